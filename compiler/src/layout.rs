@@ -1,0 +1,102 @@
+//! Where a shader finds its resources. The embedder decides; the root block is the default.
+//!
+//! Every target reads gfx1100's own descriptors, so one writer serves them all.
+
+/// The default argument block: byte offsets and sizes.
+pub mod root {
+    pub const SET_ADDRESSES: u32 = 0;
+    pub const MAX_SETS: u32 = 8;
+    pub const GROUP_COUNTS: u32 = 64;
+    pub const PUSH_CONSTANTS: u32 = 80;
+    pub const PUSH_CONSTANT_BYTES: u32 = 256;
+    pub const DYNAMIC_DESCRIPTORS: u32 = 336;
+}
+
+/// Descriptor sizes in bytes. A combined descriptor is an image followed by its sampler.
+pub mod descriptor {
+    pub const BUFFER: u32 = 16;
+    pub const TEXEL_BUFFER: u32 = 16;
+    pub const IMAGE: u32 = 32;
+    pub const SAMPLER: u32 = 16;
+    pub const COMBINED: u32 = IMAGE + SAMPLER;
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub bindings: Vec<Binding>,
+    /// An existing driver's own argument registers (gfx1100 only); `None` is the root block.
+    pub arguments: Option<Arguments>,
+}
+
+impl Layout {
+    pub fn binding(&self, set: u32, binding: u32) -> Option<&Binding> {
+        self.bindings.iter().find(|entry| entry.set == set && entry.binding == binding)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Binding {
+    pub set: u32,
+    pub binding: u32,
+    pub kind: BindingKind,
+    /// Descriptors in the array, or bytes of inline data.
+    pub count: u32,
+    /// Bytes from the set's address, or from the first dynamic descriptor.
+    pub offset: u32,
+    /// Bytes between the array's descriptors.
+    pub stride: u32,
+    /// Bytes from the start of a descriptor to its sampler.
+    pub sampler_offset: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BindingKind {
+    Descriptors,
+    InlineBytes,
+    DynamicBuffer,
+}
+
+/// Where each input is when a wave starts. The workgroup id and TG_SIZE follow the user SGPRs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Arguments {
+    pub user_sgprs: u8,
+    /// The high half of every 32-bit pointer.
+    pub address_high: u32,
+    /// Each set's address, by set number.
+    pub sets: Vec<Option<SetAddress>>,
+    pub push_constants: Option<Memory>,
+    /// Push constant dwords that are also, or only, in registers.
+    pub inline_push_constants: Vec<InlineDword>,
+    pub dynamic_descriptors: Option<Memory>,
+    /// Three consecutive dwords.
+    pub group_counts: Option<Place>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SetAddress {
+    pub place: Place,
+    /// One dword, completed by `address_high`.
+    pub narrow: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// In user SGPRs, from this one on.
+    Sgpr(u8),
+    Memory(Memory),
+}
+
+/// Memory at an offset behind a pointer in user SGPRs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Memory {
+    pub sgpr: u8,
+    /// The pointer is one SGPR, completed by `address_high`.
+    pub narrow: bool,
+    pub offset: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct InlineDword {
+    pub dword: u8,
+    pub sgpr: u8,
+}

@@ -1,0 +1,17 @@
+//! The wavejit compiler: SPIR-V in, machine code out. It does no I/O and starts no threads.
+//!
+//! This crate's API serves the other wavejit crates and is not stable; embed `wavejit-runtime`.
+#![forbid(unsafe_code)]
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod binary;
+mod error;
+pub mod layout;
+mod pipeline;
+mod request;
+
+pub use binary::{Binary, Metadata, Statistics};
+pub use error::{Error, ErrorKind, Result};
+pub use layout::Layout;
+pub use pipeline::{Compiler, Dump, Observer};
+pub use request::{Options, PassSet, RegisterLimits, Request, Robustness, SpecValue, SubgroupRules, Switch, Target};
