@@ -1,0 +1,21 @@
+//! What a finished run measured.
+
+/// Totals over all waves of a dispatch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    pub waves: u64,
+    /// Instructions executed, with waits, delays and clauses.
+    pub instructions: u64,
+    pub valu: u64,
+    pub salu: u64,
+    pub vmem: u64,
+    pub smem: u64,
+    pub lds: u64,
+    pub branches: u64,
+    /// Cycles that the waves would take, each alone on a SIMD. For comparing schedules, not for predicting time.
+    pub cycles: u64,
+    /// The part of `cycles` spent waiting for memory.
+    pub memory_stalls: u64,
+    /// The part of `cycles` spent waiting for ALU results.
+    pub alu_stalls: u64,
+}
