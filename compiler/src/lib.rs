@@ -6,6 +6,7 @@
 
 mod binary;
 mod error;
+pub mod format;
 pub mod layout;
 mod pipeline;
 mod request;
@@ -15,3 +16,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use layout::Layout;
 pub use pipeline::{Compiler, Dump, Observer};
 pub use request::{Options, PassSet, RegisterLimits, Request, Robustness, SpecValue, SubgroupRules, Switch, Target};
+
+/// A hash of this crate's sources: compilers with the same identity produce the same code.
+pub const IDENTITY: [u8; 32] = *include_bytes!(concat!(env!("OUT_DIR"), "/identity"));
