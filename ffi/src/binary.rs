@@ -1,0 +1,135 @@
+//! Reading, saving and loading compiled code.
+
+use crate::arguments::{borrow, c_array, hand_out, invalid, items, release, size_tagged, write, write_tagged};
+use crate::library::target_number;
+use crate::status::{guard, wj_status};
+use std::ffi::{c_char, c_void};
+use wavejit_runtime::{Binary, Statistics};
+
+/// A compiled shader. It never changes.
+pub struct wj_binary(pub(crate) Binary);
+
+/// The pointers last as long as the handle.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct wj_binary_info {
+    pub struct_size: usize,
+    /// Position-independent code, entered at its first byte, and then its constant tables. On a GPU, upload both
+    /// together to an address aligned to 256.
+    pub code: *const u8,
+    /// gfx1100 with a root block: its address goes in s[0:1], and these of its dwords go in s2, s3 and on.
+    pub root_copies: *const u16,
+    pub root_copy_count: u32,
+    pub code_bytes: u32,
+    pub constant_bytes: u32,
+    /// A `WJ_TARGET_*`.
+    pub target: u32,
+    pub subgroup_size: u32,
+    pub workgroup_size: [u32; 3],
+    /// Workgroup memory (LDS).
+    pub shared_bytes: u32,
+    /// Private memory and spills, per lane.
+    pub scratch_bytes: u32,
+    /// gfx1100: COMPUTE_PGM_RSRC1 to 3.
+    pub rsrc: [u32; 3],
+    pub statistic_count: u32,
+}
+
+/// A static count, with RADV's name and meaning.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct wj_statistic {
+    pub struct_size: usize,
+    pub value: u64,
+    pub name: [c_char; 64],
+    pub description: [c_char; 256],
+}
+size_tagged!(wj_binary_info, wj_statistic);
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj_binary_info) -> wj_status {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let binary = &unsafe { borrow(binary, "binary") }?.0;
+        let metadata = binary.metadata();
+        let found = wj_binary_info {
+            struct_size: 0,
+            code: binary.bytes().as_ptr(),
+            root_copies: metadata.root_copies.as_ptr(),
+            root_copy_count: metadata.root_copies.len() as u32,
+            code_bytes: metadata.code_bytes,
+            constant_bytes: metadata.constant_bytes,
+            target: target_number(metadata.target),
+            subgroup_size: metadata.wave_size,
+            workgroup_size: metadata.workgroup_size,
+            shared_bytes: metadata.shared_bytes,
+            scratch_bytes: metadata.scratch_bytes,
+            rsrc: metadata.rsrc,
+            statistic_count: Statistics::NAMES.len() as u32,
+        };
+        // SAFETY: the header's contract.
+        unsafe { write_tagged(info, found, "info") }
+    })
+}
+
+/// `index` is below the binary's `statistic_count`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_binary_statistic(
+    binary: *const wj_binary,
+    index: u32,
+    statistic: *mut wj_statistic,
+) -> wj_status {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let values = unsafe { borrow(binary, "binary") }?.0.statistics().0;
+        let found = Statistics::NAMES.into_iter().zip(values).nth(index as usize);
+        let ((name, description), value) = found.ok_or_else(|| invalid(format!("there is no statistic {index}")))?;
+        let found = wj_statistic { struct_size: 0, value, name: c_array(name), description: c_array(description) };
+        // SAFETY: the header's contract.
+        unsafe { write_tagged(statistic, found, "statistic") }
+    })
+}
+
+/// Sets `*bytes` to the size of the serialized binary. Unless `data` is null, `*bytes` must first be the room
+/// there, and enough.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_binary_serialize(
+    binary: *const wj_binary,
+    data: *mut c_void,
+    bytes: *mut usize,
+) -> wj_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        let serialized = borrow(binary, "binary")?.0.serialize();
+        let room = if data.is_null() { None } else { Some(*borrow(bytes, "bytes")?) };
+        write(bytes, &[serialized.len()], "bytes")?;
+        match room {
+            None => Ok(()),
+            Some(room) if room >= serialized.len() => write(data, &serialized, "data"),
+            Some(room) => Err(invalid(format!("the binary needs {} bytes, not {room}", serialized.len()))),
+        }
+    })
+}
+
+/// Gives `WJ_BAD_DATA` for data that is damaged or from another compiler. The checksum is no signature: the data
+/// holds code, so it must come from where code may.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_binary_load(data: *const c_void, bytes: usize, binary: *mut *mut wj_binary) -> wj_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        hand_out(binary, "binary", || Binary::deserialize(items(data.cast(), bytes, "data")?).map(wj_binary))
+    })
+}
+
+/// Makes another handle to the same binary, without copying the code.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_binary_share(binary: *const wj_binary, shared: *mut *mut wj_binary) -> wj_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe { hand_out(shared, "shared", || Ok(wj_binary(borrow(binary, "binary")?.0.clone()))) })
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_binary_release(binary: *mut wj_binary) {
+    // SAFETY: the header's contract.
+    unsafe { release(binary) }
+}

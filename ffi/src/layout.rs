@@ -1,0 +1,244 @@
+//! Where a shader finds its resources: the embedder's own layout, or one derived from Vulkan's description.
+
+use crate::arguments::{choose, invalid, items, known_flags, size_tagged, tagged, write};
+use crate::request::{WJ_ROBUST_IMAGES, WJ_ROBUST_STORAGE_BUFFERS, WJ_ROBUST_UNIFORM_BUFFERS};
+use crate::status::{guard, wj_status};
+use wavejit_runtime::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress, root};
+use wavejit_runtime::vulkan::{RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
+use wavejit_runtime::{Layout, Result};
+
+pub const WJ_MAX_SETS: usize = 8;
+pub const WJ_PUSH_CONSTANT_BYTES: usize = 256;
+
+/// What a shader's one pointer leads to, unless its layout has `arguments`. The descriptors of dynamic buffers
+/// follow it, with their offsets added.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct wj_root_block {
+    pub set_addresses: [u64; WJ_MAX_SETS],
+    pub group_counts: [u32; 3],
+    pub reserved: u32,
+    pub push_constants: [u8; WJ_PUSH_CONSTANT_BYTES],
+}
+const _: () = assert!(size_of::<wj_root_block>() == root::DYNAMIC_DESCRIPTORS as usize);
+
+pub const WJ_BINDING_DESCRIPTORS: u32 = 0;
+pub const WJ_BINDING_INLINE_BYTES: u32 = 1;
+pub const WJ_BINDING_DYNAMIC_BUFFER: u32 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct wj_binding {
+    pub set: u32,
+    pub binding: u32,
+    /// A `WJ_BINDING_*`.
+    pub kind: u32,
+    /// Descriptors in the array, or bytes of inline data.
+    pub count: u32,
+    /// Bytes from the set's address, or from the first dynamic descriptor.
+    pub offset: u32,
+    /// Bytes between the array's descriptors.
+    pub stride: u32,
+    /// Bytes from the start of a descriptor to its sampler.
+    pub sampler_offset: u32,
+}
+
+/// The driver does not pass this input.
+pub const WJ_PLACE_NONE: u32 = 0;
+/// In user SGPRs, from `sgpr` on.
+pub const WJ_PLACE_SGPR: u32 = 1;
+/// At `offset` behind the pointer in two SGPRs from `sgpr` on.
+pub const WJ_PLACE_BEHIND_POINTER: u32 = 2;
+/// At `offset` behind the pointer whose low half is in `sgpr`, and whose high half is `address_high`.
+pub const WJ_PLACE_BEHIND_NARROW_POINTER: u32 = 3;
+
+/// Where an input is when a wave starts.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct wj_place {
+    /// A `WJ_PLACE_*`.
+    pub kind: u32,
+    pub sgpr: u32,
+    pub offset: u32,
+}
+
+/// A dword of the push constants that is also, or only, in a user SGPR.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct wj_inline_dword {
+    pub dword: u32,
+    pub sgpr: u32,
+}
+
+/// An existing gfx1100 driver's own argument registers. The workgroup id and TG_SIZE follow the user SGPRs.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct wj_arguments {
+    pub struct_size: usize,
+    /// Where each set's address is, by set number.
+    pub sets: *const wj_place,
+    pub set_count: usize,
+    pub inline_push_constants: *const wj_inline_dword,
+    pub inline_push_constant_count: usize,
+    pub user_sgprs: u32,
+    /// The high half of every 32-bit pointer and address.
+    pub address_high: u32,
+    /// 4 or 8: the size of a set's address.
+    pub set_address_bytes: u32,
+    /// Behind a pointer, or nowhere.
+    pub push_constants: wj_place,
+    /// Behind a pointer, or nowhere.
+    pub dynamic_descriptors: wj_place,
+    /// Three consecutive dwords.
+    pub group_counts: wj_place,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct wj_layout {
+    pub struct_size: usize,
+    /// In any order.
+    pub bindings: *const wj_binding,
+    pub binding_count: usize,
+    /// Null gives the shader a pointer to a `wj_root_block`.
+    pub arguments: *const wj_arguments,
+}
+size_tagged!(wj_arguments, wj_layout);
+
+/// A `VkDescriptorSetLayoutBinding`, with the number of its set.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct wj_vk_binding {
+    pub set: u32,
+    pub binding: u32,
+    /// A `VkDescriptorType`.
+    pub descriptor_type: u32,
+    pub count: u32,
+}
+
+/// Lays out `count` bindings as `wavejit warm` does, and writes them to `bindings` in the order given. `set_bytes`,
+/// unless null, gets the sizes of `WJ_MAX_SETS` sets; align each set to 16. A set's layout does not depend on the
+/// other sets, except that the offsets of dynamic buffers run on through all of them.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_derive_layout(
+    described: *const wj_vk_binding,
+    count: usize,
+    bindings: *mut wj_binding,
+    set_bytes: *mut u32,
+) -> wj_status {
+    guard(|| {
+        // SAFETY: the header's contract.
+        let described = unsafe { items(described, count, "described") }?.iter().map(
+            |&wj_vk_binding { set, binding, descriptor_type, count }| SetBinding {
+                set,
+                binding,
+                descriptor_type,
+                count,
+            },
+        );
+        let derived = derive_layout(&described.collect::<Vec<_>>())?;
+        let placed =
+            derived.bindings.iter().map(|&Binding { set, binding, kind, count, offset, stride, sampler_offset }| {
+                let kind = BINDING_KINDS.iter().take_while(|&&other| other != kind).count() as u32;
+                wj_binding { set, binding, kind, count, offset, stride, sampler_offset }
+            });
+        // SAFETY: the header's contract.
+        unsafe {
+            write(bindings, &placed.collect::<Vec<_>>(), "bindings")?;
+            if set_bytes.is_null() { Ok(()) } else { write(set_bytes, &derived.set_bytes, "set_bytes") }
+        }
+    })
+}
+
+/// The device enabled `robustBufferAccess` or `robustBufferAccess2`.
+pub const WJ_FEATURE_ROBUST_BUFFER_ACCESS: u32 = 1;
+/// The device enabled `robustImageAccess` or `robustImageAccess2`.
+pub const WJ_FEATURE_ROBUST_IMAGE_ACCESS: u32 = 2;
+pub const WJ_FEATURE_NULL_DESCRIPTOR: u32 = 4;
+
+/// Writes the `WJ_ROBUST_*` that `wavejit warm` gives a pipeline on a device with these `WJ_FEATURE_*`. The three
+/// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_derive_robustness(
+    features: u32,
+    storage_buffers: u32,
+    uniform_buffers: u32,
+    images: u32,
+    robustness: *mut u32,
+) -> wj_status {
+    guard(|| {
+        known_flags(features, 2 * WJ_FEATURE_NULL_DESCRIPTOR - 1, "features")?;
+        let device = RobustnessFeatures {
+            buffers: features & WJ_FEATURE_ROBUST_BUFFER_ACCESS != 0,
+            images: features & WJ_FEATURE_ROBUST_IMAGE_ACCESS != 0,
+            null_descriptor: features & WJ_FEATURE_NULL_DESCRIPTOR != 0,
+        };
+        let robust = derive_robustness(device, [storage_buffers, uniform_buffers, images]);
+        let flags = u32::from(robust.storage_buffers) * WJ_ROBUST_STORAGE_BUFFERS
+            + u32::from(robust.uniform_buffers) * WJ_ROBUST_UNIFORM_BUFFERS
+            + u32::from(robust.images) * WJ_ROBUST_IMAGES;
+        // SAFETY: the header's contract.
+        unsafe { write(robustness, &[flags], "robustness") }
+    })
+}
+
+/// By `WJ_BINDING_*`.
+const BINDING_KINDS: [BindingKind; 3] =
+    [BindingKind::Descriptors, BindingKind::InlineBytes, BindingKind::DynamicBuffer];
+
+pub(crate) unsafe fn read_layout(layout: *const wj_layout) -> Result<Layout> {
+    // SAFETY: the header's contract.
+    let (given, arguments) = unsafe {
+        let layout = tagged(layout, "layout")?;
+        let arguments = (!layout.arguments.is_null()).then(|| read_arguments(layout.arguments));
+        (items(layout.bindings, layout.binding_count, "bindings")?, arguments.transpose()?)
+    };
+    let mut bindings = Vec::with_capacity(given.len());
+    for &wj_binding { set, binding, kind, count, offset, stride, sampler_offset } in given {
+        let kind = choose(kind, &BINDING_KINDS, "wj_binding.kind")?;
+        bindings.push(Binding { set, binding, kind, count, offset, stride, sampler_offset });
+    }
+    Ok(Layout { bindings, arguments })
+}
+
+unsafe fn read_arguments(arguments: *const wj_arguments) -> Result<Arguments> {
+    // SAFETY: the header's contract.
+    let (given, sets, inline_dwords) = unsafe {
+        let given = tagged(arguments, "arguments")?;
+        let inline_dwords =
+            items(given.inline_push_constants, given.inline_push_constant_count, "inline_push_constants");
+        (given, items(given.sets, given.set_count, "sets")?, inline_dwords?)
+    };
+    let narrow = given.set_address_bytes == 4;
+    if !narrow && given.set_address_bytes != 8 && !sets.is_empty() {
+        return Err(invalid(format!("`set_address_bytes` is {}, not 4 or 8", given.set_address_bytes)));
+    }
+    let set_address = |place: &wj_place| Ok(read_place(place)?.map(|place| SetAddress { place, narrow }));
+    let inline_dword = |given: &wj_inline_dword| {
+        Ok(InlineDword { dword: byte(given.dword, "dword")?, sgpr: byte(given.sgpr, "sgpr")? })
+    };
+    let memory = |place: &wj_place, name: &str| match read_place(place)? {
+        Some(Place::Memory(memory)) => Ok(Some(memory)),
+        Some(Place::Sgpr(_)) => Err(invalid(format!("`{name}` must be behind a pointer"))),
+        None => Ok(None),
+    };
+    Ok(Arguments {
+        user_sgprs: byte(given.user_sgprs, "user_sgprs")?,
+        address_high: given.address_high,
+        sets: sets.iter().map(set_address).collect::<Result<_>>()?,
+        push_constants: memory(&given.push_constants, "push_constants")?,
+        inline_push_constants: inline_dwords.iter().map(inline_dword).collect::<Result<_>>()?,
+        dynamic_descriptors: memory(&given.dynamic_descriptors, "dynamic_descriptors")?,
+        group_counts: read_place(&given.group_counts)?,
+    })
+}
+
+fn read_place(&wj_place { kind, sgpr, offset }: &wj_place) -> Result<Option<Place>> {
+    let sgpr = byte(sgpr, "sgpr")?;
+    let behind = |narrow: bool| Some(Place::Memory(Memory { sgpr, narrow, offset }));
+    choose(kind, &[None, Some(Place::Sgpr(sgpr)), behind(false), behind(true)], "wj_place.kind")
+}
+
+fn byte(value: u32, name: &str) -> Result<u8> {
+    value.try_into().map_err(|_| invalid(format!("`{name}` cannot be {value}")))
+}

@@ -1,0 +1,132 @@
+//! Modules, and requests to compile them.
+
+use crate::arguments::{borrow, c_string, hand_out, invalid, items, known_flags, release, size_tagged, tagged, write};
+use crate::layout::{read_layout, wj_layout};
+use crate::library::numbered_target;
+use crate::status::{guard, wj_status};
+use std::ffi::{c_char, c_void};
+use wavejit_runtime::{Error, ErrorKind, Module, Request, Result, Robustness, SpecValue};
+
+/// A SPIR-V binary, or only its digest.
+pub struct wj_module(Module);
+
+pub const WJ_STAGE_COMPUTE: u32 = 0;
+
+/// Accesses of these classes are safe out of bounds, with robustness2's results, null descriptors included.
+pub const WJ_ROBUST_STORAGE_BUFFERS: u32 = 1;
+pub const WJ_ROBUST_UNIFORM_BUFFERS: u32 = 2;
+pub const WJ_ROBUST_IMAGES: u32 = 4;
+
+/// Vulkan's two subgroup flags. Every binary keeps both promises, so they change neither code nor key.
+pub const WJ_REQUEST_ALLOW_VARYING_SUBGROUP_SIZE: u32 = 1;
+pub const WJ_REQUEST_REQUIRE_FULL_SUBGROUPS: u32 = 2;
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct wj_spec_value {
+    pub id: u32,
+    /// The constant's bytes, as a little-endian number extended with zeros.
+    pub bits: u64,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct wj_request {
+    pub struct_size: usize,
+    pub module: *const wj_module,
+    /// Null takes the module's only compute entry point.
+    pub entry: *const c_char,
+    /// In any order. Ids that the module lacks are ignored.
+    pub specialization: *const wj_spec_value,
+    pub specialization_count: usize,
+    /// Null packs the bindings that the module declares, in ascending order, behind a `wj_root_block`.
+    pub layout: *const wj_layout,
+    /// A `WJ_TARGET_*`.
+    pub target: u32,
+    /// A `WJ_STAGE_*`.
+    pub stage: u32,
+    /// 0 is the target's default.
+    pub required_subgroup_size: u32,
+    /// `WJ_ROBUST_*`.
+    pub robustness: u32,
+    /// `WJ_REQUEST_*`.
+    pub flags: u32,
+    pub reserved: u32,
+}
+size_tagged!(wj_request);
+
+/// Copies a SPIR-V binary of either byte order. It is hashed and checked only when that is needed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_module_create(
+    spirv: *const c_void,
+    bytes: usize,
+    module: *mut *mut wj_module,
+) -> wj_status {
+    let copy = || {
+        // SAFETY: the header's contract.
+        let spirv = unsafe { items(spirv.cast::<u8>(), bytes, "spirv") }?;
+        let mut copy = Vec::new();
+        copy.try_reserve_exact(bytes).map_err(|error| Error::new(ErrorKind::System, error.to_string()))?;
+        copy.extend_from_slice(spirv);
+        Ok(wj_module(Module::new(copy)))
+    };
+    // SAFETY: the header's contract.
+    guard(|| unsafe { hand_out(module, "module", copy) })
+}
+
+/// Stands for the module with these `WJ_HASH_BYTES`. Its requests have the same keys, and end in `WJ_NOT_FOUND`
+/// where they would need a compile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_module_from_digest(digest: *const u8, module: *mut *mut wj_module) -> wj_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        hand_out(module, "module", || Ok(wj_module(Module::from_digest(*borrow(digest.cast(), "digest")?))))
+    })
+}
+
+/// Writes `WJ_HASH_BYTES`: the BLAKE3 hash of the SPIR-V, in this release and all later ones.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_module_digest(module: *const wj_module, digest: *mut u8) -> wj_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe { write(digest, &borrow(module, "module")?.0.digest(), "digest") })
+}
+
+/// Jobs that use the module keep it alive.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_module_release(module: *mut wj_module) {
+    // SAFETY: the header's contract.
+    unsafe { release(module) }
+}
+
+pub(crate) unsafe fn read_request(request: *const wj_request) -> Result<Request> {
+    // SAFETY: the header's contract.
+    let (given, module, entry, specialization, layout) = unsafe {
+        let given = tagged(request, "request")?;
+        let specialization = items(given.specialization, given.specialization_count, "specialization")?;
+        let layout = (!given.layout.is_null()).then(|| read_layout(given.layout));
+        (given, borrow(given.module, "module")?, c_string(given.entry), specialization, layout.transpose()?)
+    };
+    known_flags(given.flags, WJ_REQUEST_ALLOW_VARYING_SUBGROUP_SIZE | WJ_REQUEST_REQUIRE_FULL_SUBGROUPS, "flags")?;
+    known_flags(
+        given.robustness,
+        WJ_ROBUST_STORAGE_BUFFERS | WJ_ROBUST_UNIFORM_BUFFERS | WJ_ROBUST_IMAGES,
+        "robustness",
+    )?;
+    known_flags(given.reserved, 0, "reserved")?;
+    if given.stage != WJ_STAGE_COMPUTE {
+        return Err(Error::new(ErrorKind::Unsupported, format!("stage {} is not supported", given.stage)));
+    }
+
+    let mut request = Request::new(module.0.clone(), numbered_target(given.target)?);
+    let entry = entry.map(|entry| entry.to_str().map_err(|_| invalid("`entry` is not UTF-8")));
+    request.entry = entry.transpose()?.map(str::to_owned);
+    request.specialization = specialization.iter().map(|&wj_spec_value { id, bits }| SpecValue { id, bits }).collect();
+    request.layout = layout;
+    request.options.subgroup.required_size = Some(given.required_subgroup_size).filter(|&size| size != 0);
+    request.options.robustness = Robustness {
+        storage_buffers: given.robustness & WJ_ROBUST_STORAGE_BUFFERS != 0,
+        uniform_buffers: given.robustness & WJ_ROBUST_UNIFORM_BUFFERS != 0,
+        images: given.robustness & WJ_ROBUST_IMAGES != 0,
+    };
+    Ok(request)
+}

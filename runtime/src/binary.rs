@@ -1,0 +1,85 @@
+//! A compiled shader, and its serialized form.
+
+use crate::codec::Codec;
+use crate::host::Executable;
+use crate::{Error, ErrorKind, IDENTITY, Metadata, Result, Statistics};
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+const MAGIC: &[u8; 8] = b"WJBINARY";
+
+/// Position-independent code, followed by its constant tables. Clones share it.
+#[derive(Clone)]
+pub struct Binary(Arc<Shared>);
+
+struct Shared {
+    compiled: wavejit_compiler::Binary,
+    /// Mapped by the first dispatch.
+    executable: OnceLock<Executable>,
+}
+
+impl Binary {
+    pub(crate) fn new(compiled: wavejit_compiler::Binary) -> Self {
+        Self(Arc::new(Shared { compiled, executable: OnceLock::new() }))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.compiled.bytes
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        &self.0.compiled.metadata
+    }
+
+    pub fn statistics(&self) -> &Statistics {
+        &self.0.compiled.statistics
+    }
+
+    pub fn serialize(&self) -> Vec<u8> {
+        let mut bytes = MAGIC.to_vec();
+        self.put(&mut bytes);
+        blake3::hash(&bytes).as_bytes().put(&mut bytes);
+        bytes
+    }
+
+    /// Refuses data that is damaged or from another compiler. The checksum is no signature: the data holds code,
+    /// so it must come from where code may.
+    pub fn deserialize(bytes: &[u8]) -> Result<Self> {
+        let bad = |message: &str| Error::new(ErrorKind::BadData, message);
+        let body = bytes.split_last_chunk().filter(|(body, checksum)| blake3::hash(body) == **checksum);
+        let mut body = body
+            .and_then(|(body, _)| body.strip_prefix(MAGIC))
+            .ok_or_else(|| bad("the data is damaged, or is not a wavejit binary"))?;
+        Self::take(&mut body).ok_or_else(|| bad("the binary comes from another version of wavejit"))
+    }
+
+    pub(crate) fn executable(&self) -> &OnceLock<Executable> {
+        &self.0.executable
+    }
+}
+
+impl Codec for Binary {
+    fn put(&self, out: &mut Vec<u8>) {
+        IDENTITY.put(out);
+        self.0.compiled.put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        *input = input.strip_prefix(&IDENTITY)?;
+        Codec::take(input).map(Self::new)
+    }
+}
+
+impl PartialEq for Binary {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.compiled == other.0.compiled
+    }
+}
+
+impl Eq for Binary {}
+
+impl fmt::Debug for Binary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Binary").field("metadata", self.metadata()).finish_non_exhaustive()
+    }
+}

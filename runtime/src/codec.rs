@@ -1,0 +1,221 @@
+//! The bytes of recipes and binaries, as `docs/cache.md` describes them: fields in order, little-endian.
+
+use wavejit_compiler::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress};
+use wavejit_compiler::{
+    Binary, Layout, Metadata, PassSet, RegisterLimits, Robustness, SpecValue, Statistics, SubgroupRules, Target,
+};
+
+pub trait Codec: Sized {
+    fn put(&self, out: &mut Vec<u8>);
+
+    /// Takes a value off the front of `input`, or finds that there is none.
+    fn take(input: &mut &[u8]) -> Option<Self>;
+
+    fn put_all(items: &[Self], out: &mut Vec<u8>) {
+        items.iter().for_each(|item| item.put(out));
+    }
+
+    fn take_all(count: usize, input: &mut &[u8]) -> Option<Vec<Self>> {
+        (0..count).map(|_| Self::take(input)).collect()
+    }
+}
+
+pub fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
+    (bytes.len() as u32).put(out);
+    out.extend_from_slice(bytes);
+}
+
+pub fn take_bytes<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = u32::take(input)?;
+    input.split_off(..length as usize)
+}
+
+impl Codec for u8 {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(*self);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        input.split_off_first().copied()
+    }
+
+    fn put_all(items: &[Self], out: &mut Vec<u8>) {
+        out.extend_from_slice(items);
+    }
+
+    fn take_all(count: usize, input: &mut &[u8]) -> Option<Vec<Self>> {
+        input.split_off(..count).map(<[u8]>::to_vec)
+    }
+}
+
+macro_rules! integers {
+    ($($integer:ty),*) => {$(
+        impl Codec for $integer {
+            fn put(&self, out: &mut Vec<u8>) {
+                out.extend_from_slice(&self.to_le_bytes());
+            }
+
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                Some(Self::from_le_bytes(input.split_off(..size_of::<Self>())?.try_into().ok()?))
+            }
+        }
+    )*};
+}
+integers!(u16, u32, u64);
+
+impl Codec for bool {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(u8::from(*self));
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        [false, true].get(usize::from(u8::take(input)?)).copied()
+    }
+}
+
+impl<T: Codec> Codec for Option<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.is_some().put(out);
+        T::put_all(self.as_slice(), out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        if bool::take(input)? { T::take(input).map(Some) } else { Some(None) }
+    }
+}
+
+impl<T: Codec> Codec for Vec<T> {
+    fn put(&self, out: &mut Vec<u8>) {
+        (self.len() as u32).put(out);
+        T::put_all(self, out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        T::take_all(u32::take(input)? as usize, input)
+    }
+}
+
+impl<T: Codec + Copy + Default, const N: usize> Codec for [T; N] {
+    fn put(&self, out: &mut Vec<u8>) {
+        T::put_all(self, out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let mut items = [T::default(); N];
+        for item in &mut items {
+            *item = T::take(input)?;
+        }
+        Some(items)
+    }
+}
+
+impl Codec for String {
+    fn put(&self, out: &mut Vec<u8>) {
+        put_bytes(self.as_bytes(), out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Self::from_utf8(Vec::take(input)?).ok()
+    }
+}
+
+// Targets and passes go by name, so that a recipe outlives changes to their enums.
+
+impl Codec for Target {
+    fn put(&self, out: &mut Vec<u8>) {
+        put_bytes(self.name().as_bytes(), out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        let name = take_bytes(input)?;
+        Self::ALL.into_iter().find(|target| target.name().as_bytes() == name)
+    }
+}
+
+impl Codec for PassSet {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.iter().map(|switch| switch.name()).collect::<Vec<_>>().join(",").put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        String::take(input)?.parse().ok()
+    }
+}
+
+impl Codec for BindingKind {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(match self {
+            Self::Descriptors => 0,
+            Self::InlineBytes => 1,
+            Self::DynamicBuffer => 2,
+        });
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        [Self::Descriptors, Self::InlineBytes, Self::DynamicBuffer].get(usize::from(u8::take(input)?)).copied()
+    }
+}
+
+impl Codec for Place {
+    fn put(&self, out: &mut Vec<u8>) {
+        matches!(self, Self::Memory(_)).put(out);
+        match self {
+            Self::Sgpr(sgpr) => sgpr.put(out),
+            Self::Memory(memory) => memory.put(out),
+        }
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        if bool::take(input)? { Memory::take(input).map(Self::Memory) } else { u8::take(input).map(Self::Sgpr) }
+    }
+}
+
+impl Codec for Statistics {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.0.put(out);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        Codec::take(input).map(Self)
+    }
+}
+
+/// A field that is added to one of these structs does not compile until it is listed here.
+macro_rules! structs {
+    ($($name:ident { $($field:ident),* })*) => {$(
+        impl Codec for $name {
+            fn put(&self, out: &mut Vec<u8>) {
+                $(self.$field.put(out);)*
+            }
+
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                Some(Self { $($field: Codec::take(input)?),* })
+            }
+        }
+    )*};
+}
+
+// Later versions read these in recipes: a change needs a new cache format.
+structs! {
+    SpecValue { id, bits }
+    SubgroupRules { required_size }
+    Robustness { storage_buffers, uniform_buffers, images }
+    RegisterLimits { scalar, vector }
+    Layout { bindings, arguments }
+    Binding { set, binding, kind, count, offset, stride, sampler_offset }
+    Arguments {
+        user_sgprs, address_high, sets, push_constants, inline_push_constants, dynamic_descriptors, group_counts
+    }
+    SetAddress { place, narrow }
+    Memory { sgpr, narrow, offset }
+    InlineDword { dword, sgpr }
+}
+
+// Only the compiler that wrote these reads them, so they may change freely.
+structs! {
+    Binary { bytes, metadata, statistics }
+    Metadata {
+        target, entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc,
+        root_copies, workspace_bytes
+    }
+}

@@ -1,0 +1,57 @@
+//! Code that is mapped for execution.
+
+use crate::{Binary, Error, ErrorKind, Result, can_run};
+use memmap2::{Mmap, MmapMut};
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::sync::atomic::AtomicU64;
+use std::{mem, process};
+
+/// The calling convention of `wavejit_compiler::Binary`, which is C's on the only systems that can run it.
+pub type Entry = unsafe extern "C" fn(root: *const u8, workspace: *mut u8, x: u32, y: u32, z: u32, count: u32);
+
+pub struct Executable {
+    code: Mmap,
+    /// What a workgroup took in the last dispatch; 0 before the first.
+    pub nanos_per_group: AtomicU64,
+}
+
+impl Executable {
+    /// The pages are writable first and executable afterwards, never both.
+    pub fn map(binary: &Binary, perf_map: bool) -> Result<Self> {
+        let target = binary.metadata().target;
+        if !can_run(target) {
+            let reason = if target.is_gpu() { "it is for a GPU" } else { "this CPU lacks its instructions" };
+            return Err(Error::unsupported(format!("cannot dispatch {} code: {reason}", target.name())));
+        }
+        if binary.bytes().is_empty() {
+            return Err(Error::new(ErrorKind::BadData, "the binary has no code"));
+        }
+        let code = MmapMut::map_anon(binary.bytes().len()).and_then(|mut pages| {
+            pages.copy_from_slice(binary.bytes());
+            pages.make_exec()
+        });
+        let code = code.map_err(|cause| Error::system("cannot map code for execution", cause))?;
+        if perf_map {
+            // A dispatch does not fail for want of a name in a profile.
+            let _ = add_to_perf_map(&code, binary);
+        }
+        Ok(Self { code, nanos_per_group: AtomicU64::new(0) })
+    }
+
+    pub fn entry(&self) -> Entry {
+        // SAFETY: the mapping is executable, and the compiler's code starts at its first byte.
+        unsafe { mem::transmute::<*const u8, Entry>(self.code.as_ptr()) }
+    }
+}
+
+fn add_to_perf_map(code: &[u8], binary: &Binary) -> io::Result<()> {
+    // Nearly every entry point is called `main`, so a hash tells them apart.
+    let (entry, hash) = (binary.metadata().entry.escape_default(), blake3::hash(code));
+    let (address, bytes) = (code.as_ptr().addr(), binary.metadata().code_bytes);
+    let line = format!("{address:x} {bytes:x} wavejit:{entry}:{}\n", &hash.to_hex()[..8]);
+    let mut options = OpenOptions::new();
+    options.append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    options.open(format!("/tmp/perf-{}.map", process::id()))?.write_all(line.as_bytes())
+}

@@ -1,0 +1,62 @@
+//! The workgroups of one dispatch, handed out in order to the threads that run it.
+
+use super::executable::Entry;
+use crate::{Error, Result};
+use crossbeam_utils::CachePadded;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The workgroups from id `base`, `count` of them along each axis.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Grid {
+    pub base: [u32; 3],
+    pub count: [u32; 3],
+}
+
+impl Grid {
+    pub(super) fn groups(&self) -> Result<u64> {
+        let fits = self.base.iter().zip(self.count).all(|(base, count)| base.checked_add(count).is_some());
+        let groups = self.count.iter().try_fold(1u64, |product, &count| product.checked_mul(count.into()));
+        groups.filter(|_| fits).ok_or_else(|| Error::invalid(format!("the workgroup ids of {self:?} overflow")))
+    }
+}
+
+pub struct Work {
+    pub entry: Entry,
+    pub root: *const u8,
+    pub workspace_bytes: usize,
+    pub grid: Grid,
+    pub groups: u64,
+    /// A chunk is this fraction of what is left, so that chunks shrink and all threads end together.
+    pub chunk_divisor: u64,
+    pub min_chunk: u64,
+    pub next: CachePadded<AtomicU64>,
+}
+
+impl Work {
+    pub fn claim(&self) -> Option<Range<u64>> {
+        let end = |start: u64| {
+            let left = self.groups - start;
+            start + (left / self.chunk_divisor).max(self.min_chunk).min(left)
+        };
+        let start = self.next.fetch_update(Relaxed, Relaxed, |start| (start < self.groups).then(|| end(start))).ok()?;
+        Some(start..end(start))
+    }
+
+    /// # Safety
+    /// `root` is as `Runtime::dispatch` demands, and `workspace` is `workspace_bytes` of this thread's own.
+    pub unsafe fn run(&self, chunk: Range<u64>, workspace: *mut u8) {
+        let Grid { base, count: [width, height, _] } = self.grid;
+        let row = chunk.start / u64::from(width);
+        let mut x = (chunk.start % u64::from(width)) as u32;
+        let (mut y, mut z) = ((row % u64::from(height)) as u32, (row / u64::from(height)) as u32);
+        let mut left = chunk.end - chunk.start;
+        while left > 0 {
+            let count = left.min(u64::from(width - x)) as u32;
+            // SAFETY: the caller's promise.
+            unsafe { (self.entry)(self.root, workspace, base[0] + x, base[1] + y, base[2] + z, count) };
+            left -= u64::from(count);
+            (x, y, z) = if y + 1 < height { (0, y + 1, z) } else { (0, 0, z + 1) };
+        }
+    }
+}

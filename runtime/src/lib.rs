@@ -1,0 +1,46 @@
+//! wavejit for Rust programs: compiles SPIR-V compute shaders, caches the code and runs it.
+//!
+//! ```no_run
+//! use wavejit_runtime::{Config, Module, Request, Runtime, Target};
+//!
+//! let runtime = Runtime::new(Config::default().with_environment()?);
+//! let module = Module::new(std::fs::read("shader.spv")?);
+//! let binary = runtime.compile(Request::new(module, Target::Gfx1100))?;
+//! println!("{} bytes of code", binary.metadata().code_bytes);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod binary;
+mod cache;
+mod codec;
+mod config;
+mod counters;
+mod engine;
+mod error;
+mod guest;
+mod host;
+mod pool;
+mod request;
+mod runtime;
+pub mod vulkan;
+
+pub use binary::Binary;
+pub use config::{Config, Logger};
+pub use counters::Counters;
+pub use error::{Error, ErrorKind, Result};
+pub use host::{Grid, can_run, find_target};
+pub use pool::{Callback, Job, Priority};
+pub use request::{Key, Module, Request};
+pub use runtime::{Listing, Runtime};
+pub use wavejit_compiler::{
+    IDENTITY, Layout, Metadata, Options, PassSet, Robustness, SpecValue, Statistics, Target, layout,
+};
+
+/// What wavejit's own C ABI, tools and fuzzers need besides. None of it is stable.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::config::parse_size;
+    pub use crate::guest::contain_panic;
+    pub use wavejit_compiler::{Compiler, Dump, Observer};
+}

@@ -1,0 +1,121 @@
+//! The front door: every way to get a binary, and to run one.
+
+use crate::cache::Caches;
+use crate::counters::Tally;
+use crate::engine::Engine;
+use crate::host::Dispatcher;
+use crate::pool::Pool;
+use crate::{Binary, Callback, Config, Counters, Grid, Job, Key, PassSet, Priority, Request, Result, guest};
+use std::sync::Arc;
+use wavejit_compiler::{Dump, Observer};
+
+/// Compilers, caches and threads. All methods may be called from any thread, and in a forked child.
+///
+/// Dropping it cancels the jobs that have not started, and waits for its threads.
+pub struct Runtime {
+    engine: Arc<Engine>,
+    pool: Pool,
+    dispatcher: Dispatcher,
+    disabled: PassSet,
+}
+
+/// Text for people to read. Its form is not stable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Listing {
+    Assembly,
+    /// The IR that the back end starts from.
+    Ir,
+    /// That IR's control flow, for Graphviz.
+    Graph,
+}
+
+impl Runtime {
+    /// Starts no thread, and opens no file but the packs.
+    pub fn new(config: Config) -> Self {
+        guest::watch_forks();
+        let dispatcher = Dispatcher::new(config.dispatch_threads, config.perf_map);
+        let (threads, queue_limit, disabled) = (config.compile_threads, config.queue_limit, config.disabled);
+        let tally = Arc::new(Tally::default());
+        let engine = Arc::new(Engine::new(Caches::new(config, tally.clone()), tally));
+        Self { pool: Pool::new(engine.clone(), threads, queue_limit), engine, dispatcher, disabled }
+    }
+
+    /// Finds the binary in a cache, shares an equal compile in flight, or compiles it on this thread.
+    pub fn compile(&self, request: Request) -> Result<Binary> {
+        let request = request.resolved(self.disabled);
+        let Some(key) = self.cache_key(&request) else { return self.engine.compile(&request, &mut ()) };
+        self.engine.caches.find_in_memory(&key).map_or_else(|| self.pool.run_here(request, key), Ok)
+    }
+
+    /// Compiles on this thread, with no hashing and no cache.
+    pub fn compile_direct(&self, request: Request) -> Result<Binary> {
+        self.compile_observed(request, &mut ())
+    }
+
+    #[doc(hidden)]
+    pub fn compile_observed(&self, request: Request, observer: &mut dyn Observer) -> Result<Binary> {
+        self.engine.compile(&request.resolved(self.disabled), observer)
+    }
+
+    /// Like `compile`, but in the background. The callback runs once, before the job counts as finished, on
+    /// whichever thread ends it; that may be this one. It does not run if this call fails.
+    pub fn submit(&self, request: Request, priority: Priority, callback: Option<Callback>) -> Result<Job> {
+        let request = request.resolved(self.disabled);
+        let key = self.cache_key(&request);
+        match key.and_then(|key| self.engine.caches.find_in_memory(&key)) {
+            Some(binary) => Ok(Job::finished(binary, callback)),
+            None => self.pool.submit(request, key, priority, callback),
+        }
+    }
+
+    /// Looks in the caches, and never compiles.
+    pub fn lookup(&self, request: Request) -> Option<Binary> {
+        self.engine.caches.find(&self.cache_key(&request.resolved(self.disabled))?)
+    }
+
+    pub fn key(&self, request: Request) -> Key {
+        request.resolved(self.disabled).key()
+    }
+
+    /// Compiles the request anew, since binaries keep no text.
+    pub fn listing(&self, request: Request, listing: Listing) -> Result<String> {
+        let mut listener = Listener { listing, text: String::new() };
+        self.compile_observed(request, &mut listener)?;
+        Ok(listener.text)
+    }
+
+    /// Runs x86-64 code over a grid of workgroups, and returns when all have ended.
+    ///
+    /// # Safety
+    /// `root` points to a root block (see [`layout::root`](crate::layout::root)) that matches the binary's layout.
+    /// All memory that the shader reaches through it is valid, and nothing else uses what the shader writes.
+    pub unsafe fn dispatch(&self, binary: &Binary, root: *const u8, grid: Grid) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.dispatcher.dispatch(binary, root, grid) }
+    }
+
+    pub fn counters(&self) -> Counters {
+        self.engine.tally.read()
+    }
+
+    /// With no cache there is no use for a key, and hashing would be a good part of a compile.
+    fn cache_key(&self, request: &Request) -> Option<Key> {
+        self.engine.caches.any().then(|| request.key())
+    }
+}
+
+struct Listener {
+    listing: Listing,
+    text: String,
+}
+
+impl Observer for Listener {
+    fn pass_finished(&mut self, name: &'static str, result: &dyn Dump) {
+        match (self.listing, name) {
+            (Listing::Assembly, "encode") | (Listing::Ir, "annotate") => self.text = result.text(),
+            (Listing::Graph, "annotate") => self.text = result.graph().unwrap_or_default(),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! gfx1100's descriptors of buffers and samplers, which every target reads. A null descriptor is all zeros.
+
+use super::TexelFormat;
+use crate::{Error, Result};
+
+/// All four channels of a 32-bit float format, with bounds checked in bytes.
+const RAW_BUFFER: u32 = 0x3001_6fac;
+pub(super) const ADDRESS_BITS: u32 = 48;
+
+/// The size is rounded up to 4 bytes, and cut to just under 4 GiB.
+#[inline]
+pub fn buffer_descriptor(address: u64, bytes: u64) -> [u32; 4] {
+    if address == 0 {
+        return [0; 4];
+    }
+    let bytes = (bytes.min(u64::from(u32::MAX - 3)) as u32).next_multiple_of(4);
+    [address as u32, u32::from((address >> 32) as u16), bytes, RAW_BUFFER]
+}
+
+pub fn texel_buffer_descriptor(address: u64, bytes: u64, format: TexelFormat) -> Result<[u32; 4]> {
+    let id = format.hardware.buffer_id().ok_or_else(|| Error::unsupported("no texel buffer can have this format"))?;
+    if address == 0 {
+        return Ok([0; 4]);
+    }
+    Ok([
+        address as u32,
+        u32::from((address >> 32) as u16) | format.bytes() << 16,
+        u32::try_from(bytes / u64::from(format.bytes())).unwrap_or(u32::MAX),
+        pack_selects(format.selects) | u32::from(id) << 12,
+    ])
+}
+
+pub(super) fn pack_selects([red, green, blue, alpha]: [u32; 4]) -> u32 {
+    red | green << 3 | blue << 6 | alpha << 9
+}
+
+/// The fields of a `VkSamplerCreateInfo`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sampler {
+    pub mag_filter: u32,
+    pub min_filter: u32,
+    pub mipmap_mode: u32,
+    pub address_modes: [u32; 3],
+    pub lod_bias: f32,
+    pub min_lod: f32,
+    pub max_lod: f32,
+    /// `VK_COMPARE_OP_NEVER` if comparison is off.
+    pub compare_op: u32,
+    pub border_color: u32,
+    /// A `VkSamplerReductionMode`.
+    pub reduction_mode: u32,
+    pub unnormalized: bool,
+}
+
+impl Sampler {
+    pub fn descriptor(&self) -> Result<[u32; 4]> {
+        let translate = |what: &str, value: u32, table: &[u32]| {
+            let unknown = || Error::unsupported(format!("{what} {value} is not supported"));
+            table.get(value as usize).copied().ok_or_else(unknown)
+        };
+        let [u, v, w] = self.address_modes.map(|mode| translate("VkSamplerAddressMode", mode, &[0, 1, 2, 6, 3]));
+        let compare = translate("VkCompareOp", self.compare_op, &[0, 1, 2, 3, 4, 5, 6, 7])?;
+        let reduction = translate("VkSamplerReductionMode", self.reduction_mode, &[0, 1, 2])?;
+        let [mag, min] = [self.mag_filter, self.min_filter].map(|filter| translate("VkFilter", filter, &[0, 1]));
+        let mip = translate("VkSamplerMipmapMode", self.mipmap_mode, &[1, 2])?;
+        let border = translate("VkBorderColor", self.border_color, &[0, 0, 1, 1, 2, 2])?;
+        // Levels of detail have eight fraction bits.
+        let lod = |lod: f32| (lod.clamp(0.0, 15.0) * 256.0) as u32;
+        let bias = (self.lod_bias.clamp(-32.0, 31.0) * 256.0) as i32 as u32 & 0x3fff;
+        Ok([
+            u? | v? << 3 | w? << 6 | compare << 12 | u32::from(self.unnormalized) << 15 | reduction << 29,
+            lod(self.min_lod) | lod(self.max_lod) << 12,
+            bias | mag? << 20 | min? << 22 | mip << 26,
+            border << 30,
+        ])
+    }
+}

@@ -1,0 +1,16 @@
+//! Vulkan's own descriptions, turned into what wavejit's code reads: layouts, descriptors and image memory.
+//!
+//! Enumerations and flags are passed as Vulkan's numbers. A driver that derives its requests here gets the keys
+//! that `wavejit warm` gets.
+
+mod descriptor;
+mod format;
+mod image;
+mod pipeline;
+#[cfg(test)]
+mod tests;
+
+pub use descriptor::{Sampler, buffer_descriptor, texel_buffer_descriptor};
+pub use format::TexelFormat;
+pub use image::{Image, ImageView, LevelLayout};
+pub use pipeline::{DerivedLayout, RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
