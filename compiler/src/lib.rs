@@ -4,12 +4,18 @@
 #![forbid(unsafe_code)]
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod analysis;
 mod binary;
 mod error;
 pub mod format;
+pub mod ir;
 pub mod layout;
+pub mod machine;
+pub mod passes;
 mod pipeline;
+pub mod regalloc;
 mod request;
+mod target;
 
 pub use binary::{Binary, Metadata, Statistics};
 pub use error::{Error, ErrorKind, Result};

@@ -1,6 +1,19 @@
 //! The passes, in order.
 
-use crate::{Binary, Error, ErrorKind, Request, Result};
+use crate::analysis::nest::Nest;
+use crate::analysis::uniformity::Uniformity;
+use crate::ir::{Body, Builder, Value, graph, verify};
+use crate::passes::annotate::Annotate;
+use crate::passes::flatten::Flatten;
+use crate::passes::hoist::Hoist;
+use crate::passes::lower::Lower;
+use crate::passes::merge_memory::MergeMemory;
+use crate::passes::phi_cycles::PhiCycles;
+use crate::passes::promote::Promote;
+use crate::passes::unroll::Unroll;
+use crate::passes::{Pass, loop_select, merge_exits, unswitch};
+use crate::target::Tuning;
+use crate::{Binary, Error, ErrorKind, Options, Request, Result, Switch};
 
 /// What a pass left behind, rendered only when asked.
 pub trait Dump {
@@ -9,6 +22,16 @@ pub trait Dump {
     /// A Graphviz picture of the control flow, where the pass left IR.
     fn graph(&self) -> Option<String> {
         None
+    }
+}
+
+impl Dump for Body {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+
+    fn graph(&self) -> Option<String> {
+        Some(graph::graph(self))
     }
 }
 
@@ -24,18 +47,130 @@ impl Observer for () {
 
 /// One worker's compiler. It keeps its buffers between shaders.
 #[derive(Default)]
-pub struct Compiler {}
+pub struct Compiler {
+    shader: Shader,
+    passes: Passes,
+}
+
+/// The shader between passes.
+#[derive(Default)]
+struct Shader {
+    body: Body,
+    builder: Builder,
+    nest: Nest,
+    map: Vec<Value>,
+    uniformity: Uniformity,
+}
+
+#[derive(Default)]
+struct Passes {
+    promote: Promote,
+    phi_cycles: PhiCycles,
+    flatten: Flatten,
+    unroll: Unroll,
+    lower: Lower,
+    merge_memory: MergeMemory,
+    hoist: Hoist,
+    annotate: Annotate,
+}
 
 impl Compiler {
     /// Every name that an observer can hear. A pass whose trigger is absent does not run.
-    pub const PASSES: &[&str] = &["parse", "structurize", "annotate", "encode"];
+    pub const PASSES: &[&str] = &[
+        "parse", "structurize", "promote", "phi_cycles", "flatten", "unroll", "lower", "merge_memory", "hoist", "loop_select",
+        "uniformity", "unswitch", "waterfall", "merge_exits", "annotate", "select", "schedule", "regalloc", "encode",
+    ];
 
     pub fn compile(&mut self, request: &Request) -> Result<Binary> {
         self.compile_observed(request, &mut ())
     }
 
-    pub fn compile_observed(&mut self, request: &Request, _: &mut dyn Observer) -> Result<Binary> {
-        let target = request.options.target.name();
-        Err(Error::new(ErrorKind::Unsupported, format!("{target} has no back end yet")))
+    pub fn compile_observed(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
+        let options = &request.options;
+        let Self { shader, passes } = self;
+        shader.builder.start_shader(options.wave_size()?);
+        let mut run = Run { shader, options, observer };
+        run.finish("structurize", true)?;
+        passes.optimize(&mut run)?;
+        passes.mask(&mut run)?;
+        Err(Error::new(ErrorKind::Unsupported, format!("{} has no back end yet", options.target.name())))
+    }
+}
+
+impl Passes {
+    fn optimize(&mut self, run: &mut Run) -> Result<()> {
+        let tuning = Tuning::of(run.options.target);
+        run.pass("promote", |pass| self.promote.run(pass, None))?;
+        run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+        run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
+        let unrolled = run.optional(Switch::Unroll, |pass| self.unroll.run(pass))?;
+        if run.pass("promote", |pass| self.promote.run(pass, Some(tuning.indexed_array_bytes)))? || unrolled {
+            run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+            run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
+        }
+        run.pass("lower", |pass| self.lower.run(pass, tuning.lower, |_, _| None))?;
+        run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;
+        run.optional(Switch::LoopSelect, loop_select::run)?;
+        run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+        run.optional(Switch::Hoist, |pass| self.hoist.run(pass, tuning.hoisted_values))?;
+        Ok(())
+    }
+
+    /// Tells uniform control flow from divergent, and gives the latter its masks.
+    fn mask(&mut self, run: &mut Run) -> Result<()> {
+        run.uniformity();
+        for _ in 0..unswitch::MAX_ROUNDS {
+            if !run.optional(Switch::Unswitch, unswitch::run)? {
+                break;
+            }
+            run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+            run.uniformity();
+        }
+        if run.pass("merge_exits", merge_exits::run)? {
+            run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+            run.uniformity();
+        }
+        run.pass("annotate", |pass| self.annotate.run(pass))?;
+        if run.options.verify {
+            verify::masks(&run.shader.body)?;
+        }
+        Ok(())
+    }
+}
+
+/// One compile's way through the middle end.
+struct Run<'a> {
+    shader: &'a mut Shader,
+    options: &'a Options,
+    observer: &'a mut dyn Observer,
+}
+
+impl Run<'_> {
+    /// Returns whether the pass changed anything.
+    fn pass(&mut self, name: &'static str, pass: impl FnOnce(Pass) -> bool) -> Result<bool> {
+        let Shader { body, builder, nest, map, .. } = self.shader;
+        let built = pass(Pass { old: body, out: builder, nest, map });
+        self.finish(name, built)
+    }
+
+    fn optional(&mut self, switch: Switch, pass: impl FnOnce(Pass) -> bool) -> Result<bool> {
+        if self.options.disabled.contains(switch) { Ok(false) } else { self.pass(switch.name(), pass) }
+    }
+
+    fn finish(&mut self, name: &'static str, built: bool) -> Result<bool> {
+        if built {
+            self.shader.builder.finish(&mut self.shader.body);
+        }
+        self.observer.pass_finished(name, &self.shader.body);
+        if built && self.options.verify {
+            verify::structure(&self.shader.body).map_err(|error| Error::new(error.kind, format!("after {name}: {error}")))?;
+        }
+        Ok(built)
+    }
+
+    fn uniformity(&mut self) {
+        let Shader { body, builder, nest, uniformity, .. } = self.shader;
+        uniformity.run(body, nest, builder.info.wave_size, self.options.disabled.contains(Switch::SkipUniform));
+        self.observer.pass_finished("uniformity", body);
     }
 }

@@ -40,7 +40,8 @@ impl Memory {
     /// Copies `contents` into a new buffer, aligned to 256 and owned by `self`, and returns its address.
     pub fn allocate(&mut self, contents: &[u8]) -> u64 {
         // The spare block keeps buffers apart, so that an overrun never lands in a neighbour.
-        let blocks: Box<[Block]> = (0..=contents.len() / 256).map(|_| Block([const { AtomicU32::new(0) }; 64])).collect();
+        let blocks: Box<[Block]> =
+            (0..=contents.len() / 256).map(|_| Block([const { AtomicU32::new(0) }; 64])).collect();
         self.owned.push(blocks);
         let start = self.owned[self.owned.len() - 1].as_ptr().expose_provenance() as u64;
         self.ranges.insert(start, start + contents.len() as u64);

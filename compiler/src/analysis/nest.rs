@@ -1,0 +1,74 @@
+//! The tree of regions, and the breaks that leave each.
+
+use crate::ir::{Body, Op, Value};
+
+#[derive(Default)]
+pub struct Nest {
+    /// By instruction: the innermost region around it.
+    parent: Vec<Value>,
+    /// By opener its last break, and by break the one before it with the same target.
+    chain: Vec<Value>,
+    /// By opener: the outermost region that a break inside it leaves, or itself.
+    reach: Vec<Value>,
+}
+
+impl Nest {
+    pub fn compute(&mut self, body: &Body) {
+        for table in [&mut self.parent, &mut self.chain, &mut self.reach] {
+            table.clear();
+            table.resize(body.len(), Value::NONE);
+        }
+        let mut region = Value::ROOT;
+        for (at, inst) in body.iter() {
+            self.parent[at.index()] = region;
+            match inst.op {
+                Op::Block | Op::Loop | Op::If => {
+                    region = at;
+                    self.reach[at.index()] = at;
+                }
+                Op::End => {
+                    let reach = self.reach(region);
+                    region = self.parent(region);
+                    self.reach[region.index()] = self.reach(region).min(reach);
+                }
+                Op::Break => {
+                    self.chain[at.index()] = std::mem::replace(&mut self.chain[inst.link().index()], at);
+                    self.reach[region.index()] = self.reach(region).min(inst.link());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    #[inline]
+    pub fn parent(&self, at: Value) -> Value {
+        self.parent[at.index()]
+    }
+
+    pub fn reach(&self, region: Value) -> Value {
+        self.reach[region.index()]
+    }
+
+    /// Whether a break inside the region goes past its end.
+    pub fn leaks(&self, region: Value) -> bool {
+        self.reach(region) < region
+    }
+
+    /// The breaks whose target is `region`, last first.
+    pub fn breaks(&self, region: Value) -> impl Iterator<Item = Value> + '_ {
+        let next = |at: Value| Some(self.chain[at.index()]).filter(|&jump| jump != Value::NONE);
+        std::iter::successors(next(region), move |&jump| next(jump))
+    }
+
+    /// What each break gives as the region's `n`th result.
+    pub fn inputs<'a>(&'a self, body: &'a Body, region: Value, n: usize) -> impl Iterator<Item = Value> + 'a {
+        self.breaks(region).map(move |jump| body.break_parts(&body[jump]).1[n])
+    }
+}
+
+impl Body {
+    /// What a loop's `continue` gives its parameters.
+    pub fn next_values(&self, opener: Value) -> &[Value] {
+        self.operands(&self[self[opener].link().previous()])
+    }
+}

@@ -1,0 +1,162 @@
+//! The one way to make IR. It folds constants, simplifies, and numbers values as they arrive.
+
+use super::regions::Frame;
+use super::{Body, Flags, Info, Inst, Op, Ty, Value};
+use std::ops::Deref;
+
+pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+
+#[derive(Default)]
+pub struct Builder {
+    pub info: Info,
+    pub(super) body: Body,
+    pub(super) frames: Vec<Frame>,
+    pub(super) reachable: bool,
+    /// By value: whether its arm has ended.
+    pub(super) hidden: Vec<bool>,
+    pub(super) constant_table: Vec<u32>,
+    /// Pure instructions, by open addressing. Zero is free, since the root block is not pure.
+    numbers: Vec<u32>,
+    numbered: usize,
+}
+
+impl Deref for Builder {
+    type Target = Body;
+
+    #[inline]
+    fn deref(&self) -> &Body {
+        &self.body
+    }
+}
+
+impl Builder {
+    /// Starts a shader, inside its root block. Set `info.workgroup_size` and `info.denormals`
+    /// before emitting anything: folding depends on them.
+    pub fn start_shader(&mut self, wave_size: u32) {
+        self.info = Info { wave_size, workgroup_size: [1; 3], ..Info::default() };
+        self.reset_constants();
+        self.start_body(256);
+    }
+
+    /// Starts another body of the same shader, inside its root block.
+    pub fn start_body(&mut self, expected_len: usize) {
+        self.body.insts.clear();
+        self.body.lists.clear();
+        self.frames.clear();
+        self.hidden.clear();
+        self.numbers.clear();
+        self.numbers.resize((expected_len * 2).next_power_of_two(), 0);
+        self.numbered = 0;
+        self.reachable = true;
+        self.open_block();
+    }
+
+    /// Closes the root block and moves the body into `finished`, whose buffers are kept for reuse.
+    pub fn finish(&mut self, finished: &mut Body) {
+        self.jump(Value::ROOT, &[]);
+        self.close();
+        std::mem::swap(&mut self.body.insts, &mut finished.insts);
+        std::mem::swap(&mut self.body.lists, &mut finished.lists);
+        finished.constants.clone_from(&self.body.constants);
+    }
+
+    /// Adds an instruction that is not control flow, or finds a value that already equals it.
+    #[inline]
+    pub fn emit(&mut self, mut inst: Inst) -> Value {
+        debug_assert!(self.reachable && !inst.op.is_control() && inst.op != Op::Tuple);
+        if let Some(value) = self.fold(&mut inst) {
+            return value;
+        }
+        if inst.ty == Ty::B32 {
+            self.bound(&mut inst);
+            if inst.max == 0 && inst.is_pure() {
+                return Value::ZERO;
+            }
+        }
+        if inst.is_pure() { self.number(inst) } else { self.push(inst) }
+    }
+
+    /// Adds an instruction as it is.
+    #[inline]
+    pub fn push(&mut self, inst: Inst) -> Value {
+        let value = self.body.end();
+        self.body.insts.push(inst);
+        self.hidden.push(false);
+        value
+    }
+
+    pub(super) fn push_list(&mut self, op: Op, ty: Ty, first: Option<Value>, rest: &[Value]) -> Value {
+        let start = Value::at(self.body.lists.len());
+        self.body.lists.extend(first);
+        self.body.lists.extend_from_slice(rest);
+        let end = Value::at(self.body.lists.len());
+        self.push(Inst::new(op, ty, &[start, end]))
+    }
+
+    pub fn tuple(&mut self, parts: &[Value]) -> Value {
+        let dwords: u32 = parts.iter().map(|&part| self.ty(part).dwords()).sum();
+        self.push_list(Op::Tuple, Ty::Tuple(dwords as u8), None, parts)
+    }
+
+    /// Whether `value` may be an operand here.
+    #[inline]
+    pub fn is_visible(&self, value: Value) -> bool {
+        self.hidden.get(value.index()) != Some(&true)
+    }
+
+    /// `value` as an operand, wherever it was defined. Only for code that `promote` will see.
+    #[inline]
+    pub fn recall(&mut self, value: Value) -> Value {
+        if self.is_visible(value) { value } else { self.push(Inst::new(Op::Recall, self.ty(value), &[value])) }
+    }
+
+    pub fn add_flags(&mut self, value: Value, flags: Flags) {
+        self.body.set_flags(value, self[value].flags | flags);
+    }
+
+    fn number(&mut self, inst: Inst) -> Value {
+        let slot = self.number_slot(&inst);
+        let found = Value(self.numbers[slot]);
+        if found != Value::ROOT && self.is_visible(found) {
+            return found;
+        }
+        let value = self.push(inst);
+        self.numbers[slot] = value.0;
+        self.numbered += 1;
+        if self.numbered * 2 > self.numbers.len() {
+            self.grow_numbers();
+        }
+        value
+    }
+
+    /// Where the equal of `inst` is in the table, or the empty slot where it belongs.
+    #[inline]
+    fn number_slot(&self, inst: &Inst) -> usize {
+        let mask = self.numbers.len() - 1;
+        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
+        let mixed = (first.rotate_left(29) ^ pair(inst.imm, inst.args[2].0)).wrapping_mul(HASH_FACTOR);
+        let mut slot = (mixed >> 36) as usize & mask;
+        while self.numbers[slot] != 0 {
+            let other = &self[Value(self.numbers[slot])];
+            if (other.args, other.imm, other.flags) == (inst.args, inst.imm, inst.flags)
+                && (other.op, other.ty) == (inst.op, inst.ty)
+            {
+                break;
+            }
+            slot = (slot + 1) & mask;
+        }
+        slot
+    }
+
+    #[cold]
+    fn grow_numbers(&mut self) {
+        let larger = vec![0; self.numbers.len() * 4];
+        for value in std::mem::replace(&mut self.numbers, larger) {
+            if value != 0 {
+                let slot = self.number_slot(&self[Value(value)]);
+                self.numbers[slot] = value;
+            }
+        }
+    }
+}

@@ -1,0 +1,383 @@
+//! The IR: structured SSA over scalars, stored flat.
+//!
+//! A body is one array of instructions, and a value is its instruction's position. Control flow
+//! is a nest of regions (`block`, `loop`, `if`), each closed by an `end`:
+//!
+//! - Every arm ends with an unconditional `break`, a `continue`, or `unreachable`.
+//! - `break` leaves any enclosing region. Its arguments become that region's `result`s, which
+//!   follow the `end`. Lanes rejoin there.
+//! - A loop's `param`s follow its opener. Its only back edge is the `continue` before its `end`.
+//! - A value is visible from its definition to the end of its arm. Dominance is therefore scope, a
+//!   loop is an index range, and a value leaves a loop only as a result.
+//! - The whole body is one `block`; leaving it ends the invocation.
+//!
+//! Values are untyped bits. An 8- or 16-bit number, `f16` included, sits in the low bits of a
+//! `B32` whose other bits mean nothing; whoever needs them clean masks or extends first.
+
+mod bounds;
+mod builder;
+mod constants;
+pub mod eval;
+mod fold;
+pub mod graph;
+pub mod interpreter;
+mod op;
+mod patterns;
+mod regions;
+mod rewriter;
+mod shorthand;
+pub mod text;
+pub mod verify;
+
+pub use builder::Builder;
+pub use op::*;
+pub use regions::Values;
+pub use rewriter::Rewriter;
+
+use std::ops::{BitOr, Index};
+
+/// An instruction's position, or a constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value(u32);
+
+impl Value {
+    const CONSTANT: u32 = 1 << 31;
+    /// Fills unused operand slots and side tables.
+    pub const NONE: Self = Self(u32::MAX);
+    /// The block around the whole body.
+    pub const ROOT: Self = Self(0);
+
+    pub const fn at(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// Constants, undefined values among them, are visible everywhere and in every pass.
+    pub fn is_constant(self) -> bool {
+        self.0 >= Self::CONSTANT
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    pub fn previous(self) -> Self {
+        Self(self.0 - 1)
+    }
+
+    /// Given a loop its `n`th parameter, given an `end` its `n`th result.
+    pub fn phi(self, n: usize) -> Self {
+        Self(self.0 + 1 + n as u32)
+    }
+
+    /// The positions from this one up to, and without, `end`.
+    pub fn until(self, end: Self) -> impl DoubleEndedIterator<Item = Self> {
+        (self.0..end.0).map(Self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ty {
+    Void,
+    Bool,
+    B32,
+    B64,
+    /// This many dwords, on their way to or from memory. Never a parameter or a result.
+    Tuple(u8),
+    /// The set of active lanes, as `annotate` saves it.
+    Mask,
+}
+
+impl Ty {
+    pub fn dwords(self) -> u32 {
+        match self {
+            Self::B64 => 2,
+            Self::Tuple(count) => count.into(),
+            _ => 1,
+        }
+    }
+
+    /// The bits that a constant of this type may have.
+    pub fn ones(self) -> u64 {
+        match self {
+            Self::Bool => 1,
+            Self::B64 => u64::MAX,
+            _ => u32::MAX.into(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Flags(u8);
+
+impl Flags {
+    pub const NONE: Self = Self(0);
+    /// Set by `uniformity`. A value may differ between lanes; lanes may part inside a region.
+    pub const DIVERGENT: Self = Self(1);
+    /// Float arithmetic that may not be fused or simplified.
+    pub const EXACT: Self = Self(2);
+    /// A load of memory that the dispatch never writes.
+    pub const READ_ONLY: Self = Self(4);
+    /// An atomic, volatile or coherent load or store: it happens once, whole, where it stands.
+    pub const COHERENT: Self = Self(8);
+    /// An access that may be out of bounds, and then reads zero or writes nothing.
+    pub const ROBUST: Self = Self(16);
+    /// The loop's author asked for it to be unrolled.
+    pub const UNROLL: Self = Self(32);
+    /// The region's author asked for it to be neither unrolled nor flattened.
+    pub const KEEP: Self = Self(64);
+    /// Set by `annotate` on an `if`, `else` or `break`: when no lane is left, the wave must jump
+    /// over what follows rather than run it.
+    pub const SKIP: Self = Self(128);
+
+    pub fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 != 0
+    }
+
+    pub fn without(self, flags: Self) -> Self {
+        Self(self.0 & !flags.0)
+    }
+
+    pub fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::NONE }
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub ty: Ty,
+    pub flags: Flags,
+    /// How many low bits of a `B32` are known to be zero.
+    zeros: u8,
+    /// The operands, padded with `Value::NONE`; for an `Op` with a list, the list's place.
+    pub args: [Value; 3],
+    /// Each `Op` says what this means.
+    pub imm: u32,
+    /// An upper bound of a `B32`, unsigned.
+    max: u32,
+}
+
+const _: () = assert!(size_of::<Inst>() == 28);
+
+impl Inst {
+    #[inline]
+    pub fn new(op: Op, ty: Ty, operands: &[Value]) -> Self {
+        let mut args = [Value::NONE; 3];
+        args[..operands.len()].copy_from_slice(operands);
+        Self { op, ty, flags: Flags::NONE, zeros: 0, args, imm: 0, max: u32::MAX }
+    }
+
+    pub fn with_imm(self, imm: u32) -> Self {
+        Self { imm, ..self }
+    }
+
+    pub fn with_flags(self, flags: Flags) -> Self {
+        Self { flags, ..self }
+    }
+
+    /// An opener's `end`; the opener of an `else`, an `end` or a jump's target; a phi's marker.
+    pub fn link(&self) -> Value {
+        Value(self.imm)
+    }
+
+    pub fn is_divergent(&self) -> bool {
+        self.flags.has(Flags::DIVERGENT)
+    }
+
+    /// Whether it only computes its value: it can be numbered, and moved past any write.
+    pub fn is_pure(&self) -> bool {
+        self.op.is_arithmetic() || self.flags.has(Flags::READ_ONLY)
+    }
+
+    /// Whether it may also run where it otherwise would not: arithmetic, and loads from the
+    /// driver's own memory at a fixed place.
+    pub fn is_speculable(&self, body: &Body) -> bool {
+        self.op.is_arithmetic() || self.is_argument_load(body)
+    }
+
+    /// Whether it reads push constants or a descriptor at a constant offset.
+    pub fn is_argument_load(&self, body: &Body) -> bool {
+        matches!(self.op, Op::Load(Access { space: Space::Global, .. }))
+            && self.flags.has(Flags::READ_ONLY)
+            && self.args[1] == Value::ZERO
+            && body.def(self.args[0]).is_some_and(|base| matches!(base.op, Op::Input(input) if input != Input::TableAddress))
+    }
+
+    /// Whether it must run even if nothing uses its value.
+    pub fn has_effect(&self) -> bool {
+        match self.op {
+            Op::Store(_) | Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..) | Op::Barrier | Op::Fence(..) => {
+                true
+            }
+            _ => self.flags.has(Flags::COHERENT),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Constant {
+    bits: u64,
+    ty: Ty,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Body {
+    insts: Vec<Inst>,
+    lists: Vec<Value>,
+    constants: Vec<Constant>,
+}
+
+impl Index<Value> for Body {
+    type Output = Inst;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl Body {
+    pub fn len(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.insts.is_empty()
+    }
+
+    /// The position after the last instruction.
+    pub fn end(&self) -> Value {
+        Value::at(self.len())
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Inst)> {
+        self.insts.iter().enumerate().map(|(index, inst)| (Value::at(index), inst))
+    }
+
+    /// The instruction that computes `value`, unless it is a constant.
+    #[inline]
+    pub fn def(&self, value: Value) -> Option<&Inst> {
+        self.insts.get(value.index())
+    }
+
+    /// The operands of `value`, if `op` computes it.
+    #[inline]
+    pub fn args_of(&self, value: Value, op: Op) -> Option<[Value; 3]> {
+        self.def(value).filter(|inst| inst.op == op).map(|inst| inst.args)
+    }
+
+    /// The operands of `value`, if `op` computes it from a value and a constant.
+    #[inline]
+    pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
+        let [left, right, _] = self.args_of(value, op)?;
+        Some((left, self.bits(right)?))
+    }
+
+    #[inline]
+    pub fn operands<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
+        if inst.op.has_list() {
+            &self.lists[inst.args[0].index()..inst.args[1].index()]
+        } else {
+            &inst.args[..inst.op.arity()]
+        }
+    }
+
+    /// A constant's bits. An undefined value reads as zero.
+    #[inline]
+    pub fn bits(&self, value: Value) -> Option<u64> {
+        self.constants.get(value.0.wrapping_sub(Value::CONSTANT) as usize).map(|constant| constant.bits)
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Ty {
+        self.def(value).map_or_else(|| self.constants[(value.0 - Value::CONSTANT) as usize].ty, |inst| inst.ty)
+    }
+
+    pub fn is_divergent(&self, value: Value) -> bool {
+        self.def(value).is_some_and(Inst::is_divergent)
+    }
+
+    pub fn set_flags(&mut self, value: Value, flags: Flags) {
+        self.insts[value.index()].flags = flags;
+    }
+
+    /// The `else` of an `if`.
+    pub fn else_of(&self, opener: Value) -> Value {
+        self[opener].args[1]
+    }
+
+    /// The parameters that follow a loop's opener, or the results that follow an `end`.
+    pub fn phis(&self, marker: Value) -> impl Iterator<Item = Value> + '_ {
+        marker.next().until(self.end()).take_while(|&at| matches!(self[at].op, Op::Param | Op::Result))
+    }
+
+    /// The loop of a parameter or the `end` of a result, and which of its phis it is.
+    pub fn phi_place(&self, phi: Value) -> (Value, usize) {
+        let marker = self[phi].link();
+        (marker, phi.index() - marker.phi(0).index())
+    }
+
+    /// A break's condition and arguments.
+    pub fn break_parts<'a>(&'a self, inst: &'a Inst) -> (Value, &'a [Value]) {
+        let operands = self.operands(inst);
+        (operands[0], &operands[1..])
+    }
+
+    /// Counts each value's uses into `uses`.
+    pub fn count_uses(&self, uses: &mut Vec<u32>) {
+        uses.clear();
+        uses.resize(self.len(), 0);
+        for operand in self.insts.iter().flat_map(|inst| self.operands(inst)) {
+            if let Some(count) = uses.get_mut(operand.index()) {
+                *count += 1;
+            }
+        }
+    }
+}
+
+/// What is known of a shader besides its instructions.
+#[derive(Clone, Debug, Default)]
+pub struct Info {
+    pub entry: String,
+    pub workgroup_size: [u32; 3],
+    pub wave_size: u32,
+    pub shared_bytes: u32,
+    /// The size in bytes of each `Space::Local` variable.
+    pub locals: Vec<u32>,
+    /// Bytes of `Space::Scratch` that one lane needs.
+    pub scratch_bytes: u32,
+    /// Constant tables, at `Input::TableAddress`.
+    pub tables: Vec<u8>,
+    /// Denormals of each `Float`, as the shader asks for them.
+    pub denormals: [Denormals; 3],
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Denormals {
+    #[default]
+    Any,
+    Preserve,
+    Flush,
+}
+
+impl Info {
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+
+    pub fn waves(&self) -> u32 {
+        self.invocations().div_ceil(self.wave_size)
+    }
+}

@@ -1,0 +1,46 @@
+//! Ways to see through the instruction that made a value.
+
+use super::{Body, Op, Value};
+
+impl Body {
+    pub fn are_opposites(&self, a: Value, b: Value) -> bool {
+        let (Some(first), Some(second)) = (self.def(a.min(b)), self.def(a.max(b))) else { return false };
+        (second.op == Op::Not && second.args[0] == a.min(b))
+            || (first.op.negated() == Some(second.op) && first.args == second.args)
+    }
+
+    /// `value` as another times a constant.
+    pub fn as_scaled(&self, value: Value) -> Option<(Value, u64)> {
+        let shifted = || self.with_constant(value, Op::Shl).map(|(x, count)| (x, 1 << (count & 63)));
+        self.with_constant(value, Op::IMul).or_else(shifted)
+    }
+
+    /// The low `width` bits of `value` as those of another value from an offset on.
+    pub fn as_shifted(&self, value: Value, width: u32) -> Option<(Value, u32)> {
+        let inst = self.def(value)?;
+        let offset = self.bits(inst.args[1])?;
+        let available = match inst.op {
+            Op::LShr | Op::AShr => 32,
+            Op::UBfe | Op::SBfe => self.bits(inst.args[2])?,
+            _ => return None,
+        };
+        (u64::from(width) <= available && offset + u64::from(width) <= 32).then_some((inst.args[0], offset as u32))
+    }
+
+    /// The earliest value whose low `width` bits are those of `value`.
+    pub fn low_bits(&self, mut value: Value, width: u32) -> Value {
+        while let Some(inst) = self.def(value) {
+            let transparent = match inst.op {
+                Op::And => self.bits(inst.args[1]).is_some_and(|mask| mask.trailing_ones() >= width),
+                Op::UBfe | Op::SBfe => self.as_shifted(value, width).is_some_and(|(_, offset)| offset == 0),
+                Op::Pack16 => width <= 16,
+                _ => false,
+            };
+            if !transparent {
+                break;
+            }
+            value = inst.args[0];
+        }
+        value
+    }
+}

@@ -1,0 +1,188 @@
+//! Building control flow. A region that turns out to be needless dissolves as it closes, and a
+//! result that has one value on every path is that value.
+
+use super::{Builder, Flags, Inst, Op, Ty, Value};
+use smallvec::SmallVec;
+
+pub type Values = SmallVec<[Value; 8]>;
+
+/// An open region.
+pub(super) struct Frame {
+    opener: Value,
+    breaks: u32,
+    /// By result: its type, and the one defined value that it has had so far (`NONE` if several).
+    results: SmallVec<[(Ty, Value); 4]>,
+}
+
+impl Builder {
+    /// False from an unconditional jump to the end of its arm. Nothing may be emitted there;
+    /// further jumps are ignored.
+    pub fn is_reachable(&self) -> bool {
+        self.reachable
+    }
+
+    /// The opener of the innermost open region.
+    pub fn innermost(&self) -> Value {
+        self.frames[self.frames.len() - 1].opener
+    }
+
+    pub fn depth(&self) -> usize {
+        self.frames.len()
+    }
+
+    pub fn open_block(&mut self) -> Value {
+        let opener = self.push(Inst::new(Op::Block, Ty::Void, &[]));
+        self.enter(opener)
+    }
+
+    /// The caller settles a constant condition itself, by opening a block for the arm that runs.
+    pub fn open_if(&mut self, condition: Value) -> Value {
+        let opener = self.push(Inst::new(Op::If, Ty::Void, &[condition]));
+        self.enter(opener)
+    }
+
+    /// The loop's parameters are `opener.phi(n)`.
+    pub fn open_loop(&mut self, first_values: &[Value]) -> Value {
+        let opener = self.push_list(Op::Loop, Ty::Void, None, first_values);
+        for &value in first_values {
+            self.push(Inst::new(Op::Param, self.ty(value), &[]).with_imm(opener.0));
+        }
+        self.enter(opener)
+    }
+
+    fn enter(&mut self, opener: Value) -> Value {
+        debug_assert!(self.reachable);
+        // Until the region closes, its link finds its frame.
+        self.body.insts[opener.index()].imm = self.frames.len() as u32;
+        self.frames.push(Frame { opener, breaks: 0, results: SmallVec::new() });
+        opener
+    }
+
+    /// Starts the innermost `if`'s second arm. The first must have ended with a jump.
+    pub fn open_else(&mut self) -> Value {
+        debug_assert!(!self.reachable);
+        let opener = self.innermost();
+        self.hide_from(opener);
+        let marker = self.push(Inst::new(Op::Else, Ty::Void, &[]).with_imm(opener.0));
+        self.body.insts[opener.index()].args[1] = marker;
+        self.reachable = true;
+        marker
+    }
+
+    /// Leaves `target`, which takes `args` as its results.
+    pub fn jump(&mut self, target: Value, args: &[Value]) {
+        self.jump_if(Value::TRUE, target, args);
+    }
+
+    /// Returns the break, unless it can never be taken.
+    pub fn jump_if(&mut self, condition: Value, target: Value, args: &[Value]) -> Option<Value> {
+        if !self.reachable || self.bits(condition) == Some(0) {
+            return None;
+        }
+        let jump = self.push_list(Op::Break, Ty::Void, Some(condition), args);
+        self.body.insts[jump.index()].imm = target.0;
+        self.reachable = condition != Value::TRUE;
+
+        let frame = &mut self.frames[self.body[target].imm as usize];
+        frame.breaks += 1;
+        if frame.breaks == 1 {
+            frame.results.extend(args.iter().map(|&arg| (self.body.ty(arg), arg)));
+        }
+        for ((_, only), &arg) in frame.results.iter_mut().zip(args) {
+            if only.is_undefined() {
+                *only = arg;
+            } else if *only != arg && !arg.is_undefined() {
+                *only = Value::NONE;
+            }
+        }
+        Some(jump)
+    }
+
+    /// Takes the innermost region, a loop, round again.
+    pub fn repeat(&mut self, next_values: &[Value]) {
+        if self.reachable {
+            let jump = self.push_list(Op::Continue, Ty::Void, None, next_values);
+            self.body.insts[jump.index()].imm = self.innermost().0;
+            self.reachable = false;
+        }
+    }
+
+    /// Closes the innermost region, whose last arm must have ended with a jump, and returns its
+    /// results. If nothing left it, there are none and what follows is unreachable.
+    pub fn close(&mut self) -> Values {
+        debug_assert!(!self.reachable);
+        let Frame { opener, breaks, results } = self.frames.pop().expect("a region is open");
+        let last = self[self.end().previous()];
+        if self[opener].op == Op::Loop && last.op != Op::Continue {
+            self.straighten(opener);
+        }
+        let left_at_the_end_only = breaks == 1 && last.op == Op::Break && last.link() == opener;
+        if self[opener].op == Op::Block && opener != Value::ROOT && (breaks == 0 || left_at_the_end_only) {
+            self.body.insts[opener.index()] = Inst::new(Op::Nop, Ty::Void, &[]);
+            if left_at_the_end_only {
+                self.body.insts.pop();
+                self.hidden.pop();
+                self.reachable = true;
+            }
+            return results.iter().map(|&(_, value)| value).collect();
+        }
+
+        self.hide_from(opener);
+        let end = self.push(Inst::new(Op::End, Ty::Void, &[]).with_imm(opener.0));
+        self.body.insts[opener.index()].imm = end.0;
+        self.reachable = breaks > 0;
+        if !self.reachable && opener != Value::ROOT {
+            self.push(Inst::new(Op::Unreachable, Ty::Void, &[]));
+        }
+        let result = |(ty, only): (Ty, Value)| {
+            let result = self.push(Inst::new(Op::Result, ty, &[]).with_imm(end.0));
+            if only != Value::NONE && self.is_visible(only) { only } else { result }
+        };
+        results.into_iter().map(result).collect()
+    }
+
+    /// `if condition { then } else { otherwise }`, for arms that yield as many values as each other.
+    pub fn if_else<const N: usize>(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> [Value; N],
+        otherwise: impl FnOnce(&mut Self) -> [Value; N],
+    ) -> [Value; N] {
+        match self.bits(condition) {
+            Some(0) => return otherwise(self),
+            Some(_) => return then(self),
+            None => {}
+        }
+        let region = self.open_if(condition);
+        let values = then(self);
+        self.jump(region, &values);
+        self.open_else();
+        let values = otherwise(self);
+        self.jump(region, &values);
+        let results = self.close();
+        std::array::from_fn(|n| results[n])
+    }
+
+    /// Turns a loop that never repeats into a block.
+    fn straighten(&mut self, opener: Value) {
+        let first_values: Values = self.operands(&self[opener]).into();
+        for (n, value) in first_values.into_iter().enumerate() {
+            self.body.insts[opener.phi(n).index()] = Inst::new(Op::Copy, self.ty(value), &[value]);
+        }
+        let flags = self[opener].flags.without(Flags::UNROLL | Flags::KEEP);
+        self.body.insts[opener.index()] = Inst::new(Op::Block, Ty::Void, &[]).with_flags(flags);
+    }
+
+    /// Ends the scope of all that follows `opener`. Inner regions have hidden their own.
+    fn hide_from(&mut self, opener: Value) {
+        let mut at = self.end().previous();
+        while at > opener {
+            self.hidden[at.index()] = true;
+            at = match self[at].op {
+                Op::End => self[at].link(),
+                Op::Else => break,
+                _ => at.previous(),
+            };
+        }
+    }
+}

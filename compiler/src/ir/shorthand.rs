@@ -1,0 +1,93 @@
+//! Short ways to emit an instruction whose type follows from its operation and operands.
+
+use super::{Access, Builder, Flags, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
+
+impl Builder {
+    /// Any operation that does not touch memory and has no `imm`.
+    #[inline]
+    pub fn op(&mut self, op: Op, operands: &[Value]) -> Value {
+        self.op_with(op, operands, Flags::NONE)
+    }
+
+    #[inline]
+    pub fn op_with(&mut self, op: Op, operands: &[Value], flags: Flags) -> Value {
+        self.emit(Inst::new(op, self.result_ty(op, operands), operands).with_flags(flags))
+    }
+
+    /// `op` of a value and an integer constant.
+    pub fn op_imm(&mut self, op: Op, left: Value, right: u64) -> Value {
+        let ty = if matches!(op, Op::Shl | Op::LShr | Op::AShr) { Ty::B32 } else { self.ty(left) };
+        let right = self.constant(ty, right);
+        self.op(op, &[left, right])
+    }
+
+    pub fn input(&mut self, input: Input) -> Value {
+        self.op(Op::Input(input), &[])
+    }
+
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.op(Op::Select, &[condition, then, otherwise])
+    }
+
+    pub fn not(&mut self, value: Value) -> Value {
+        self.op(Op::Not, &[value])
+    }
+
+    pub fn compare(&mut self, sign: Sign, relation: Relation, left: Value, right: Value) -> Value {
+        self.op(Op::ICmp(sign, relation), &[left, right])
+    }
+
+    pub fn equal(&mut self, left: Value, right: Value) -> Value {
+        self.compare(Sign::Unsigned, Relation::EQ, left, right)
+    }
+
+    /// `width` bits of a `B32` from `offset` on, extended to 32.
+    pub fn field(&mut self, sign: Sign, value: Value, offset: u32, width: u32) -> Value {
+        if width == 32 {
+            return value;
+        }
+        let operands = [value, self.u32(offset), self.u32(width)];
+        self.op(if sign == Sign::Signed { Op::SBfe } else { Op::UBfe }, &operands)
+    }
+
+    /// Extends a `B32` to a `B64`.
+    pub fn widen(&mut self, sign: Sign, value: Value) -> Value {
+        let high = if sign == Sign::Signed { self.op_imm(Op::AShr, value, 31) } else { Value::ZERO };
+        self.op(Op::Pack64, &[value, high])
+    }
+
+    pub fn halves(&mut self, value: Value) -> [Value; 2] {
+        [self.op(Op::Lo, &[value]), self.op(Op::Hi, &[value])]
+    }
+
+    pub fn extract(&mut self, ty: Ty, tuple: Value, dword: u32) -> Value {
+        self.emit(Inst::new(Op::Extract, ty, &[tuple]).with_imm(dword))
+    }
+
+    /// Loads from memory that only the driver writes: descriptors, push constants, tables.
+    pub fn load_constant(&mut self, ty: Ty, address: Value, offset: u32) -> Value {
+        let access = Access { space: Space::Global, bytes: ty.dwords() as u8 * 4, align: 4 };
+        self.emit(
+            Inst::new(Op::Load(access), ty, &[address, Value::ZERO]).with_imm(offset).with_flags(Flags::READ_ONLY),
+        )
+    }
+
+    #[inline]
+    pub(super) fn result_ty(&self, op: Op, operands: &[Value]) -> Ty {
+        match op {
+            Op::ICmp(..) | Op::FCmp(..) => Ty::Bool,
+            Op::Input(Input::SetAddress(_) | Input::PushAddress | Input::DynamicAddress | Input::TableAddress) => {
+                Ty::B64
+            }
+            Op::Input(_) | Op::Lo | Op::Hi | Op::FToS(_) | Op::FToU(_) | Op::FrexpExponent(_) => Ty::B32,
+            Op::Pack64 => Ty::B64,
+            Op::SToF(to) | Op::UToF(to) | Op::FConvert(_, to) => to.ty(),
+            Op::Ballot if self.info.wave_size == 64 => Ty::B64,
+            Op::Ballot => Ty::B32,
+            Op::Barrier | Op::Fence(..) | Op::EndCf | Op::Store(_) | Op::ImageStore(_) => Ty::Void,
+            Op::SaveMask => Ty::Mask,
+            Op::Select => self.ty(operands[1]),
+            _ => self.ty(operands[0]),
+        }
+    }
+}

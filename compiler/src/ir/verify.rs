@@ -1,0 +1,112 @@
+//! Checks what every pass may assume: regions nest and link up, arms end in a jump, operands are
+//! in scope and well typed, and jumps carry what their targets take.
+//!
+//! `masks` adds what the back ends assume once `annotate` has run.
+
+use super::{Body, Inst, Op, Ty, Value};
+use crate::{Error, ErrorKind, Result};
+
+fn fault(body: &Body, at: Value, what: &str) -> Error {
+    Error::new(ErrorKind::Internal, format!("{what}: `{}`", body.line(at)))
+}
+
+pub fn structure(body: &Body) -> Result<()> {
+    // The open regions, each with the length of `in_scope` when its arm began.
+    let mut open: Vec<(Value, usize)> = Vec::new();
+    let mut in_scope: Vec<Value> = Vec::new();
+    let mut visible = vec![false; body.len()];
+    let mut reachable = true;
+    for (at, inst) in body.iter() {
+        let require = |holds: bool, what: &str| if holds { Ok(()) } else { Err(fault(body, at, what)) };
+        let operands = body.operands(inst);
+        let sees = |operand: &Value| operand.is_constant() || (*operand < at && visible[operand.index()]);
+        require(!operands.contains(&Value::NONE), "a missing operand")?;
+        require(inst.op == Op::Recall || operands.iter().all(sees), "an operand out of scope")?;
+        require(well_typed(body, inst), "ill-typed")?;
+        require(reachable != matches!(inst.op, Op::Else | Op::End), "an arm must end at its one unconditional jump")?;
+        let fits = |marker: Value, args: &[Value]| body.phis(marker).map(|phi| body.ty(phi)).eq(args.iter().map(|&arg| body.ty(arg)));
+        let innermost = open.last().map(|region| region.0);
+        match inst.op {
+            Op::Block | Op::Loop | Op::If => {
+                require(body.def(inst.link()).is_some_and(|end| end.op == Op::End && end.link() == at), "no end")?;
+                require(inst.op != Op::If || body.def(body.else_of(at)).is_some(), "no else")?;
+                require(inst.op != Op::Loop || fits(at, operands), "first values unlike the parameters")?;
+                open.push((at, in_scope.len()));
+            }
+            Op::Else | Op::End => {
+                require(innermost == Some(inst.link()), "closes the wrong region")?;
+                in_scope.drain(open[open.len() - 1].1..).for_each(|value| visible[value.index()] = false);
+                open.truncate(open.len() - usize::from(inst.op == Op::End));
+                reachable = true;
+            }
+            Op::Break => {
+                require(open.binary_search_by_key(&inst.link(), |region| region.0).is_ok(), "outside its target")?;
+                require(fits(body[inst.link()].link(), &operands[1..]), "arguments unlike the results")?;
+                reachable = operands[0] != Value::TRUE;
+            }
+            Op::Continue => {
+                require(innermost == Some(inst.link()) && body[inst.link()].op == Op::Loop, "outside its loop")?;
+                require(fits(inst.link(), operands), "next values unlike the parameters")?;
+                reachable = false;
+            }
+            Op::Unreachable => reachable = false,
+            _ => {
+                visible[at.index()] = inst.ty != Ty::Void;
+                in_scope.push(at);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn well_typed(body: &Body, inst: &Inst) -> bool {
+    use Ty::*;
+    let operands = body.operands(inst);
+    let takes = |types: &[Ty]| operands.iter().map(|&operand| body.ty(operand)).eq(types.iter().copied());
+    let all = |ty: Ty| operands.iter().all(|&operand| body.ty(operand) == ty);
+    let integer = matches!(inst.ty, B32 | B64);
+    match inst.op {
+        Op::If | Op::Break | Op::Ballot => body.ty(operands[0]) == Bool,
+        Op::Param | Op::Result => integer || inst.ty == Bool,
+        Op::Select => takes(&[Bool, inst.ty, inst.ty]) && !matches!(inst.ty, Tuple(_)),
+        Op::Copy | Op::Recall | Op::And | Op::Or | Op::Xor | Op::Not => all(inst.ty),
+        Op::IAdd | Op::ISub | Op::IMul | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem => integer && all(inst.ty),
+        Op::Shl | Op::LShr | Op::AShr => integer && takes(&[inst.ty, B32]),
+        Op::ICmp(..) => all(B32) || all(B64),
+        Op::Lo | Op::Hi => all(B64),
+        Op::Extract => inst.imm + inst.ty.dwords() <= body.ty(operands[0]).dwords(),
+        Op::Load(_) | Op::Store(_) | Op::Atomic(..) => body.ty(operands[1]) == B32,
+        Op::EndCf => all(Mask),
+        Op::Ldexp(float) => takes(&[float.ty(), B32]),
+        op if op.has_list() || op.touches_memory() => true,
+        op => all(op.float_operands().map_or(B32, |float| float.ty())),
+    }
+}
+
+/// Every jump has a form that a mask stack can run, and each saved mask is restored at most once,
+/// right after its region.
+pub fn masks(body: &Body) -> Result<()> {
+    // The open regions, each with the innermost divergent one at or around it.
+    let mut open: Vec<(Value, Value)> = vec![(Value::ROOT, Value::ROOT)];
+    for (at, inst) in body.iter().skip(1) {
+        let require = |holds: bool, what: &str| if holds { Ok(()) } else { Err(fault(body, at, what)) };
+        let (innermost, masked) = open[open.len() - 1];
+        match inst.op {
+            Op::Block | Op::Loop | Op::If => {
+                require(inst.is_divergent() == (body[at.previous()].op == Op::SaveMask), "an unsaved mask")?;
+                open.push((at, if inst.is_divergent() { at } else { masked }));
+            }
+            Op::End => drop(open.pop()),
+            Op::Break if body.is_divergent(body.break_parts(inst).0) => {
+                require(inst.link() == innermost && innermost == masked, "a divergent break past its region")?;
+            }
+            Op::Break => require(inst.link() >= masked, "a jump out of a divergent region")?,
+            Op::EndCf => {
+                let end = body[inst.args[0].next()].link();
+                require(at == end.phi(body.phis(end).count()), "a mask restored away from its region's end")?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,280 @@
+//! Machine code before register allocation, as every back end describes it to the allocator.
+//!
+//! It is not SSA. A register is a run of numbered *units*, each as wide as one machine register.
+//! Units that were made together stay consecutive, but each lives and dies alone, so a part of a
+//! tuple costs nothing. Parameters and results are plain copies, which the allocator coalesces.
+
+use smallvec::SmallVec;
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum File {
+    Scalar,
+    Vector,
+    /// AVX-512's `k` registers.
+    Mask,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Use,
+    /// A use that may become a `Slot` when spilled. An instruction has at most one.
+    UseOrSlot,
+    Def,
+    /// Written before the uses are read, so it overlaps none of them.
+    EarlyDef,
+    /// Read and written in place.
+    Modify,
+    /// A machine register that the allocator does not manage.
+    Fixed,
+    /// A spill slot of `file`, counted in units.
+    Slot,
+    Immediate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub role: Role,
+    pub file: File,
+    pub count: u8,
+    /// The back end's own; the allocator keeps them.
+    pub modifiers: u8,
+    /// The first unit, and after allocation the first register. Otherwise as `role` says.
+    pub value: u32,
+}
+
+impl Operand {
+    pub const fn immediate(value: u32) -> Self {
+        Self { role: Role::Immediate, file: File::Scalar, count: 1, modifiers: 0, value }
+    }
+
+    pub const fn fixed(file: File, register: u32, count: u8) -> Self {
+        Self { role: Role::Fixed, file, count, modifiers: 0, value: register }
+    }
+
+    /// Whether the allocator chooses its register.
+    #[inline]
+    pub fn is_allocated(self) -> bool {
+        !matches!(self.role, Role::Fixed | Role::Slot | Role::Immediate)
+    }
+
+    #[inline]
+    pub fn reads(self) -> bool {
+        matches!(self.role, Role::Use | Role::UseOrSlot | Role::Modify)
+    }
+
+    #[inline]
+    pub fn writes(self) -> bool {
+        matches!(self.role, Role::Def | Role::EarlyDef | Role::Modify)
+    }
+
+    /// The same register in another role. Anything else stays as it is.
+    #[inline]
+    pub fn with_role(self, role: Role) -> Self {
+        if self.is_allocated() { Self { role, ..self } } else { self }
+    }
+
+    #[inline]
+    pub fn def(self) -> Self {
+        self.with_role(Role::Def)
+    }
+
+    /// `count` units, from the `first` on.
+    #[inline]
+    pub fn part(self, first: u32, count: u32) -> Self {
+        Self { value: self.value + first, count: count as u8, ..self }
+    }
+
+    #[inline]
+    pub fn units(self) -> Range<usize> {
+        self.value as usize..self.value as usize + usize::from(self.count)
+    }
+
+    /// Whether two registers share a unit.
+    pub fn overlaps(self, other: Self) -> bool {
+        self.file == other.file && self.units().start < other.units().end && other.units().start < self.units().end
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opcode<T> {
+    /// Destination, source. The source may be an immediate or of another file. The allocator
+    /// spills and reloads by copies to and from slots, never from one slot to another, and drops
+    /// copies that change nothing. A copy must leave the machine's condition flags alone.
+    Copy,
+    /// Starts its operands' lives without writing them; dropped by the allocator.
+    Undefined,
+    Target(T),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Inst<T> {
+    pub opcode: Opcode<T>,
+    /// The allocator reports which registers live across this instruction.
+    pub reports_live: bool,
+    len: u8,
+    first: u32,
+}
+
+impl<T> Inst<T> {
+    #[inline]
+    pub fn operands(&self) -> Range<usize> {
+        self.first as usize..self.first as usize + usize::from(self.len)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    pub first_inst: u32,
+    /// How many loops it is in.
+    pub depth: u32,
+}
+
+/// Who can take an edge. A file's values live along one of the two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    /// The wave, as from the first arm of a divergent `if` into the second.
+    Wave,
+    /// A lane, as from a divergent break to its target.
+    Lane,
+    Both,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub from: u32,
+    pub to: u32,
+    pub path: Path,
+}
+
+/// Where a register wants to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Anywhere,
+    /// There, if it is free.
+    Prefer(u8),
+    /// There. For inputs, which are copied out of such a register at once.
+    Require(u8),
+}
+
+/// Units that were made together.
+#[derive(Clone, Copy, Debug)]
+pub struct Register {
+    pub file: File,
+    pub count: u8,
+    pub place: Place,
+    pub first_unit: u32,
+}
+
+/// Blocks are in layout order. Only a block's last instruction may branch, and it writes no
+/// allocated register. On every path, a unit is written before it is read.
+#[derive(Clone, Debug)]
+pub struct Function<T> {
+    pub insts: Vec<Inst<T>>,
+    pub operands: Vec<Operand>,
+    pub blocks: Vec<Block>,
+    pub edges: Vec<Edge>,
+    pub registers: Vec<Register>,
+    /// By unit: its index in `registers`.
+    pub register_of: Vec<u32>,
+    /// Registers that had best be the same, though no copy joins them.
+    pub ties: Vec<[Operand; 2]>,
+}
+
+impl<T> Default for Function<T> {
+    fn default() -> Self {
+        let (insts, operands, blocks, edges, registers, register_of, ties) = Default::default();
+        Self { insts, operands, blocks, edges, registers, register_of, ties }
+    }
+}
+
+impl<T: Copy> Function<T> {
+    pub fn clear(&mut self) {
+        self.insts.clear();
+        self.operands.clear();
+        self.blocks.clear();
+        self.edges.clear();
+        self.registers.clear();
+        self.register_of.clear();
+        self.ties.clear();
+    }
+
+    /// A new register, as a `Use`.
+    #[inline]
+    pub fn register(&mut self, file: File, count: u32) -> Operand {
+        let first_unit = self.register_of.len() as u32;
+        self.register_of.extend(std::iter::repeat_n(self.registers.len() as u32, count as usize));
+        self.registers.push(Register { file, count: count as u8, place: Place::Anywhere, first_unit });
+        Operand { role: Role::Use, file, count: count as u8, modifiers: 0, value: first_unit }
+    }
+
+    pub fn place(&mut self, register: Operand, place: Place) {
+        self.registers[self.register_of[register.value as usize] as usize].place = place;
+    }
+
+    /// Starts the next block and returns its index.
+    pub fn start_block(&mut self, depth: u32) -> u32 {
+        self.blocks.push(Block { first_inst: self.insts.len() as u32, depth });
+        self.current_block()
+    }
+
+    pub fn current_block(&self) -> u32 {
+        self.blocks.len() as u32 - 1
+    }
+
+    pub fn edge(&mut self, from: u32, to: u32, path: Path) {
+        self.edges.push(Edge { from, to, path });
+    }
+
+    /// The indices of a block's instructions.
+    #[inline]
+    pub fn block_insts(&self, block: usize) -> Range<usize> {
+        let end = self.blocks.get(block + 1).map_or(self.insts.len(), |next| next.first_inst as usize);
+        self.blocks[block].first_inst as usize..end
+    }
+
+    #[inline]
+    pub fn operands_of(&self, inst: &Inst<T>) -> &[Operand] {
+        &self.operands[inst.operands()]
+    }
+
+    /// An instruction that is not in any block yet.
+    #[inline]
+    pub fn make(&mut self, opcode: Opcode<T>, operands: &[Operand]) -> Inst<T> {
+        let first = self.operands.len() as u32;
+        self.operands.extend_from_slice(operands);
+        Inst { opcode, reports_live: false, len: operands.len() as u8, first }
+    }
+
+    #[inline]
+    pub fn push(&mut self, opcode: Opcode<T>, operands: &[Operand]) -> &mut Inst<T> {
+        let inst = self.make(opcode, operands);
+        self.insts.push_mut(inst)
+    }
+
+    #[inline]
+    pub fn copy(&mut self, to: Operand, from: Operand) {
+        self.push(Opcode::Copy, &[to.def(), from]);
+    }
+
+    /// Copies each pair's second to its first as if all at once. `copy` emits one of them.
+    pub fn copy_all(&mut self, pairs: &mut [(Operand, Operand)], mut copy: impl FnMut(&mut Self, Operand, Operand)) {
+        // Sources that an earlier copy would overwrite are saved first; most of these coalesce.
+        let mut written: SmallVec<[(u32, usize); 16]> = pairs.iter().map(|pair| pair.0.value).zip(0..).collect();
+        written.sort_unstable();
+        for index in 0..pairs.len() {
+            let from = pairs[index].1;
+            let nearest =
+                written.partition_point(|&(unit, _)| unit <= from.value).checked_sub(1).map(|at| written[at].1);
+            if from.is_allocated() && nearest.is_some_and(|writer| writer < index && pairs[writer].0.overlaps(from)) {
+                pairs[index].1 = self.register(from.file, from.count.into());
+                self.copy(pairs[index].1, from);
+            }
+        }
+        for &mut (to, from) in pairs {
+            if to != from {
+                copy(self, to, from);
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! `lower`: expands what the target lacks, and brings each address into the form
+//! `variable + constant`, so that neighbours can share the variable part.
+
+use super::{Pass, division};
+use crate::ir::{Access, Builder, Flags, Inst, Op, Space, Ty, Value};
+
+/// How deep an address expression is searched for constants.
+const MAX_DEPTH: u32 = 6;
+
+/// What `lower` needs to know of a target.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// Whether it divides 32-bit integers by a variable itself.
+    pub divides: bool,
+    /// Whether a shared address and its constant offset add with wrapping, as the IR's integers do.
+    pub shared_offsets_wrap: bool,
+}
+
+#[derive(Default)]
+pub struct Lower {
+    /// By new value: its variable and constant parts, once they are known.
+    parts: Vec<Option<(Value, u32)>>,
+}
+
+impl Lower {
+    pub fn run(&mut self, mut pass: Pass, rules: Rules, mut target: impl FnMut(&mut Builder, &Inst) -> Option<Value>) -> bool {
+        self.parts.clear();
+        pass.rewriter().replace_each(|out, inst| match inst.op {
+            Op::UDiv | Op::UMod | Op::SDiv | Op::SRem if !rules.divides || inst.ty == Ty::B64 || inst.args[1].is_constant() => {
+                Some(division::expand(out, inst.op, inst.args[0], inst.args[1]))
+            }
+            Op::Load(Access { space, .. }) | Op::Store(Access { space, .. }) | Op::Atomic(space, _) => {
+                let inst = self.split_address(out, *inst, space == Space::Shared && rules.shared_offsets_wrap);
+                Some(target(out, &inst).unwrap_or_else(|| out.emit(inst)))
+            }
+            _ => target(out, inst),
+        });
+        true
+    }
+
+    fn split_address(&mut self, out: &mut Builder, mut inst: Inst, wraps: bool) -> Inst {
+        let (variable, constant) = self.split(out, inst.args[1], MAX_DEPTH);
+        let sum = inst.imm.wrapping_add(constant);
+        let cannot_wrap = out.max(variable).checked_add(constant).and_then(|max| max.checked_add(inst.imm)).is_some();
+        if (cannot_wrap || wraps) && sum < 1 << 16 {
+            (inst.args[1], inst.imm) = (variable, sum);
+        } else if !inst.flags.has(Flags::ROBUST) {
+            inst.args[1] = out.op_imm(Op::IAdd, variable, constant.into());
+        }
+        inst
+    }
+
+    fn split(&mut self, out: &mut Builder, value: Value, depth: u32) -> (Value, u32) {
+        let Some(&inst) = out.def(value) else { return (Value::ZERO, out.bits(value).unwrap_or(0) as u32) };
+        if let Some(&Some(parts @ (variable, _))) = self.parts.get(value.index())
+            && out.is_visible(variable)
+        {
+            return parts;
+        }
+        let [a, b, _] = inst.args;
+        let is_sum = inst.op == Op::IAdd || (inst.op == Op::Or && out.possible_bits(a) & out.possible_bits(b) == 0);
+        let parts = if depth == 0 {
+            (value, 0)
+        } else if is_sum || inst.op == Op::ISub {
+            let [(a, left), (b, right)] = [a, b].map(|operand| self.split(out, operand, depth - 1));
+            match inst.op {
+                _ if left == 0 && right == 0 => (value, 0),
+                Op::ISub => (out.op(Op::ISub, &[a, b]), left.wrapping_sub(right)),
+                _ => (out.op(Op::IAdd, &[a, b]), left.wrapping_add(right)),
+            }
+        } else if let Some((scaled, factor)) = out.as_scaled(value) {
+            match self.split(out, scaled, depth - 1) {
+                (_, 0) => (value, 0),
+                (variable, constant) => (out.op_imm(Op::IMul, variable, factor), constant.wrapping_mul(factor as u32)),
+            }
+        } else {
+            (value, 0)
+        };
+        if self.parts.len() <= value.index() {
+            self.parts.resize(out.len() * 2, None);
+        }
+        self.parts[value.index()] = Some(parts);
+        parts
+    }
+}

@@ -1,0 +1,205 @@
+//! `phi_cycles`: removes all that no effect depends on, dead cycles of parameters and loops that
+//! compute nothing included. Before that it finds parameters that never change, and parameters
+//! that run in step with another.
+//!
+//! Keeps: loops that cannot be left. Declines: cycles that differ anywhere, or that agree only
+//! through more than `MAX_DEPTH` operations.
+
+use super::{Pass, reset};
+use crate::analysis::nest::Nest;
+use crate::ir::{Body, Op, Rewriter, Value, Values};
+
+/// How far two parameters' updates are compared.
+const MAX_DEPTH: u32 = 4;
+
+#[derive(Default)]
+pub struct PhiCycles {
+    /// By value: an earlier one that always equals it, or itself.
+    same_as: Vec<Value>,
+    found_equal: bool,
+    live: Vec<bool>,
+    pending: Vec<Value>,
+}
+
+impl PhiCycles {
+    pub fn run(&mut self, pass: Pass) -> bool {
+        let Pass { old, out, nest, map } = pass;
+        nest.compute(old);
+        self.same_as.clear();
+        self.same_as.extend(Value::ROOT.until(old.end()));
+        self.found_equal = false;
+        reset(&mut self.live, old.len(), false);
+        // Inner regions end first, and what they show helps those around them.
+        for (_, inst) in old.iter().filter(|(_, inst)| inst.op == Op::End) {
+            if old[inst.link()].op == Op::Loop {
+                self.find_equal_parameters(old, inst.link());
+            }
+            if self.found_equal {
+                self.find_settled_results(old, nest, inst.link());
+            }
+        }
+        self.mark_live(old, nest);
+        if old.iter().all(|(at, inst)| self.live[at.index()] || matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop)) {
+            return false;
+        }
+        let rewriter = Rewriter::new(old, out, map);
+        let mut rewriter = if self.found_equal { rewriter } else { rewriter.verbatim() };
+        rewriter.run(|rewriter, at| self.sweep(rewriter, at));
+        true
+    }
+
+    #[inline]
+    fn resolve(&self, mut value: Value) -> Value {
+        while let Some(&earlier) = self.same_as.get(value.index()).filter(|&&earlier| earlier != value) {
+            value = earlier;
+        }
+        value
+    }
+
+    fn equate(&mut self, value: Value, earlier: Value) {
+        self.same_as[value.index()] = earlier;
+        self.found_equal = true;
+    }
+
+    fn find_equal_parameters(&mut self, body: &Body, opener: Value) {
+        let mut changing = Vec::new();
+        for (n, (&first, &next)) in body.operands(&body[opener]).iter().zip(body.next_values(opener)).enumerate() {
+            let (param, first, next) = (opener.phi(n), self.resolve(first), self.resolve(next));
+            if next == param || next == first || next.is_undefined() {
+                self.equate(param, first);
+            } else {
+                changing.push((first, fingerprint(body, next, param, MAX_DEPTH), param, next));
+            }
+        }
+        changing.sort_unstable();
+        for pair in changing.windows(2) {
+            let [(first, print, param, next), (other_first, other_print, other, other_next)] = [pair[0], pair[1]];
+            if (first, print) == (other_first, other_print) && in_step(body, [next, other_next], [param, other], MAX_DEPTH) {
+                self.equate(other, param);
+            }
+        }
+    }
+
+    /// Finds results whose inputs have all turned out to be one value from before the region.
+    fn find_settled_results(&mut self, body: &Body, nest: &Nest, opener: Value) {
+        for (n, result) in body.phis(body[opener].link()).enumerate() {
+            let mut inputs = nest.inputs(body, opener, n).map(|input| self.resolve(input));
+            let first = inputs.next().filter(|&first| (first < opener || first.is_constant()) && inputs.all(|input| input == first));
+            drop(inputs);
+            if let Some(first) = first {
+                self.equate(result, first);
+            }
+        }
+    }
+
+    #[inline]
+    fn mark(&mut self, value: Value) {
+        let value = self.resolve(value);
+        if let Some(live @ false) = self.live.get_mut(value.index()) {
+            *live = true;
+            self.pending.push(value);
+        }
+    }
+
+    fn mark_live(&mut self, body: &Body, nest: &Nest) {
+        self.mark(Value::ROOT);
+        for (at, inst) in body.iter() {
+            match inst.op {
+                Op::Unreachable => {
+                    self.mark(at);
+                    self.mark(body[at.previous()].link());
+                }
+                _ if inst.has_effect() => self.mark(at),
+                _ => {}
+            }
+        }
+        while let Some(at) = self.pending.pop() {
+            let inst = &body[at];
+            self.mark(nest.parent(at));
+            match inst.op {
+                Op::Block | Op::Loop | Op::If => {
+                    nest.breaks(at).for_each(|jump| self.mark(jump));
+                    if inst.op == Op::If {
+                        self.mark(inst.args[0]);
+                    }
+                }
+                Op::Break => self.mark(body.break_parts(inst).0),
+                Op::Param => {
+                    let (opener, n) = body.phi_place(at);
+                    self.mark(body.operands(&body[opener])[n]);
+                    self.mark(body.next_values(opener)[n]);
+                }
+                Op::Result => {
+                    let (end, n) = body.phi_place(at);
+                    self.mark(body[end].link());
+                    nest.inputs(body, body[end].link(), n).for_each(|input| self.mark(input));
+                }
+                _ => body.operands(inst).iter().for_each(|&operand| self.mark(operand)),
+            }
+        }
+    }
+
+    #[inline]
+    fn sweep(&self, rewriter: &mut Rewriter, at: Value) -> Value {
+        let old = rewriter.old;
+        let inst = &old[at];
+        let is_live = |value: Value| self.live[value.index()];
+        let keep = |rewriter: &Rewriter, marker: Value, args: &[Value]| -> Values {
+            args.iter().enumerate().filter(|&(n, _)| is_live(marker.phi(n))).map(|(_, &arg)| rewriter.get(arg)).collect()
+        };
+        match inst.op {
+            Op::Param | Op::Result if !is_live(at) => rewriter.set(at, rewriter.get(self.resolve(at))),
+            Op::Block | Op::Loop | Op::If if !is_live(at) => return inst.link().next(),
+            Op::Loop => {
+                let opener = rewriter.out.open_loop(&keep(rewriter, at, old.operands(inst)));
+                rewriter.out.add_flags(opener, inst.flags);
+                rewriter.set(at, opener);
+                for (n, param) in old.phis(at).filter(|&param| is_live(param)).enumerate() {
+                    rewriter.set(param, opener.phi(n));
+                }
+            }
+            Op::Continue => rewriter.out.repeat(&keep(rewriter, inst.link(), old.operands(inst))),
+            Op::Break => {
+                let (condition, args) = old.break_parts(inst);
+                let args = keep(rewriter, old[inst.link()].link(), args);
+                rewriter.out.jump_if(rewriter.get(condition), rewriter.get(inst.link()), &args);
+            }
+            Op::End => {
+                for (result, value) in old.phis(at).filter(|&result| is_live(result)).zip(rewriter.out.close()) {
+                    rewriter.set(result, value);
+                }
+            }
+            _ if is_live(at) || inst.op == Op::Else => return rewriter.step(at),
+            _ => {}
+        }
+        at.next()
+    }
+}
+
+/// Equal for updates that `in_step` could accept, and seldom otherwise.
+fn fingerprint(body: &Body, value: Value, param: Value, depth: u32) -> u64 {
+    if value == param {
+        return 1;
+    }
+    match body.def(value).filter(|inst| value > param && inst.op.is_arithmetic() && depth > 0) {
+        // A sum, since the operands of a commutative operation may stand in either order.
+        Some(inst) => body.operands(inst).iter().fold(0, |sum, &operand| {
+            sum.wrapping_add(fingerprint(body, operand, param, depth - 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23))
+        }),
+        None => value.index() as u64 + 2,
+    }
+}
+
+/// Whether two values are equal whenever two parameters are.
+fn in_step(body: &Body, values: [Value; 2], params: [Value; 2], depth: u32) -> bool {
+    if values[0] == values[1] || values == params {
+        return true;
+    }
+    let (Some(a), Some(b)) = (body.def(values[0]), body.def(values[1])) else { return false };
+    let agree = |theirs: [Value; 3]| a.args.into_iter().zip(theirs).all(|(x, y)| in_step(body, [x, y], params, depth - 1));
+    depth > 0
+        && a.op.is_arithmetic()
+        && !a.op.has_list()
+        && (a.op, a.ty, a.imm) == (b.op, b.ty, b.imm)
+        && (agree(b.args) || (a.op.commutes() && agree([b.args[1], b.args[0], b.args[2]])))
+}

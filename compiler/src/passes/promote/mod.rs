@@ -1,0 +1,155 @@
+//! `promote`: turns local variables, and values recalled from outside their scope, into
+//! parameters and results.
+//!
+//! A variable with a computed index waits for unrolling. The last run leaves none: it makes each a
+//! constant table, a row of selects, or scratch memory.
+
+mod slots;
+mod variables;
+
+use super::Pass;
+use crate::ir::{Access, Flags, Input, Inst, Op, Rewriter, Sign, Space, Ty, Value, Values};
+use slots::Slots;
+use variables::{Home, Variables};
+
+#[derive(Default)]
+pub struct Promote {
+    variables: Variables,
+    slots: Slots,
+    /// By slot: its value at the instruction being copied.
+    current: Vec<Value>,
+    /// For each open `if`, the values that its second arm starts from.
+    saved: Vec<Value>,
+}
+
+impl Promote {
+    /// `last` gives the size in bytes up to which an indexed variable stays in registers.
+    pub fn run(&mut self, mut pass: Pass, last: Option<u32>) -> bool {
+        if !self.variables.place(pass.old, &mut pass.out.info, last) {
+            return false;
+        }
+        self.slots.compute(pass.old, &self.variables);
+        self.current.clear();
+        self.current.extend(self.slots.types().map(Value::undefined));
+        self.saved.clear();
+        pass.rewriter().run(|rewriter, at| self.visit(rewriter, at));
+        true
+    }
+
+    #[inline]
+    fn visit(&mut self, rewriter: &mut Rewriter, at: Value) -> Value {
+        let old = rewriter.old;
+        let inst = &old[at];
+        let with_slots = |mut values: Values, slots: &mut dyn Iterator<Item = usize>| {
+            values.extend(slots.map(|slot| self.current[slot]));
+            values
+        };
+        match inst.op {
+            Op::Load(Access { space: Space::Local, .. }) | Op::Store(Access { space: Space::Local, .. }) => {
+                let value = self.access(rewriter, at);
+                rewriter.set(at, value);
+            }
+            Op::Recall => {
+                let slot = self.variables.slot_of_value(inst.args[0]);
+                rewriter.set(at, slot.map_or(inst.args[0], |slot| self.current[slot]));
+            }
+            Op::If => {
+                self.saved.extend(self.slots.assigned(at).map(|slot| self.current[slot]));
+                return rewriter.step(at);
+            }
+            Op::Else => {
+                for slot in self.slots.assigned(inst.link()).rev() {
+                    self.current[slot] = self.saved[self.saved.len() - 1];
+                    self.saved.pop();
+                }
+                self.saved.extend(self.slots.assigned(inst.link()).map(|slot| self.current[slot]));
+                return rewriter.step(at);
+            }
+            Op::Loop => {
+                let own = old.operands(inst);
+                rewriter.open(at, &with_slots(rewriter.get_all(own), &mut self.slots.parameters(at)));
+                for (n, slot) in self.slots.parameters(at).enumerate() {
+                    self.current[slot] = rewriter.get(at).phi(own.len() + n);
+                }
+            }
+            Op::Continue => {
+                let own = rewriter.get_all(old.operands(inst));
+                rewriter.out.repeat(&with_slots(own, &mut self.slots.parameters(inst.link())));
+            }
+            Op::Break => {
+                let own = rewriter.get_all(old.operands(inst));
+                let operands = with_slots(own, &mut self.slots.results(old, inst.link()));
+                rewriter.out.jump_if(operands[0], rewriter.get(inst.link()), &operands[1..]);
+            }
+            Op::End => {
+                let opener = inst.link();
+                let results = rewriter.close(at);
+                rewriter.set_phis(at, &results);
+                for (slot, &result) in self.slots.results(old, opener).rev().zip(results.iter().rev()) {
+                    self.current[slot] = result;
+                }
+                if old[opener].op == Op::If {
+                    self.saved.truncate(self.saved.len() - self.slots.assigned(opener).count());
+                }
+            }
+            Op::Block => return rewriter.step(at),
+            _ => drop(rewriter.step(at)),
+        }
+        if let Some(slot) = self.variables.slot_of_value(at) {
+            self.current[slot] = rewriter.get(at);
+        }
+        at.next()
+    }
+
+    fn access(&mut self, rewriter: &mut Rewriter, at: Value) -> Value {
+        let mut inst = rewriter.translate(at);
+        let [_, offset, data] = inst.args;
+        let is_load = matches!(inst.op, Op::Load(_));
+        let out = &mut *rewriter.out;
+        let ty = if is_load { inst.ty } else { out.ty(data) };
+        let (space, start, base) = match self.variables.home(rewriter.old, &inst) {
+            Home::Local => return out.emit(inst),
+            Home::Unread => return Value::NONE,
+            Home::Table(_) if !is_load => return Value::NONE,
+            Home::Table(start) => (Space::Global, start, out.input(Input::TableAddress)),
+            Home::Scratch(start) => (Space::Scratch, start, Value::ZERO),
+            Home::Slots(_) => {
+                let mut loaded = Value::undefined(ty);
+                for (slot, distance) in self.variables.slots_of_access(rewriter.old, &rewriter.old[at]) {
+                    if self.slots.ty(slot) == ty {
+                        let chosen = if rewriter.old[at].args[1] == Value::ZERO {
+                            Value::TRUE
+                        } else {
+                            let distance = out.u32(distance);
+                            out.equal(offset, distance)
+                        };
+                        if is_load {
+                            loaded = out.select(chosen, self.current[slot], loaded);
+                        } else {
+                            self.current[slot] = out.select(chosen, data, self.current[slot]);
+                        }
+                    }
+                }
+                return loaded;
+            }
+        };
+
+        // An index out of bounds may give any value, but must not reach memory that is not ours.
+        let bytes = ty.dwords() * 4;
+        let Some(room) = self.variables.size(rewriter.old, &inst).checked_sub(inst.imm.saturating_add(bytes)) else {
+            return Value::undefined(ty);
+        };
+        let offset = out.op_imm(Op::UMin, offset, room.into());
+        let access = Access { space, bytes: bytes as u8, align: 4 };
+        if !is_load {
+            let one = out.u32(1);
+            let data = if ty == Ty::Bool { out.select(data, one, Value::ZERO) } else { data };
+            return out.emit(Inst::new(Op::Store(access), Ty::Void, &[base, offset, data]).with_imm(start + inst.imm));
+        }
+        inst = Inst::new(Op::Load(access), if ty == Ty::Bool { Ty::B32 } else { ty }, &[base, offset])
+            .with_imm(start + inst.imm)
+            .with_flags(Flags::READ_ONLY.when(space == Space::Global));
+        let loaded = out.emit(inst);
+        if ty == Ty::Bool { out.compare(Sign::Unsigned, crate::ir::Relation::NE, loaded, Value::ZERO) } else { loaded }
+    }
+}

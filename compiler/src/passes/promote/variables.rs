@@ -1,0 +1,151 @@
+//! Chooses where each local variable will live.
+
+use crate::ir::{Access, Body, Info, Inst, Op, Space, Ty, Value};
+use crate::passes::reset;
+use std::collections::BTreeMap;
+
+/// Larger variables go to memory however they are indexed: each slot may cost a phi in each region.
+const MAX_PROMOTED_BYTES: u32 = 16 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    /// It stays a variable for now.
+    Local,
+    Unread,
+    /// In values: one slot for each dword, from this one on.
+    Slots(u32),
+    /// At this offset of the constant tables, or of scratch memory.
+    Table(u32),
+    Scratch(u32),
+}
+
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    read: bool,
+    indexed: bool,
+    /// Some store's place or value is computed.
+    varies: bool,
+    ty: Option<Ty>,
+    mixes_types: bool,
+}
+
+#[derive(Default)]
+pub struct Variables {
+    usage: Vec<Usage>,
+    homes: Vec<Home>,
+    sizes: Vec<u32>,
+    /// By value: the slot that carries it out of its scope, plus one.
+    value_slots: Vec<u32>,
+    pub slot_count: u32,
+}
+
+fn variable(body: &Body, inst: &Inst) -> usize {
+    body.bits(inst.args[0]).unwrap_or(0) as usize
+}
+
+/// The type that a load or store of a local variable moves.
+pub fn accessed_type(body: &Body, inst: &Inst) -> Option<Ty> {
+    match inst.op {
+        Op::Load(Access { space: Space::Local, .. }) => Some(inst.ty),
+        Op::Store(Access { space: Space::Local, .. }) => Some(body.ty(inst.args[2])),
+        _ => None,
+    }
+}
+
+impl Variables {
+    /// Returns whether anything moves.
+    pub fn place(&mut self, body: &Body, info: &mut Info, last: Option<u32>) -> bool {
+        reset(&mut self.usage, info.locals.len(), Usage::default());
+        reset(&mut self.value_slots, body.len(), 0);
+        self.slot_count = 0;
+        for (_, inst) in body.iter() {
+            if let Some(ty) = accessed_type(body, inst) {
+                let usage = &mut self.usage[variable(body, inst)];
+                let (is_load, indexed) = (inst.ty != Ty::Void, inst.args[1] != Value::ZERO);
+                usage.read |= is_load;
+                usage.indexed |= indexed;
+                usage.varies |= !is_load && (indexed || !inst.args[2].is_constant());
+                usage.mixes_types |= usage.ty.replace(ty).is_some_and(|other| other != ty);
+            } else if inst.op == Op::Recall
+                && let Some(slot @ 0) = self.value_slots.get_mut(inst.args[0].index())
+            {
+                self.slot_count += 1;
+                *slot = self.slot_count;
+            }
+        }
+
+        self.sizes.clone_from(&info.locals);
+        let tables = if last.is_some() { self.constant_contents(body) } else { BTreeMap::new() };
+        self.homes.clear();
+        for (index, (usage, &size)) in self.usage.iter().zip(&self.sizes).enumerate() {
+            let take = |next: &mut u32, amount: u32| std::mem::replace(next, next.saturating_add(amount));
+            self.homes.push(match (last, tables.get(&index)) {
+                _ if !usage.read => Home::Unread,
+                _ if !usage.indexed && size <= MAX_PROMOTED_BYTES => Home::Slots(take(&mut self.slot_count, size / 4)),
+                (None, _) => Home::Local,
+                (_, Some(contents)) => {
+                    let start = info.tables.len().next_multiple_of(16);
+                    info.tables.resize(start + size as usize, 0);
+                    for (&offset, &bits) in contents.range(..size) {
+                        info.tables[start + (offset & !3) as usize..][..4].copy_from_slice(&bits.to_le_bytes());
+                    }
+                    Home::Table(start as u32)
+                }
+                (Some(limit), _) if size <= limit && !usage.mixes_types => Home::Slots(take(&mut self.slot_count, size / 4)),
+                _ => Home::Scratch(take(&mut info.scratch_bytes, size)),
+            });
+        }
+        if last.is_some() {
+            info.locals.clear();
+        }
+        self.slot_count > 0 || self.usage.iter().zip(&self.homes).any(|(usage, &home)| usage.ty.is_some() && home != Home::Local)
+    }
+
+    /// The dwords of each indexed variable whose every element is only ever given one constant.
+    /// Reading one before that store is undefined, so it may as well hold the constant already.
+    fn constant_contents(&self, body: &Body) -> BTreeMap<usize, BTreeMap<u32, u32>> {
+        let candidates = self.usage.iter().enumerate().filter(|(_, usage)| usage.indexed && !usage.varies);
+        let mut tables: BTreeMap<_, _> = candidates.map(|(index, _)| (index, BTreeMap::new())).collect();
+        if tables.is_empty() {
+            return tables;
+        }
+        for (_, inst) in body.iter().filter(|(_, inst)| inst.ty == Ty::Void) {
+            let (Some(ty), Some(bits)) = (accessed_type(body, inst), body.bits(inst.args[2])) else { continue };
+            let Some(contents) = tables.get_mut(&variable(body, inst)) else { continue };
+            let conflicts = (0..ty.dwords()).any(|n| {
+                let dword = (bits >> (32 * n)) as u32;
+                contents.insert(inst.imm.saturating_add(4 * n), dword).is_some_and(|earlier| earlier != dword)
+            });
+            if conflicts {
+                tables.remove(&variable(body, inst));
+            }
+        }
+        tables
+    }
+
+    pub fn home(&self, body: &Body, access: &Inst) -> Home {
+        self.homes[variable(body, access)]
+    }
+
+    pub fn size(&self, body: &Body, access: &Inst) -> u32 {
+        self.sizes[variable(body, access)]
+    }
+
+    #[inline]
+    pub fn slot_of_value(&self, value: Value) -> Option<usize> {
+        (*self.value_slots.get(value.index())? as usize).checked_sub(1)
+    }
+
+    /// The slots that an access may touch, each with the offset operand that would choose it.
+    #[inline]
+    pub fn slots_of_access(&self, body: &Body, access: &Inst) -> impl Iterator<Item = (usize, u32)> + use<> {
+        let (offset, imm) = (access.args[1], access.imm);
+        let (first, size) = match self.home(body, access) {
+            Home::Slots(first) => (first, self.size(body, access)),
+            _ => (0, 0),
+        };
+        let end = size.saturating_sub(imm).min(body.max(offset).saturating_add(1));
+        let stride = 1 << body.low_zeros(offset).clamp(2, 30);
+        (0..end).step_by(stride).map(move |distance| ((first + (imm + distance) / 4) as usize, distance))
+    }
+}

@@ -1,0 +1,124 @@
+//! `unroll`: replaces a loop whose trip count is a constant by that many copies of its body.
+//!
+//! The count is taken while copying, so a loop whose bounds come from an unrolled outer counter
+//! unrolls too. Other exits become breaks from a block around the copies.
+
+use super::{Pass, reset};
+use crate::analysis::trips::{self, Trips};
+use crate::ir::{Access, Body, Flags, Op, Rewriter, Space, Value};
+
+/// The most iterations, and instructions in all, that unrolling may make of one loop.
+#[derive(Clone, Copy)]
+struct Budget {
+    repeats: u32,
+    size: usize,
+}
+
+const PLAIN: Budget = Budget { repeats: 32, size: 640 };
+/// Unrolling lets the array live in registers.
+const INDEXES_ARRAY: Budget = Budget { repeats: 64, size: 8 << 10 };
+const REQUESTED: Budget = Budget { repeats: 1024, size: 48 << 10 };
+/// No loop unrolls once the shader is this long.
+const MAX_BODY: usize = 128 << 10;
+
+#[derive(Clone, Copy, Default)]
+struct Shape {
+    /// Instructions in one iteration, once inner loops have unrolled.
+    size: usize,
+    indexes_array: bool,
+    keeps_inner_loop: bool,
+}
+
+#[derive(Default)]
+pub struct Unroll {
+    /// By loop.
+    shapes: Vec<Shape>,
+    /// The loops being unrolled, with the repeats that remain.
+    active: Vec<(Value, Trips)>,
+}
+
+impl Unroll {
+    pub fn run(&mut self, mut pass: Pass) -> bool {
+        if !self.measure(pass.old) {
+            return false;
+        }
+        self.active.clear();
+        pass.rewriter().run(|rewriter, at| self.visit(rewriter, at));
+        true
+    }
+
+    /// Returns whether any loop will unroll.
+    fn measure(&mut self, body: &Body) -> bool {
+        reset(&mut self.shapes, body.len(), Shape::default());
+        let (mut outer, mut shape, mut found) = (Vec::new(), Shape::default(), false);
+        for (_, inst) in body.iter() {
+            match inst.op {
+                Op::Loop => outer.push(std::mem::take(&mut shape)),
+                Op::End if body[inst.link()].op == Op::Loop => {
+                    self.shapes[inst.link().index()] = shape;
+                    let trips = self.trips(body, inst.link(), |value| body.bits(value));
+                    found |= trips.is_some();
+                    let around: Shape = outer.pop().unwrap_or_default();
+                    shape = Shape {
+                        size: around.size + shape.size * trips.map_or(1, |trips| trips.repeats.max(1) as usize),
+                        indexes_array: around.indexes_array || shape.indexes_array,
+                        keeps_inner_loop: around.keeps_inner_loop || trips.is_none(),
+                    };
+                }
+                Op::Load(Access { space: Space::Local, .. }) | Op::Store(Access { space: Space::Local, .. }) => {
+                    shape.indexes_array |= !inst.args[1].is_constant() && !outer.is_empty();
+                }
+                op => shape.size += usize::from(!op.is_control() || op == Op::If),
+            }
+        }
+        found
+    }
+
+    fn trips(&self, body: &Body, opener: Value, outside: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
+        let (flags, shape) = (body[opener].flags, self.shapes[opener.index()]);
+        let budget = match () {
+            _ if flags.has(Flags::UNROLL) => REQUESTED,
+            _ if flags.has(Flags::KEEP) => Budget { repeats: 0, size: 0 },
+            _ if shape.indexes_array => INDEXES_ARRAY,
+            _ if shape.keeps_inner_loop => Budget { repeats: 0, size: 0 },
+            _ => PLAIN,
+        };
+        // A body that runs once is no larger without its loop.
+        let affordable = (budget.size / shape.size.max(1)).min(budget.repeats as usize).max(1);
+        trips::count(body, opener, affordable as u32, outside)
+    }
+
+    #[inline]
+    fn visit(&mut self, rewriter: &mut Rewriter, at: Value) -> Value {
+        let old = rewriter.old;
+        let inst = &old[at];
+        match (inst.op, self.active.last_mut()) {
+            (Op::Loop, _) if rewriter.out.len() < MAX_BODY => {
+                let Some(trips) = self.trips(old, at, |value| rewriter.out.bits(rewriter.get(value))) else {
+                    return rewriter.step(at);
+                };
+                self.active.push((at, trips));
+                let block = rewriter.out.open_block();
+                rewriter.set(at, block);
+                rewriter.set_phis(at, &rewriter.get_all(old.operands(inst)));
+                at.next()
+            }
+            (Op::Break, Some((_, trips))) if trips.exit == at => {
+                if trips.repeats == 0 {
+                    rewriter.out.jump(rewriter.get(inst.link()), &rewriter.get_all(old.break_parts(inst).1));
+                }
+                at.next()
+            }
+            (Op::Continue, Some((opener, trips))) if *opener == inst.link() => {
+                trips.repeats -= 1;
+                rewriter.set_phis(*opener, &rewriter.get_all(old.operands(inst)));
+                opener.next()
+            }
+            (Op::End, _) => {
+                self.active.pop_if(|active| active.0 == inst.link());
+                rewriter.step(at)
+            }
+            _ => rewriter.step(at),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The register allocator that all targets share. It takes one register file at a time:
+//!
+//! 1. `liveness` gives each unit its exact ranges along the file's path.
+//! 2. `coalesce` joins registers that a copy connects and whose ranges do not overlap.
+//! 3. `assign` gives each group the first registers that are free throughout.
+//! 4. If some find none, `spill` moves the least used groups to slots, and it starts over.
+//!
+//! A group keeps one place for life, so no edge ever needs a fix-up. `check` proves the outcome
+//! from the code alone.
+
+mod assign;
+mod check;
+mod coalesce;
+mod liveness;
+mod spill;
+
+use crate::machine::{File, Function, Opcode, Operand, Path, Role};
+use crate::{Error, ErrorKind, Result};
+use assign::Assignment;
+use coalesce::Groups;
+use liveness::Liveness;
+use spill::Spiller;
+
+/// One of a target's register files.
+#[derive(Clone, Copy, Debug)]
+pub struct FileRules<'a> {
+    pub file: File,
+    /// The registers to use, best first. A tuple takes consecutive numbers.
+    pub registers: &'a [u8],
+    /// Whether its values live along the wave's path or a lane's.
+    pub path: Path,
+    /// Whether pairs start at an even register, and longer tuples at a multiple of four.
+    pub aligned: bool,
+}
+
+impl FileRules<'_> {
+    fn alignment(&self, count: u8) -> u32 {
+        if self.aligned { count.next_power_of_two().min(4).into() } else { 1 }
+    }
+
+    #[inline]
+    fn manages(&self, operand: Operand) -> bool {
+        operand.file == self.file && operand.is_allocated()
+    }
+
+    /// Whether an instruction only moves bits within this file and its slots.
+    #[inline]
+    fn is_move<T>(&self, opcode: &Opcode<T>, operands: &[Operand]) -> bool {
+        let inside = |operand: Operand| operand.file == self.file && operand.role != Role::Fixed;
+        matches!(opcode, Opcode::Copy) && inside(operands[0]) && (inside(operands[1]) || operands[1].role == Role::Immediate)
+    }
+}
+
+/// What one file's allocation took.
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    /// One more than the highest register used.
+    pub registers: u32,
+    pub slots: u32,
+    /// Units that were spilled.
+    pub spilled: u32,
+    /// For each instruction that `reports_live`, in order: the registers that live across it.
+    pub live_across: Vec<Vec<u8>>,
+}
+
+/// Where a unit is whenever it lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Home {
+    Register(u32),
+    Slot(u32),
+    /// Nowhere: it is this immediate, made anew for each use.
+    Constant(u32),
+}
+
+#[derive(Default)]
+pub struct Allocator {
+    liveness: Liveness,
+    groups: Groups,
+    assignment: Assignment,
+    spiller: Spiller,
+}
+
+impl Allocator {
+    /// Replaces the units of one file by registers. With `verify`, an independent check follows.
+    pub fn allocate<T: Copy>(&mut self, code: &mut Function<T>, rules: &FileRules, verify: bool) -> Result<Usage> {
+        let original = verify.then(|| code.clone());
+        let Self { liveness, groups, assignment, spiller } = self;
+        spiller.start(code);
+        for round in 0.. {
+            liveness.compute(code, rules);
+            groups.coalesce(code, rules, liveness);
+            if round == 0 && assignment.in_order(code, rules, groups, liveness) {
+                break;
+            }
+            let order = spiller.by_priority(code, rules, groups, liveness);
+            let homeless = assignment.by_priority(code, rules, groups, liveness, &order, round);
+            if homeless.is_empty() {
+                break;
+            }
+            if homeless.iter().any(|&group| !spiller.can_spill(code, group)) {
+                let message = format!("one instruction needs more {:?} registers than there are", rules.file);
+                return Err(Error::new(ErrorKind::LimitExceeded, message));
+            }
+            spiller.spill(code, rules, groups, liveness, &homeless);
+        }
+
+        let usage = Usage {
+            registers: assignment.registers_used(),
+            slots: spiller.slots(),
+            spilled: spiller.spilled_units(),
+            live_across: (0..code.insts.len()).filter(|&at| code.insts[at].reports_live).map(|at| assignment.live_across(at)).collect(),
+        };
+        assignment.spread(code, rules, groups);
+        rename(code, rules, |unit| assignment.register_of(unit));
+        if let Some(original) = original {
+            let home = |unit: usize| spiller.home(unit).unwrap_or_else(|| Home::Register(assignment.register_of(unit)));
+            check::check(&original, code, rules, home)
+                .map_err(|what| Error::new(ErrorKind::Internal, format!("wrong {:?} allocation: {what}", rules.file)))?;
+        }
+        Ok(usage)
+    }
+}
+
+/// Puts registers in the place of units, and drops what then does nothing.
+fn rename<T: Copy>(code: &mut Function<T>, rules: &FileRules, register_of: impl Fn(usize) -> u32) {
+    let mut kept = 0;
+    for block in 0..code.blocks.len() {
+        let insts = code.block_insts(block);
+        code.blocks[block].first_inst = kept as u32;
+        for at in insts {
+            let inst = code.insts[at];
+            let operands = &mut code.operands[inst.operands()];
+            for operand in operands.iter_mut().filter(|operand| rules.manages(**operand)) {
+                operand.value = register_of(operand.value as usize);
+            }
+            let is_idle = match (inst.opcode, &*operands) {
+                (Opcode::Copy, &[to, from]) => rules.manages(to) && rules.manages(from) && to.value == from.value,
+                (Opcode::Undefined, operands) => operands.iter().all(|operand| operand.file == rules.file),
+                _ => false,
+            };
+            code.insts[kept] = inst;
+            kept += usize::from(!is_idle);
+        }
+    }
+    code.insts.truncate(kept);
+}
