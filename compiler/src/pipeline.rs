@@ -77,8 +77,25 @@ struct Passes {
 impl Compiler {
     /// Every name that an observer can hear. A pass whose trigger is absent does not run.
     pub const PASSES: &[&str] = &[
-        "parse", "structurize", "promote", "phi_cycles", "flatten", "unroll", "lower", "merge_memory", "hoist", "loop_select",
-        "uniformity", "unswitch", "waterfall", "merge_exits", "annotate", "select", "schedule", "regalloc", "encode",
+        "parse",
+        "structurize",
+        "promote",
+        "phi_cycles",
+        "flatten",
+        "unroll",
+        "lower",
+        "merge_memory",
+        "hoist",
+        "loop_select",
+        "uniformity",
+        "unswitch",
+        "waterfall",
+        "merge_exits",
+        "annotate",
+        "select",
+        "schedule",
+        "regalloc",
+        "encode",
     ];
 
     pub fn compile(&mut self, request: &Request) -> Result<Binary> {
@@ -163,7 +180,8 @@ impl Run<'_> {
         }
         self.observer.pass_finished(name, &self.shader.body);
         if built && self.options.verify {
-            verify::structure(&self.shader.body).map_err(|error| Error::new(error.kind, format!("after {name}: {error}")))?;
+            verify::structure(&self.shader.body)
+                .map_err(|error| Error::new(error.kind, format!("after {name}: {error}")))?;
         }
         Ok(built)
     }

@@ -107,7 +107,9 @@ impl<'a> Interpreter<'a> {
 
     fn bytes(&self, value: Value, lane: usize) -> Vec<u8> {
         match self.body.ty(value) {
-            super::Ty::Tuple(_) => self.values[value.index()][lane].iter().flat_map(|&dword| (dword as u32).to_le_bytes()).collect(),
+            super::Ty::Tuple(_) => {
+                self.values[value.index()][lane].iter().flat_map(|&dword| (dword as u32).to_le_bytes()).collect()
+            }
             ty => self.get(value, lane).to_le_bytes()[..ty.dwords() as usize * 4].to_vec(),
         }
     }
@@ -140,7 +142,10 @@ impl<'a> Interpreter<'a> {
         let [a, b, c] = inst.args;
         let from_bytes = |bytes: &[u8]| {
             let size = if inst.ty == super::Ty::B64 { 8 } else { 4 };
-            bytes.chunks(size).map(|part| part.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))).collect()
+            bytes
+                .chunks(size)
+                .map(|part| part.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
+                .collect()
         };
         let scalar = match inst.op {
             Op::Input(Input::LocalId(0) | Input::LocalIndex | Input::LaneId) => lane as u64,
@@ -160,9 +165,13 @@ impl<'a> Interpreter<'a> {
                     Some(eval::eval(combine.op(), inst.ty, [sum, self.get(a, other), 0])? & inst.ty.ones())
                 })?
             }
-            Op::Tuple => return Some(from_bytes(&operands.iter().flat_map(|&part| self.bytes(part, lane)).collect::<Vec<_>>())),
+            Op::Tuple => {
+                return Some(from_bytes(&operands.iter().flat_map(|&part| self.bytes(part, lane)).collect::<Vec<_>>()));
+            }
             Op::Extract => {
-                return Some(from_bytes(&self.bytes(a, lane)[inst.imm as usize * 4..][..inst.ty.dwords() as usize * 4]));
+                return Some(from_bytes(
+                    &self.bytes(a, lane)[inst.imm as usize * 4..][..inst.ty.dwords() as usize * 4],
+                ));
             }
             Op::Load(access) => {
                 let bytes = (0..access.bytes.into()).map(|index| self.byte(access.space, inst, lane, index).copied());

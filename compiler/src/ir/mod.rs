@@ -212,7 +212,9 @@ impl Inst {
         matches!(self.op, Op::Load(Access { space: Space::Global, .. }))
             && self.flags.has(Flags::READ_ONLY)
             && self.args[1] == Value::ZERO
-            && body.def(self.args[0]).is_some_and(|base| matches!(base.op, Op::Input(input) if input != Input::TableAddress))
+            && body
+                .def(self.args[0])
+                .is_some_and(|base| matches!(base.op, Op::Input(input) if input != Input::TableAddress))
     }
 
     /// Whether it must run even if nothing uses its value.

@@ -24,7 +24,9 @@ pub fn structure(body: &Body) -> Result<()> {
         require(inst.op == Op::Recall || operands.iter().all(sees), "an operand out of scope")?;
         require(well_typed(body, inst), "ill-typed")?;
         require(reachable != matches!(inst.op, Op::Else | Op::End), "an arm must end at its one unconditional jump")?;
-        let fits = |marker: Value, args: &[Value]| body.phis(marker).map(|phi| body.ty(phi)).eq(args.iter().map(|&arg| body.ty(arg)));
+        let fits = |marker: Value, args: &[Value]| {
+            body.phis(marker).map(|phi| body.ty(phi)).eq(args.iter().map(|&arg| body.ty(arg)))
+        };
         let innermost = open.last().map(|region| region.0);
         match inst.op {
             Op::Block | Op::Loop | Op::If => {

@@ -29,13 +29,16 @@ impl Annotate {
         }
         reset(&mut self.mask_is_dead, old.len(), false);
         self.mask_is_dead[Value::ROOT.index()] = true;
-        let skip = |from: Value, to: Value| Flags::SKIP.when(self.idle_cost[to.index()] - self.idle_cost[from.index()] > MAX_IDLE_INSTS);
+        let skip = |from: Value, to: Value| {
+            Flags::SKIP.when(self.idle_cost[to.index()] - self.idle_cost[from.index()] > MAX_IDLE_INSTS)
+        };
         pass.rewriter().verbatim().run(|rewriter, at| {
             let inst = &old[at];
             let is_masked = |condition: Value| old.is_divergent(condition);
             let flags = match inst.op {
                 Op::Block | Op::Loop | Op::If => {
-                    self.mask_is_dead[at.index()] = inst.is_divergent() || only_leaves(old, inst.link(), &self.mask_is_dead);
+                    self.mask_is_dead[at.index()] =
+                        inst.is_divergent() || only_leaves(old, inst.link(), &self.mask_is_dead);
                     if inst.is_divergent() {
                         rewriter.out.op(Op::SaveMask, &[]);
                     }
@@ -44,7 +47,9 @@ impl Annotate {
                 Op::Else if is_masked(old[inst.link()].args[0]) => skip(at, old[inst.link()].link()),
                 Op::Break if is_masked(old.break_parts(inst).0) => match &old[inst.link()] {
                     region if region.op == Op::Loop => Flags::SKIP,
-                    region if region.op == Op::If && at < old.else_of(inst.link()) => skip(at, old.else_of(inst.link())),
+                    region if region.op == Op::If && at < old.else_of(inst.link()) => {
+                        skip(at, old.else_of(inst.link()))
+                    }
                     region => skip(at, region.link()),
                 },
                 Op::End if old[inst.link()].is_divergent() => {
@@ -83,5 +88,7 @@ impl Annotate {
 /// Whether all that follows an `end` is a bare jump to where the mask does not matter.
 fn only_leaves(body: &Body, end: Value, mask_is_dead: &[bool]) -> bool {
     let next = end.next().until(body.end()).map(|at| &body[at]).find(|inst| inst.op != Op::Nop);
-    next.is_some_and(|inst| inst.op == Op::Break && body.operands(inst) == [Value::TRUE] && mask_is_dead[inst.link().index()])
+    next.is_some_and(|inst| {
+        inst.op == Op::Break && body.operands(inst) == [Value::TRUE] && mask_is_dead[inst.link().index()]
+    })
 }

@@ -36,7 +36,9 @@ fn negate_if(out: &mut Builder, value: Value, sign: Value) -> Value {
 fn unsigned(out: &mut Builder, wants_quotient: bool, dividend: Value, divisor: Value) -> Value {
     match out.bits(divisor) {
         Some(0) => divisor,
-        Some(bits) if bits.is_power_of_two() => out.op(if wants_quotient { Op::UDiv } else { Op::UMod }, &[dividend, divisor]),
+        Some(bits) if bits.is_power_of_two() => {
+            out.op(if wants_quotient { Op::UDiv } else { Op::UMod }, &[dividend, divisor])
+        }
         _ if out.ty(dividend) == Ty::B64 => wide(out, wants_quotient, dividend, divisor),
         None => by_reciprocal(out, wants_quotient, dividend, divisor),
         Some(bits) => {
@@ -112,7 +114,8 @@ fn by_reciprocal(out: &mut Builder, wants_quotient: bool, dividend: Value, divis
 
 /// Long division, a bit at a time, unless both operands fit 32 bits.
 fn wide(out: &mut Builder, wants_quotient: bool, dividend: Value, divisor: Value) -> Value {
-    let [[dividend_low, dividend_high], [divisor_low, divisor_high]] = [dividend, divisor].map(|value| out.halves(value));
+    let [[dividend_low, dividend_high], [divisor_low, divisor_high]] =
+        [dividend, divisor].map(|value| out.halves(value));
     let high = out.op(Op::Or, &[dividend_high, divisor_high]);
     let fits = out.equal(high, Value::ZERO);
     let narrow = |out: &mut Builder| {

@@ -142,7 +142,10 @@ fn choose(body: &Body, opener: Value, [first, last]: [Arm; 2]) -> Plan {
     }
     let only_leaves = |arm: Arm, start: Value, end: Value| {
         let is_break = |at: Value| body[at].op == Op::Break && body[at].link() <= opener;
-        arm.exits == 1 && cheap(arm.cost.saturating_mul(3)) && !start.until(end.previous()).any(is_break) && body[end.previous()].link() != opener
+        arm.exits == 1
+            && cheap(arm.cost.saturating_mul(3))
+            && !start.until(end.previous()).any(is_break)
+            && body[end.previous()].link() != opener
     };
     match inst.op {
         Op::If if only_leaves(first, opener, body.else_of(opener)) => Plan::Exit(true),

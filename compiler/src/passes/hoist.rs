@@ -49,7 +49,8 @@ impl Hoist {
                     let ready = operands().map(|&operand| self.destination[operand.index()].min(operand)).max();
                     let outermost = loops.partition_point(|open| Some(open.0) < ready);
                     let Some((opener, left)) = loops.get_mut(outermost) else { continue };
-                    let is_free = matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi) || inst.is_argument_load(body);
+                    let is_free =
+                        matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi) || inst.is_argument_load(body);
                     if is_free || *left > 0 {
                         *left -= u32::from(!is_free);
                         self.destination[at.index()] = *opener;

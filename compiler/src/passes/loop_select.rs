@@ -58,7 +58,9 @@ fn find(body: &Body) -> Vec<Decided> {
     for (at, inst) in body.iter() {
         match (inst.op, open.last_mut()) {
             (Op::Block | Op::Loop | Op::If, _) => open.push((at, Values::new(), Values::new())),
-            (Op::Break, Some((opener, exits, _))) if body[*opener].op == Op::Loop && exits.len() < MAX_EXITS => exits.push(at),
+            (Op::Break, Some((opener, exits, _))) if body[*opener].op == Op::Loop && exits.len() < MAX_EXITS => {
+                exits.push(at)
+            }
             (Op::Select, Some((opener, _, selects))) if body[*opener].op == Op::Loop => selects.push(at),
             (Op::End, _) => {
                 let Some((opener, exits, selects)) = open.pop() else { continue };

@@ -23,10 +23,17 @@ pub struct Lower {
 }
 
 impl Lower {
-    pub fn run(&mut self, mut pass: Pass, rules: Rules, mut target: impl FnMut(&mut Builder, &Inst) -> Option<Value>) -> bool {
+    pub fn run(
+        &mut self,
+        mut pass: Pass,
+        rules: Rules,
+        mut target: impl FnMut(&mut Builder, &Inst) -> Option<Value>,
+    ) -> bool {
         self.parts.clear();
         pass.rewriter().replace_each(|out, inst| match inst.op {
-            Op::UDiv | Op::UMod | Op::SDiv | Op::SRem if !rules.divides || inst.ty == Ty::B64 || inst.args[1].is_constant() => {
+            Op::UDiv | Op::UMod | Op::SDiv | Op::SRem
+                if !rules.divides || inst.ty == Ty::B64 || inst.args[1].is_constant() =>
+            {
                 Some(division::expand(out, inst.op, inst.args[0], inst.args[1]))
             }
             Op::Load(Access { space, .. }) | Op::Store(Access { space, .. }) | Op::Atomic(space, _) => {

@@ -38,7 +38,9 @@ pub fn run(pass: Pass) -> bool {
     Rewriter::new(old, out, map).run(|rewriter, at| {
         let inst = &old[at];
         match inst.op {
-            Op::Block | Op::Loop | Op::If if inst.is_divergent() => merger.open.push(Open::new(at, places.get(&at).copied())),
+            Op::Block | Op::Loop | Op::If if inst.is_divergent() => {
+                merger.open.push(Open::new(at, places.get(&at).copied()))
+            }
             Op::Break => return merger.redirect(rewriter, at),
             Op::End if old[inst.link()].is_divergent() => return merger.close(rewriter, at),
             _ => {}
@@ -90,7 +92,8 @@ impl Open {
     /// The further results, for lanes that stay.
     fn staying(&self) -> Values {
         let Some(places) = self.places else { return Values::new() };
-        let arguments = TYPES.into_iter().zip(places).flat_map(|(ty, count)| std::iter::repeat_n(Value::undefined(ty), count));
+        let arguments =
+            TYPES.into_iter().zip(places).flat_map(|(ty, count)| std::iter::repeat_n(Value::undefined(ty), count));
         [Value::FALSE, Value::undefined(Ty::B32)].into_iter().chain(arguments).collect()
     }
 

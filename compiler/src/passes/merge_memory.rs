@@ -128,7 +128,9 @@ impl MergeMemory {
                 loads[class]
             };
             let kind = [is_store, inst.flags.has(Flags::READ_ONLY), inst.flags.has(Flags::ROBUST)];
-            let window = kind.into_iter().fold((window.index() as u64) << 3 | access.space as u64, |key, bit| key << 1 | u64::from(bit));
+            let window = kind
+                .into_iter()
+                .fold((window.index() as u64) << 3 | access.space as u64, |key, bit| key << 1 | u64::from(bit));
             let start = i64::from(added) + i64::from(inst.imm);
             self.parts.push(Part { group: Group { window, base, variable }, added, start, at, access });
         }
@@ -203,7 +205,8 @@ fn emit(rewriter: &mut Rewriter, joined: &Joined, parts: &[Part]) {
     if old[head.at].ty == Ty::Void {
         let mut dwords = Values::new();
         for run in parts.chunk_by(|a, b| distance(a) / 4 == distance(b) / 4) {
-            let pieces: Vec<_> = run.iter().map(|part| (rewriter.get(old[part.at].args[2]), part.access.bytes)).collect();
+            let pieces: Vec<_> =
+                run.iter().map(|part| (rewriter.get(old[part.at].args[2]), part.access.bytes)).collect();
             dwords.push(pack(rewriter.out, &pieces));
         }
         let data = if let [only] = dwords[..] { only } else { rewriter.out.tuple(&dwords) };

@@ -39,7 +39,10 @@ impl PhiCycles {
             }
         }
         self.mark_live(old, nest);
-        if old.iter().all(|(at, inst)| self.live[at.index()] || matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop)) {
+        if old
+            .iter()
+            .all(|(at, inst)| self.live[at.index()] || matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop))
+        {
             return false;
         }
         let rewriter = Rewriter::new(old, out, map);
@@ -74,7 +77,9 @@ impl PhiCycles {
         changing.sort_unstable();
         for pair in changing.windows(2) {
             let [(first, print, param, next), (other_first, other_print, other, other_next)] = [pair[0], pair[1]];
-            if (first, print) == (other_first, other_print) && in_step(body, [next, other_next], [param, other], MAX_DEPTH) {
+            if (first, print) == (other_first, other_print)
+                && in_step(body, [next, other_next], [param, other], MAX_DEPTH)
+            {
                 self.equate(other, param);
             }
         }
@@ -84,7 +89,9 @@ impl PhiCycles {
     fn find_settled_results(&mut self, body: &Body, nest: &Nest, opener: Value) {
         for (n, result) in body.phis(body[opener].link()).enumerate() {
             let mut inputs = nest.inputs(body, opener, n).map(|input| self.resolve(input));
-            let first = inputs.next().filter(|&first| (first < opener || first.is_constant()) && inputs.all(|input| input == first));
+            let first = inputs
+                .next()
+                .filter(|&first| (first < opener || first.is_constant()) && inputs.all(|input| input == first));
             drop(inputs);
             if let Some(first) = first {
                 self.equate(result, first);
@@ -145,7 +152,11 @@ impl PhiCycles {
         let inst = &old[at];
         let is_live = |value: Value| self.live[value.index()];
         let keep = |rewriter: &Rewriter, marker: Value, args: &[Value]| -> Values {
-            args.iter().enumerate().filter(|&(n, _)| is_live(marker.phi(n))).map(|(_, &arg)| rewriter.get(arg)).collect()
+            args.iter()
+                .enumerate()
+                .filter(|&(n, _)| is_live(marker.phi(n)))
+                .map(|(_, &arg)| rewriter.get(arg))
+                .collect()
         };
         match inst.op {
             Op::Param | Op::Result if !is_live(at) => rewriter.set(at, rewriter.get(self.resolve(at))),
@@ -184,7 +195,9 @@ fn fingerprint(body: &Body, value: Value, param: Value, depth: u32) -> u64 {
     match body.def(value).filter(|inst| value > param && inst.op.is_arithmetic() && depth > 0) {
         // A sum, since the operands of a commutative operation may stand in either order.
         Some(inst) => body.operands(inst).iter().fold(0, |sum, &operand| {
-            sum.wrapping_add(fingerprint(body, operand, param, depth - 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23))
+            sum.wrapping_add(
+                fingerprint(body, operand, param, depth - 1).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23),
+            )
         }),
         None => value.index() as u64 + 2,
     }
@@ -196,7 +209,8 @@ fn in_step(body: &Body, values: [Value; 2], params: [Value; 2], depth: u32) -> b
         return true;
     }
     let (Some(a), Some(b)) = (body.def(values[0]), body.def(values[1])) else { return false };
-    let agree = |theirs: [Value; 3]| a.args.into_iter().zip(theirs).all(|(x, y)| in_step(body, [x, y], params, depth - 1));
+    let agree =
+        |theirs: [Value; 3]| a.args.into_iter().zip(theirs).all(|(x, y)| in_step(body, [x, y], params, depth - 1));
     depth > 0
         && a.op.is_arithmetic()
         && !a.op.has_list()

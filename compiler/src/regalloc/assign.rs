@@ -35,7 +35,10 @@ impl Assignment {
     /// first that finds no room.
     pub fn in_order<T>(&mut self, code: &Function<T>, rules: &FileRules, groups: &Groups, liveness: &Liveness) -> bool {
         self.start(code, rules);
-        let all = || (0..code.registers.len()).filter(|&group| code.registers[group].file == rules.file && groups.is_group(group));
+        let all = || {
+            (0..code.registers.len())
+                .filter(|&group| code.registers[group].file == rules.file && groups.is_group(group))
+        };
         let is_required = |&group: &usize| matches!(groups.places[group], Place::Require(_));
         let mut order = all().filter(is_required).chain(all().filter(|group| !is_required(group)));
         order.all(|group| self.place(code, rules, groups, liveness, group, 0))
@@ -54,16 +57,21 @@ impl Assignment {
     ) -> Vec<usize> {
         self.start(code, rules);
         let kept = (2 * round.saturating_sub(2)).min(rules.registers.len());
-        let is_homeless = |&&(group, can_spill): &&(usize, bool)| !self.place(code, rules, groups, liveness, group, if can_spill { kept } else { 0 });
+        let is_homeless = |&&(group, can_spill): &&(usize, bool)| {
+            !self.place(code, rules, groups, liveness, group, if can_spill { kept } else { 0 })
+        };
         order.iter().filter(is_homeless).map(|entry| entry.0).collect()
     }
 
     fn start<T>(&mut self, code: &Function<T>, rules: &FileRules) {
         let required = code.registers.iter().filter_map(|register| match register.place {
-            Place::Require(first) if register.file == rules.file => Some(usize::from(first) + usize::from(register.count)),
+            Place::Require(first) if register.file == rules.file => {
+                Some(usize::from(first) + usize::from(register.count))
+            }
             _ => None,
         });
-        self.stride = rules.registers.iter().map(|&register| usize::from(register) + 1).chain(required).max().unwrap_or(0);
+        self.stride =
+            rules.registers.iter().map(|&register| usize::from(register) + 1).chain(required).max().unwrap_or(0);
         reset(&mut self.allowed, self.stride, false);
         rules.registers.iter().for_each(|&register| self.allowed[usize::from(register)] = true);
         reset(&mut self.busy, (code.insts.len() / 32 + 1) * self.stride, 0);
@@ -72,7 +80,15 @@ impl Assignment {
     }
 
     #[inline]
-    fn place<T>(&mut self, code: &Function<T>, rules: &FileRules, groups: &Groups, liveness: &Liveness, group: usize, skip: usize) -> bool {
+    fn place<T>(
+        &mut self,
+        code: &Function<T>,
+        rules: &FileRules,
+        groups: &Groups,
+        liveness: &Liveness,
+        group: usize,
+        skip: usize,
+    ) -> bool {
         let register = code.registers[group];
         let units = &liveness.ranges[register.first_unit as usize..][..register.count.into()];
         let Some((lead, ranges)) = units.iter().enumerate().find(|(_, ranges)| !ranges.is_empty()) else { return true };
@@ -105,7 +121,9 @@ impl Assignment {
     #[inline]
     fn is_free(&self, register: usize, ranges: &Ranges) -> bool {
         self.allowed.get(register) == Some(&true)
-            && ranges.iter().all(|&range| words(range).all(|(word, bits)| self.busy[word * self.stride + register] & bits == 0))
+            && ranges
+                .iter()
+                .all(|&range| words(range).all(|(word, bits)| self.busy[word * self.stride + register] & bits == 0))
     }
 
     /// Passes each group's registers on to all its units.
@@ -130,6 +148,9 @@ impl Assignment {
 
     pub fn live_across(&self, inst: usize) -> Vec<u8> {
         let row = &self.busy[inst / 32 * self.stride..][..self.stride];
-        (0..self.stride).filter(|&register| row[register] >> (2 * inst % 64) & 3 == 3).map(|register| register as u8).collect()
+        (0..self.stride)
+            .filter(|&register| row[register] >> (2 * inst % 64) & 3 == 3)
+            .map(|register| register as u8)
+            .collect()
     }
 }

@@ -16,7 +16,12 @@ enum Symbol {
     Undefined,
 }
 
-pub fn check<T: Copy>(before: &Function<T>, after: &Function<T>, rules: &FileRules, home: impl Fn(usize) -> Home) -> Result<(), String> {
+pub fn check<T: Copy>(
+    before: &Function<T>,
+    after: &Function<T>,
+    rules: &FileRules,
+    home: impl Fn(usize) -> Home,
+) -> Result<(), String> {
     let (live_in, live_out) = live_units(before, rules);
     if let Some(unit) = live_in[0].first() {
         return Err(format!("unit {unit} is read before it is written"));
@@ -109,12 +114,15 @@ impl Run<'_> {
     fn move_units<T>(&mut self, inst: &Inst<T>, operands: &[Operand]) -> bool {
         let is_undefined = matches!(inst.opcode, Opcode::Undefined);
         if is_undefined {
-            let units = operands.iter().filter(|&&operand| self.rules.manages(operand)).flat_map(|operand| operand.units());
+            let units =
+                operands.iter().filter(|&&operand| self.rules.manages(operand)).flat_map(|operand| operand.units());
             self.units.extend(units.map(|unit| (unit, Symbol::Undefined)));
         }
         let is_move = self.rules.is_move(&inst.opcode, operands);
         if let (true, &[to, from]) = (is_move, operands) {
-            let value = |n| if from.is_allocated() { self.units[&(from.value as usize + n)] } else { Symbol::Immediate(from.value) };
+            let value = |n| {
+                if from.is_allocated() { self.units[&(from.value as usize + n)] } else { Symbol::Immediate(from.value) }
+            };
             let values: Vec<Symbol> = (0..to.count.into()).map(value).collect();
             self.units.extend(to.units().zip(values));
         }
@@ -141,12 +149,15 @@ impl Run<'_> {
             if new.is_allocated() && new.value % self.rules.alignment(new.count) != 0 {
                 return Err(format!("register {} is misaligned", new.value));
             }
-            let clashes = |other: &Operand| other.is_allocated() && other.overlaps(new) && (other.writes() || old.role == Role::EarlyDef);
+            let clashes = |other: &Operand| {
+                other.is_allocated() && other.overlaps(new) && (other.writes() || old.role == Role::EarlyDef)
+            };
             if old.writes() && after.iter().filter(|other| clashes(other)).count() > 1 {
                 return Err(format!("register {} is written over another operand", new.value));
             }
         }
-        let written: Vec<_> = pairs().filter(|(old, _)| old.writes()).flat_map(|(old, &new)| old.units().zip(places(new))).collect();
+        let written: Vec<_> =
+            pairs().filter(|(old, _)| old.writes()).flat_map(|(old, &new)| old.units().zip(places(new))).collect();
         for (unit, place) in written {
             let symbol = self.fresh();
             self.units.insert(unit, symbol);

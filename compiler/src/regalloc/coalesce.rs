@@ -63,7 +63,10 @@ impl Groups {
         {
             return;
         }
-        let units = || (0..usize::from(narrow.count)).map(|n| ((wide.first_unit + offset) as usize + n, narrow.first_unit as usize + n));
+        let units = || {
+            (0..usize::from(narrow.count))
+                .map(|n| ((wide.first_unit + offset) as usize + n, narrow.first_unit as usize + n))
+        };
         if units().any(|(a, b)| overlap(&ranges[a], &ranges[b])) {
             return;
         }
@@ -80,7 +83,9 @@ impl Groups {
 
 fn overlap(a: &Ranges, b: &Ranges) -> bool {
     let (few, many) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    few.iter().any(|range| many.get(many.partition_point(|other| other.end <= range.start)).is_some_and(|other| other.start < range.end))
+    few.iter().any(|range| {
+        many.get(many.partition_point(|other| other.end <= range.start)).is_some_and(|other| other.start < range.end)
+    })
 }
 
 fn unite(many: &mut Ranges, mut few: Ranges) {

@@ -47,7 +47,9 @@ impl FileRules<'_> {
     #[inline]
     fn is_move<T>(&self, opcode: &Opcode<T>, operands: &[Operand]) -> bool {
         let inside = |operand: Operand| operand.file == self.file && operand.role != Role::Fixed;
-        matches!(opcode, Opcode::Copy) && inside(operands[0]) && (inside(operands[1]) || operands[1].role == Role::Immediate)
+        matches!(opcode, Opcode::Copy)
+            && inside(operands[0])
+            && (inside(operands[1]) || operands[1].role == Role::Immediate)
     }
 }
 
@@ -108,14 +110,18 @@ impl Allocator {
             registers: assignment.registers_used(),
             slots: spiller.slots(),
             spilled: spiller.spilled_units(),
-            live_across: (0..code.insts.len()).filter(|&at| code.insts[at].reports_live).map(|at| assignment.live_across(at)).collect(),
+            live_across: (0..code.insts.len())
+                .filter(|&at| code.insts[at].reports_live)
+                .map(|at| assignment.live_across(at))
+                .collect(),
         };
         assignment.spread(code, rules, groups);
         rename(code, rules, |unit| assignment.register_of(unit));
         if let Some(original) = original {
             let home = |unit: usize| spiller.home(unit).unwrap_or_else(|| Home::Register(assignment.register_of(unit)));
-            check::check(&original, code, rules, home)
-                .map_err(|what| Error::new(ErrorKind::Internal, format!("wrong {:?} allocation: {what}", rules.file)))?;
+            check::check(&original, code, rules, home).map_err(|what| {
+                Error::new(ErrorKind::Internal, format!("wrong {:?} allocation: {what}", rules.file))
+            })?;
         }
         Ok(usage)
     }

@@ -53,7 +53,11 @@ impl Spiller {
 
     pub fn home(&self, unit: usize) -> Option<Home> {
         let replacement = (*self.replacements.get(unit)?)?;
-        Some(if replacement.role == Role::Slot { Home::Slot(replacement.value) } else { Home::Constant(replacement.value) })
+        Some(if replacement.role == Role::Slot {
+            Home::Slot(replacement.value)
+        } else {
+            Home::Constant(replacement.value)
+        })
     }
 
     pub fn can_spill<T>(&self, code: &Function<T>, group: usize) -> bool {
@@ -61,7 +65,13 @@ impl Spiller {
     }
 
     /// The file's groups, most deserving of a register first, each with whether it can be spilled.
-    pub fn by_priority<T: Copy>(&mut self, code: &Function<T>, rules: &FileRules, groups: &mut Groups, liveness: &Liveness) -> Vec<(usize, bool)> {
+    pub fn by_priority<T: Copy>(
+        &mut self,
+        code: &Function<T>,
+        rules: &FileRules,
+        groups: &mut Groups,
+        liveness: &Liveness,
+    ) -> Vec<(usize, bool)> {
         reset(&mut self.costs, code.registers.len(), Cost::default());
         for (index, block) in code.blocks.iter().enumerate() {
             let weight = LOOP_FACTOR.pow(block.depth.min(MAX_DEPTH));
@@ -76,7 +86,8 @@ impl Spiller {
                     cost.uses += weight * u64::from(is_real) * if operand.role == Role::UseOrSlot { 1 } else { 2 };
                     if operand.writes() && !is_coalesced {
                         cost.writes += 1;
-                        cost.immediate = operands.get(1).copied().filter(|from| is_move && from.role == Role::Immediate);
+                        cost.immediate =
+                            operands.get(1).copied().filter(|from| is_move && from.role == Role::Immediate);
                     }
                 }
             }
@@ -91,13 +102,21 @@ impl Spiller {
                 _ => (self.costs[group].uses << 20) * u64::from(register.count) / (length + 16),
             }
         };
-        let all = (0..code.registers.len()).filter(|&group| code.registers[group].file == rules.file && groups.is_group(group));
+        let all = (0..code.registers.len())
+            .filter(|&group| code.registers[group].file == rules.file && groups.is_group(group));
         let mut order: Vec<_> = all.map(|group| (Reverse(priority(group)), group)).collect();
         order.sort_unstable();
         order.into_iter().map(|(_, group)| (group, self.can_spill(code, group))).collect()
     }
 
-    pub fn spill<T: Copy>(&mut self, code: &mut Function<T>, rules: &FileRules, groups: &mut Groups, liveness: &Liveness, homeless: &[usize]) {
+    pub fn spill<T: Copy>(
+        &mut self,
+        code: &mut Function<T>,
+        rules: &FileRules,
+        groups: &mut Groups,
+        liveness: &Liveness,
+        homeless: &[usize],
+    ) {
         let by_group = self.choose_slots(code, rules, liveness, homeless);
         self.replacements.resize(code.register_of.len(), None);
         for unit in 0..code.register_of.len() {
@@ -106,7 +125,8 @@ impl Spiller {
                 self.replacements[unit] = Some(Operand { value: replacement.value + offset, ..replacement });
             }
         }
-        let is_spilled = |operand: &Operand| operand.file == rules.file && self.replacements[operand.value as usize].is_some();
+        let is_spilled =
+            |operand: &Operand| operand.file == rules.file && self.replacements[operand.value as usize].is_some();
         code.ties.retain(|pair| !pair.iter().any(is_spilled));
 
         let old = std::mem::take(&mut code.insts);
@@ -118,7 +138,13 @@ impl Spiller {
     }
 
     /// By group: its first slot, or its immediate. Groups whose lives do not meet share slots.
-    fn choose_slots<T>(&mut self, code: &Function<T>, rules: &FileRules, liveness: &Liveness, homeless: &[usize]) -> Vec<Option<Operand>> {
+    fn choose_slots<T>(
+        &mut self,
+        code: &Function<T>,
+        rules: &FileRules,
+        liveness: &Liveness,
+        homeless: &[usize],
+    ) -> Vec<Option<Operand>> {
         let mut by_group = vec![None; code.registers.len()];
         let mut lives = Vec::new();
         for &group in homeless {
@@ -126,7 +152,8 @@ impl Spiller {
             by_group[group] = cost.immediate.filter(|_| cost.writes == 1 && register.count == 1);
             if by_group[group].is_none() {
                 let ranges = liveness.ranges[register.first_unit as usize..][..register.count.into()].iter().flatten();
-                let (start, end) = ranges.fold((u32::MAX, 0), |(start, end), range| (start.min(range.start), end.max(range.end)));
+                let (start, end) =
+                    ranges.fold((u32::MAX, 0), |(start, end), range| (start.min(range.start), end.max(range.end)));
                 lives.push((register.count, start, end, group));
                 self.spilled_units += u32::from(register.count);
             }
@@ -138,15 +165,17 @@ impl Spiller {
                 let first = match taken.peek() {
                     // The gap keeps a slot from being read and refilled around one instruction.
                     Some(&Reverse((free_from, first))) if free_from < start => {
- taken.pop();
- first }
+                        taken.pop();
+                        first
+                    }
                     _ => {
                         self.slots += u32::from(count);
                         self.slots - u32::from(count)
                     }
                 };
                 taken.push(Reverse((end, first)));
-                by_group[group] = Some(Operand { role: Role::Slot, file: rules.file, count, modifiers: 0, value: first });
+                by_group[group] =
+                    Some(Operand { role: Role::Slot, file: rules.file, count, modifiers: 0, value: first });
             }
         }
         by_group
@@ -167,7 +196,8 @@ impl Spiller {
             operands.retain(|operand| self.replacement(rules, *operand).is_none());
             code.push(Opcode::Undefined, &operands);
         } else if rules.is_move(&inst.opcode, &operands) {
-            let [to, from] = [operands[0], operands[1]].map(|operand| self.replacement(rules, operand).unwrap_or(operand));
+            let [to, from] =
+                [operands[0], operands[1]].map(|operand| self.replacement(rules, operand).unwrap_or(operand));
             if to.is_allocated() || from.is_allocated() {
                 if to.role != Role::Immediate {
                     code.copy(to, from);
@@ -182,7 +212,13 @@ impl Spiller {
         }
     }
 
-    fn rewrite_operands<T: Copy>(&self, code: &mut Function<T>, rules: &FileRules, inst: Inst<T>, operands: &[Operand]) {
+    fn rewrite_operands<T: Copy>(
+        &self,
+        code: &mut Function<T>,
+        rules: &FileRules,
+        inst: Inst<T>,
+        operands: &[Operand],
+    ) {
         let mut loaded: SmallVec<[(Operand, Operand); 4]> = SmallVec::new();
         let mut stores: SmallVec<[(Operand, Operand); 2]> = SmallVec::new();
         for (index, &operand) in inst.operands().zip(operands) {

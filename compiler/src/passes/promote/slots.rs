@@ -37,8 +37,13 @@ pub struct Slots {
 
 impl Slots {
     pub fn compute(&mut self, body: &Body, variables: &Variables) {
-        let unused =
-            Slot { ty: Ty::Void, birth: Value::ROOT, arm_end: Value::ROOT, last_store: Value::ROOT, death: Value::ROOT };
+        let unused = Slot {
+            ty: Ty::Void,
+            birth: Value::ROOT,
+            arm_end: Value::ROOT,
+            last_store: Value::ROOT,
+            death: Value::ROOT,
+        };
         reset(&mut self.slots, variables.slot_count as usize, unused);
         self.find_births(body, variables);
         self.find_assignments(body);
@@ -115,7 +120,8 @@ impl Slots {
             }
             if touch != Touch::Load {
                 let known = slot.birth.max(std::mem::replace(&mut slot.last_store, at));
-                self.assignments.extend(open.iter().rev().take_while(|&&opener| opener > known).map(|&opener| (opener, index)));
+                self.assignments
+                    .extend(open.iter().rev().take_while(|&&opener| opener > known).map(|&opener| (opener, index)));
             }
         }
     }

@@ -91,14 +91,17 @@ impl Variables {
                     }
                     Home::Table(start as u32)
                 }
-                (Some(limit), _) if size <= limit && !usage.mixes_types => Home::Slots(take(&mut self.slot_count, size / 4)),
+                (Some(limit), _) if size <= limit && !usage.mixes_types => {
+                    Home::Slots(take(&mut self.slot_count, size / 4))
+                }
                 _ => Home::Scratch(take(&mut info.scratch_bytes, size)),
             });
         }
         if last.is_some() {
             info.locals.clear();
         }
-        self.slot_count > 0 || self.usage.iter().zip(&self.homes).any(|(usage, &home)| usage.ty.is_some() && home != Home::Local)
+        self.slot_count > 0
+            || self.usage.iter().zip(&self.homes).any(|(usage, &home)| usage.ty.is_some() && home != Home::Local)
     }
 
     /// The dwords of each indexed variable whose every element is only ever given one constant.
