@@ -181,3 +181,18 @@ pub fn contain_panic<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
         Err(Error::new(ErrorKind::Internal, format!("internal error: {}", text.unwrap_or("a panic"))))
     })
 }
+
+/// Whether `body` returns true in a forked child, and soon.
+#[cfg(test)]
+pub fn succeeds_in_a_fork(body: impl FnOnce() -> bool) -> bool {
+    // SAFETY: the child runs only `body`, and never returns into the test harness.
+    unsafe {
+        let (child, mut status) = (libc::fork(), -1);
+        if child == 0 {
+            libc::alarm(60);
+            libc::_exit(i32::from(!panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or(false)));
+        }
+        libc::waitpid(child, &mut status, 0);
+        status == 0
+    }
+}

@@ -136,3 +136,55 @@ impl Codec for Request {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::vulkan::{SetBinding, derive_layout};
+
+    fn key(change: impl FnOnce(&mut Request)) -> Key {
+        let mut request = Request::new(Module::new(vec![1, 2, 3]), Target::Gfx1100);
+        request.specialization = vec![SpecValue { id: 1, bits: 10 }, SpecValue { id: 2, bits: 20 }];
+        let described = [0, 1].map(|binding| SetBinding { set: 0, binding, descriptor_type: 7, count: 1 });
+        request.layout = Some(Layout { bindings: derive_layout(&described).unwrap().bindings, arguments: None });
+        change(&mut request);
+        request.resolved(PassSet::default()).key()
+    }
+
+    #[test]
+    fn all_that_can_change_the_code_changes_the_key() {
+        let keys = [
+            key(|_| ()),
+            key(|request| request.module = Module::new(vec![1, 2, 4])),
+            key(|request| request.entry = Some("other".into())),
+            key(|request| request.specialization[0].bits |= 1 << 63),
+            key(|request| request.layout = None),
+            key(|request| request.layout.as_mut().unwrap().bindings[1].offset += 16),
+            key(|request| request.layout.as_mut().unwrap().arguments = Some(Default::default())),
+            key(|request| request.options.target = Target::Avx2),
+            key(|request| request.options.subgroup.required_size = Some(64)),
+            key(|request| request.options.robustness.uniform_buffers = true),
+            key(|request| request.options.disabled = "unswitch".parse().unwrap()),
+            key(|request| request.options.registers.scalar = Some(20)),
+        ];
+        assert_eq!(keys.iter().collect::<std::collections::HashSet<_>>().len(), keys.len());
+    }
+
+    #[test]
+    fn nothing_else_does() {
+        let keys = [
+            key(|request| request.module = Module::from_digest(request.module.digest())),
+            key(|request| request.specialization.reverse()),
+            key(|request| request.specialization.insert(0, SpecValue { id: 2, bits: 99 })),
+            key(|request| request.layout.as_mut().unwrap().bindings.reverse()),
+            key(|request| request.options.subgroup.required_size = Some(32)),
+            key(|request| request.options.verify ^= true),
+        ];
+        assert_eq!(keys, [key(|_| ()); 6]);
+    }
+
+    #[test]
+    fn a_digest_is_the_plain_blake3_hash() {
+        assert!(blake3::Hash::from(Module::new(Vec::new()).digest()).to_hex().starts_with("af1349b9f5f9a1a6"));
+    }
+}
