@@ -6,6 +6,7 @@
 
 pub mod analysis;
 mod binary;
+pub mod emulate;
 mod error;
 pub mod format;
 pub mod ir;
