@@ -1,0 +1,85 @@
+//! Measures how compile time and peak memory grow when a shader grows tenfold along one dimension.
+//!
+//! `cargo run --release -p wavejit-tests --example growth -- [TARGET]...`
+
+use peak_alloc::PeakAlloc;
+use std::error::Error;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+use wavejit_compiler::{Compiler, Dump, Observer, Options, Request, Target};
+use wavejit_tests::harness;
+use wavejit_tests::shapes::Shape;
+
+const MAX_GROWTH: f64 = 15.0;
+const RUNS: usize = 7;
+
+#[global_allocator]
+static ALLOCATOR: PeakAlloc = PeakAlloc;
+
+/// Finds the pass that takes longest.
+struct Slowest {
+    last: Instant,
+    pass: (Duration, &'static str),
+}
+
+impl Observer for Slowest {
+    fn pass_finished(&mut self, name: &'static str, _: &dyn Dump) {
+        self.pass = self.pass.max((self.last.elapsed(), name));
+        self.last = Instant::now();
+    }
+}
+
+struct Cost {
+    milliseconds: f64,
+    kibibytes: f64,
+    slowest_pass: &'static str,
+}
+
+/// The fastest of several compiles, and the most memory that they held.
+fn cost(module: &[u8], target: Target) -> wavejit_compiler::Result<Cost> {
+    let request =
+        Request { options: Options { verify: false, ..Options::new(target) }, ..Request::new(module, target) };
+    ALLOCATOR.reset_peak_usage();
+    let (before, mut compiler, mut fastest) = (ALLOCATOR.current_usage(), Compiler::default(), (Duration::MAX, ""));
+    for _ in 0..RUNS {
+        let start = Instant::now();
+        let mut slowest = Slowest { last: start, pass: (Duration::ZERO, "") };
+        compiler.compile_observed(&request, &mut slowest)?;
+        fastest = fastest.min((start.elapsed(), slowest.pass.1));
+    }
+    let kibibytes = (ALLOCATOR.peak_usage() - before) as f64 / 1024.0;
+    Ok(Cost { milliseconds: fastest.0.as_secs_f64() * 1e3, kibibytes, slowest_pass: fastest.1 })
+}
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let mut within_bound = true;
+    for target in harness::targets_named(&std::env::args().skip(1).collect::<Vec<_>>())? {
+        println!(
+            "{:20} {:>6} {:>9} {:>7} {:>9} {:>7}  slowest pass",
+            target.name(),
+            "size",
+            "ms",
+            "growth",
+            "KiB",
+            "growth"
+        );
+        for shape in Shape::ALL {
+            let (name, size) = (format!("{shape:?}"), shape.large_size());
+            match [size / 10, size].map(|size| cost(&shape.module(size), target)) {
+                [Ok(small), Ok(Cost { milliseconds, kibibytes, slowest_pass })] => {
+                    let (time, memory) = (milliseconds / small.milliseconds, kibibytes / small.kibibytes);
+                    let verdict = if time.max(memory) > MAX_GROWTH { "  OVER" } else { "" };
+                    println!(
+                        "{name:20} {size:6} {milliseconds:9.2} {time:6.1}x {kibibytes:9.0} {memory:6.1}x  {slowest_pass}{verdict}"
+                    );
+                    within_bound &= verdict.is_empty();
+                }
+                [Err(error), _] | [_, Err(error)] => {
+                    println!("{name:20} {size:6} refused: {error}");
+                    within_bound = false;
+                }
+            }
+        }
+    }
+    Ok(if within_bound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,219 @@
+//! Compiles a module and runs it on buffers: gfx1100 code on the simulator, x86-64 code on this CPU.
+
+use crate::native::{self, Guarded};
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use wavejit_compiler::layout::{Binding, BindingKind, descriptor, root};
+use wavejit_compiler::{Binary, Compiler, Dump, Layout, Observer, Options, Request, SpecValue, Target};
+use wavejit_sim::{Config, Dispatch, Memory, ProgramInfo};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("refused: {0}")]
+    Refused(#[from] wavejit_compiler::Error),
+    #[error("panic{0}")]
+    Panic(String),
+    #[error("simulator: {0}")]
+    Simulator(String),
+    #[error("wrong result\n{0}")]
+    Wrong(String),
+}
+
+/// A module and one dispatch of it.
+#[derive(Clone, Debug, Default)]
+pub struct Job {
+    pub module: Vec<u8>,
+    pub specialization: Vec<SpecValue>,
+    /// The bindings of set 0, from 0 on.
+    pub buffers: Vec<Vec<u8>>,
+    pub push_constants: Vec<u8>,
+    /// Workgroups along x.
+    pub groups: u32,
+}
+
+pub fn bytes(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+pub fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+/// A target's options with every check on, whatever the build.
+pub fn checked(target: Target) -> Options {
+    Options { verify: true, ..Options::new(target) }
+}
+
+/// Ends a runaway loop in about a second.
+pub fn simulator_config() -> Config {
+    Config { step_limit: 10_000_000, ..Config::default() }
+}
+
+pub fn can_run(target: Target) -> bool {
+    match target {
+        Target::Avx512 => is_x86_feature_detected!("avx512vl"),
+        Target::Avx2 => is_x86_feature_detected!("avx2"),
+        Target::Gfx1100 | Target::Gfx1100Wave64 => true,
+    }
+}
+
+/// No names mean every target.
+pub fn targets_named(names: &[String]) -> Result<Vec<Target>, String> {
+    let find = |name: &String| {
+        Target::ALL.into_iter().find(|target| target.name() == name).ok_or(format!("no target is called {name}"))
+    };
+    if names.is_empty() { Ok(Target::ALL.into()) } else { names.iter().map(find).collect() }
+}
+
+thread_local! {
+    static COMPILER: Cell<Option<Compiler>> = const { Cell::new(None) };
+    /// While the compiler runs: the place of its panic, once it has one.
+    static PANIC_PLACE: Cell<Option<String>> = const { Cell::new(None) };
+}
+
+/// Puts the place of a panic in the compiler into its `Failure`, in place of printing it.
+pub fn note_panic_places() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |info| match PANIC_PLACE.take() {
+        Some(_) => PANIC_PLACE.set(info.location().map(|place| format!(" in {} line {}", place.file(), place.line()))),
+        None => print(info),
+    }));
+}
+
+/// Compiles with this thread's compiler, so that whatever one shader leaves in it meets the next.
+pub fn compile_observed(request: &Request, observer: &mut dyn Observer) -> Result<Binary, Failure> {
+    let mut compiler = COMPILER.take().unwrap_or_default();
+    PANIC_PLACE.set(Some(String::new()));
+    let result = catch_unwind(AssertUnwindSafe(|| compiler.compile_observed(request, observer)));
+    let place = PANIC_PLACE.take().unwrap_or_default();
+    let result = result.map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Failure::Panic(format!("{place}: {}", text.unwrap_or_default()))
+    })?;
+    COMPILER.set(Some(compiler));
+    Ok(result?)
+}
+
+pub fn compile(request: &Request) -> Result<Binary, Failure> {
+    compile_observed(request, &mut ())
+}
+
+/// Keeps the text that one pass leaves.
+pub struct DumpAfter<'a> {
+    pub pass: &'a str,
+    pub text: String,
+}
+
+impl Observer for DumpAfter<'_> {
+    fn pass_finished(&mut self, name: &'static str, result: &dyn Dump) {
+        if name == self.pass {
+            self.text = result.text();
+        }
+    }
+}
+
+pub fn compile_with_listing(request: &Request) -> Result<(Binary, String), Failure> {
+    let mut listing = DumpAfter { pass: "encode", text: String::new() };
+    Ok((compile_observed(request, &mut listing)?, listing.text))
+}
+
+/// The hardware's descriptor for a raw buffer.
+pub fn buffer_descriptor(address: u64, size: usize) -> [u32; 4] {
+    [address as u32, (address >> 32) as u32, size as u32, 0x3001_6fac]
+}
+
+pub fn simulate(
+    binary: &Binary,
+    user_sgprs: &[u32],
+    groups: [u32; 3],
+    memory: &Memory,
+    config: &Config,
+) -> Result<(), Failure> {
+    let metadata = &binary.metadata;
+    let info = ProgramInfo {
+        wave_size: metadata.wave_size,
+        rsrc: metadata.rsrc,
+        lds_bytes: metadata.shared_bytes,
+        scratch_bytes_per_lane: metadata.scratch_bytes,
+        workgroup_size: metadata.workgroup_size,
+    };
+    let program =
+        wavejit_sim::Program::new(&binary.bytes, info).map_err(|error| Failure::Simulator(error.to_string()))?;
+    let report = wavejit_sim::run(&program, &Dispatch { user_sgprs, base: [0; 3], groups }, memory, config);
+    report.map(drop).map_err(|fault| Failure::Simulator(fault.to_string()))
+}
+
+impl Job {
+    pub fn layout(&self) -> Layout {
+        let binding = |binding: u32| Binding {
+            set: 0,
+            binding,
+            kind: BindingKind::Descriptors,
+            count: 1,
+            offset: binding * descriptor::BUFFER,
+            stride: descriptor::BUFFER,
+            sampler_offset: 0,
+        };
+        Layout { bindings: (0..self.buffers.len() as u32).map(binding).collect(), arguments: None }
+    }
+
+    pub fn request<'a>(&'a self, layout: &'a Layout, options: Options) -> Request<'a> {
+        Request {
+            module: &self.module,
+            entry: None,
+            specialization: &self.specialization,
+            layout: Some(layout),
+            options,
+        }
+    }
+
+    pub fn compile(&self, options: Options) -> Result<Binary, Failure> {
+        compile(&self.request(&self.layout(), options))
+    }
+
+    /// Returns the buffers as the dispatch left them.
+    pub fn run(&self, options: Options) -> Result<Vec<Vec<u8>>, Failure> {
+        self.execute(&self.compile(options)?, &simulator_config())
+    }
+
+    pub fn execute(&self, binary: &Binary, config: &Config) -> Result<Vec<Vec<u8>>, Failure> {
+        if binary.metadata.target.is_gpu() { self.simulate(binary, config) } else { Ok(self.run_natively(binary)) }
+    }
+
+    /// Places the buffers, their set and the root block, in that order; returns every address and the root block.
+    fn place(&self, mut allocate: impl FnMut(&[u8]) -> u64) -> (Vec<u64>, Vec<u8>) {
+        let mut addresses: Vec<u64> = self.buffers.iter().map(|buffer| allocate(buffer)).collect();
+        let descriptors =
+            addresses.iter().zip(&self.buffers).flat_map(|(&address, buffer)| buffer_descriptor(address, buffer.len()));
+        let set = allocate(&bytes(descriptors));
+        let mut block = vec![0; root::DYNAMIC_DESCRIPTORS as usize];
+        for (offset, contents) in [
+            (root::SET_ADDRESSES, &set.to_le_bytes()[..]),
+            (root::GROUP_COUNTS, &bytes([self.groups, 1, 1])),
+            (root::PUSH_CONSTANTS, &self.push_constants),
+        ] {
+            block[offset as usize..][..contents.len()].copy_from_slice(contents);
+        }
+        addresses.extend([set, allocate(&block)]);
+        (addresses, block)
+    }
+
+    fn simulate(&self, binary: &Binary, config: &Config) -> Result<Vec<Vec<u8>>, Failure> {
+        let mut memory = Memory::new();
+        let (addresses, block) = self.place(|contents| memory.allocate(contents));
+        let (pointer, dwords) = (words(&addresses[addresses.len() - 1].to_le_bytes()), words(&block));
+        let copies = binary.metadata.root_copies.iter().map(|&dword| dwords[usize::from(dword)]);
+        simulate(binary, &pointer.into_iter().chain(copies).collect::<Vec<_>>(), [self.groups, 1, 1], &memory, config)?;
+        Ok(addresses.iter().zip(&self.buffers).map(|(&address, buffer)| memory.read(address, buffer.len())).collect())
+    }
+
+    fn run_natively(&self, binary: &Binary) -> Vec<Vec<u8>> {
+        let target = binary.metadata.target;
+        assert!(can_run(target), "this CPU cannot run {} code", target.name());
+        let mut placed = Vec::new();
+        let (addresses, _) = self.place(|contents| placed.push_mut(Guarded::new(contents, 16)).address());
+        // SAFETY: the CPU was checked, and a job has the buffers that its shader uses.
+        unsafe { native::dispatch(binary, addresses[addresses.len() - 1], self.groups) };
+        placed[..self.buffers.len()].iter().map(|buffer| buffer.contents().into()).collect()
+    }
+}

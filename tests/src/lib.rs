@@ -1,0 +1,14 @@
+//! Checks that treat the compiler as a black box. `docs/verification.md` says what each one shows.
+
+pub mod arithmetic;
+pub mod corpus;
+pub mod damage;
+pub mod harness;
+pub mod isolate;
+pub mod module;
+mod native;
+pub mod program;
+pub mod scalar;
+pub mod shapes;
+pub mod tools;
+pub mod witness;

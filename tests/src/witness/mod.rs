@@ -1,0 +1,128 @@
+//! LLVM as a witness to gfx1100 code: it must read what we meant, and find no wait or hazard fix to add.
+
+mod encoding;
+mod mir;
+mod waits;
+
+use crate::harness;
+use wavejit_compiler::{Options, Request, Target};
+
+pub use encoding::{Instruction, assemble, decode};
+
+const CODE_END: [u8; 4] = 0xbf9f_0000u32.to_le_bytes();
+
+/// Starting LLVM costs as much as checking thousands of instructions, so kernels go in batches.
+const BATCH_BYTES: usize = 400_000;
+
+pub struct Kernel {
+    pub name: String,
+    /// Without the padding at its end.
+    pub code: Vec<u8>,
+    pub listing: String,
+}
+
+/// Gathers shaders for one target, and what is wrong with each.
+pub struct Witness {
+    target: Target,
+    batch: Vec<Kernel>,
+    findings: Vec<String>,
+}
+
+impl Witness {
+    pub fn new(target: Target) -> Self {
+        Self { target, batch: Vec::new(), findings: Vec::new() }
+    }
+
+    /// Compiles twice, once with the compiler's own checks, and queues gfx1100 code for LLVM.
+    pub fn add(&mut self, name: &str, request: &Request) {
+        let with =
+            |verify: bool| Request { options: Options { target: self.target, verify, ..request.options }, ..*request };
+        let (binary, listing) = match harness::compile_with_listing(&with(true)) {
+            Ok(compiled) => compiled,
+            Err(failure) => return self.findings.push(format!("{name}: {failure}")),
+        };
+        if harness::compile(&with(false)).ok().as_ref() != Some(&binary) {
+            self.findings.push(format!("{name}: a second compile gives other bytes"));
+        }
+        if self.target.is_gpu() {
+            let mut code = &binary.bytes[..binary.metadata.code_bytes as usize];
+            while let Some(rest) = code.strip_suffix(&CODE_END) {
+                code = rest;
+            }
+            self.add_kernel(Kernel { name: name.into(), code: code.into(), listing });
+        }
+    }
+
+    pub fn add_kernel(&mut self, kernel: Kernel) {
+        self.batch.push(kernel);
+        if self.batch.iter().map(|kernel| kernel.code.len()).sum::<usize>() > BATCH_BYTES {
+            self.flush();
+        }
+    }
+
+    /// One line for each fault.
+    pub fn findings(mut self) -> Vec<String> {
+        self.flush();
+        self.findings
+    }
+
+    fn flush(&mut self) {
+        let (batch, wave_size) = (std::mem::take(&mut self.batch), self.target.default_wave_size());
+        self.examine(&batch, &|kernels| encoding::check_listings(kernels, wave_size));
+        self.examine(&batch, &|kernels| {
+            let decoded = encoding::decode(kernels, wave_size)?;
+            let mut findings = encoding::check_round_trip(kernels, &decoded, wave_size)?;
+            findings.extend(waits::check(kernels, &decoded, wave_size)?);
+            Ok(findings)
+        });
+    }
+
+    /// When LLVM refuses a whole batch, halves it to find the first kernel at fault.
+    fn examine(&mut self, kernels: &[Kernel], check: &Check) -> bool {
+        if kernels.is_empty() {
+            return true;
+        }
+        match (check(kernels), kernels) {
+            (Ok(findings), _) => self.findings.extend(findings),
+            (Err(log), [only]) => {
+                let lines: Vec<&str> = log
+                    .lines()
+                    .filter(|line| line.starts_with(['*', '-', '<', ' ']) || line.contains("error"))
+                    .collect();
+                let first = lines
+                    .iter()
+                    .position(|line| line.contains("error") || line.contains("warning") || line.starts_with("***"));
+                let excerpt: Vec<&str> = lines.into_iter().skip(first.unwrap_or(0)).take(4).collect();
+                self.findings.push(format!(
+                    "{}: LLVM refuses it, so the rest of its batch is unchecked: {}",
+                    only.name,
+                    excerpt.join("\n")
+                ));
+                return false;
+            }
+            _ => {
+                let (first, second) = kernels.split_at(kernels.len() / 2);
+                return self.examine(first, check) && self.examine(second, check);
+            }
+        }
+        true
+    }
+}
+
+/// Findings about single kernels, or LLVM's complaint about the batch.
+type Check<'a> = dyn Fn(&[Kernel]) -> Result<Vec<String>, String> + 'a;
+
+fn machine(prefix: &str, wave_size: u32) -> [String; 3] {
+    [format!("-{prefix}triple=amdgcn-amd-amdhsa"), "-mcpu=gfx1100".into(), format!("-mattr=+wavefrontsize{wave_size}")]
+}
+
+/// Runs an LLVM tool. Some complaints are only warnings, so any counts as a refusal.
+fn llvm(tool: &str, machine: &[String], arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+    let arguments: Vec<&str> = machine.iter().map(String::as_str).chain(arguments.iter().copied()).collect();
+    let output = crate::tools::run(tool, &arguments, input);
+    if output.status.success() && output.stderr.is_empty() {
+        Ok(output.stdout)
+    } else {
+        Err(String::from_utf8_lossy(&output.stderr).into())
+    }
+}
