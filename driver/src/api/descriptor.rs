@@ -1,0 +1,114 @@
+//! Layouts, descriptor pools and descriptor sets.
+
+use super::arguments::{Allocator, OutChain, array, find, objects, write_all};
+use super::guard::{best_effort, create, on_device};
+use crate::descriptor::{BindingInfo, PipelineLayout, Set, SetLayout};
+use crate::handle::{Handle, Pool};
+use ash::vk::{self, DescriptorType as Type};
+use std::iter;
+use std::sync::Arc;
+
+unsafe fn bindings(info: &vk::DescriptorSetLayoutCreateInfo<'_>) -> Vec<BindingInfo> {
+    let flags = find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo<'_>>(info.p_next);
+    let flags = flags.map_or(&[][..], |flags| array(flags.p_binding_flags, flags.binding_count));
+    let describe = |(index, binding): (usize, &vk::DescriptorSetLayoutBinding<'_>)| {
+        let has_samplers = matches!(binding.descriptor_type, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER)
+            && !binding.p_immutable_samplers.is_null();
+        let samplers = objects(binding.p_immutable_samplers, if has_samplers { binding.descriptor_count } else { 0 });
+        BindingInfo {
+            number: binding.binding,
+            kind: binding.descriptor_type,
+            count: binding.descriptor_count,
+            has_variable_count: flags
+                .get(index)
+                .is_some_and(|flags| flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)),
+            immutable_samplers: samplers.copied().collect(),
+        }
+    };
+    array(info.p_bindings, info.binding_count).iter().enumerate().map(describe).collect()
+}
+
+pub unsafe extern "system" fn create_set_layout(
+    device: vk::Device,
+    info: *const vk::DescriptorSetLayoutCreateInfo<'_>,
+    _: Allocator<'_>,
+    out: *mut vk::DescriptorSetLayout,
+) -> vk::Result {
+    create(device, out, |_| SetLayout::new(bindings(&*info)).map(Arc::new))
+}
+
+pub unsafe extern "system" fn set_layout_support(
+    device: vk::Device,
+    info: *const vk::DescriptorSetLayoutCreateInfo<'_>,
+    out: *mut vk::DescriptorSetLayoutSupport<'_>,
+) {
+    best_effort(device, |_| {
+        let layout = SetLayout::new(bindings(&*info));
+        (*out).supported = layout.is_ok().into();
+        let max_count = layout.map_or(0, |layout| layout.max_variable_count());
+        OutChain::new(out).put(
+            vk::DescriptorSetVariableDescriptorCountLayoutSupport::default().max_variable_descriptor_count(max_count),
+        );
+        Ok(())
+    });
+}
+
+pub unsafe extern "system" fn create_pipeline_layout(
+    device: vk::Device,
+    info: *const vk::PipelineLayoutCreateInfo<'_>,
+    _: Allocator<'_>,
+    out: *mut vk::PipelineLayout,
+) -> vk::Result {
+    create(device, out, |_| PipelineLayout::new(objects((*info).p_set_layouts, (*info).set_layout_count).cloned()))
+}
+
+/// Each set has its own memory, so a pool only counts sets.
+pub unsafe extern "system" fn create_pool(
+    device: vk::Device,
+    info: *const vk::DescriptorPoolCreateInfo<'_>,
+    _: Allocator<'_>,
+    out: *mut vk::DescriptorPool,
+) -> vk::Result {
+    create(device, out, |_| Ok(Pool::new((*info).max_sets as usize)))
+}
+
+pub unsafe extern "system" fn reset_pool(
+    device: vk::Device,
+    pool: vk::DescriptorPool,
+    _: vk::DescriptorPoolResetFlags,
+) -> vk::Result {
+    on_device(device, |_| {
+        pool.get().free_all();
+        Ok(())
+    })
+}
+
+pub unsafe extern "system" fn allocate_sets(
+    device: vk::Device,
+    info: *const vk::DescriptorSetAllocateInfo<'_>,
+    out: *mut vk::DescriptorSet,
+) -> vk::Result {
+    let info = &*info;
+    write_all(out, iter::repeat_n(vk::DescriptorSet::null(), info.descriptor_set_count as usize));
+    on_device(device, |_| {
+        let counts = find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo<'_>>(info.p_next);
+        let counts = counts.map_or(&[][..], |counts| array(counts.p_descriptor_counts, counts.descriptor_set_count));
+        let layouts = objects(info.p_set_layouts, info.descriptor_set_count);
+        let sets = layouts.zip(counts.iter().chain(iter::repeat(&0)));
+        let sets = sets.map(|(layout, &variable_count)| Arc::new(Set::new(layout.clone(), variable_count)));
+        write_all(out, info.descriptor_pool.get().adopt(sets.collect())?);
+        Ok(())
+    })
+}
+
+pub unsafe extern "system" fn free_sets(
+    device: vk::Device,
+    pool: vk::DescriptorPool,
+    count: u32,
+    sets: *const vk::DescriptorSet,
+) -> vk::Result {
+    on_device(device, |_| {
+        pool.get().free(array(sets, count));
+        Ok(())
+    })
+}

@@ -1,0 +1,45 @@
+//! The three symbols that the Vulkan loader looks for.
+
+use super::table;
+use crate::instance;
+use ash::vk;
+use std::ffi::{CStr, c_char};
+use std::panic;
+
+/// From version 5 on, the loader accepts any API version for us. Later ones add nothing on Linux.
+const INTERFACE_VERSION: u32 = 5;
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: *mut u32) -> vk::Result {
+    if !instance::logs_to_stderr() {
+        // This library has its own copy of `std`, so the application's hook is not touched.
+        panic::set_hook(Box::new(|_| {}));
+    }
+    *version = (*version).min(INTERFACE_VERSION);
+    vk::Result::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
+    instance: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    get_instance_proc_addr(instance, name)
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    _: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    table::physical_device(CStr::from_ptr(name).to_str().ok()?)
+}
+
+pub unsafe extern "system" fn get_instance_proc_addr(_: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
+    let name = CStr::from_ptr(name).to_str().ok()?;
+    table::instance(name).or_else(|| table::physical_device(name)).or_else(|| table::device(name))
+}
+
+pub unsafe extern "system" fn get_device_proc_addr(_: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
+    table::device(CStr::from_ptr(name).to_str().ok()?)
+}

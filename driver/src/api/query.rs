@@ -1,0 +1,98 @@
+//! Timestamps, in query pools and calibrated.
+
+use super::arguments::{Allocator, write_all};
+use super::guard::{best_effort, create, on_device, record};
+use crate::command::Command;
+use crate::error::Error;
+use crate::handle::Handle;
+use crate::host;
+use crate::memory::Region;
+use crate::query::QueryPool;
+use crate::scheduler::FOREVER;
+use ash::vk;
+use std::ffi::c_void;
+use std::iter;
+use std::sync::Arc;
+
+pub unsafe extern "system" fn create_pool(
+    device: vk::Device,
+    info: *const vk::QueryPoolCreateInfo<'_>,
+    _: Allocator<'_>,
+    out: *mut vk::QueryPool,
+) -> vk::Result {
+    create(device, out, |_| match (*info).query_type {
+        vk::QueryType::TIMESTAMP => Ok(Arc::new(QueryPool::new((*info).query_count))),
+        _ => Err(Error::unsupported("queries other than timestamps")),
+    })
+}
+
+pub unsafe extern "system" fn reset(device: vk::Device, pool: vk::QueryPool, first: u32, count: u32) {
+    best_effort(device, |_| pool.get().range(first, count).map(|queries| pool.get().reset(queries)));
+}
+
+pub unsafe extern "system" fn results(
+    device: vk::Device,
+    pool: vk::QueryPool,
+    first: u32,
+    count: u32,
+    size: usize,
+    out: *mut c_void,
+    stride: vk::DeviceSize,
+    flags: vk::QueryResultFlags,
+) -> vk::Result {
+    on_device(device, |device| {
+        let (pool, out) = (pool.get(), Region::import(out.cast(), size as u64));
+        let queries = pool.range(first, count)?;
+        let must_wait = flags.contains(vk::QueryResultFlags::WAIT);
+        device.scheduler.wait(FOREVER, || !must_wait || pool.are_available(queries.clone()))?;
+        if pool.write_results(queries, &out, stride, flags) { Ok(()) } else { Err(vk::Result::NOT_READY.into()) }
+    })
+}
+
+pub unsafe extern "system" fn cmd_reset(commands: vk::CommandBuffer, pool: vk::QueryPool, first: u32, count: u32) {
+    record(commands, |recorder| {
+        let pool = pool.get().clone();
+        recorder.push(Command::ResetQueries { queries: pool.range(first, count)?, pool })
+    });
+}
+
+pub unsafe extern "system" fn cmd_write_timestamp<Stage>(
+    commands: vk::CommandBuffer,
+    _: Stage,
+    pool: vk::QueryPool,
+    query: u32,
+) {
+    record(commands, |recorder| {
+        let pool = pool.get().clone();
+        recorder.push(Command::WriteTimestamp { query: pool.range(query, 1)?.start, pool })
+    });
+}
+
+pub unsafe extern "system" fn cmd_copy_results(
+    commands: vk::CommandBuffer,
+    pool: vk::QueryPool,
+    first: u32,
+    count: u32,
+    buffer: vk::Buffer,
+    offset: vk::DeviceSize,
+    stride: vk::DeviceSize,
+    flags: vk::QueryResultFlags,
+) {
+    record(commands, |recorder| {
+        let (pool, target) = (pool.get().clone(), buffer.get().region()?.slice(offset, vk::WHOLE_SIZE)?);
+        recorder.push(Command::CopyQueries { queries: pool.range(first, count)?, pool, target, stride, flags })
+    });
+}
+
+/// Both time domains are the same clock, so one reading serves them all.
+pub unsafe extern "system" fn calibrated_timestamps(
+    _: vk::Device,
+    count: u32,
+    _: *const vk::CalibratedTimestampInfoKHR<'_>,
+    out: *mut u64,
+    max_deviation: *mut u64,
+) -> vk::Result {
+    write_all(out, iter::repeat_n(host::timestamp(), count as usize));
+    max_deviation.write(1);
+    vk::Result::SUCCESS
+}

@@ -1,0 +1,41 @@
+//! Buffers.
+
+use crate::error::{Error, Result};
+use crate::memory::{OVERREAD_BYTES, Region};
+use ash::vk;
+use std::sync::OnceLock;
+
+/// A cache line, so that an aligned vector never spans two.
+const ALIGNMENT: u64 = 64;
+
+pub struct Buffer {
+    size: u64,
+    /// It may be bound to imported memory, which lacks the padding of our own.
+    importable: bool,
+    region: OnceLock<Region>,
+}
+
+impl Buffer {
+    pub fn new(size: u64, importable: bool) -> Self {
+        Self { size, importable, region: OnceLock::new() }
+    }
+
+    pub fn requirements(&self) -> vk::MemoryRequirements {
+        let padding = if self.importable { OVERREAD_BYTES } else { 0 };
+        vk::MemoryRequirements { size: self.size.saturating_add(padding), alignment: ALIGNMENT, memory_type_bits: 1 }
+    }
+
+    pub fn bind(&self, memory: &Region, offset: u64) -> Result<()> {
+        self.region.set(memory.slice(offset, self.size)?).map_err(|_| Error::misuse("the buffer already has memory"))
+    }
+
+    pub fn region(&self) -> Result<&Region> {
+        self.region.get().ok_or_else(|| Error::misuse("the buffer has no memory bound"))
+    }
+
+    /// The address and size for a descriptor. Programs round ranges up past the end, so those are cut.
+    pub fn visible_range(&self, offset: u64, range: u64) -> Result<(u64, u64)> {
+        let (address, rest) = self.region()?.locate(offset, vk::WHOLE_SIZE)?;
+        Ok((address, range.min(rest)))
+    }
+}

@@ -1,0 +1,57 @@
+//! The root block, through which a shader finds everything else.
+
+use crate::error::{Error, Result};
+use crate::physical::limits::DYNAMIC_BUFFERS;
+use crate::wj::{self, BufferDescriptor, RootBlock};
+use std::mem::offset_of;
+
+const BYTES: usize = size_of::<RootBlock>() + 2 * DYNAMIC_BUFFERS as usize * size_of::<BufferDescriptor>();
+
+#[derive(Clone)]
+#[repr(align(16))]
+pub struct Root([u8; BYTES]);
+
+impl Default for Root {
+    fn default() -> Self {
+        Self([0; BYTES])
+    }
+}
+
+impl Root {
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
+
+    pub fn dword(&self, index: usize) -> u32 {
+        u32::from_le_bytes(self.0.as_chunks().0[index])
+    }
+
+    pub fn set_address(&mut self, set: usize, address: u64) {
+        self.put(offset_of!(RootBlock, set_addresses) + set * size_of::<u64>(), &address.to_le_bytes());
+    }
+
+    pub fn set_group_counts(&mut self, counts: [u32; 3]) {
+        self.put(offset_of!(RootBlock, group_counts), counts.map(u32::to_le_bytes).as_flattened());
+    }
+
+    pub fn set_push_constants(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+        if offset + bytes.len() > wj::PUSH_CONSTANT_BYTES {
+            return Err(Error::misuse(format!("push constants end past {} bytes", wj::PUSH_CONSTANT_BYTES)));
+        }
+        self.put(offset_of!(RootBlock, push_constants) + offset, bytes);
+        Ok(())
+    }
+
+    pub fn set_dynamic_descriptor(&mut self, index: usize, descriptor: BufferDescriptor) {
+        let offset = size_of::<RootBlock>() + index * size_of::<BufferDescriptor>();
+        self.put(offset, descriptor.map(u32::to_le_bytes).as_flattened());
+    }
+
+    fn put(&mut self, offset: usize, bytes: &[u8]) {
+        self.0[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+}

@@ -1,0 +1,152 @@
+//! The features on offer. A feature structure is a header and then booleans, so each is kept as a bit set.
+
+use ash::vk::{self, TaggedStructure};
+use std::mem::offset_of;
+
+#[derive(Clone, Copy)]
+pub struct FeatureSet {
+    pub structure: vk::StructureType,
+    pub name: &'static str,
+    /// The number of booleans in the structure.
+    pub count: usize,
+    supported: u64,
+}
+
+impl FeatureSet {
+    pub fn supports(&self, index: usize) -> bool {
+        self.supported >> index & 1 != 0
+    }
+}
+
+const HEADER_BYTES: usize = size_of::<vk::BaseOutStructure>();
+const BOOL_BYTES: usize = size_of::<vk::Bool32>();
+
+macro_rules! bits {
+    ($structure:ident, $start:expr, { $($field:ident),* $(,)? }) => {
+        0 $(| 1 << ((offset_of!(vk::$structure, $field) - $start) / BOOL_BYTES))*
+    };
+}
+
+/// Each row turns on its features in each of its structures: an extension's, and the core version's.
+macro_rules! feature_sets {
+    ($($($structure:ident),+ => $fields:tt)*) => {
+        &[$($(FeatureSet {
+            structure: vk::$structure::STRUCTURE_TYPE,
+            name: stringify!($structure),
+            count: (offset_of!(vk::$structure, _marker) - HEADER_BYTES) / BOOL_BYTES,
+            supported: bits!($structure, HEADER_BYTES, $fields),
+        },)+)*]
+    };
+}
+
+const BASE: u64 = bits!(PhysicalDeviceFeatures, 0, {
+    robust_buffer_access, image_cube_array, shader_image_gather_extended, shader_storage_image_extended_formats,
+    shader_storage_image_read_without_format, shader_storage_image_write_without_format,
+    shader_uniform_buffer_array_dynamic_indexing, shader_sampled_image_array_dynamic_indexing,
+    shader_storage_buffer_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing,
+    shader_float64, shader_int64, shader_int16,
+});
+
+/// The validation layer will not instrument any shader without these.
+const CLAIMED: u64 = bits!(PhysicalDeviceFeatures, 0, {
+    vertex_pipeline_stores_and_atomics, fragment_stores_and_atomics,
+});
+
+const SETS: &[FeatureSet] = feature_sets! {
+    PhysicalDeviceVulkan11Features, PhysicalDevice16BitStorageFeatures => {
+        storage_buffer16_bit_access, uniform_and_storage_buffer16_bit_access, storage_push_constant16,
+    }
+    PhysicalDeviceVulkan11Features, PhysicalDeviceVariablePointersFeatures => {
+        variable_pointers_storage_buffer, variable_pointers,
+    }
+
+    PhysicalDeviceVulkan12Features => { sampler_mirror_clamp_to_edge, descriptor_indexing, subgroup_broadcast_dynamic_id }
+    PhysicalDeviceVulkan12Features, PhysicalDevice8BitStorageFeatures => {
+        storage_buffer8_bit_access, uniform_and_storage_buffer8_bit_access, storage_push_constant8,
+    }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceShaderAtomicInt64Features => {
+        shader_buffer_int64_atomics, shader_shared_int64_atomics,
+    }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceShaderFloat16Int8Features => { shader_float16, shader_int8 }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceDescriptorIndexingFeatures => {
+        shader_uniform_texel_buffer_array_dynamic_indexing, shader_storage_texel_buffer_array_dynamic_indexing,
+        shader_uniform_buffer_array_non_uniform_indexing, shader_sampled_image_array_non_uniform_indexing,
+        shader_storage_buffer_array_non_uniform_indexing, shader_storage_image_array_non_uniform_indexing,
+        shader_uniform_texel_buffer_array_non_uniform_indexing, shader_storage_texel_buffer_array_non_uniform_indexing,
+        descriptor_binding_uniform_buffer_update_after_bind, descriptor_binding_sampled_image_update_after_bind,
+        descriptor_binding_storage_image_update_after_bind, descriptor_binding_storage_buffer_update_after_bind,
+        descriptor_binding_uniform_texel_buffer_update_after_bind,
+        descriptor_binding_storage_texel_buffer_update_after_bind, descriptor_binding_update_unused_while_pending,
+        descriptor_binding_partially_bound, descriptor_binding_variable_descriptor_count, runtime_descriptor_array,
+    }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceScalarBlockLayoutFeatures => { scalar_block_layout }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceUniformBufferStandardLayoutFeatures => { uniform_buffer_standard_layout }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceShaderSubgroupExtendedTypesFeatures => { shader_subgroup_extended_types }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceHostQueryResetFeatures => { host_query_reset }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceTimelineSemaphoreFeatures => { timeline_semaphore }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceBufferDeviceAddressFeatures => { buffer_device_address }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceVulkanMemoryModelFeatures => {
+        vulkan_memory_model, vulkan_memory_model_device_scope, vulkan_memory_model_availability_visibility_chains,
+    }
+
+    PhysicalDeviceVulkan13Features, PhysicalDeviceImageRobustnessFeatures => { robust_image_access }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceInlineUniformBlockFeatures => {
+        inline_uniform_block, descriptor_binding_inline_uniform_block_update_after_bind,
+    }
+    PhysicalDeviceVulkan13Features, PhysicalDevicePipelineCreationCacheControlFeatures => {
+        pipeline_creation_cache_control,
+    }
+    PhysicalDeviceVulkan13Features, PhysicalDevicePrivateDataFeatures => { private_data }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceSubgroupSizeControlFeatures => {
+        subgroup_size_control, compute_full_subgroups,
+    }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceSynchronization2Features => { synchronization2 }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceZeroInitializeWorkgroupMemoryFeatures => {
+        shader_zero_initialize_workgroup_memory,
+    }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceShaderIntegerDotProductFeatures => { shader_integer_dot_product }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceMaintenance4Features => { maintenance4 }
+
+    PhysicalDevicePipelineExecutablePropertiesFeaturesKHR => { pipeline_executable_info }
+    PhysicalDevicePipelineRobustnessFeaturesEXT => { pipeline_robustness }
+    PhysicalDeviceRobustness2FeaturesEXT => { robust_buffer_access2, robust_image_access2, null_descriptor }
+    PhysicalDeviceShaderAtomicFloatFeaturesEXT => {
+        shader_buffer_float32_atomics, shader_buffer_float32_atomic_add,
+        shader_shared_float32_atomics, shader_shared_float32_atomic_add,
+    }
+    PhysicalDeviceShaderAtomicFloat2FeaturesEXT => {
+        shader_buffer_float32_atomic_min_max, shader_shared_float32_atomic_min_max,
+    }
+    PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR => { shader_maximal_reconvergence }
+    PhysicalDeviceShaderModuleIdentifierFeaturesEXT => { shader_module_identifier }
+    PhysicalDeviceShaderSubgroupRotateFeaturesKHR => { shader_subgroup_rotate, shader_subgroup_rotate_clustered }
+    PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR => { shader_subgroup_uniform_control_flow }
+    PhysicalDeviceTexelBufferAlignmentFeaturesEXT => { texel_buffer_alignment }
+    PhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR => {
+        workgroup_memory_explicit_layout, workgroup_memory_explicit_layout_scalar_block_layout,
+        workgroup_memory_explicit_layout8_bit_access, workgroup_memory_explicit_layout16_bit_access,
+    }
+
+    // Core structures must be filled in even when all their features are for graphics.
+    PhysicalDeviceMultiviewFeatures, PhysicalDeviceProtectedMemoryFeatures,
+    PhysicalDeviceSamplerYcbcrConversionFeatures, PhysicalDeviceShaderDrawParametersFeatures,
+    PhysicalDeviceImagelessFramebufferFeatures, PhysicalDeviceSeparateDepthStencilLayoutsFeatures,
+    PhysicalDeviceShaderDemoteToHelperInvocationFeatures, PhysicalDeviceShaderTerminateInvocationFeatures,
+    PhysicalDeviceTextureCompressionASTCHDRFeatures, PhysicalDeviceDynamicRenderingFeatures => {}
+};
+
+/// The features of `VkPhysicalDeviceFeatures`.
+pub fn base(claims_graphics: bool) -> FeatureSet {
+    FeatureSet {
+        structure: vk::PhysicalDeviceFeatures2::STRUCTURE_TYPE,
+        name: "PhysicalDeviceFeatures",
+        count: size_of::<vk::PhysicalDeviceFeatures>() / BOOL_BYTES,
+        supported: if claims_graphics { BASE | CLAIMED } else { BASE },
+    }
+}
+
+/// `None` if the structure is not a feature structure that this driver knows.
+pub fn of_structure(structure: vk::StructureType, claims_graphics: bool) -> Option<FeatureSet> {
+    let sets = SETS.iter().copied().chain([base(claims_graphics)]).filter(|set| set.structure == structure);
+    sets.reduce(|all, set| FeatureSet { supported: all.supported | set.supported, ..all })
+}

@@ -1,0 +1,117 @@
+//! The device's limits.
+
+use crate::memory::PAGE_BYTES;
+use crate::wj;
+use ash::vk;
+
+/// Sets are plain memory, so this only keeps their byte offsets well inside 32 bits.
+pub const DESCRIPTORS: u32 = 1 << 20;
+/// Of each kind, uniform and storage.
+pub const DYNAMIC_BUFFERS: u32 = 16;
+pub const INLINE_BLOCKS: u32 = 64;
+pub const INLINE_BLOCK_BYTES: u32 = 1 << 16;
+pub const PUSH_DESCRIPTORS: u32 = 32;
+pub const INVOCATIONS: u32 = 1024;
+pub const BUFFER_OFFSET_ALIGNMENT: u64 = 16;
+/// Native code may index a buffer with signed 32-bit offsets.
+pub const BUFFER_RANGE: u32 = (1 << 31) - 16;
+pub const IMAGE_EXTENT: u32 = 16384;
+pub const IMAGE_EXTENT_3D: u32 = 2048;
+pub const IMAGE_LAYERS: u32 = 2048;
+pub const IMAGE_BYTES: u64 = 1 << 31;
+
+pub fn limits() -> vk::PhysicalDeviceLimits {
+    let one_sample = vk::SampleCountFlags::TYPE_1;
+    vk::PhysicalDeviceLimits {
+        max_image_dimension1_d: IMAGE_EXTENT,
+        max_image_dimension2_d: IMAGE_EXTENT,
+        max_image_dimension3_d: IMAGE_EXTENT_3D,
+        max_image_dimension_cube: IMAGE_EXTENT,
+        max_image_array_layers: IMAGE_LAYERS,
+        max_texel_buffer_elements: BUFFER_RANGE / 16,
+        max_uniform_buffer_range: BUFFER_RANGE,
+        max_storage_buffer_range: BUFFER_RANGE,
+        max_push_constants_size: wj::PUSH_CONSTANT_BYTES as u32,
+        max_memory_allocation_count: u32::MAX,
+        max_sampler_allocation_count: DESCRIPTORS,
+        buffer_image_granularity: 1,
+        max_bound_descriptor_sets: wj::MAX_SETS as u32,
+        max_per_stage_descriptor_samplers: DESCRIPTORS,
+        max_per_stage_descriptor_uniform_buffers: DESCRIPTORS,
+        max_per_stage_descriptor_storage_buffers: DESCRIPTORS,
+        max_per_stage_descriptor_sampled_images: DESCRIPTORS,
+        max_per_stage_descriptor_storage_images: DESCRIPTORS,
+        max_per_stage_resources: DESCRIPTORS,
+        max_descriptor_set_samplers: DESCRIPTORS,
+        max_descriptor_set_uniform_buffers: DESCRIPTORS,
+        max_descriptor_set_uniform_buffers_dynamic: DYNAMIC_BUFFERS,
+        max_descriptor_set_storage_buffers: DESCRIPTORS,
+        max_descriptor_set_storage_buffers_dynamic: DYNAMIC_BUFFERS,
+        max_descriptor_set_sampled_images: DESCRIPTORS,
+        max_descriptor_set_storage_images: DESCRIPTORS,
+        max_compute_shared_memory_size: 64 << 10,
+        max_compute_work_group_count: [(1 << 31) - 1, 65535, 65535],
+        max_compute_work_group_invocations: INVOCATIONS,
+        max_compute_work_group_size: [INVOCATIONS; 3],
+        sub_texel_precision_bits: 8,
+        mipmap_precision_bits: 8,
+        max_sampler_lod_bias: 15.0,
+        max_sampler_anisotropy: 1.0,
+        min_memory_map_alignment: PAGE_BYTES as usize,
+        min_texel_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
+        min_uniform_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
+        min_storage_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
+        min_texel_offset: -32,
+        max_texel_offset: 31,
+        min_texel_gather_offset: -32,
+        max_texel_gather_offset: 31,
+        sampled_image_color_sample_counts: one_sample,
+        sampled_image_integer_sample_counts: one_sample,
+        sampled_image_depth_sample_counts: one_sample,
+        sampled_image_stencil_sample_counts: one_sample,
+        storage_image_sample_counts: one_sample,
+        timestamp_compute_and_graphics: vk::TRUE,
+        timestamp_period: 1.0,
+        discrete_queue_priorities: 2,
+        optimal_buffer_copy_offset_alignment: 1,
+        optimal_buffer_copy_row_pitch_alignment: 1,
+        non_coherent_atom_size: 64,
+        ..graphics_limits()
+    }
+}
+
+/// Nothing here is usable. Vulkan requires these values, and portability layers compare with them.
+fn graphics_limits() -> vk::PhysicalDeviceLimits {
+    let one_sample = vk::SampleCountFlags::TYPE_1;
+    vk::PhysicalDeviceLimits {
+        max_per_stage_descriptor_input_attachments: 4,
+        max_descriptor_set_input_attachments: 4,
+        max_vertex_input_attributes: 16,
+        max_vertex_input_bindings: 16,
+        max_vertex_input_attribute_offset: 2047,
+        max_vertex_input_binding_stride: 2048,
+        max_vertex_output_components: 128,
+        max_fragment_input_components: 128,
+        max_fragment_output_attachments: 8,
+        // wgpu caps the storage buffers of every stage by this.
+        max_fragment_combined_output_resources: DESCRIPTORS,
+        sub_pixel_precision_bits: 4,
+        max_draw_indexed_index_value: (1 << 24) - 1,
+        max_draw_indirect_count: 1,
+        max_viewports: 1,
+        max_viewport_dimensions: [IMAGE_EXTENT; 2],
+        viewport_bounds_range: [-32768.0, 32767.0],
+        max_framebuffer_width: IMAGE_EXTENT,
+        max_framebuffer_height: IMAGE_EXTENT,
+        max_framebuffer_layers: 256,
+        framebuffer_color_sample_counts: one_sample,
+        framebuffer_depth_sample_counts: one_sample,
+        framebuffer_stencil_sample_counts: one_sample,
+        framebuffer_no_attachments_sample_counts: one_sample,
+        max_color_attachments: 8,
+        max_sample_mask_words: 1,
+        point_size_range: [1.0; 2],
+        line_width_range: [1.0; 2],
+        ..Default::default()
+    }
+}

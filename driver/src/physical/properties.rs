@@ -1,0 +1,172 @@
+//! The property structures that extend `VkPhysicalDeviceProperties2`.
+
+use super::limits::{BUFFER_OFFSET_ALIGNMENT, DESCRIPTORS, DYNAMIC_BUFFERS, INLINE_BLOCK_BYTES, INLINE_BLOCKS};
+use super::{PhysicalDevice, c_text, limits};
+use crate::api::OutChain;
+use crate::memory::PAGE_BYTES;
+use ash::vk::{self, TRUE};
+
+/// Writes an extension's structure, and sets the same fields in the core version's.
+macro_rules! promoted {
+    ($chain:ident, $core:ident, $structure:ident { $($field:ident: $value:expr,)* }) => {
+        $($core.$field = $value;)*
+        $chain.put(vk::$structure { $($field: $core.$field,)* ..Default::default() });
+    };
+}
+
+impl PhysicalDevice {
+    pub fn extended_properties(&self, chain: &mut OutChain) {
+        self.vulkan_1_1(chain);
+        self.vulkan_1_2(chain);
+        self.vulkan_1_3(chain);
+        extensions(chain);
+    }
+
+    fn vulkan_1_1(&self, chain: &mut OutChain) {
+        use vk::SubgroupFeatureFlags as Ops;
+        let mut core = vk::PhysicalDeviceVulkan11Properties {
+            subgroup_size: self.target.default_subgroup_size(),
+            subgroup_supported_stages: vk::ShaderStageFlags::COMPUTE,
+            subgroup_supported_operations: Ops::BASIC
+                | Ops::VOTE
+                | Ops::ARITHMETIC
+                | Ops::BALLOT
+                | Ops::SHUFFLE
+                | Ops::SHUFFLE_RELATIVE
+                | Ops::CLUSTERED
+                | Ops::QUAD
+                | Ops::ROTATE_KHR
+                | Ops::ROTATE_CLUSTERED_KHR,
+            ..Default::default()
+        };
+        chain.put(vk::PhysicalDeviceSubgroupProperties {
+            subgroup_size: core.subgroup_size,
+            supported_stages: core.subgroup_supported_stages,
+            supported_operations: core.subgroup_supported_operations,
+            ..Default::default()
+        });
+        promoted! { chain, core, PhysicalDeviceIDProperties {
+            device_uuid: uuid(self.target.name()),
+            driver_uuid: uuid(concat!("wavejit ", env!("CARGO_PKG_VERSION"))),
+        }}
+        promoted! { chain, core, PhysicalDeviceMaintenance3Properties {
+            max_per_set_descriptors: DESCRIPTORS,
+            max_memory_allocation_size: self.memory_bytes,
+        }}
+        promoted! { chain, core, PhysicalDevicePointClippingProperties {} }
+        promoted! { chain, core, PhysicalDeviceMultiviewProperties {} }
+        promoted! { chain, core, PhysicalDeviceProtectedMemoryProperties {} }
+        chain.put(core);
+    }
+
+    fn vulkan_1_2(&self, chain: &mut OutChain) {
+        let mut core = vk::PhysicalDeviceVulkan12Properties::default()
+            .framebuffer_integer_color_sample_counts(vk::SampleCountFlags::TYPE_1);
+        promoted! { chain, core, PhysicalDeviceDriverProperties {
+            driver_name: c_text("wavejit"),
+            driver_info: c_text(concat!(env!("CARGO_PKG_VERSION"), ", compute only, not certified")),
+            // Zero is the truth, and makes some programs ignore the device.
+            conformance_version: vk::ConformanceVersion::default().major(self.claims_graphics.into()),
+        }}
+        promoted! { chain, core, PhysicalDeviceFloatControlsProperties {
+            denorm_behavior_independence: vk::ShaderFloatControlsIndependence::TYPE_32_ONLY,
+            rounding_mode_independence: vk::ShaderFloatControlsIndependence::NONE,
+            shader_signed_zero_inf_nan_preserve_float16: TRUE,
+            shader_signed_zero_inf_nan_preserve_float32: TRUE,
+            shader_signed_zero_inf_nan_preserve_float64: TRUE,
+            shader_denorm_preserve_float16: TRUE,
+            shader_denorm_preserve_float32: TRUE,
+            shader_denorm_preserve_float64: TRUE,
+            shader_denorm_flush_to_zero_float32: TRUE,
+            shader_rounding_mode_rte_float16: TRUE,
+            shader_rounding_mode_rte_float32: TRUE,
+            shader_rounding_mode_rte_float64: TRUE,
+        }}
+        promoted! { chain, core, PhysicalDeviceDescriptorIndexingProperties {
+            max_update_after_bind_descriptors_in_all_pools: u32::MAX,
+            robust_buffer_access_update_after_bind: TRUE,
+            max_per_stage_descriptor_update_after_bind_samplers: DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_uniform_buffers: DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_buffers: DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_sampled_images: DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_storage_images: DESCRIPTORS,
+            max_per_stage_descriptor_update_after_bind_input_attachments: 4,
+            max_per_stage_update_after_bind_resources: DESCRIPTORS,
+            max_descriptor_set_update_after_bind_samplers: DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers: DESCRIPTORS,
+            max_descriptor_set_update_after_bind_uniform_buffers_dynamic: DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_storage_buffers: DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_buffers_dynamic: DYNAMIC_BUFFERS,
+            max_descriptor_set_update_after_bind_sampled_images: DESCRIPTORS,
+            max_descriptor_set_update_after_bind_storage_images: DESCRIPTORS,
+            max_descriptor_set_update_after_bind_input_attachments: 4,
+        }}
+        promoted! { chain, core, PhysicalDeviceTimelineSemaphoreProperties {
+            max_timeline_semaphore_value_difference: u64::MAX,
+        }}
+        promoted! { chain, core, PhysicalDeviceDepthStencilResolveProperties {} }
+        promoted! { chain, core, PhysicalDeviceSamplerFilterMinmaxProperties {} }
+        chain.put(core);
+    }
+
+    fn vulkan_1_3(&self, chain: &mut OutChain) {
+        let mut core = vk::PhysicalDeviceVulkan13Properties::default()
+            .max_inline_uniform_total_size(INLINE_BLOCKS * INLINE_BLOCK_BYTES);
+        let sizes = self.target.subgroup_sizes();
+        promoted! { chain, core, PhysicalDeviceSubgroupSizeControlProperties {
+            min_subgroup_size: *sizes.start(),
+            max_subgroup_size: *sizes.end(),
+            max_compute_workgroup_subgroups: limits::INVOCATIONS / sizes.start(),
+            required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
+        }}
+        promoted! { chain, core, PhysicalDeviceInlineUniformBlockProperties {
+            max_inline_uniform_block_size: INLINE_BLOCK_BYTES,
+            max_per_stage_descriptor_inline_uniform_blocks: INLINE_BLOCKS,
+            max_per_stage_descriptor_update_after_bind_inline_uniform_blocks: INLINE_BLOCKS,
+            max_descriptor_set_inline_uniform_blocks: INLINE_BLOCKS,
+            max_descriptor_set_update_after_bind_inline_uniform_blocks: INLINE_BLOCKS,
+        }}
+        let has_dot4 = vk::Bool32::from(self.target.is_simulated());
+        promoted! { chain, core, PhysicalDeviceShaderIntegerDotProductProperties {
+            integer_dot_product4x8_bit_packed_unsigned_accelerated: has_dot4,
+            integer_dot_product4x8_bit_packed_signed_accelerated: has_dot4,
+            integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: has_dot4,
+        }}
+        promoted! { chain, core, PhysicalDeviceTexelBufferAlignmentProperties {
+            storage_texel_buffer_offset_alignment_bytes: BUFFER_OFFSET_ALIGNMENT,
+            uniform_texel_buffer_offset_alignment_bytes: BUFFER_OFFSET_ALIGNMENT,
+        }}
+        promoted! { chain, core, PhysicalDeviceMaintenance4Properties {
+            max_buffer_size: self.memory_bytes,
+        }}
+        chain.put(core);
+    }
+}
+
+fn extensions(chain: &mut OutChain) {
+    chain.put(vk::PhysicalDevicePushDescriptorPropertiesKHR::default().max_push_descriptors(limits::PUSH_DESCRIPTORS));
+    chain.put(
+        vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default().min_imported_host_pointer_alignment(PAGE_BYTES),
+    );
+    chain.put(
+        vk::PhysicalDeviceRobustness2PropertiesEXT::default()
+            .robust_storage_buffer_access_size_alignment(4)
+            .robust_uniform_buffer_access_size_alignment(4),
+    );
+    chain.put(
+        vk::PhysicalDevicePipelineRobustnessPropertiesEXT::default()
+            .default_robustness_storage_buffers(vk::PipelineRobustnessBufferBehaviorEXT::DISABLED)
+            .default_robustness_uniform_buffers(vk::PipelineRobustnessBufferBehaviorEXT::DISABLED)
+            .default_robustness_vertex_inputs(vk::PipelineRobustnessBufferBehaviorEXT::DISABLED)
+            .default_robustness_images(vk::PipelineRobustnessImageBehaviorEXT::DISABLED),
+    );
+    chain.put(
+        vk::PhysicalDeviceShaderModuleIdentifierPropertiesEXT::default()
+            .shader_module_identifier_algorithm_uuid(uuid("wavejit digest 1")),
+    );
+}
+
+/// A name, cut or padded to the size of a UUID.
+fn uuid(name: &str) -> [u8; vk::UUID_SIZE] {
+    std::array::from_fn(|index| name.as_bytes().get(index).copied().unwrap_or(0))
+}
