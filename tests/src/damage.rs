@@ -6,9 +6,10 @@ use std::ops::Range;
 
 const HEADER_WORDS: usize = 5;
 
-/// Where each instruction of a sound module lies, in words.
+/// Where each instruction lies, in words, as far as their lengths make sense.
 pub fn instructions(words: &[u32]) -> Vec<Range<usize>> {
-    let from = |start: usize| words.get(start).map(|word| start..start + (word >> 16) as usize);
+    let fits = |range: &Range<usize>| !range.is_empty() && range.end <= words.len();
+    let from = |start: usize| words.get(start).map(|word| start..start + (word >> 16) as usize).filter(fits);
     std::iter::successors(from(HEADER_WORDS), |last| from(last.end)).collect()
 }
 
@@ -17,13 +18,16 @@ pub fn damage(module: &[u8], seed: u64) -> Vec<u8> {
     let (mut rng, mut words) = (Rng::with_seed(seed), words(module));
     for _ in 0..rng.u32(1..=2) + rng.u32(..2) * rng.u32(..2) {
         let all = instructions(&words);
+        if all.is_empty() {
+            break;
+        }
         let [this, other] = [(); 2].map(|()| all[rng.usize(..all.len())].clone());
         let operand = (this.len() > 1).then(|| rng.usize(this.start + 1..this.end));
         let alike: Vec<&Range<usize>> = all.iter().filter(|range| words[range.start] == words[this.start]).collect();
         let twin = alike[rng.usize(..alike.len())].start;
         match (rng.u32(..16), operand) {
             (0..4, Some(at)) => words[at] = words[at - this.start + twin],
-            (4..7, Some(at)) => words[at] = rng.u32(..words[3]),
+            (4..7, Some(at)) => words[at] = rng.u32(..=words[3]),
             (7, Some(at)) => words[at] = [0, 1, 3, 64, 0xffff, 1 << 24, 1 << 30, 1 << 31, u32::MAX][rng.usize(..9)],
             (8, Some(at)) => words[at] = words[at].wrapping_add_signed(rng.i32(-2..=2)),
             (9, Some(at)) => {

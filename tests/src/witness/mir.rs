@@ -35,6 +35,11 @@ const RENAMED: &[(&str, &str)] = &[
     ("V_READFIRSTLANE_B32_e32", "V_READFIRSTLANE_B32"),
     ("V_PERMLANE64_B32_e32", "V_PERMLANE64_B32"),
     ("V_CVT_PK_RTZ_F16_F32", "V_CVT_PKRTZ_F16_F32"),
+    ("V_CVT_PK_NORM_", "V_CVT_PKNORM_"),
+    ("V_CVT_FLOOR_", "V_CVT_FLR_"),
+    ("V_CVT_NEAREST_", "V_CVT_RPI_"),
+    ("V_FMA_DX9_ZERO_F32", "V_FMA_LEGACY_F32"),
+    ("V_FMAC_DX9_ZERO_F32", "V_FMAC_LEGACY_F32"),
     ("V_MUL_DX9_ZERO_F32", "V_MUL_LEGACY_F32"),
     ("V_DOT2ACC_F32_F16", "V_DOT2C_F32_F16"),
     ("V_SWAP_B32_e32", "V_SWAP_B32"),
@@ -46,11 +51,13 @@ fn generic_opcode(encoded: &str) -> String {
         return encoded.into();
     }
     let name = encoded.strip_suffix("_gfx11").unwrap_or(encoded);
+    // Many 16-bit opcodes have the generic name glued to their own.
+    let name = ["16V_", "32V_"].iter().find_map(|joint| name.find(joint)).map_or(name, |at| &name[at + 2..]);
     let renamed = RENAMED.iter().find_map(|(new, old)| Some(format!("{old}{}", name.strip_prefix(new)?)));
     let name = renamed.unwrap_or_else(|| name.into());
     if name.starts_with("V_CMPX") {
         name.replace("_e32", "_nosdst_e32").replace("_e64", "_nosdst_e64")
-    } else if name.starts_with("DS_") && !name.contains("PERMUTE") && !name.contains("SWIZZLE") {
+    } else if name.starts_with("DS_") && !["PERMUTE", "SWIZZLE", "D16"].iter().any(|part| name.contains(part)) {
         name + "_gfx9"
     } else {
         name
@@ -104,17 +111,37 @@ fn operand(decoded: &str) -> String {
     }
 }
 
+/// The disassembler leaves out some trailing operands, and gives DPP one too many.
+fn operands(opcode: &str, instruction: &Instruction) -> Vec<String> {
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| opcode.starts_with(prefix));
+    let mut operands: Vec<String> = instruction.operands.iter().map(|decoded| operand(decoded)).collect();
+    if opcode.ends_with("_dpp") {
+        operands.pop();
+    } else if starts(&["S_BITSET"]) || (starts(&["GLOBAL_LOAD", "SCRATCH_LOAD"]) && opcode.contains("D16")) {
+        operands.push(operands[0].clone());
+    } else if starts(&["V_PERMLANE16", "V_PERMLANEX16"]) || (opcode.contains("_t16_") && opcode.ends_with("_e64")) {
+        operands.push("0".into());
+    } else if starts(&["V_PK_", "V_DOT2_F32"]) && !starts(&["V_PK_FMAC"]) {
+        operands.extend(["0"; 4].map(String::from));
+    } else if starts(&["V_FMA_MIX", "V_DOT4", "V_DOT8"]) {
+        operands.extend(["0"; 2].map(String::from));
+    }
+    operands
+}
+
 fn line(opcode: &str, operands: &[String]) -> String {
     let registers = operands.iter().take_while(|operand| operand.starts_with('$')).count();
     let (results, sources) = operands.split_at(results(opcode).min(registers));
     let implicit = Some(implicit_operands(opcode)).filter(|list| !list.is_empty());
     let sources: Vec<&str> = sources.iter().map(String::as_str).chain(implicit).collect();
-    format!(
-        "    {}{}{opcode} {}\n",
-        results.join(", "),
-        if results.is_empty() { "" } else { " = " },
-        sources.join(", ")
-    )
+    let memory = match opcode.strip_prefix("IMAGE_").and_then(|rest| rest.split('_').next()) {
+        None | Some("GET") => "",
+        Some("STORE") => " :: (store (s32))",
+        Some("ATOMIC") => " :: (load store (s32))",
+        Some(_) => " :: (load (s32))",
+    };
+    let equals = if results.is_empty() { "" } else { " = " };
+    format!("    {}{equals}{opcode} {}{memory}\n", results.join(", "), sources.join(", "))
 }
 
 fn immediate(instruction: &Instruction) -> Option<i64> {
@@ -163,7 +190,7 @@ pub fn function(name: &str, code: &[Instruction]) -> String {
         }
         text += &match target {
             Some(target) => line(&opcode, &[format!("%bb.{}", target + 1)]),
-            None => line(&opcode, &instruction.operands.iter().map(|decoded| operand(decoded)).collect::<Vec<_>>()),
+            None => line(&opcode, &operands(&opcode, instruction)),
         };
         block_ended = target.is_some() || opcode == "S_ENDPGM";
     }

@@ -30,7 +30,9 @@ fn steps(function: &str) -> Vec<Step<'_>> {
     for line in function.lines().skip_while(|line| !line.starts_with("body:")).skip(1).map(str::trim) {
         // A label is a step too, since a wait before it does not serve those who jump there.
         let label = line.starts_with("bb.").then_some("a label");
-        let Some(opcode) = label.or(line.split(' ').find(|word| word.starts_with(char::is_uppercase))) else { continue };
+        let Some(opcode) = label.or(line.split(' ').find(|word| word.starts_with(char::is_uppercase))) else {
+            continue;
+        };
         block = label.map_or(block, |_| line);
         if opcode.starts_with("S_WAITCNT") {
             let value: i64 =
@@ -56,7 +58,8 @@ fn first_addition(ours: &str, theirs: &str) -> Option<String> {
             None if ours.opcode != theirs.opcode => theirs.opcode.into(),
             None => return None,
         };
-        let block = ours.block.trim_matches(['b', '.', ':']).parse::<usize>().map_or(0, |number| number.saturating_sub(1));
+        let block =
+            ours.block.trim_matches(['b', '.', ':']).parse::<usize>().map_or(0, |number| number.saturating_sub(1));
         Some(format!(
             "LLVM adds {wanted} before `{}` in the block at {block:#x}",
             ours.line.split(", implicit").next()?

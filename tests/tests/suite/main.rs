@@ -36,3 +36,4 @@ mod bad_input;
 mod generator;
 mod programs;
 mod witness;
+mod workgroups;

@@ -1,7 +1,10 @@
 //! A quick slice of generated programs against the reference.
 
+use spirv::Op;
 use wavejit_compiler::{PassSet, Switch, Target};
-use wavejit_tests::program::{Program, Trial};
+use wavejit_tests::program::{Expr, Kind, Program, Stmt, Trial};
+use wavejit_tests::scalar::Type;
+use wavejit_tests::witness::Witness;
 
 fn assert_agree(target: Target, failures: Vec<String>) {
     let shrink = format!("cargo run -p wavejit-tests --example generated -- SEED 1 {}", target.name());
@@ -31,4 +34,32 @@ fn with_each_pass_off(target: Target) {
     assert_agree(target, failures);
 }
 
-on_every_target!(with_random_settings, with_each_pass_off);
+/// Pads the first loop of a program until gfx1100's short branches cannot span it.
+fn with_a_long_loop(seed: u64, wave_size: u32) -> Option<(Program, Vec<Vec<u8>>)> {
+    let mut program = Program::generate(seed, wave_size);
+    let body = program.functions.last_mut()?.body.iter_mut().find_map(|statement| match statement {
+        Stmt::Loop(inner) => Some(&mut inner.body),
+        _ => None,
+    })?;
+    let first = Expr::leaf(Type::U32, Kind::Variable(0));
+    let mix = |value: Expr, step: u64| {
+        value.with_constant(Op::IMul, 0x1234_5677 + step * 2).with(Op::BitwiseXor, first.clone())
+    };
+    body.splice(..0, (0..500).map(|index| Stmt::Assign(0, (index..index + 20).fold(first.clone(), mix))));
+    let expected = program.interpret(wave_size).ok()?;
+    Some((program, expected))
+}
+
+fn with_far_branches(target: Target) {
+    let (trial, mut witness, mut longest) = (Trial::plain(target), Witness::new(target), 0);
+    for (program, expected) in (0..).filter_map(|seed| with_a_long_loop(seed, trial.wave_size())).take(3) {
+        trial.check(&program, &expected).unwrap();
+        let job = program.job();
+        longest = longest.max(job.compile(trial.options).unwrap().metadata.code_bytes);
+        witness.add("a long loop", &job.request(&job.layout(), trial.options));
+    }
+    assert_eq!(witness.findings(), [""; 0]);
+    assert!(!target.is_gpu() || longest > 128 << 10);
+}
+
+on_every_target!(with_random_settings, with_each_pass_off, with_far_branches);

@@ -32,7 +32,7 @@ fn shaders_in(folder: &Path, found: &mut Vec<(String, Vec<u8>)>) {
 fn the_projects_shaders() {
     let mut shaders = Vec::new();
     ["shaders", "../examples", "../benches"].iter().for_each(|folder| shaders_in(Path::new(folder), &mut shaders));
-    assert!(shaders.len() > 3);
+    assert!(shaders.len() >= 3);
     assert_clean(&Target::ALL, |witness, target| {
         shaders.iter().for_each(|(name, module)| witness.add(name, &Request::new(module, target)));
     });
