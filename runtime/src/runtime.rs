@@ -30,6 +30,18 @@ pub enum Listing {
     Graph,
 }
 
+impl Listing {
+    /// The text, if this is the pass that it follows.
+    #[doc(hidden)]
+    pub fn render(self, pass: &str, result: &dyn Dump) -> Option<String> {
+        match (self, pass) {
+            (Self::Assembly, "encode") | (Self::Ir, "annotate") => Some(result.text()),
+            (Self::Graph, "annotate") => result.graph(),
+            _ => None,
+        }
+    }
+}
+
 impl Runtime {
     /// Starts no thread, and opens no file but the packs.
     pub fn new(config: Config) -> Self {
@@ -112,10 +124,8 @@ struct Listener {
 
 impl Observer for Listener {
     fn pass_finished(&mut self, name: &'static str, result: &dyn Dump) {
-        match (self.listing, name) {
-            (Listing::Assembly, "encode") | (Listing::Ir, "annotate") => self.text = result.text(),
-            (Listing::Graph, "annotate") => self.text = result.graph().unwrap_or_default(),
-            _ => {}
+        if let Some(text) = self.listing.render(name, result) {
+            self.text = text;
         }
     }
 }

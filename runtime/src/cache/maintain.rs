@@ -8,7 +8,7 @@ use super::pack::write_pack;
 use super::record::{Kind, Name, Record, SEGMENT_HEADER_BYTES};
 use super::segment::{OwnSegment, segment_name};
 use super::store::Store;
-use crate::{Error, Result};
+use crate::{Error, Key, Result};
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
@@ -18,13 +18,14 @@ pub fn create(cache: &Path) -> Result<()> {
     with_store(cache, u64::MAX, |_| Ok(()))
 }
 
-/// Counts the entries of the cache's own catalog that a lookup would miss, because the index has lost them.
-pub fn count_unindexed(cache: &Path, catalog: &Catalog) -> Result<usize> {
-    if !catalog.files.iter().any(|file| matches!(file, Source::Segment(..))) {
+/// Counts the keys that a lookup would miss.
+pub fn count_missing(cache: &Path, keys: impl Iterator<Item = Key>) -> Result<usize> {
+    let mut keys = keys.peekable();
+    if keys.peek().is_none() {
         return Ok(0);
     }
     with_store(cache, u64::MAX, |store| {
-        catalog.entry_keys().map(|key| Ok(usize::from(store.find(&(Kind::Entry, key))?.is_none()))).sum()
+        keys.map(|key| Ok(usize::from(store.find(&(Kind::Entry, key))?.is_none()))).sum()
     })
 }
 

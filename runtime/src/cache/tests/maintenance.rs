@@ -63,7 +63,7 @@ fn the_stored_sample_of_format_1_opens() {
         fs::copy(file.path(), files::Folder::private_path(cache.path()).join(file.file_name())).unwrap();
     }
     assert_eq!(catalog(cache.path()).summary().entries, 2);
-    assert_eq!(maintain::count_unindexed(cache.path(), &catalog(cache.path())), Ok(0));
+    assert_eq!(maintain::count_missing(cache.path(), catalog(cache.path()).entry_keys()), Ok(0));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn pruning_removes_damage_and_rebuilds_a_lost_index() {
     let bytes = fs::read(segment).unwrap();
     fs::write(segment, &bytes[..bytes.len() - 1]).unwrap();
     fs::remove_file(index).unwrap();
-    assert_eq!(maintain::count_unindexed(cache.path(), &catalog(cache.path())), Ok(9));
+    assert_eq!(maintain::count_missing(cache.path(), catalog(cache.path()).entry_keys()), Ok(9));
 
     maintain::prune(cache.path(), 1 << 30).unwrap();
     assert!(catalog(cache.path()).damage.is_empty());

@@ -1,0 +1,135 @@
+//! The container: a header, then blobs that each have a tag, a hash and a checksum.
+
+use crate::options::MAX_MODULE_BYTES;
+use anyhow::{Result, bail, ensure};
+use flate2::Crc;
+use flate2::read::ZlibDecoder;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+
+pub const MAGIC: &[u8; 12] = b"\x81FOSSILIZEDB";
+
+const FILE_HEADER_BYTES: u64 = 16;
+/// 24 hex digits of tag, 16 of hash, and four words.
+const BLOB_HEADER_BYTES: usize = 56;
+const RAW: u32 = 1;
+const DEFLATED: u32 = 2;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Blob {
+    pub tag: u8,
+    pub hash: u64,
+    offset: u64,
+    stored_bytes: u32,
+    format: u32,
+    /// 0 if the writer left it out.
+    crc: u32,
+    bytes: u32,
+}
+
+impl Blob {
+    fn parse(header: &[u8; BLOB_HEADER_BYTES], position: u64) -> Option<Self> {
+        let digits =
+            header[..40].strip_prefix(&[b'0'; 22]).filter(|digits| digits.iter().all(u8::is_ascii_hexdigit))?;
+        let (tag, hash) = str::from_utf8(digits).ok()?.split_at(2);
+        let word = |index: usize| u32::from_le_bytes(header[40..].as_chunks().0[index]);
+        Some(Self {
+            tag: u8::from_str_radix(tag, 16).ok()?,
+            hash: u64::from_str_radix(hash, 16).ok()?,
+            offset: position + BLOB_HEADER_BYTES as u64,
+            stored_bytes: word(0),
+            format: word(1),
+            crc: word(2),
+            bytes: word(3),
+        })
+    }
+
+    fn end(&self) -> u64 {
+        self.offset + u64::from(self.stored_bytes)
+    }
+
+    pub fn read(&self, file: &mut (impl Read + Seek + ?Sized)) -> Result<Vec<u8>> {
+        ensure!(u64::from(self.bytes.max(self.stored_bytes)) <= MAX_MODULE_BYTES, "it is too large");
+        let mut stored = Vec::new();
+        file.seek(SeekFrom::Start(self.offset))?;
+        file.take(self.stored_bytes.into()).read_to_end(&mut stored)?;
+        let mut crc = Crc::new();
+        crc.update(&stored);
+        ensure!(self.crc == 0 || self.crc == crc.sum(), "its checksum is wrong");
+        let content = match self.format {
+            RAW => stored,
+            DEFLATED => {
+                let mut inflated = Vec::new();
+                ZlibDecoder::new(&stored[..]).take(u64::from(self.bytes) + 1).read_to_end(&mut inflated)?;
+                inflated
+            }
+            other => bail!("its compression, {other}, is unknown"),
+        };
+        ensure!(content.len() == self.bytes as usize, "it is not the size that it says");
+        Ok(content)
+    }
+}
+
+pub enum Piece {
+    Blob(Blob),
+    /// The bytes from this offset to the next blob.
+    Damage(u64),
+    /// The file ends in the middle of a blob, as it does when the recorded program was killed.
+    Cut(u64),
+}
+
+/// Walks the headers without reading what is between them.
+pub fn walk(file: impl Read + Seek, mut visit: impl FnMut(Piece)) -> Result<()> {
+    let mut walker = Walker { file: BufReader::new(file), position: 0 };
+    let mut header = Vec::new();
+    walker.file.by_ref().take(FILE_HEADER_BYTES).read_to_end(&mut header)?;
+    ensure!(header.starts_with(MAGIC) || MAGIC.starts_with(&header), "not a Fossilize database");
+    match header.get(FILE_HEADER_BYTES as usize - 1) {
+        Some(5 | 6) => {}
+        Some(version) => bail!("this Fossilize database has version {version}; only 5 and 6 can be read"),
+        None => return Ok(visit(Piece::Cut(0))),
+    }
+    let length = walker.file.seek(SeekFrom::End(0))?;
+    walker.position = length;
+
+    let (mut position, mut previous) = (FILE_HEADER_BYTES, None::<Blob>);
+    loop {
+        let mut next = if position < length { walker.blob_at(position)? } else { None };
+        if next.is_none() && position != length {
+            // Either this header is damaged, or the size in the one before.
+            next = walker.search(previous.map_or(position, |blob| blob.offset), length)?;
+            let resumes = next.map_or(length, |blob| blob.offset - BLOB_HEADER_BYTES as u64);
+            let overrun = previous.take_if(|blob| blob.end() > resumes);
+            let at = overrun.map_or(position, |blob| blob.offset - BLOB_HEADER_BYTES as u64);
+            visit(if next.is_some() { Piece::Damage(at) } else { Piece::Cut(at) });
+        }
+        previous.into_iter().for_each(|blob| visit(Piece::Blob(blob)));
+        let Some(blob) = next else { return Ok(()) };
+        (position, previous) = (blob.end(), next);
+    }
+}
+
+struct Walker<File> {
+    file: BufReader<File>,
+    position: u64,
+}
+
+impl<File: Read + Seek> Walker<File> {
+    fn blob_at(&mut self, position: u64) -> io::Result<Option<Blob>> {
+        let mut header = [0; BLOB_HEADER_BYTES];
+        self.file.seek_relative(position as i64 - self.position as i64)?;
+        match self.file.read_exact(&mut header) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.position = self.file.stream_position()?;
+                Ok(None)
+            }
+            result => {
+                self.position = position + BLOB_HEADER_BYTES as u64;
+                result.map(|()| Blob::parse(&header, position))
+            }
+        }
+    }
+
+    fn search(&mut self, from: u64, length: u64) -> io::Result<Option<Blob>> {
+        (from..length).find_map(|position| self.blob_at(position).transpose()).transpose()
+    }
+}

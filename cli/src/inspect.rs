@@ -1,0 +1,34 @@
+//! The little that the commands need to know of a module before the compiler sees it.
+
+use spirv::{ExecutionModel, MAGIC_NUMBER, Op};
+
+/// The module's words in this machine's byte order, after the header.
+pub struct Words(Vec<u32>);
+
+impl Words {
+    /// `None` if it is not SPIR-V. The compiler has the better words for that.
+    pub fn new(module: &[u8]) -> Option<Self> {
+        const HEADER_WORDS: usize = 5;
+        let (header, body) = module.as_chunks().0.split_at_checked(HEADER_WORDS)?;
+        let decoders: [fn([u8; 4]) -> u32; 2] = [u32::from_le_bytes, u32::from_be_bytes];
+        let decode = decoders.into_iter().find(|decode| decode(header[0]) == MAGIC_NUMBER)?;
+        Some(Self(body.iter().map(|&word| decode(word)).collect()))
+    }
+
+    /// The instructions before the first function, with their operands.
+    pub fn declarations(&self) -> impl Iterator<Item = (Op, &[u32])> {
+        let mut rest = &self.0[..];
+        let instructions = std::iter::from_fn(move || {
+            let first = *rest.first()?;
+            Some((Op::from_u32(first & 0xffff).unwrap_or(Op::Nop), rest.split_off(..(first >> 16) as usize)?.get(1..)?))
+        });
+        instructions.take_while(|(op, _)| *op != Op::Function)
+    }
+
+    /// Whether it has entry points, but none for compute.
+    pub fn is_for_other_stages(&self) -> bool {
+        let entry_points = self.declarations().filter(|(op, _)| *op == Op::EntryPoint);
+        let mut models = entry_points.filter_map(|(_, operands)| operands.first()).peekable();
+        models.peek().is_some() && models.all(|&model| model != ExecutionModel::GLCompute as u32)
+    }
+}
