@@ -12,7 +12,7 @@ use crate::passes::phi_cycles::PhiCycles;
 use crate::passes::promote::Promote;
 use crate::passes::unroll::Unroll;
 use crate::passes::{Pass, loop_select, merge_exits, unswitch};
-use crate::target::Tuning;
+use crate::target::{Tuning, x86};
 use crate::{Binary, Error, ErrorKind, Options, Request, Result, Switch};
 
 /// What a pass left behind, rendered only when asked.
@@ -50,6 +50,7 @@ impl Observer for () {
 pub struct Compiler {
     shader: Shader,
     passes: Passes,
+    x86: x86::Backend,
 }
 
 /// The shader between passes.
@@ -104,12 +105,15 @@ impl Compiler {
 
     pub fn compile_observed(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let options = &request.options;
-        let Self { shader, passes } = self;
+        let Self { shader, passes, x86 } = self;
         shader.builder.start_shader(options.wave_size()?);
         let mut run = Run { shader, options, observer };
         run.finish("structurize", true)?;
         passes.optimize(&mut run)?;
         passes.mask(&mut run)?;
+        if !options.target.is_gpu() {
+            return x86.compile(&run.shader.body, &run.shader.builder.info, options, run.observer);
+        }
         Err(Error::new(ErrorKind::Unsupported, format!("{} has no back end yet", options.target.name())))
     }
 }
@@ -125,7 +129,10 @@ impl Passes {
             run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
             run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
         }
-        run.pass("lower", |pass| self.lower.run(pass, tuning.lower, |_, _| None))?;
+        let options = run.options;
+        run.pass("lower", |pass| {
+            self.lower.run(pass, tuning.lower, |out, inst| if options.target.is_gpu() { None } else { x86::lower(out, inst, options) })
+        })?;
         run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;
         run.optional(Switch::LoopSelect, loop_select::run)?;
         run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;

@@ -1,5 +1,7 @@
 //! The back ends, and what the middle end needs to know of each.
 
+pub mod x86;
+
 use crate::passes::{lower, merge_memory};
 
 /// How the middle end suits its work to a target.
@@ -24,7 +26,7 @@ impl Tuning {
             }
         } else {
             Self {
-                lower: lower::Rules { divides: true, shared_offsets_wrap: false },
+                lower: lower::Rules { divides: true, shared_offsets_wrap: true },
                 merge: merge_memory::Rules { argument_bytes: 4, unaligned: true },
                 indexed_array_bytes: 16,
                 hoisted_values: 256,

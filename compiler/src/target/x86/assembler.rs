@@ -1,0 +1,287 @@
+//! Instructions with machine registers in, bytes out.
+
+use super::isa::{Asm, Class, Cond, Fields, Form, RBP, RSP, Scheme, Width};
+use super::listing::Listing;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arg {
+    Reg(u8),
+    Imm(i32),
+    /// The index comes with the logarithm of its scale.
+    Mem {
+        base: u8,
+        index: Option<(u8, u8)>,
+        disp: i32,
+    },
+    /// Memory at an offset from a label, addressed from RIP.
+    Near(Label, i32),
+}
+
+impl Arg {
+    pub const fn at(base: u8, disp: i32) -> Self {
+        Self::Mem { base, index: None, disp }
+    }
+
+    pub const fn indexed(base: u8, index: u8, shift: u8, disp: i32) -> Self {
+        Self::Mem { base, index: Some((index, shift)), disp }
+    }
+
+    fn register(self) -> u8 {
+        if let Self::Reg(number) = self { number } else { unreachable!("only r/m takes memory") }
+    }
+
+    /// The high bits of its registers, as REX has them: X, then B. EVEX keeps a register's fifth bit in X.
+    fn extension(self) -> u8 {
+        match self {
+            Self::Reg(number) => number >> 3,
+            Self::Mem { base, index, .. } => index.map_or(0, |(index, _)| index >> 3 << 1) | base >> 3,
+            _ => 0,
+        }
+    }
+}
+
+/// An instruction's operands, sorted into its fields.
+struct Encoding {
+    opcode: u8,
+    reg: u8,
+    vvvv: u8,
+    rm: Option<Arg>,
+    mask: u8,
+    immediate: i32,
+    immediate_bytes: usize,
+}
+
+#[derive(Default)]
+pub struct Assembler {
+    pub bytes: Vec<u8>,
+    pub listing: Option<Listing>,
+    pub counts: Counts,
+    evex: bool,
+    labels: Vec<u32>,
+    /// Where a 32-bit field waits for a label's position to be added.
+    fixups: Vec<(u32, Label)>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub instructions: u64,
+    pub vector: u64,
+    pub branches: u64,
+}
+
+impl Assembler {
+    /// Starts again, with the first `labels` labels made.
+    pub fn start(&mut self, evex: bool, labels: usize) {
+        (self.evex, self.counts) = (evex, Counts::default());
+        self.bytes.clear();
+        self.fixups.clear();
+        self.labels.clear();
+        self.labels.resize(labels, 0);
+    }
+
+    pub fn label(&mut self) -> Label {
+        self.labels.push(0);
+        Label(self.labels.len() as u32 - 1)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        self.labels[label.0 as usize] = self.bytes.len() as u32;
+    }
+
+    pub fn label_here(&mut self) -> Label {
+        let label = self.label();
+        self.bind(label);
+        label
+    }
+
+    pub fn position(&self, label: Label) -> u32 {
+        self.labels[label.0 as usize]
+    }
+
+    /// Fills in the distances to labels, all of which must be bound.
+    pub fn finish(&mut self) {
+        for &(at, label) in &self.fixups {
+            let field = self.bytes[at as usize..].first_chunk_mut::<4>().expect("a fixup lies in the code");
+            *field = u32::from_le_bytes(*field).wrapping_add(self.labels[label.0 as usize]).to_le_bytes();
+        }
+    }
+
+    pub fn jump(&mut self, target: Label) {
+        self.transfer("jmp", None, &[0xe9], target);
+    }
+
+    pub fn call(&mut self, target: Label) {
+        self.transfer("call", None, &[0xe8], target);
+    }
+
+    pub fn jump_if(&mut self, cond: Cond, target: Label) {
+        self.transfer("j", Some(cond), &[0x0f, 0x80 + cond.0], target);
+    }
+
+    fn transfer(&mut self, name: &str, cond: Option<Cond>, opcode: &[u8], target: Label) {
+        if let Some(listing) = &mut self.listing {
+            listing.transfer(self.bytes.len(), name, cond, target);
+        }
+        self.counts.instructions += 1;
+        self.counts.branches += 1;
+        self.bytes.extend_from_slice(opcode);
+        self.distance(target, 0);
+    }
+
+    /// The distance from the end of this field to `addend` past `label`.
+    fn distance(&mut self, label: Label, addend: i32) {
+        let at = self.bytes.len() as u32;
+        self.fixups.push((at, label));
+        self.bytes.extend((addend - 4 - at as i32).to_le_bytes());
+    }
+
+    #[inline]
+    pub fn emit(&mut self, asm: Asm, width: Width, args: &[Arg]) {
+        self.emit_if(asm, Cond::NONE, width, args);
+    }
+
+    /// As `emit`, for the instructions that have a condition in their opcode.
+    pub fn emit_if(&mut self, asm: Asm, cond: Cond, width: Width, args: &[Arg]) {
+        let form = asm.form();
+        let evex = self.evex && form.scheme == Scheme::Vector;
+        if let Some(listing) = &mut self.listing {
+            listing.instruction(self.bytes.len(), asm, cond, width, args, evex);
+        }
+        self.counts.instructions += 1;
+        self.counts.vector += u64::from(form.scheme == Scheme::Vector);
+        let encoding = sort_operands(asm, args);
+        match form.scheme {
+            Scheme::Legacy => self.legacy_prefix(form, width, &encoding),
+            _ if evex => self.evex_prefix(form, width, &encoding),
+            _ => self.vex_prefix(form, width, &encoding),
+        }
+        self.bytes.push(encoding.opcode + cond.0);
+        if let Some(rm) = encoding.rm {
+            self.modrm(encoding.reg, rm, encoding.immediate_bytes, evex);
+        }
+        for byte in 0..encoding.immediate_bytes {
+            self.bytes.push((encoding.immediate >> (8 * byte)) as u8);
+        }
+    }
+
+    fn legacy_prefix(&mut self, form: &Form, width: Width, encoding: &Encoding) {
+        if form.prefix != 0 {
+            self.bytes.push(form.prefix);
+        }
+        let rex = u8::from(width == Width::Qword) << 3 | encoding.reg >> 3 << 2 | encoding.rm.map_or(0, Arg::extension);
+        // Without REX, byte registers 4 to 7 are AH to BH.
+        if rex != 0 || form.rm == Class::Byte {
+            self.bytes.push(0x40 | rex);
+        }
+        if form.map != 0 {
+            self.bytes.push(0x0f);
+        }
+    }
+
+    fn vex_prefix(&mut self, form: &Form, width: Width, encoding: &Encoding) {
+        let extension = encoding.reg >> 3 << 2 | encoding.rm.map_or(0, Arg::extension);
+        let w = form.vex_w || width == Width::Qword;
+        let long = if form.scheme == Scheme::Vector {
+            width == Width::Ymm
+        } else {
+            form.reg == Class::Mask && form.fields == Fields::Rvm
+        };
+        let last = (!encoding.vvvv & 15) << 3 | u8::from(long) << 2 | prefix_bits(form);
+        if extension & 3 == 0 && !w && form.map == 1 {
+            self.bytes.extend([0xc5, (!extension & 4) << 5 | last]);
+        } else {
+            self.bytes.extend([0xc4, !extension << 5 | form.map, u8::from(w) << 7 | last]);
+        }
+    }
+
+    fn evex_prefix(&mut self, form: &Form, width: Width, encoding: &Encoding) {
+        let extension = (encoding.reg >> 3 & 1) << 2 | encoding.rm.map_or(0, Arg::extension);
+        let length = width as u8 - Width::Xmm as u8;
+        self.bytes.extend([
+            0x62,
+            !extension << 5 | (!encoding.reg & 16) | form.map,
+            u8::from(form.evex_w) << 7 | (!encoding.vvvv & 15) << 3 | 4 | prefix_bits(form),
+            length << 5 | (!encoding.vvvv & 16) >> 1 | encoding.mask,
+        ]);
+    }
+
+    fn modrm(&mut self, reg: u8, rm: Arg, immediate_bytes: usize, evex: bool) {
+        let reg = (reg & 7) << 3;
+        match rm {
+            Arg::Near(label, offset) => {
+                self.bytes.push(reg | RBP);
+                self.distance(label, offset - immediate_bytes as i32);
+            }
+            Arg::Mem { base, index, disp } => {
+                // EVEX scales a short displacement by a size that depends on the instruction.
+                let is_short = i8::try_from(disp).is_ok() && (!evex || disp == 0);
+                let mode = if disp == 0 && base & 7 != RBP { 0 } else { 0x80 >> u8::from(is_short) };
+                if index.is_some() || base & 7 == RSP {
+                    let (index, shift) = index.unwrap_or((RSP, 0));
+                    self.bytes.extend([mode | reg | RSP, shift << 6 | (index & 7) << 3 | base & 7]);
+                } else {
+                    self.bytes.push(mode | reg | base & 7);
+                }
+                match mode {
+                    0 => {}
+                    0x40 => self.bytes.push(disp as u8),
+                    _ => self.bytes.extend(disp.to_le_bytes()),
+                }
+            }
+            _ => self.bytes.push(0xc0 | reg | rm.register() & 7),
+        }
+    }
+}
+
+fn prefix_bits(form: &Form) -> u8 {
+    match form.prefix {
+        0x66 => 1,
+        0xf3 => 2,
+        0xf2 => 3,
+        _ => 0,
+    }
+}
+
+#[inline]
+fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
+    let form = asm.form();
+    let mut encoding =
+        Encoding { opcode: form.opcode, reg: form.digit, vvvv: 0, rm: None, mask: 0, immediate: 0, immediate_bytes: 0 };
+    if let Some(&Arg::Imm(immediate)) = args.last() {
+        encoding.immediate = immediate;
+        encoding.immediate_bytes = match asm {
+            Asm::Mov | Asm::ImulImm | Asm::PushImm => 4,
+            Asm::RetImm => 2,
+            _ if form.fields == Fields::Any && i8::try_from(immediate).is_err() => 4,
+            _ => 1,
+        };
+    }
+    match (form.fields, args) {
+        (Fields::None, _) => {}
+        (Fields::Any, &[rm, Arg::Imm(_)]) => {
+            let arithmetic = if encoding.immediate_bytes == 1 { 0x83 } else { 0x81 };
+            (encoding.opcode, encoding.rm) = (if asm == Asm::Mov { 0xc7 } else { arithmetic }, Some(rm));
+        }
+        (Fields::Any | Fields::Rm, &[Arg::Reg(reg), rm, ..]) => (encoding.reg, encoding.rm) = (reg, Some(rm)),
+        (Fields::Any, &[rm, Arg::Reg(reg)]) => {
+            (encoding.opcode, encoding.reg, encoding.rm) = (form.opcode - 2, reg, Some(rm));
+        }
+        (Fields::Mr, &[rm, Arg::Reg(reg), ..]) => (encoding.reg, encoding.rm) = (reg, Some(rm)),
+        (Fields::Rvm, &[Arg::Reg(reg), Arg::Reg(vvvv), rm, ..])
+        | (Fields::Rmv, &[Arg::Reg(reg), rm, Arg::Reg(vvvv)]) => {
+            (encoding.reg, encoding.vvvv, encoding.rm) = (reg, vvvv, Some(rm));
+        }
+        (Fields::Vm, &[Arg::Reg(vvvv), rm, ..]) => (encoding.vvvv, encoding.rm) = (vvvv, Some(rm)),
+        (Fields::M, &[rm, ..]) => encoding.rm = Some(rm),
+        _ => unreachable!("{asm:?} cannot take {args:?}"),
+    }
+    match asm {
+        Asm::Blendv => (encoding.immediate, encoding.immediate_bytes) = ((args[3].register() << 4).into(), 1),
+        Asm::Blendm => encoding.mask = args[3].register(),
+        _ => {}
+    }
+    encoding
+}

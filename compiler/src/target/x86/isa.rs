@@ -1,0 +1,347 @@
+//! The instructions that the back end uses, and how each is encoded.
+//!
+//! A vector instruction has one entry for both targets: `avx2` gives it a VEX prefix, `avx512` EVEX.
+
+pub const RAX: u8 = 0;
+pub const RCX: u8 = 1;
+pub const RDX: u8 = 2;
+pub const RBX: u8 = 3;
+pub const RSP: u8 = 4;
+pub const RBP: u8 = 5;
+pub const RSI: u8 = 6;
+pub const RDI: u8 = 7;
+pub const R8: u8 = 8;
+pub const R9: u8 = 9;
+pub const R14: u8 = 14;
+pub const R15: u8 = 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    Dword,
+    Qword,
+    Xmm,
+    Ymm,
+    Zmm,
+}
+
+/// A condition code, by its number in `jcc`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cond(pub u8);
+
+impl Cond {
+    pub const NONE: Self = Self(0);
+    pub const BELOW: Self = Self(2);
+    pub const ABOVE_OR_EQUAL: Self = Self(3);
+    pub const EQUAL: Self = Self(4);
+    pub const NOT_EQUAL: Self = Self(5);
+    pub const BELOW_OR_EQUAL: Self = Self(6);
+    pub const ABOVE: Self = Self(7);
+    pub const LESS: Self = Self(12);
+    pub const GREATER_OR_EQUAL: Self = Self(13);
+    pub const LESS_OR_EQUAL: Self = Self(14);
+    pub const GREATER: Self = Self(15);
+
+    pub fn negated(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scheme {
+    Legacy,
+    /// VEX on both targets: the BMI and mask instructions.
+    Vex,
+    Vector,
+}
+
+/// The fields that take the operands, in order: ModRM's reg and r/m, and vvvv. An immediate may follow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fields {
+    None,
+    Rm,
+    Mr,
+    Rvm,
+    Rmv,
+    Vm,
+    M,
+    /// `Rm`, `Mr` or `M` with an immediate, whichever fits the operands.
+    Any,
+}
+
+/// What a register number means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    /// As wide as the instruction.
+    Full,
+    Half,
+    Xmm,
+    Byte,
+    Word,
+    Dword,
+    Qword,
+    Mask,
+    /// A comparison's result: a vector under VEX, a mask under EVEX.
+    Lanes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    pub name: &'static str,
+    pub evex_name: &'static str,
+    pub scheme: Scheme,
+    pub prefix: u8,
+    /// 1 to 3 for `0F`, `0F38` and `0F3A`.
+    pub map: u8,
+    pub opcode: u8,
+    pub fields: Fields,
+    /// The opcode's extension in ModRM's reg.
+    pub digit: u8,
+    pub reg: Class,
+    pub rm: Class,
+    pub vex_w: bool,
+    pub evex_w: bool,
+    pub commutes: bool,
+    pub takes_memory: bool,
+}
+
+impl Form {
+    /// `code` has the prefix, the map and the opcode, a byte each.
+    const fn new(scheme: Scheme, name: &'static str, code: u32, fields: Fields) -> Self {
+        let [_, prefix, map, opcode] = code.to_be_bytes();
+        Self {
+            name,
+            evex_name: name,
+            scheme,
+            prefix,
+            map,
+            opcode,
+            fields,
+            digit: 0,
+            reg: Class::Full,
+            rm: Class::Full,
+            vex_w: false,
+            evex_w: false,
+            commutes: false,
+            takes_memory: true,
+        }
+    }
+
+    const fn evex(self, evex_name: &'static str) -> Self {
+        Self { evex_name, ..self }
+    }
+
+    const fn digit(self, digit: u8) -> Self {
+        Self { digit, ..self }
+    }
+
+    const fn reg(self, reg: Class) -> Self {
+        Self { reg, ..self }
+    }
+
+    const fn rm(self, rm: Class) -> Self {
+        Self { rm, ..self }
+    }
+
+    /// It has 64-bit elements, which only EVEX says in W.
+    const fn q(self) -> Self {
+        Self { evex_w: true, ..self }
+    }
+
+    const fn w1(self) -> Self {
+        Self { vex_w: true, evex_w: true, ..self }
+    }
+
+    const fn commutes(self) -> Self {
+        Self { commutes: true, ..self }
+    }
+
+    const fn no_memory(self) -> Self {
+        Self { takes_memory: false, ..self }
+    }
+}
+
+macro_rules! forms {
+    ($($scheme:ident { $($name:ident $text:literal $code:literal $fields:ident $($extra:ident($($arg:expr)?))*;)+ })+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Asm {
+            $($($name,)+)+
+        }
+
+        static FORMS: &[Form] = {
+            use Class::*;
+            &[$($(Form::new(Scheme::$scheme, $text, $code, Fields::$fields)$(.$extra($($arg)?))*,)+)+]
+        };
+    };
+}
+
+forms! {
+    Legacy {
+        Add "add" 0x03 Any digit(0) commutes();
+        Or "or" 0x0b Any digit(1) commutes();
+        And "and" 0x23 Any digit(4) commutes();
+        Sub "sub" 0x2b Any digit(5);
+        Xor "xor" 0x33 Any digit(6) commutes();
+        Cmp "cmp" 0x3b Any digit(7);
+        Mov "mov" 0x8b Any;
+        MovByte "mov" 0x88 Mr reg(Byte) rm(Byte);
+        MovWord "mov" 0x66_00_89 Mr reg(Word) rm(Word);
+        MovzxByte "movzx" 0x01_b6 Rm rm(Byte);
+        MovzxWord "movzx" 0x01_b7 Rm rm(Word);
+        Movsxd "movsxd" 0x63 Rm rm(Dword);
+        Lea "lea" 0x8d Rm;
+        Test "test" 0x85 Mr;
+        Imul "imul" 0x01_af Rm commutes();
+        ImulImm "imul" 0x69 Rm;
+        Not "not" 0xf7 M digit(2);
+        Neg "neg" 0xf7 M digit(3);
+        Div "div" 0xf7 M digit(6);
+        Idiv "idiv" 0xf7 M digit(7);
+        Shl "shl" 0xc1 M digit(4);
+        Shr "shr" 0xc1 M digit(5);
+        Sar "sar" 0xc1 M digit(7);
+        Popcnt "popcnt" 0xf3_01_b8 Rm;
+        Tzcnt "tzcnt" 0xf3_01_bc Rm;
+        Cmov "cmov" 0x01_40 Rm;
+        Set "set" 0x01_90 M rm(Byte);
+        Xchg "xchg" 0x87 Mr;
+        LockXadd "lock xadd" 0xf0_01_c1 Mr;
+        LockCmpxchg "lock cmpxchg" 0xf0_01_b1 Mr;
+        Push "push" 0xff M digit(6) rm(Qword);
+        PushImm "push" 0x68 None;
+        Pop "pop" 0x8f M rm(Qword);
+        JmpIndirect "jmp" 0xff M digit(4) rm(Qword);
+        Ret "ret" 0xc3 None;
+        RetImm "ret" 0xc2 None;
+        Cqo "cqo" 0x99 None;
+    }
+    Vex {
+        Andn "andn" 0x02_f2 Rvm;
+        Blsr "blsr" 0x02_f3 Vm digit(1);
+        Shlx "shlx" 0x66_02_f7 Rmv;
+        Shrx "shrx" 0xf2_02_f7 Rmv;
+        Sarx "sarx" 0xf3_02_f7 Rmv;
+        Ldmxcsr "vldmxcsr" 0x01_ae M digit(2);
+        Stmxcsr "vstmxcsr" 0x01_ae M digit(3);
+        Zeroupper "vzeroupper" 0x01_77 None;
+        Kand "kandw" 0x01_41 Rvm reg(Mask) rm(Mask) no_memory();
+        Kandn "kandnw" 0x01_42 Rvm reg(Mask) rm(Mask) no_memory();
+        Kor "korw" 0x01_45 Rvm reg(Mask) rm(Mask) no_memory();
+        Kxor "kxorw" 0x01_47 Rvm reg(Mask) rm(Mask) no_memory();
+        Kmov "kmovw" 0x01_90 Rm reg(Mask) rm(Mask);
+        KmovStore "kmovw" 0x01_91 Mr reg(Mask) rm(Mask);
+        KmovFromScalar "kmovw" 0x01_92 Rm reg(Mask) rm(Dword) no_memory();
+        KmovToScalar "kmovw" 0x01_93 Rm reg(Dword) rm(Mask) no_memory();
+    }
+    Vector {
+        Movups "vmovups" 0x01_10 Rm;
+        MovupsStore "vmovups" 0x01_11 Mr;
+        Movd "vmovd" 0x66_01_6e Rm rm(Dword);
+        MovdStore "vmovd" 0x66_01_7e Mr rm(Dword);
+        Movq "vmovq" 0xf3_01_7e Rm q();
+        MovqStore "vmovq" 0x66_01_d6 Mr q();
+        Movhps "vmovhps" 0x01_16 Rvm;
+        MovhpsStore "vmovhps" 0x01_17 Mr;
+        Pinsrb "vpinsrb" 0x66_03_20 Rvm rm(Dword);
+        Pinsrw "vpinsrw" 0x66_01_c4 Rvm rm(Dword);
+        Pinsrd "vpinsrd" 0x66_03_22 Rvm rm(Dword);
+        Pextrb "vpextrb" 0x66_03_14 Mr rm(Dword);
+        Pextrw "vpextrw" 0x66_03_15 Mr rm(Dword);
+        Pextrd "vpextrd" 0x66_03_16 Mr rm(Dword);
+        Insert128 "vinserti128" 0x66_03_38 Rvm rm(Xmm) evex("vinserti32x4");
+        Insert256 "vinserti32x8" 0x66_03_3a Rvm rm(Half);
+        Extract128 "vextracti128" 0x66_03_39 Mr rm(Xmm) evex("vextracti32x4");
+        Broadcastw "vpbroadcastw" 0x66_02_79 Rm rm(Xmm);
+        Broadcastd "vpbroadcastd" 0x66_02_58 Rm rm(Xmm);
+        Broadcastq "vpbroadcastq" 0x66_02_59 Rm rm(Xmm) q();
+        Broadcast128 "vbroadcasti128" 0x66_02_5a Rm rm(Xmm) evex("vbroadcasti32x4");
+        Pmovzxbd "vpmovzxbd" 0x66_02_31 Rm rm(Xmm);
+        Pmovzxwd "vpmovzxwd" 0x66_02_33 Rm rm(Half);
+        Pmovdw "vpmovdw" 0xf3_02_33 Mr rm(Half);
+        Pshufb "vpshufb" 0x66_02_00 Rvm;
+        Pshufd "vpshufd" 0x66_01_70 Rm;
+        Shufps "vshufps" 0x01_c6 Rvm;
+        Permd "vpermd" 0x66_02_36 Rvm;
+        Permq "vpermq" 0x66_03_00 Rm w1();
+        Unpackld "vpunpckldq" 0x66_01_62 Rvm;
+        Unpackhd "vpunpckhdq" 0x66_01_6a Rvm;
+        Unpacklq "vpunpcklqdq" 0x66_01_6c Rvm q();
+        Unpackhq "vpunpckhqdq" 0x66_01_6d Rvm q();
+        Blendv "vblendvps" 0x66_03_4a Rvm;
+        Blendm "vblendmps" 0x66_02_65 Rvm;
+        Movmskps "vmovmskps" 0x01_50 Rm reg(Dword) no_memory();
+        Movm2q "vpmovm2q" 0xf3_02_38 Rm rm(Mask) w1() no_memory();
+        Movd2m "vpmovd2m" 0xf3_02_39 Rm reg(Mask) no_memory();
+
+        Pand "vpand" 0x66_01_db Rvm evex("vpandd") commutes();
+        Pandn "vpandn" 0x66_01_df Rvm evex("vpandnd");
+        Por "vpor" 0x66_01_eb Rvm evex("vpord") commutes();
+        Pxor "vpxor" 0x66_01_ef Rvm evex("vpxord") commutes();
+        Paddb "vpaddb" 0x66_01_fc Rvm commutes();
+        Paddd "vpaddd" 0x66_01_fe Rvm commutes();
+        Paddq "vpaddq" 0x66_01_d4 Rvm q() commutes();
+        Psubd "vpsubd" 0x66_01_fa Rvm;
+        Psubq "vpsubq" 0x66_01_fb Rvm q();
+        Pmulld "vpmulld" 0x66_02_40 Rvm commutes();
+        Pmuludq "vpmuludq" 0x66_01_f4 Rvm q() commutes();
+        Pmuldq "vpmuldq" 0x66_02_28 Rvm q() commutes();
+        Pmaddwd "vpmaddwd" 0x66_01_f5 Rvm commutes();
+        Pmaddubsw "vpmaddubsw" 0x66_02_04 Rvm;
+        Pminud "vpminud" 0x66_02_3b Rvm commutes();
+        Pmaxud "vpmaxud" 0x66_02_3f Rvm commutes();
+        Pminsd "vpminsd" 0x66_02_39 Rvm commutes();
+        Pmaxsd "vpmaxsd" 0x66_02_3d Rvm commutes();
+        Psllw "vpsllw" 0x66_01_71 Vm digit(6) no_memory();
+        Psrlw "vpsrlw" 0x66_01_71 Vm digit(2) no_memory();
+        Psraw "vpsraw" 0x66_01_71 Vm digit(4) no_memory();
+        Pslld "vpslld" 0x66_01_72 Vm digit(6) no_memory();
+        Psrld "vpsrld" 0x66_01_72 Vm digit(2) no_memory();
+        Psrad "vpsrad" 0x66_01_72 Vm digit(4) no_memory();
+        Psllq "vpsllq" 0x66_01_73 Vm digit(6) q() no_memory();
+        Psrlq "vpsrlq" 0x66_01_73 Vm digit(2) q() no_memory();
+        Psllvd "vpsllvd" 0x66_02_47 Rvm;
+        Psrlvd "vpsrlvd" 0x66_02_45 Rvm;
+        Psravd "vpsravd" 0x66_02_46 Rvm;
+        Psllvq "vpsllvq" 0x66_02_47 Rvm w1();
+        Psrlvq "vpsrlvq" 0x66_02_45 Rvm w1();
+        Pcmpeqd "vpcmpeqd" 0x66_01_76 Rvm reg(Lanes) commutes();
+        Pcmpgtd "vpcmpgtd" 0x66_01_66 Rvm reg(Lanes);
+
+        Addps "vaddps" 0x01_58 Rvm commutes();
+        Subps "vsubps" 0x01_5c Rvm;
+        Mulps "vmulps" 0x01_59 Rvm commutes();
+        Divps "vdivps" 0x01_5e Rvm;
+        Minps "vminps" 0x01_5d Rvm;
+        Maxps "vmaxps" 0x01_5f Rvm;
+        Sqrtps "vsqrtps" 0x01_51 Rm;
+        Roundps "vroundps" 0x66_03_08 Rm evex("vrndscaleps");
+        Cmpps "vcmpps" 0x01_c2 Rvm reg(Lanes);
+        Fmadd213ps "vfmadd213ps" 0x66_02_a8 Rvm;
+        Fmadd231ps "vfmadd231ps" 0x66_02_b8 Rvm;
+        Fmsub213ps "vfmsub213ps" 0x66_02_aa Rvm;
+        Fmsub231ps "vfmsub231ps" 0x66_02_ba Rvm;
+        Fnmadd213ps "vfnmadd213ps" 0x66_02_ac Rvm;
+        Fnmadd231ps "vfnmadd231ps" 0x66_02_bc Rvm;
+        Fnmsub213ps "vfnmsub213ps" 0x66_02_ae Rvm;
+        Fnmsub231ps "vfnmsub231ps" 0x66_02_be Rvm;
+        Addpd "vaddpd" 0x66_01_58 Rvm q() commutes();
+        Mulpd "vmulpd" 0x66_01_59 Rvm q() commutes();
+        Divpd "vdivpd" 0x66_01_5e Rvm q();
+        Sqrtpd "vsqrtpd" 0x66_01_51 Rm q();
+        Roundpd "vroundpd" 0x66_03_09 Rm q() evex("vrndscalepd");
+        Cmppd "vcmppd" 0x66_01_c2 Rvm q() reg(Lanes);
+        Fmadd231pd "vfmadd231pd" 0x66_02_b8 Rvm w1();
+        Cvtdq2ps "vcvtdq2ps" 0x01_5b Rm;
+        Cvttps2dq "vcvttps2dq" 0xf3_01_5b Rm;
+        Cvtps2pd "vcvtps2pd" 0x01_5a Rm rm(Half);
+        Cvtpd2ps "vcvtpd2ps" 0x66_01_5a Rm q() reg(Half);
+        Cvtph2ps "vcvtph2ps" 0x66_02_13 Rm rm(Half);
+        Cvtps2ph "vcvtps2ph" 0x66_03_1d Mr rm(Half);
+    }
+}
+
+impl Asm {
+    #[inline]
+    pub fn form(self) -> &'static Form {
+        &FORMS[self as usize]
+    }
+}

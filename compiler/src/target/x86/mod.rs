@@ -1,0 +1,161 @@
+//! The x86-64 back ends, `avx2` and `avx512`. A wave is one vector; docs/x86.md has the design.
+//!
+//! `lower` runs among the IR passes. After them, `shape` finds how values vary across lanes,
+//! `select` makes machine code, and `encode` turns that into bytes once registers are allocated.
+
+mod assembler;
+mod barriers;
+mod code;
+mod encode;
+mod entry;
+mod frame;
+mod isa;
+mod listing;
+mod lower;
+mod routines;
+mod select;
+mod shape;
+mod workspace;
+
+pub use lower::lower;
+
+use crate::ir::{Body, Denormals, Float, Info};
+use crate::machine::{File, Path};
+use crate::regalloc::{Allocator, FileRules, Usage};
+use crate::{Binary, Dump, Metadata, Observer, Options, Result, Statistics, Switch, Target};
+use assembler::Assembler;
+use barriers::Exchange;
+use code::{Geometry, Program};
+use encode::Image;
+use frame::{FILES, Frames};
+use listing::Listing;
+use shape::Shapes;
+
+/// RAX and RDX serve fixed sequences, and R14 and R15 point into the workspace.
+const SCALAR_REGISTERS: [u8; 11] = [1, 3, 6, 7, 5, 8, 9, 10, 11, 12, 13];
+/// `k0` cannot mask an instruction.
+const MASK_REGISTERS: [u8; 7] = [1, 2, 3, 4, 5, 6, 7];
+/// What one instruction can need.
+const FEWEST_REGISTERS: usize = 4;
+
+#[derive(Default)]
+pub struct Backend {
+    shapes: Shapes,
+    buffers: select::Buffers,
+    program: Program,
+    allocator: Allocator,
+    assembler: Assembler,
+}
+
+impl Backend {
+    pub fn compile(
+        &mut self,
+        body: &Body,
+        info: &Info,
+        options: &Options,
+        observer: &mut dyn Observer,
+    ) -> Result<Binary> {
+        let geometry = Geometry { evex: options.target == Target::Avx512, parts: 1 };
+        self.program.geometry = geometry;
+        self.shapes.compute(body, info, geometry.lanes(), options.disabled.contains(Switch::SkipUniform));
+        select::select(body, info, &self.shapes, &mut self.buffers, &mut self.program);
+        observer.pass_finished("select", &self.program);
+
+        let usage = self.allocate(options)?;
+        observer.pass_finished("regalloc", &self.program);
+
+        let program = &self.program;
+        let (frames, exchanges) = (Frames::new(program, info, &usage), exchanges(program, &usage));
+        let (waves, flushes_denormals) =
+            (info.invocations().div_ceil(geometry.lanes()), flushes_denormals(info, program));
+        let image = Image { program, frames: &frames, exchanges: &exchanges, waves, flushes_denormals };
+        image.encode(&mut self.assembler);
+        let binary = self.binary(info, options.target, &frames, &usage);
+        observer.pass_finished("encode", &image);
+        Ok(binary)
+    }
+
+    /// The result is in the order of `FILES`.
+    fn allocate(&mut self, options: &Options) -> Result<[Usage; 3]> {
+        let evex = self.program.geometry.evex;
+        let vectors: [u8; 32] = std::array::from_fn(|number| number as u8);
+        let mut usage: [Usage; 3] = Default::default();
+        for (file, usage) in FILES.into_iter().zip(&mut usage) {
+            let (registers, limit) = match file {
+                File::Scalar => (&SCALAR_REGISTERS[..], options.registers.scalar),
+                File::Mask if evex => (&MASK_REGISTERS[..], options.registers.vector),
+                File::Mask => continue,
+                File::Vector => (&vectors[..if evex { 32 } else { 16 }], options.registers.vector),
+            };
+            let count = limit.map_or(usize::MAX, usize::from).clamp(FEWEST_REGISTERS, registers.len());
+            let rules = FileRules { file, registers: &registers[..count], path: Path::Wave, aligned: false };
+            *usage = self.allocator.allocate(&mut self.program.function, &rules, options.verify)?;
+        }
+        Ok(usage)
+    }
+
+    fn binary(&self, info: &Info, target: Target, frames: &Frames, [scalar, mask, vector]: &[Usage; 3]) -> Binary {
+        let (code, constants, counts) = (&self.assembler.bytes, &self.program.constants.bytes, self.assembler.counts);
+        let scratch_bytes = info.scratch_bytes + 4 * vector.slots;
+        let metadata = Metadata {
+            target,
+            entry: info.entry.clone(),
+            code_bytes: code.len() as u32,
+            constant_bytes: constants.len() as u32,
+            wave_size: info.wave_size,
+            workgroup_size: info.workgroup_size,
+            shared_bytes: info.shared_bytes,
+            scratch_bytes,
+            rsrc: [0; 3],
+            root_copies: Vec::new(),
+            workspace_bytes: frames.workspace_bytes,
+        };
+        let statistics = Statistics::NAMES.map(|(name, _)| match name {
+            "Instructions" => counts.instructions,
+            "Code size" => code.len() as u64,
+            "VALU" => counts.vector,
+            "SALU" => counts.instructions - counts.vector - counts.branches,
+            "Branches" => counts.branches,
+            "SGPRs" => scalar.registers.into(),
+            "VGPRs" => vector.registers.into(),
+            "Spilled SGPRs" => (scalar.spilled + mask.spilled).into(),
+            "Spilled VGPRs" => vector.spilled.into(),
+            "Scratch size" => (scratch_bytes * info.wave_size).into(),
+            "LDS size" => info.shared_bytes.into(),
+            _ => 0,
+        });
+        Binary { bytes: [&code[..], constants].concat(), metadata, statistics: Statistics(statistics) }
+    }
+}
+
+fn exchanges(program: &Program, usage: &[Usage; 3]) -> Vec<Exchange> {
+    let mut exchanges = vec![Exchange::default(); usage[0].live_across.len()];
+    for (file, usage) in FILES.into_iter().zip(usage) {
+        for (exchange, live) in exchanges.iter_mut().zip(&usage.live_across) {
+            live.iter().for_each(|&register| exchange.live |= 1 << (barriers::first_bit(file) + u32::from(register)));
+        }
+    }
+    if program.has_barrier {
+        barriers::plan(program, &mut exchanges);
+    }
+    exchanges
+}
+
+/// One setting covers `f32` and `f64`. Flushing is the default where only `f32` would notice,
+/// since some processors take a hundred cycles over a denormal, even in an inactive lane.
+fn flushes_denormals(info: &Info, program: &Program) -> bool {
+    match (info.denormals[Float::F32 as usize], info.denormals[Float::F64 as usize]) {
+        (Denormals::Any, Denormals::Flush) | (Denormals::Flush, _) => true,
+        (Denormals::Any, _) => !program.has_doubles,
+        (Denormals::Preserve, _) => false,
+    }
+}
+
+impl Dump for Image<'_> {
+    fn text(&self) -> String {
+        let mut assembler = Assembler::default();
+        assembler.listing = Some(Listing::default());
+        self.encode(&mut assembler);
+        assembler.listing.take().map_or_else(String::new, |listing| listing.render(&assembler))
+    }
+}

@@ -1,0 +1,405 @@
+//! From an access's operands to memory operands that are safe for every lane.
+//!
+//! The code that follows moves all lanes without looking at the mask. What makes that right is
+//! here: inactive lanes are pointed somewhere harmless, or a `Guard` diverts the access.
+
+use super::Selector;
+use super::emit::{FRAME, Mem, RAX, RDX, WORKSPACE, imm};
+use crate::ir::{Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::machine::{File, Operand, Role};
+use crate::target::x86::code::{Guard, Instr, Routine, number};
+use crate::target::x86::isa::{Asm, Cond, Width::Dword, Width::Qword};
+use crate::target::x86::routines::STAGED_STRIDE;
+use crate::target::x86::shape::{Kind, MAX_LANES, Pattern};
+use crate::target::x86::workspace::{self, ADDRESSES, MARGIN, OFFSETS, ROW, SHARED, TRASH};
+use smallvec::SmallVec;
+
+/// Lanes further apart than this are gathered; it bounds the bounce area.
+const MAX_SPAN: u32 = 1 << 14;
+/// Larger constant offsets are added in a register.
+const MAX_DISPLACEMENT: u32 = 1 << 30;
+/// As a buffer's size: `push` extends it to 64 ones.
+const UNBOUNDED: Operand = imm(u32::MAX);
+
+/// The dwords of a value in memory, each as a vector.
+pub type Dwords = SmallVec<[Operand; 4]>;
+
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub space: Space,
+    pub bytes: u32,
+    pub base: Value,
+    pub offset: Value,
+    pub imm: u32,
+    pub robust: bool,
+}
+
+impl Address {
+    pub fn new(inst: &Inst, space: Space, bytes: u32) -> Self {
+        let robust = inst.flags.has(Flags::ROBUST) && space == Space::Buffer;
+        Self { space, bytes, base: inst.args[0], offset: inst.args[1], imm: inst.imm, robust }
+    }
+
+    pub fn dwords(&self) -> u32 {
+        self.bytes.div_ceil(4)
+    }
+}
+
+/// A pattern of offsets, counted from the lowest.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub offsets: Pattern,
+    /// What the lowest adds to the origin.
+    lowest: u32,
+    /// From the first byte that a lane touches to the last.
+    pub span: u32,
+    pub lanes: usize,
+}
+
+impl Spread {
+    pub fn has_stride(&self, stride: u32) -> bool {
+        (0..self.lanes).all(|lane| self.offsets[lane] == lane as u32 * stride)
+    }
+}
+
+/// Where the lanes are: each at its offset from `mem`, which is known or in the workspace's row.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub mem: Mem,
+    pub spread: Option<&'a Spread>,
+    /// Whether a staged offset may be negative.
+    pub signed: bool,
+}
+
+impl Selector<'_> {
+    /// Whether the lanes share a base, as all but `each_lane` need.
+    pub(super) fn has_common_base(&self, address: &Address) -> bool {
+        self.shape(address.base).is_uniform() && address.imm < MAX_DISPLACEMENT
+    }
+
+    /// The offsets that the lanes have, or probably have, if they are of any use.
+    pub(super) fn spread(&self, address: &Address) -> Option<Spread> {
+        let (shape, lanes) = (self.shape(address.offset), self.geometry.lanes() as usize);
+        let pattern = self.shapes.pattern(shape);
+        let lowest = pattern[..lanes].iter().map(|&offset| offset as i32).min()? as u32;
+        let offsets: Pattern =
+            std::array::from_fn(|lane| if lane < lanes { pattern[lane].wrapping_sub(lowest) } else { 0 });
+        let span = offsets.iter().max()?.saturating_add(address.bytes);
+        let limit = if address.space == Space::Shared && !self.mask_is_full() { MARGIN as u32 } else { MAX_SPAN };
+        (shape.kind != Kind::Varying && span <= limit).then_some(Spread { offsets, lowest, span, lanes })
+    }
+
+    /// Emits `known` for when the offsets have their spread, and `unknown` for when they do not.
+    /// Both give the same number of vectors, which are merged.
+    pub(super) fn by_spread(
+        &mut self,
+        address: &Address,
+        spread: &Spread,
+        known: impl FnOnce(&mut Self, Operand) -> Dwords,
+        unknown: impl FnOnce(&mut Self) -> Dwords,
+    ) -> Dwords {
+        if self.shape(address.offset).kind == Kind::Exact {
+            let origin = self.scalar(address.offset);
+            let origin = self.scalar_op(Op::IAdd, Ty::B32, [origin, imm(spread.lowest), imm(0)]);
+            return known(self, origin);
+        }
+        let (offsets, expected) = (self.vector(address.offset), self.by_lane(|lane| spread.offsets[lane as usize]));
+        let origins = if spread.has_stride(0) { offsets } else { self.op(Asm::Psubd, &[offsets, expected]) };
+        let first = self.broadcast_first(self.part(origins, 0));
+        let differs = self.integer_compare(Sign::Unsigned, Relation::NE, origins, first);
+        let (otherwise, done) = (self.label(), self.label());
+        self.active_bits(differs);
+        self.jump_if(Cond::NOT_EQUAL, otherwise);
+
+        let outer = self.open_scope();
+        let origin = self.first_lane(origins);
+        let mut results = known(self, origin);
+        for result in &mut results {
+            let merged = self.fresh(File::Vector, false);
+            self.copy_value(merged, std::mem::replace(result, merged));
+        }
+        self.jump(done);
+        self.close_scope(outer);
+
+        self.in_cold_code = true;
+        self.bind(otherwise);
+        self.open_scope();
+        unknown(self).into_iter().zip(&results).for_each(|(from, &to)| self.copy_value(to, from));
+        self.jump(done);
+        self.close_scope(outer);
+        self.in_cold_code = false;
+        self.bind(done);
+        results
+    }
+
+    /// The address and the size of the memory that the offsets count in.
+    fn buffer(&mut self, address: &Address) -> [Operand; 2] {
+        let base = self.scalar(address.base);
+        if address.space == Space::Global {
+            return [base, UNBOUNDED];
+        }
+        let argument = self.body.with_constant(address.base, Op::IAdd).map_or(address.base, |(set, _)| set);
+        if !self.body.def(argument).is_some_and(|inst| matches!(inst.op, Op::Input(_))) {
+            return [0, 1].map(|field| self.descriptor_field(base, field));
+        }
+        if let Some(&fields) = self.buffers.descriptors.get(&address.base) {
+            return fields;
+        }
+        let fields = [0, 1].map(|field| self.once_per_dispatch(|this| this.descriptor_field(base, field)));
+        self.buffers.descriptors.insert(address.base, fields);
+        fields
+    }
+
+    fn descriptor_field(&mut self, descriptor: Operand, field: usize) -> Operand {
+        let descriptor = self.in_register(File::Scalar, descriptor);
+        self.read(Asm::Mov, [Qword, Dword][field], Mem::at(descriptor, 8 * field as i32))
+    }
+
+    /// The memory operand of the lowest lane. `data` is empty for a load. In shared memory, a
+    /// store's caller deals with inactive lanes.
+    pub(super) fn spread_place(
+        &mut self,
+        address: &Address,
+        spread: &Spread,
+        origin: Operand,
+        data: &[Operand],
+    ) -> Mem {
+        if address.space == Space::Shared {
+            let is_positive =
+                self.shape(address.offset).kind == Kind::Exact && self.body.is_non_negative(address.offset);
+            let origin = match number(origin) {
+                Some(_) => origin,
+                None if is_positive => self.in_register(File::Scalar, origin),
+                None => self.one(Asm::Movsxd, Qword, &[origin], None),
+            };
+            return Mem::at(WORKSPACE, SHARED).offset(address.imm).plus(origin);
+        }
+        let [base, size] = self.buffer(address);
+        let has_idle_lanes = !self.mask_is_full() && (!data.is_empty() || !spread.has_stride(0));
+        // Inactive lanes may load whatever lies inside the buffer.
+        let checks_mask = has_idle_lanes && (!data.is_empty() || address.space == Space::Global);
+        let checks_bounds = address.robust || (has_idle_lanes && !checks_mask);
+        let is_small = number(origin).is_some_and(|origin| origin < MAX_DISPLACEMENT - MAX_SPAN);
+        let origin = if is_small { origin } else { self.in_register(File::Scalar, origin) };
+        if !checks_bounds && !checks_mask {
+            return Mem::at(self.in_register(File::Scalar, base), address.imm as i32).plus(origin);
+        }
+        let reach = address.imm + spread.span;
+        self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
+        if number(origin) != Some(0) {
+            self.plain(Asm::Add, Qword, &[RDX, origin]);
+        }
+        match number(origin) {
+            Some(origin) => self.plain(Asm::Mov, Dword, &[RAX, imm(origin + reach)]),
+            None => self.with_memory(Asm::Lea, Qword, &[RAX], Mem::at(origin, reach as i32), &[]),
+        }
+        let record = self
+            .program
+            .constants
+            .record([address.imm, reach].into_iter().chain(spread.offsets).take(2 + spread.lanes));
+        let routine = Routine { stores: !data.is_empty(), staged: false, bytes: address.bytes as u8 };
+        self.guard(Guard { routine, record, checks_bounds, checks_mask }, size, spread.span, data);
+        Mem::at(RDX, address.imm as i32)
+    }
+
+    fn guard(&mut self, guard: Guard, size: Operand, span: u32, data: &[Operand]) {
+        let size = if guard.checks_bounds { size.with_role(Role::UseOrSlot) } else { UNBOUNDED };
+        let mut operands: SmallVec<[Operand; 10]> = SmallVec::from_slice(&[size, self.mask.bits]);
+        for (&dword, part) in data
+            .iter()
+            .flat_map(|dword| (0..self.geometry.parts).map(move |part| (dword, part)))
+            .collect::<SmallVec<[_; 8]>>()
+        {
+            operands.push(self.in_register(File::Vector, self.part(dword, part)));
+        }
+        self.push(Instr::Guard(self.program.guards.len() as u32), &operands);
+        self.program.guards.push(guard);
+        self.program.bounce_bytes = self.program.bounce_bytes.max(span);
+    }
+
+    /// Puts the lanes' offsets in the workspace's row. `data` is empty for a load.
+    pub(super) fn staged_place(&mut self, address: &Address, data: &[Operand]) -> Place<'static> {
+        let (offsets, stores) = (self.vector(address.offset), !data.is_empty());
+        if address.space == Space::Shared {
+            let mem = Mem::at(WORKSPACE, SHARED).offset(address.imm);
+            let idle = if stores { self.splat(((TRASH - SHARED) as u32).wrapping_sub(address.imm)) } else { self.zero };
+            let offsets = self.where_active(offsets, idle);
+            self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+            self.program.reach = self.program.reach.max(SHARED as u32 + address.imm + address.bytes);
+            return Place { mem, spread: None, signed: true };
+        }
+        let [base, size] = self.buffer(address);
+        let checks_mask = stores && !self.mask_is_full();
+        let offsets = match address.space {
+            _ if stores || self.mask_is_full() => offsets,
+            Space::Buffer => self.where_active(offsets, self.zero),
+            _ => {
+                let active = self.in_first_active_lane(offsets);
+                let active = self.broadcast(active);
+                self.where_active(offsets, active)
+            }
+        };
+        self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+        if address.robust {
+            let limit = self.limit(address, size);
+            let outside = self.integer_compare(Sign::Unsigned, Relation::GE, offsets, limit);
+            let outside = self.bits_of(outside.operand);
+            self.plain(Asm::Mov, Dword, &[RAX, outside]);
+        }
+        self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
+        if address.robust || checks_mask {
+            let routine = Routine { stores, staged: true, bytes: address.bytes as u8 };
+            let record = self.program.constants.record([address.imm]);
+            let guard = Guard { routine, record, checks_bounds: address.robust, checks_mask };
+            self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, data);
+        }
+        Place { mem: Mem::at(RDX, address.imm as i32), spread: None, signed: false }
+    }
+
+    /// The first offset at which the access would leave its buffer, in all lanes.
+    fn limit(&mut self, address: &Address, size: Operand) -> Operand {
+        let reach = address.imm + address.bytes;
+        let compute = |this: &mut Self| {
+            let limit = this.in_place(Asm::Sub, Dword, size, Some(imm(reach - 1)));
+            let limit = this.choose(Cond::BELOW, Dword, imm(0), limit);
+            this.broadcast(limit)
+        };
+        if size.is_allocated() {
+            return compute(self);
+        }
+        let limit =
+            self.buffers.limits.get(&(address.base, reach)).copied().unwrap_or_else(|| self.once_per_dispatch(compute));
+        self.buffers.limits.insert((address.base, reach), limit);
+        limit
+    }
+
+    /// One lane's memory operand, good until the next is asked for.
+    pub(super) fn lane_of(&mut self, place: &Place, lane: u32) -> Mem {
+        if let Some(spread) = place.spread {
+            return place.mem.offset(spread.offsets[lane as usize]);
+        }
+        let (asm, width) = if place.signed { (Asm::Movsxd, Qword) } else { (Asm::Mov, Dword) };
+        self.with_memory(asm, width, &[RAX], Mem::at(WORKSPACE, OFFSETS).offset(4 * lane), &[]);
+        place.mem.plus(RAX)
+    }
+
+    pub(super) fn in_first_active_lane(&mut self, vector: Operand) -> Operand {
+        if number(self.mask.bits).is_some() {
+            return self.first_lane(vector);
+        }
+        self.write_vector(Mem::at(WORKSPACE, OFFSETS), vector);
+        let lane = self.first_active_lane();
+        self.read(Asm::Mov, Dword, Mem::in_row(OFFSETS, lane))
+    }
+
+    /// Private memory has a row of the lanes' dwords for each dword. An index is kept inside it.
+    /// Returns the first row, and whether the lanes have offsets of their own in the workspace.
+    pub(super) fn scratch_place(&mut self, address: &Address) -> (Mem, bool) {
+        let lanes = self.geometry.lanes();
+        let start = address.imm.min(self.info.scratch_bytes.saturating_sub(address.bytes));
+        let last = self.info.scratch_bytes.saturating_sub(start + address.bytes);
+        let mem = Mem::at(FRAME, -(workspace::scratch_bytes(self.info, lanes) as i32)).offset(start * lanes);
+        if self.shape(address.offset).is_uniform() {
+            let mut offset = self.scalar(address.offset);
+            if self.body.max(address.offset) > last {
+                offset = self.scalar_op(Op::UMin, Ty::B32, [offset, imm(last), imm(0)]);
+            }
+            return (mem.plus(self.scalar_op(Op::Shl, Ty::B32, [offset, imm(lanes.ilog2()), imm(0)])), false);
+        }
+        let offsets = self.vector(address.offset);
+        let offsets = self.where_active(offsets, self.zero);
+        let inside = self.op_splat(Asm::Pminud, offsets, last);
+        let terms = [self.op_imm(Asm::Pslld, &[inside], lanes.ilog2() as u8), self.by_lane(|lane| 4 * lane)];
+        let offsets = self.op(Asm::Paddd, &terms);
+        self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+        (mem, true)
+    }
+
+    /// A loop over the active lanes, for any access at all. `visit` gets the lane's number and its
+    /// memory operand, for each `unit` bytes that are in bounds, with their count so far.
+    pub(super) fn each_lane(
+        &mut self,
+        address: &Address,
+        unit: u32,
+        mut visit: impl FnMut(&mut Self, Operand, Mem, u32),
+    ) {
+        let [own_base, own_offset] = [address.base, address.offset].map(|value| !self.shape(value).is_uniform());
+        if own_base {
+            let [low, high] = self.halves(address.base);
+            self.write_vector(Mem::at(WORKSPACE, ADDRESSES), low);
+            self.write_vector(Mem::at(WORKSPACE, ADDRESSES + ROW), high);
+        }
+        if own_offset {
+            let offsets = self.vector(address.offset);
+            self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+        }
+        let common = (!own_base).then(|| self.memory_of(address));
+        let common_offset = (!own_offset).then(|| self.scalar(address.offset));
+        let (pending, next_lane) = (self.copy_of(File::Scalar, self.mask.bits), self.label());
+        self.buffers.carried.push(pending.value);
+        self.enter(next_lane);
+
+        let lane = self.one(Asm::Tzcnt, Dword, &[pending], None);
+        let memory = common.unwrap_or_else(|| {
+            let [low, high] =
+                [ADDRESSES, ADDRESSES + ROW].map(|row| self.read(Asm::Mov, Dword, Mem::in_row(row, lane)));
+            let base = self.join_halves(low, high);
+            if address.space == Space::Buffer {
+                [0, 1].map(|field| self.descriptor_field(base, field))
+            } else {
+                [base; 2]
+            }
+        });
+        let offset = common_offset.unwrap_or_else(|| self.read(Asm::Mov, Dword, Mem::in_row(OFFSETS, lane)));
+        self.each_unit(address, memory, offset, unit, |this, mem, count| visit(this, lane, mem, count));
+        self.plain(Asm::Blsr, Dword, &[pending.def(), pending]);
+        self.jump_if(Cond::NOT_EQUAL, next_lane);
+    }
+
+    /// As `each_lane`, once, for an address that is uniform.
+    pub(super) fn once_for_all_lanes(&mut self, address: &Address, unit: u32, visit: impl FnMut(&mut Self, Mem, u32)) {
+        let (memory, offset) = (self.memory_of(address), self.scalar(address.offset));
+        self.each_unit(address, memory, offset, unit, visit);
+    }
+
+    fn memory_of(&mut self, address: &Address) -> [Operand; 2] {
+        if address.space == Space::Shared { [WORKSPACE, UNBOUNDED] } else { self.buffer(address) }
+    }
+
+    fn each_unit(
+        &mut self,
+        address: &Address,
+        [base, size]: [Operand; 2],
+        offset: Operand,
+        unit: u32,
+        mut visit: impl FnMut(&mut Self, Mem, u32),
+    ) {
+        let (mut offset, mut displacement) = (self.in_register(File::Scalar, offset), address.imm);
+        if address.space == Space::Shared {
+            (offset, displacement) =
+                (self.one(Asm::Movsxd, Qword, &[offset], None), displacement.wrapping_add(SHARED as u32));
+        } else if displacement >= MAX_DISPLACEMENT {
+            (offset, displacement) = (self.in_place(Asm::Add, Qword, imm(displacement), Some(offset)), 0);
+        }
+        let mem = Mem::at(self.in_register(File::Scalar, base), displacement as i32).plus(offset);
+        let (outer, outside) = (self.open_scope(), self.label());
+        for count in 0..address.bytes / unit {
+            if address.robust {
+                self.with_memory(
+                    Asm::Lea,
+                    Qword,
+                    &[RAX],
+                    Mem::at(offset, (displacement + (count + 1) * unit) as i32),
+                    &[],
+                );
+                self.compare(Qword, RAX, size);
+                self.jump_if(Cond::ABOVE, outside);
+            }
+            visit(self, mem.offset(count * unit), count);
+        }
+        self.close_scope(outer);
+        if address.robust {
+            self.enter(outside);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! `f32` arithmetic, and the conversions through which `f16` uses it.
+
+use super::mask::Lanes;
+use super::{Form, Selector};
+use crate::ir::{Float, Float::F16, Float::F32, Inst, Op, Relation, Value, eval};
+use crate::machine::Operand;
+use crate::target::x86::isa::Asm;
+use crate::target::x86::shape::LOOSE;
+
+/// `vcmpps`'s quiet predicates, by `Relation`.
+const PREDICATES: [u8; 16] =
+    [0x0b, 0x11, 0x00, 0x12, 0x1e, 0x0c, 0x1d, 0x07, 0x03, 0x19, 0x08, 0x1a, 0x16, 0x04, 0x15, 0x0f];
+const TO_NEAREST: u8 = 0;
+
+pub fn predicate(relation: Relation) -> u8 {
+    PREDICATES[usize::from(relation.0)]
+}
+
+/// `vroundps`'s control for one of the rounding operations.
+pub fn rounding(op: Op) -> u8 {
+    const QUIET: u8 = 8;
+    match op {
+        Op::Floor(_) => QUIET | 1,
+        Op::Ceil(_) => QUIET | 2,
+        Op::Trunc(_) => QUIET | 3,
+        _ => QUIET | TO_NEAREST,
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn float_instruction(&mut self, inst: &Inst) -> Operand {
+        let [a, b, _] = inst.args;
+        match inst.op {
+            Op::FConvert(F16, _) => return self.widened(a, inst.imm == LOOSE),
+            Op::FAdd(_) => return self.float_add(a, b),
+            Op::Fma(_) => return self.fused(inst.args),
+            _ => {}
+        }
+        let x = self.vector(a);
+        match inst.op {
+            Op::FNeg(float) => self.op_splat(Asm::Pxor, x, float.sign_bit() as u32),
+            Op::FAbs(float) => self.op_splat(Asm::Pand, x, !float.sign_bit() as u32),
+            Op::Floor(_) | Op::Ceil(_) | Op::Trunc(_) | Op::RoundEven(_) => {
+                self.op_imm(Asm::Roundps, &[x], rounding(inst.op))
+            }
+            Op::Sqrt(_) => self.op(Asm::Sqrtps, &[x]),
+            // The estimating instructions would make results depend on the processor's maker.
+            Op::Rcp(_) | Op::Rsq(_) => {
+                let divisor = if inst.op == Op::Rsq(F32) { self.op(Asm::Sqrtps, &[x]) } else { x };
+                let one = self.splat(1f32.to_bits());
+                self.op(Asm::Divps, &[one, divisor])
+            }
+            Op::FToS(_) => self.op(Asm::Cvttps2dq, &[x]),
+            Op::SToF(_) => self.op(Asm::Cvtdq2ps, &[x]),
+            Op::FConvert(..) => {
+                let packed = self.op_imm(Asm::Cvtps2ph, &[x], TO_NEAREST);
+                self.op(Asm::Pmovzxwd, &[packed])
+            }
+            op => {
+                let y = self.vector(b);
+                let is_number = self.body.bits(b).is_some_and(|bits| !eval::to_f64(F32, bits).is_nan());
+                match op {
+                    Op::FDiv(_) => self.op(Asm::Divps, &[x, y]),
+                    Op::FMin(_) if is_number => self.op(Asm::Minps, &[x, y]),
+                    Op::FMax(_) if is_number => self.op(Asm::Maxps, &[x, y]),
+                    _ => self.combine(op, x, y),
+                }
+            }
+        }
+    }
+
+    /// `vminps` and `vmaxps` give their second operand if either is NaN.
+    pub(super) fn float_extreme(&mut self, asm: Asm, a: Operand, b: Operand) -> Operand {
+        let extreme = self.op(asm, &[a, b]);
+        let is_nan = self.op_imm(Asm::Cmpps, &[b, b], predicate(Relation::UNORDERED));
+        self.blend(Lanes::new(is_nan), a, extreme)
+    }
+
+    pub(super) fn float_compare(&mut self, relation: Relation, a: Value, b: Value) -> Lanes {
+        let inputs = [self.vector(a), self.vector(b)];
+        Lanes::new(self.op_imm(Asm::Cmpps, &inputs, predicate(relation)))
+    }
+
+    /// What `value` negates, if anything; otherwise itself.
+    fn without_sign(&self, value: Value) -> (Value, bool) {
+        self.body.args_of(value, Op::FNeg(F32)).map_or((value, false), |args| (args[0], true))
+    }
+
+    fn float_add(&mut self, a: Value, b: Value) -> Operand {
+        let (asm, inputs) = match [a, b].map(|value| self.without_sign(value)) {
+            [_, (b, true)] => (Asm::Subps, [a, b]),
+            [(a, true), _] => (Asm::Subps, [b, a]),
+            _ => (Asm::Addps, [a, b]),
+        };
+        let inputs = inputs.map(|value| self.vector(value));
+        self.op(asm, &inputs)
+    }
+
+    /// Overwrites an operand that is probably not needed afterwards.
+    fn fused(&mut self, args: [Value; 3]) -> Operand {
+        let [(a, negates_a), (b, negates_b), (c, subtracts)] = args.map(|value| self.without_sign(value));
+        let [onto_addend, onto_factor] = match (negates_a != negates_b, subtracts) {
+            (false, false) => [Asm::Fmadd231ps, Asm::Fmadd213ps],
+            (false, true) => [Asm::Fmsub231ps, Asm::Fmsub213ps],
+            (true, false) => [Asm::Fnmadd231ps, Asm::Fnmadd213ps],
+            (true, true) => [Asm::Fnmsub231ps, Asm::Fnmsub213ps],
+        };
+        let [x, y, z] = [a, b, c].map(|value| self.vector(value));
+        let dies = |value: Value| {
+            let is_local = self.loops.last().is_none_or(|open| open.opener < value);
+            !self.shape(value).invariant
+                && is_local
+                && (self.buffers.uses[value.index()] == 1 || self.body[value].op == Op::Param)
+        };
+        match [a, b, c].map(dies) {
+            [true, _, false] => self.accumulate(onto_factor, [x, y, z]),
+            [_, true, false] => self.accumulate(onto_factor, [y, x, z]),
+            _ if !x.is_allocated() || (y.is_allocated() && x.value < y.value) => {
+                self.accumulate(onto_addend, [z, y, x])
+            }
+            _ => self.accumulate(onto_addend, [z, x, y]),
+        }
+    }
+
+    /// An instruction whose `f16` result is held as `f32`.
+    pub(super) fn half_instruction(&mut self, inst: &Inst) -> Operand {
+        let [a, b, c] = inst.args;
+        if inst.op != Op::Select {
+            return self.vector(a);
+        }
+        let (condition, then, otherwise) = (self.condition(a), self.widened(b, true), self.widened(c, true));
+        self.blend(condition, then, otherwise)
+    }
+
+    /// An `f16` as `f32`; if `loose`, perhaps with the precision that it was computed in.
+    pub(super) fn widened(&mut self, value: Value, loose: bool) -> Operand {
+        if let Some(bits) = self.body.bits(value) {
+            return self.splat(eval::from_f64(F32, eval::to_f64(F16, bits)) as u32);
+        }
+        if loose && self.shapes.is_half(value) {
+            return self.held_mut(value, Form::Other).operand;
+        }
+        let packed = self.packed_halves(value);
+        self.op(Asm::Cvtph2ps, &[packed])
+    }
+
+    /// The low 16 bits of all lanes, end to end in the low half of each register.
+    pub(super) fn packed_halves(&mut self, value: Value) -> Operand {
+        const EVEN_QWORDS: u8 = 0x08;
+        let unrounded = match self.body.args_of(value, Op::FConvert(F32, Float::F16)) {
+            _ if self.shapes.is_half(value) => self.held(value, Form::Other),
+            args => args.map(|args| self.vector(args[0])),
+        };
+        if let Some(unrounded) = unrounded {
+            return self.op_imm(Asm::Cvtps2ph, &[unrounded], TO_NEAREST);
+        }
+        if let Some(packed) = self.held(value, Form::Other) {
+            return packed;
+        }
+        if self.geometry.evex {
+            let vector = self.vector(value);
+            return self.op(Asm::Pmovdw, &[vector]);
+        }
+        let (source, offset) =
+            self.body.as_shifted(value, 16).filter(|shifted| shifted.1 % 8 == 0).unwrap_or((value, 0));
+        let control = self.byte_control(|place, byte| (place % 2 * 2 + byte / 2) * 4 + offset as u8 / 8 + byte % 2);
+        let vector = self.vector(source);
+        let in_each_half = self.op(Asm::Pshufb, &[vector, control]);
+        if self.shape(source).is_uniform() {
+            in_each_half
+        } else {
+            self.op_imm(Asm::Permq, &[in_each_half], EVEN_QWORDS)
+        }
+    }
+}

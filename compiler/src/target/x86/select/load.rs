@@ -1,0 +1,267 @@
+//! Loads. None uses a gather instruction: those are slow on most processors, and fetch only one
+//! dword where a lane often wants four.
+
+use super::address::{Address, Dwords, Place, Spread};
+use super::emit::{Mem, WORKSPACE, imm};
+use super::vector::ZERO_BYTE;
+use super::{Form, Held, Selector};
+use crate::ir::{Access, Inst, Space, Ty, Value};
+use crate::machine::{File, Operand};
+use crate::target::x86::isa::{Asm, Width, Width::Dword, Width::Qword, Width::Xmm};
+use crate::target::x86::routines::scalar_moves;
+use crate::target::x86::shape::Kind;
+use crate::target::x86::workspace::{DATA, ROW};
+use smallvec::smallvec;
+
+/// The ways to load lanes whose offsets are known, cheapest first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Plan {
+    Broadcast,
+    Contiguous,
+    /// Each four lanes lie within 16 bytes, which start at these offsets.
+    Windows([u32; 4]),
+    LaneByLane,
+}
+
+impl Selector<'_> {
+    pub(super) fn load(&mut self, at: Value, inst: &Inst, access: Access) {
+        let address = Address::new(inst, access.space, access.bytes.into());
+        let dwords = match self.spread(&address).map(|spread| (plan(&spread, address.bytes), spread)) {
+            _ if address.space == Space::Scratch => self.load_scratch(&address),
+            _ if !self.has_common_base(&address) => self.load_each_lane(&address),
+            Some((plan, spread)) if plan != Plan::LaneByLane || self.shape(address.offset).kind == Kind::Exact => {
+                let known = |this: &mut Self, origin: Operand| {
+                    let mem = this.spread_place(&address, &spread, origin, &[]);
+                    this.hold_other_forms(at, &address, plan, mem);
+                    this.load_spread(plan, mem, &spread, address.bytes)
+                };
+                self.by_spread(&address, &spread, known, |this| this.gather(&address))
+            }
+            _ => self.gather(&address),
+        };
+        self.hold_dwords(at, &dwords);
+    }
+
+    fn hold_dwords(&mut self, at: Value, dwords: &[Operand]) {
+        let shape = self.shape(at);
+        let needs_scalars = shape.is_uniform() && self.held(at, Form::Scalar).is_none();
+        if self.body[at].ty == Ty::B64 {
+            return self.hold_halves(at, [dwords[0], dwords[1]]);
+        }
+        let first = self.buffers.first_held[at.index()] as usize;
+        for (n, &operand) in dwords.iter().enumerate() {
+            self.buffers.held[first + 2 * n + 1] = Held { operand, scope: 0 };
+            if needs_scalars {
+                self.buffers.held[first + 2 * n] = Held { operand: self.first_lane(operand), scope: 0 };
+            }
+        }
+    }
+
+    /// Loads the forms that would cost more to convert to. Those that nothing uses are pruned.
+    fn hold_other_forms(&mut self, at: Value, address: &Address, plan: Plan, mem: Mem) {
+        if self.shape(address.offset).kind != Kind::Exact {
+            return;
+        }
+        let half_width = if self.geometry.evex { Width::Ymm } else { Xmm };
+        match (plan, address.bytes) {
+            (Plan::Broadcast, 2) => {
+                let packed = self.read_splat(Asm::Broadcastw, mem);
+                self.hold(at, Form::Other, packed);
+            }
+            (Plan::Contiguous, 2) => {
+                let packed = self.read_vector(Asm::Movups, half_width, mem, 2);
+                self.hold(at, Form::Other, packed);
+            }
+            _ => {}
+        }
+        if !self.shape(at).is_uniform() {
+            return;
+        }
+        let (first, is_qword) = (self.buffers.first_held[at.index()] as usize, self.body[at].ty == Ty::B64);
+        for n in 0..if is_qword { 1 } else { address.dwords() } {
+            let operand =
+                self.read(scalar_moves(address.bytes as u8).0, if is_qword { Qword } else { Dword }, mem.offset(4 * n));
+            self.buffers.held[first + 2 * n as usize] = Held { operand, scope: 0 };
+        }
+    }
+
+    fn load_spread(&mut self, plan: Plan, mem: Mem, spread: &Spread, bytes: u32) -> Dwords {
+        match plan {
+            Plan::Broadcast if bytes < 4 => {
+                let scalar = self.read(scalar_moves(bytes as u8).0, Dword, mem);
+                smallvec![self.broadcast(scalar)]
+            }
+            Plan::Broadcast => (0..bytes / 4).map(|n| self.read_splat(Asm::Broadcastd, mem.offset(4 * n))).collect(),
+            Plan::Contiguous => {
+                let asm = [Asm::Pmovzxbd, Asm::Pmovzxwd, Asm::Movups][bytes.ilog2() as usize];
+                smallvec![self.read_vector(asm, self.geometry.width(), mem, bytes)]
+            }
+            Plan::Windows(starts) => self.load_windows(mem, spread, starts, bytes),
+            Plan::LaneByLane => self.load_lanes(&Place { mem, spread: Some(spread), signed: false }, bytes),
+        }
+    }
+
+    fn load_windows(&mut self, mem: Mem, spread: &Spread, starts: [u32; 4], bytes: u32) -> Dwords {
+        let windows = match spread.span {
+            2 => self.read_splat(Asm::Broadcastw, mem),
+            4 => self.read_splat(Asm::Broadcastd, mem),
+            8 => self.read_splat(Asm::Broadcastq, mem),
+            16 => self.read_splat(Asm::Broadcast128, mem),
+            _ => self.by_quads(|_, quad| Piece::Memory(mem.offset(starts[quad as usize]))),
+        };
+        let dword = |n: u32| {
+            let first = |lane: u32| {
+                spread.offsets[lane as usize].wrapping_sub(starts[lane as usize / 4]).wrapping_add(4 * n) as u8
+            };
+            if bytes == 4 && (0..spread.lanes as u32).all(|lane| u32::from(first(lane)) == lane % 4 * 4) {
+                return windows;
+            }
+            let source =
+                |lane: u32, byte: u8| if u32::from(byte) < bytes { first(lane).wrapping_add(byte) } else { ZERO_BYTE };
+            let control = self.by_lane(|lane| u32::from_le_bytes([0, 1, 2, 3].map(|byte| source(lane, byte))));
+            self.op(Asm::Pshufb, &[windows, control])
+        };
+        (0..bytes.div_ceil(4)).map(dword).collect()
+    }
+
+    fn gather(&mut self, address: &Address) -> Dwords {
+        let place = self.staged_place(address, &[]);
+        self.load_lanes(&place, address.bytes)
+    }
+
+    /// Loads each lane's bytes at once, and transposes.
+    fn load_lanes(&mut self, place: &Place, bytes: u32) -> Dwords {
+        match bytes {
+            16 => {
+                let rows = [0, 1, 2, 3]
+                    .map(|row| self.by_quads(|this, quad| Piece::Memory(this.lane_of(place, 4 * quad + row))));
+                self.transpose(rows).into_iter().collect()
+            }
+            12 => {
+                let mut dwords = self.load_lanes(place, 8);
+                dwords.extend(self.load_lanes(&Place { mem: place.mem.offset(8), ..*place }, 4));
+                dwords
+            }
+            8 => {
+                let qwords =
+                    [0, 2].map(|first| self.by_quads(|this, quad| this.load_two_qwords(place, 4 * quad + first)));
+                smallvec![self.low_dwords(qwords), self.high_dwords(qwords)]
+            }
+            _ => smallvec![self.by_quads(|this, quad| this.load_four_scalars(place, 4 * quad, bytes))],
+        }
+    }
+
+    fn load_two_qwords(&mut self, place: &Place, lane: u32) -> Piece {
+        let first = self.lane_of(place, lane);
+        if place.spread.is_some_and(|spread| spread.offsets[lane as usize] + 8 == spread.offsets[lane as usize + 1]) {
+            return Piece::Memory(first);
+        }
+        let (low, both) = (self.read(Asm::Movq, Xmm, first), self.register(File::Vector));
+        let second = self.lane_of(place, lane + 1);
+        self.with_memory(Asm::Movhps, Xmm, &[both.def(), low], second, &[]);
+        Piece::Register(both)
+    }
+
+    fn load_four_scalars(&mut self, place: &Place, first_lane: u32, bytes: u32) -> Piece {
+        let insert = [Asm::Pinsrb, Asm::Pinsrw, Asm::Pinsrd][bytes.ilog2() as usize];
+        let mut quad = self.in_register(File::Vector, self.part(self.zero, 0));
+        for lane in 0..4 {
+            let (mem, next) = (self.lane_of(place, first_lane + lane), self.register(File::Vector));
+            if lane == 0 && bytes == 4 {
+                self.with_memory(Asm::Movd, Xmm, &[next.def()], mem, &[]);
+            } else {
+                self.with_memory(insert, Xmm, &[next.def(), quad], mem, &[imm(lane * 4 / bytes)]);
+            }
+            quad = next;
+        }
+        Piece::Register(quad)
+    }
+
+    /// A vector value from the 16 bytes of each four lanes.
+    fn by_quads(&mut self, mut piece: impl FnMut(&mut Self, u32) -> Piece) -> Operand {
+        let (out, quads, width) =
+            (self.fresh(File::Vector, false), self.geometry.register_lanes() / 4, self.geometry.width());
+        for part in 0..self.geometry.parts {
+            let mut so_far = match piece(self, part * quads) {
+                Piece::Memory(mem) => self.read(Asm::Movups, Xmm, mem),
+                Piece::Register(register) => register,
+            };
+            for quad in 1..quads {
+                let next = if quad + 1 == quads { self.part(out, part) } else { self.register(File::Vector) };
+                match piece(self, part * quads + quad) {
+                    Piece::Memory(mem) => {
+                        self.with_memory(Asm::Insert128, width, &[next.def(), so_far], mem, &[imm(quad)])
+                    }
+                    Piece::Register(register) => {
+                        self.one_into(next, Asm::Insert128, width, &[so_far, register], Some(quad as u8))
+                    }
+                }
+                so_far = next;
+            }
+        }
+        out
+    }
+
+    /// Transposes the four by four dwords in each 128 bits.
+    pub(super) fn transpose(&mut self, [a, b, c, d]: [Operand; 4]) -> [Operand; 4] {
+        let [upper, lower] =
+            [[a, b], [c, d]].map(|rows| [self.op(Asm::Unpackld, &rows), self.op(Asm::Unpackhd, &rows)]);
+        [(Asm::Unpacklq, 0), (Asm::Unpackhq, 0), (Asm::Unpacklq, 1), (Asm::Unpackhq, 1)]
+            .map(|(asm, half)| self.op(asm, &[upper[half], lower[half]]))
+    }
+
+    fn load_scratch(&mut self, address: &Address) -> Dwords {
+        let (mem, staged) = self.scratch_place(address);
+        (0..address.dwords())
+            .map(|n| self.load_scratch_row(mem.offset(4 * n * self.geometry.lanes()), staged))
+            .collect()
+    }
+
+    pub(super) fn load_scratch_row(&mut self, mem: Mem, staged: bool) -> Operand {
+        if staged {
+            return self.load_lanes(&Place { mem, spread: None, signed: false }, 4)[0];
+        }
+        self.read_vector(Asm::Movups, self.geometry.width(), mem, 4)
+    }
+
+    fn load_each_lane(&mut self, address: &Address) -> Dwords {
+        let (row, unit) = (|n: u32| DATA + ROW * n as i32, address.bytes.min(4));
+        (0..address.dwords()).for_each(|n| self.write_vector(Mem::at(WORKSPACE, row(n)), self.zero));
+        self.each_lane(address, unit, |this, lane, mem, n| {
+            let value = this.read(scalar_moves(unit as u8).0, Dword, mem);
+            this.with_memory(Asm::Mov, Dword, &[], Mem::in_row(row(n), lane), &[value]);
+        });
+        (0..address.dwords()).map(|n| self.read_row(row(n))).collect()
+    }
+
+    pub(super) fn read_row(&mut self, row: i32) -> Operand {
+        self.read_vector(Asm::Movups, self.geometry.width(), Mem::at(WORKSPACE, row), 4)
+    }
+}
+
+/// 16 bytes of a vector.
+enum Piece {
+    Memory(Mem),
+    Register(Operand),
+}
+
+/// No plan reads outside the span.
+fn plan(spread: &Spread, bytes: u32) -> Plan {
+    if spread.has_stride(0) {
+        return Plan::Broadcast;
+    }
+    if bytes <= 4 && spread.has_stride(bytes) {
+        return Plan::Contiguous;
+    }
+    if spread.span <= 16 {
+        return if spread.span.is_power_of_two() { Plan::Windows([0; 4]) } else { Plan::LaneByLane };
+    }
+    let mut starts = [0; 4];
+    for (start, quad) in starts.iter_mut().zip(spread.offsets[..spread.lanes].chunks(4)) {
+        *start = quad.iter().fold(spread.span - 16, |lowest, &offset| lowest.min(offset));
+        if quad.iter().any(|offset| offset + bytes > *start + 16) {
+            return Plan::LaneByLane;
+        }
+    }
+    Plan::Windows(starts)
+}

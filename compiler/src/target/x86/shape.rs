@@ -1,0 +1,381 @@
+//! How each value varies across the lanes.
+//!
+//! Most integers that feed addresses are one number for the whole wave, the *origin*, plus a
+//! *pattern* of per-lane constants. Then only the origin is computed, in a scalar register, and an
+//! access at that address needs no gather. This is finer than `uniformity`: `local_id / 32` has a
+//! pattern of zeros, so it is uniform here, and so are the branches on it.
+
+use crate::ir::{Body, Extent, Float, Info, Input, Inst, Op, Relation, Space, Ty, Value};
+
+pub const MAX_LANES: usize = 16;
+pub type Pattern = [u32; MAX_LANES];
+
+/// Loop parameters that have not settled after this many walks are assumed to be anything.
+const MAX_WALKS: u32 = 6;
+/// Lanes this close to each other probably have the same quotient.
+const NEAR: u32 = 64;
+/// In the `imm` of an `FConvert` that `lower` put around `f16` arithmetic: rounding may be left out.
+pub const LOOSE: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    /// Origin plus pattern in every lane, inactive ones too.
+    Exact,
+    /// The pattern is a guess that is worth testing at run time.
+    Likely,
+    Varying,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub kind: Kind,
+    /// Zero is the pattern of zeros.
+    pattern: u32,
+    /// Low bits of the origin that are zero.
+    zeros: u8,
+    /// Computed in a vector register, as floats are even when uniform.
+    pub in_vector: bool,
+    /// The same for all waves of a dispatch.
+    pub invariant: bool,
+    /// Whether it comes from `f16` arithmetic, and whether it comes from anything else.
+    from_half: bool,
+    from_bits: bool,
+    /// A parameter or result that has had no defined input yet.
+    is_open: bool,
+}
+
+impl Shape {
+    const UNIFORM: Self = Self {
+        kind: Kind::Exact,
+        pattern: 0,
+        zeros: 0,
+        in_vector: false,
+        invariant: false,
+        from_half: false,
+        from_bits: true,
+        is_open: false,
+    };
+    const VARYING: Self = Self { kind: Kind::Varying, in_vector: true, ..Self::UNIFORM };
+    const UNIFORM_VECTOR: Self = Self { in_vector: true, ..Self::UNIFORM };
+    const OPEN: Self = Self { zeros: 32, from_bits: false, is_open: true, ..Self::UNIFORM };
+
+    #[inline]
+    pub fn is_uniform(self) -> bool {
+        self.kind == Kind::Exact && self.pattern == 0
+    }
+
+    fn at_most(self, kind: Kind) -> Self {
+        match self.kind.max(kind) {
+            Kind::Exact => self,
+            Kind::Likely => Self { kind: Kind::Likely, zeros: 0, in_vector: true, ..self },
+            Kind::Varying => Self { kind: Kind::Varying, pattern: 0, zeros: 0, in_vector: true, ..self },
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Shapes {
+    shapes: Vec<Shape>,
+    patterns: Vec<Pattern>,
+    /// For an opener, whether lanes part inside it; for a value, whether `f16` arithmetic reads it.
+    marks: Vec<bool>,
+    lanes: usize,
+}
+
+impl Shapes {
+    /// With `mask_all`, whatever `uniformity` calls divergent stays so.
+    pub fn compute(&mut self, body: &Body, info: &Info, lanes: u32, mask_all: bool) {
+        self.lanes = lanes as usize;
+        self.patterns.clear();
+        self.patterns.push([0; MAX_LANES]);
+        self.shapes.clear();
+        self.shapes.resize(body.len(), Shape::OPEN);
+        self.marks.clear();
+        self.marks.resize(body.len(), false);
+        for walk in 1.. {
+            if !self.walk(body, info, mask_all, walk >= MAX_WALKS) {
+                break;
+            }
+        }
+    }
+
+    #[inline]
+    pub fn of(&self, body: &Body, value: Value) -> Shape {
+        self.shapes.get(value.index()).copied().unwrap_or_else(|| {
+            let bits = body.bits(value).unwrap_or(0);
+            let from_bits = bits > 0xffff || bits & 0x7fff > 0x7c00;
+            Shape { zeros: (bits as u32).trailing_zeros() as u8, invariant: true, from_bits, ..Shape::UNIFORM }
+        })
+    }
+
+    pub fn pattern(&self, shape: Shape) -> &Pattern {
+        &self.patterns[shape.pattern as usize]
+    }
+
+    /// Whether lanes may reach the end of this region by different ways.
+    pub fn parts(&self, opener: Value) -> bool {
+        self.marks[opener.index()]
+    }
+
+    /// Whether this `f16` is held as an `f32`, which saves converting between operations.
+    pub fn is_half(&self, value: Value) -> bool {
+        self.shapes
+            .get(value.index())
+            .is_some_and(|shape| shape.from_half && (!shape.from_bits || self.marks[value.index()]))
+    }
+
+    /// Returns whether a loop parameter changed after its uses were seen.
+    fn walk(&mut self, body: &Body, info: &Info, mask_all: bool, give_up: bool) -> bool {
+        let mut changed = false;
+        let mut closed = Value::ROOT;
+        for (at, inst) in body.iter() {
+            let operands = body.operands(inst);
+            let mut shape = match inst.op {
+                Op::If | Op::Break => {
+                    let region = if inst.op == Op::If { at } else { inst.link() };
+                    self.marks[region.index()] |= !self.of(body, operands[0]).is_uniform();
+                    self.join_all(body, body[region].link(), &operands[1..]);
+                    continue;
+                }
+                Op::Loop => {
+                    self.join_all(body, at, operands);
+                    continue;
+                }
+                Op::Continue => {
+                    changed |= self.join_all(body, inst.link(), operands);
+                    continue;
+                }
+                Op::End => {
+                    closed = inst.link();
+                    continue;
+                }
+                Op::Param if give_up && inst.is_divergent() => Shape::VARYING,
+                Op::Param if give_up => Shape::UNIFORM_VECTOR,
+                Op::Result if self.parts(closed) && inst.is_divergent() => self.shapes[at.index()]
+                    .at_most(if body[closed].op == Op::Loop { Kind::Varying } else { Kind::Likely }),
+                Op::Param | Op::Result => self.shapes[at.index()],
+                _ if inst.ty == Ty::Void || inst.op == Op::Tuple => continue,
+                _ => self.transfer(body, info, at, inst),
+            };
+            if mask_all && inst.ty == Ty::Bool && inst.is_divergent() {
+                shape = shape.at_most(Kind::Varying);
+            }
+            self.shapes[at.index()] = shape;
+        }
+        changed && !give_up
+    }
+
+    fn join_all(&mut self, body: &Body, marker: Value, inputs: &[Value]) -> bool {
+        let mut changed = false;
+        for (n, &input) in inputs.iter().enumerate().filter(|(_, input)| !input.is_undefined()) {
+            let old = self.shapes[marker.phi(n).index()];
+            let mut new = self.join(old, self.input(body, input));
+            // A counter that halves would otherwise lose one zero per walk.
+            if new.zeros + 1 == old.zeros && !old.is_open {
+                new.zeros = 0;
+            }
+            changed |= new != old;
+            self.shapes[marker.phi(n).index()] = new;
+        }
+        changed
+    }
+
+    /// The shape that `value` brings to a parameter, a result or a select.
+    fn input(&self, body: &Body, value: Value) -> Shape {
+        let shape = self.of(body, value);
+        let from_half = self.is_half(value);
+        let from_bits = !from_half && (shape.from_bits || !value.is_constant());
+        Shape { invariant: false, is_open: false, from_half, from_bits, ..shape }
+    }
+
+    fn join(&self, a: Shape, b: Shape) -> Shape {
+        if a.is_open {
+            return b;
+        }
+        let joined = Shape {
+            pattern: if a.pattern == 0 { b.pattern } else { a.pattern },
+            zeros: a.zeros.min(b.zeros),
+            in_vector: a.in_vector || b.in_vector,
+            from_half: a.from_half || b.from_half,
+            from_bits: a.from_bits || b.from_bits,
+            ..a
+        };
+        let agree = a.pattern == b.pattern || self.pattern(a) == self.pattern(b);
+        joined.at_most(if agree { b.kind } else { b.kind.max(Kind::Likely) })
+    }
+
+    #[inline]
+    fn transfer(&mut self, body: &Body, info: &Info, at: Value, inst: &Inst) -> Shape {
+        let operands = &inst.args[..inst.op.arity()];
+        let (mut kind, mut patterns, mut in_vector, mut invariant) = (Kind::Exact, 0, false, true);
+        for &operand in operands {
+            let shape = self.of(body, operand);
+            (kind, patterns) = (kind.max(shape.kind), patterns | shape.pattern);
+            (in_vector, invariant) = (in_vector || shape.in_vector, invariant && shape.invariant);
+        }
+        let uniform = kind == Kind::Exact && patterns == 0;
+        let plain = if uniform { Shape::UNIFORM_VECTOR } else { Shape::VARYING };
+        let shape = match inst.op {
+            Op::Input(input) => return self.of_input(info, input),
+            Op::Load(access) if access.space == Space::Scratch => return Shape::VARYING,
+            Op::Load(_) if uniform => {
+                return Shape {
+                    invariant: inst.args[1].is_constant() && inst.is_argument_load(body),
+                    ..Shape::UNIFORM
+                };
+            }
+            Op::Load(_) => return if patterns == 0 { Shape::UNIFORM.at_most(kind) } else { Shape::VARYING },
+            Op::Ballot => return Shape::UNIFORM,
+            Op::ReadFirst | Op::ReadLane => return Shape::UNIFORM_VECTOR,
+            Op::Shuffle if self.of(body, inst.args[1]).is_uniform() => return Shape::UNIFORM_VECTOR,
+            Op::Scan(Extent::Reduce, _) if inst.imm as usize >= self.lanes => return Shape::UNIFORM_VECTOR,
+            op if !op.is_arithmetic() => return Shape::VARYING,
+            Op::FConvert(Float::F32, Float::F16) if inst.imm == LOOSE => {
+                Shape { from_half: true, from_bits: false, ..plain }
+            }
+            Op::FConvert(Float::F16, _) if inst.imm == LOOSE && !inst.args[0].is_constant() => {
+                self.marks[inst.args[0].index()] = true;
+                plain
+            }
+            Op::Select => {
+                let condition = self.of(body, inst.args[0]);
+                let joined = self.join(self.input(body, inst.args[1]), self.input(body, inst.args[2]));
+                match (condition.is_uniform(), condition.in_vector && joined.pattern == 0) {
+                    (true, true) => Shape { in_vector: true, ..joined },
+                    (true, false) => joined,
+                    _ => joined.at_most(Kind::Likely),
+                }
+            }
+            op if !has_scalar_form(op) => plain,
+            _ if uniform => Shape { in_vector, zeros: self.zeros(body, at, inst), ..Shape::UNIFORM },
+            Op::ICmp(_, relation) if kind == Kind::Exact && self.origins_decide(body, inst, relation) => Shape::UNIFORM,
+            Op::Extract => self.of(body, inst.args[0]),
+            _ if kind == Kind::Varying || inst.ty != Ty::B32 || body.ty(operands[0]) != Ty::B32 => Shape::VARYING,
+            _ => match self.pattern_after(body, inst) {
+                Some((pattern, Kind::Exact)) if kind == Kind::Exact => {
+                    Shape { pattern, zeros: self.zeros(body, Value::NONE, inst), ..Shape::UNIFORM }
+                }
+                Some((pattern, _)) => Shape { pattern, ..Shape::UNIFORM }.at_most(Kind::Likely),
+                None => Shape::VARYING,
+            },
+        };
+        Shape { invariant, ..shape }
+    }
+
+    fn of_input(&mut self, info: &Info, input: Input) -> Shape {
+        let one_wave = info.invocations() as usize <= self.lanes;
+        match input {
+            Input::LaneId | Input::LocalIndex | Input::LocalId(_) => {
+                let invariant = one_wave || input == Input::LaneId;
+                let zeros = if invariant { 32 } else { self.lanes.trailing_zeros() as u8 };
+                Shape { pattern: self.add_pattern(|lane| lane as u32), zeros, invariant, ..Shape::UNIFORM }
+            }
+            Input::WaveId | Input::GroupId(_) => Shape::UNIFORM,
+            _ => Shape { invariant: true, ..Shape::UNIFORM },
+        }
+    }
+
+    fn add_pattern(&mut self, offset: impl Fn(usize) -> u32) -> u32 {
+        let pattern: Pattern = std::array::from_fn(|lane| if lane < self.lanes { offset(lane) } else { 0 });
+        if pattern == self.patterns[0] {
+            return 0;
+        }
+        self.patterns.push(pattern);
+        self.patterns.len() as u32 - 1
+    }
+
+    /// The low zeros of the result's origin. `whole` is the result itself, if that is its origin.
+    fn zeros(&self, body: &Body, whole: Value, inst: &Inst) -> u8 {
+        if inst.ty != Ty::B32 || inst.op.arity() < 2 {
+            return 0;
+        }
+        let [a, b] = [0, 1].map(|n| self.of(body, inst.args[n]).zeros);
+        let count = body.bits(inst.args[1]).map(|count| count as u8 & 31);
+        let zeros = match inst.op {
+            Op::IAdd | Op::ISub | Op::Or | Op::Xor | Op::UMin | Op::UMax | Op::SMin | Op::SMax => a.min(b),
+            Op::IMul => a + b,
+            Op::Shl => a + count.unwrap_or(0),
+            Op::And if body.bits(inst.args[1]).is_some_and(|mask| mask >> a == 0) => 32,
+            Op::And => a.max(b),
+            Op::LShr | Op::UBfe if a == 32 => 32,
+            Op::LShr | Op::AShr | Op::UBfe => count.map_or(0, |count| a.saturating_sub(count)),
+            _ => 0,
+        };
+        zeros.max(body.low_zeros(whole) as u8).min(32)
+    }
+
+    /// All the bits that are set in some lane of the pattern.
+    fn pattern_bits(&self, shape: Shape) -> u32 {
+        self.pattern(shape).iter().fold(0, |bits, offset| bits | offset)
+    }
+
+    /// Whether comparing the origins gives the answer of every lane.
+    fn origins_decide(&self, body: &Body, inst: &Inst, relation: Relation) -> bool {
+        let [a, b] = [0, 1].map(|n| self.of(body, inst.args[n]));
+        let (lanes, limit, relation) = if a.is_uniform() { (b, a, relation.swapped()) } else { (a, b, relation) };
+        let stays_below_next_step = u64::from(self.pattern_bits(lanes)) >> lanes.zeros.min(limit.zeros).min(31) == 0;
+        limit.is_uniform() && stays_below_next_step && (relation == Relation::LT || relation == Relation::GE)
+    }
+
+    /// The result's pattern. It is `Exact` if the same operation on the origins gives the origin.
+    fn pattern_after(&mut self, body: &Body, inst: &Inst) -> Option<(u32, Kind)> {
+        let [a, b] = [0, 1].map(|n| self.of(body, inst.args[n]));
+        let (left, right) = (*self.pattern(a), *self.pattern(b));
+        let bits = self.pattern_bits(a);
+        let exact_if = |exact: bool| if exact { Kind::Exact } else { Kind::Likely };
+        let never_carries = u64::from(bits) >> a.zeros == 0;
+        let never_carries_into = |bit: u32| u32::from(a.zeros).max(bits.trailing_zeros()) >= bit;
+        let shifts_exactly = |count: u32| {
+            never_carries || (never_carries_into(count) && body.max(inst.args[0]).checked_add(bits).is_some())
+        };
+        let either = if a.pattern == 0 { b.pattern } else { a.pattern };
+        Some(match (inst.op, body.bits(inst.args[1]).map(|constant| constant as u32)) {
+            (Op::IAdd, _) if a.pattern == 0 || b.pattern == 0 => (either, Kind::Exact),
+            (Op::IAdd, _) => (self.add_pattern(|lane| left[lane].wrapping_add(right[lane])), Kind::Exact),
+            (Op::ISub, _) => (self.add_pattern(|lane| left[lane].wrapping_sub(right[lane])), Kind::Exact),
+            (Op::Or, _) if is_sum(body, inst) => {
+                (self.add_pattern(|lane| left[lane].wrapping_add(right[lane])), Kind::Exact)
+            }
+            (Op::IMul, Some(factor)) => (self.add_pattern(|lane| left[lane].wrapping_mul(factor)), Kind::Exact),
+            (Op::Shl, Some(count)) => (self.add_pattern(|lane| left[lane].wrapping_shl(count)), Kind::Exact),
+            (Op::And, Some(mask)) => {
+                let (start, end) = (mask.trailing_zeros(), 32 - mask.leading_zeros());
+                let is_one_run = mask.count_ones() + start == end;
+                let stays_inside = end == 32 || never_carries_into(end);
+                let exact = never_carries || (is_one_run && never_carries_into(start) && stays_inside);
+                (self.add_pattern(|lane| left[lane] & mask), exact_if(exact))
+            }
+            (Op::LShr, Some(count)) => {
+                (self.add_pattern(|lane| left[lane].wrapping_shr(count)), exact_if(shifts_exactly(count)))
+            }
+            (Op::AShr, Some(count)) => {
+                let exact = never_carries && bits >> 31 == 0;
+                (self.add_pattern(|lane| (left[lane] as i32).wrapping_shr(count) as u32), exact_if(exact))
+            }
+            (Op::UBfe, Some(start)) => {
+                let width = body.bits(inst.args[2])? as u32;
+                let exact = never_carries || never_carries_into(start + width);
+                (self.add_pattern(|lane| left[lane].wrapping_shr(start) & ((1 << (width & 31)) - 1)), exact_if(exact))
+            }
+            (Op::Xor, Some(mask)) => (self.add_pattern(|lane| left[lane] ^ mask), Kind::Likely),
+            (Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax, _) => (either, Kind::Likely),
+            (Op::UMulHi | Op::SMulHi, Some(factor)) if (u64::from(bits) * u64::from(factor)) >> 32 != 0 => return None,
+            (Op::UDiv | Op::SDiv | Op::UMulHi | Op::SMulHi | Op::LShr | Op::AShr, _)
+                if (a.pattern == 0 || b.pattern == 0) && bits | self.pattern_bits(b) < NEAR =>
+            {
+                (0, Kind::Likely)
+            }
+            _ if either == 0 => (0, Kind::Likely),
+            _ => return None,
+        })
+    }
+}
+
+/// Whether it is an `or` whose operands share no bit.
+pub fn is_sum(body: &Body, inst: &Inst) -> bool {
+    inst.op == Op::Or && inst.ty == Ty::B32 && body.possible_bits(inst.args[0]) & body.possible_bits(inst.args[1]) == 0
+}
+
+fn has_scalar_form(op: Op) -> bool {
+    op.float_operands().is_none() && !matches!(op, Op::Dot4(..) | Op::SToF(_) | Op::UToF(_))
+}

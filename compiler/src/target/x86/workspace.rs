@@ -1,0 +1,41 @@
+//! The memory that a thread runs workgroups in. R15 points to its start, and R14 into the frame of
+//! the wave that is running.
+//!
+//! ```text
+//! offsets | state | rows | margin | shared | margin | invariants | frames | bounce
+//! ```
+
+use crate::ir::Info;
+
+/// A row has a dword for each lane.
+pub const ROW: i32 = 64;
+/// The row through which lanes' offsets reach scalar registers.
+pub const OFFSETS: i32 = 0;
+pub const GROUP_ID: [i32; 3] = [64, 72, 80];
+pub const GROUP_END: i32 = 88;
+pub const WAVES_LEFT: i32 = 96;
+pub const ROOT: i32 = 104;
+pub const CALLER_MXCSR: i32 = 112;
+/// Four rows of data, two for the halves of addresses, and two for what atomics return.
+pub const DATA: i32 = 128;
+pub const ADDRESSES: i32 = DATA + 4 * ROW;
+pub const OLD_VALUES: i32 = ADDRESSES + 2 * ROW;
+/// Takes the stores of inactive lanes.
+pub const TRASH: i32 = OLD_VALUES + 2 * ROW;
+/// Inactive lanes may read this far outside shared memory.
+pub const MARGIN: i32 = 2048;
+pub const SHARED: i32 = TRASH + ROW + MARGIN;
+
+/// From R14: where the wave goes on after a barrier, and its number. Private memory lies below.
+pub const RESUME: i32 = 0;
+pub const WAVE_ID: i32 = 8;
+pub const SCALAR_SLOTS: i32 = 16;
+
+pub fn invariants_start(info: &Info) -> u32 {
+    (SHARED + MARGIN) as u32 + info.shared_bytes.next_multiple_of(64)
+}
+
+/// A wave's private memory, which is interleaved by lane.
+pub fn scratch_bytes(info: &Info, lanes: u32) -> u32 {
+    (info.scratch_bytes * lanes).next_multiple_of(64)
+}
