@@ -32,3 +32,59 @@ pub enum FaultKind {
     #[error("unsupported")]
     Unsupported,
 }
+
+/// Instruction sequences that the hardware gets wrong without noticing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Hazard {
+    #[error("trans use")]
+    TransUse,
+    #[error("partial forwarding")]
+    PartialForwarding,
+    #[error("mask write")]
+    MaskWrite,
+    #[error("cmpx before permlane")]
+    CmpxPermlane,
+    #[error("mad forwarding")]
+    MadForwarding,
+    #[error("two passes")]
+    TwoPasses,
+    #[error("scratch carry")]
+    ScratchCarry,
+    #[error("long clause")]
+    LongClause,
+    #[error("early VGPR release")]
+    EarlyRelease,
+}
+
+/// A fault that does not know its place yet.
+#[derive(Clone, Debug)]
+pub(crate) struct Trap {
+    pub kind: FaultKind,
+    pub detail: String,
+}
+
+/// Boxed, so that success is a null pointer in a register.
+pub(crate) type Result<T = ()> = std::result::Result<T, Box<Trap>>;
+
+#[cold]
+pub(crate) fn new_trap(kind: FaultKind, detail: std::fmt::Arguments) -> Box<Trap> {
+    Box::new(Trap { kind, detail: detail.to_string() })
+}
+
+/// An `Err` with a [`FaultKind`] and a formatted detail.
+macro_rules! trap {
+    ($kind:ident, $($detail:tt)+) => {
+        Err($crate::fault::new_trap($crate::FaultKind::$kind, format_args!($($detail)+)))
+    };
+}
+
+/// Returns a trap unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($trap:tt)+) => {
+        if !$condition {
+            return $crate::fault::trap!($($trap)+);
+        }
+    };
+}
+
+pub(crate) use {require, trap};

@@ -1,21 +1,24 @@
 //! The memory that a program may touch. A GPU address is a host address.
 //!
-//! All of the crate's `unsafe` is here. Every access is a relaxed atomic, since workgroups on several threads may race.
+//! All of the crate's `unsafe` is here. Every access is atomic, since workgroups on several threads may race.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// A set of allowed address ranges.
 #[derive(Default)]
 pub struct Memory {
     /// The end of each range, by its start.
     ranges: BTreeMap<u64, u64>,
-    owned: Vec<Box<[Block]>>,
+    owned: Vec<Vec<Block>>,
 }
 
 /// Images and code need this alignment.
 #[repr(align(256))]
-struct Block([AtomicU32; 64]);
+struct Block {
+    _words: [AtomicU32; 64],
+}
 
 impl Memory {
     pub fn new() -> Self {
@@ -25,7 +28,7 @@ impl Memory {
     /// Lets programs read and write `bytes` bytes at `start`. Ranges must not overlap.
     ///
     /// # Safety
-    /// The range must stay valid for reads and writes until it is revoked or `self` is dropped,
+    /// The range must not start at null and must stay valid for reads and writes until it is revoked or `self` is dropped,
     /// and no Rust reference to it may be in use during a run.
     pub unsafe fn allow(&mut self, start: *mut u8, bytes: usize) {
         let start = start.expose_provenance() as u64;
@@ -40,9 +43,8 @@ impl Memory {
     /// Copies `contents` into a new buffer, aligned to 256 and owned by `self`, and returns its address.
     pub fn allocate(&mut self, contents: &[u8]) -> u64 {
         // The spare block keeps buffers apart, so that an overrun never lands in a neighbour.
-        let blocks: Box<[Block]> =
-            (0..=contents.len() / 256).map(|_| Block([const { AtomicU32::new(0) }; 64])).collect();
-        self.owned.push(blocks);
+        let zeros = |_| Block { _words: [const { AtomicU32::new(0) }; 64] };
+        self.owned.push((0..=contents.len() / size_of::<Block>()).map(zeros).collect());
         let start = self.owned[self.owned.len() - 1].as_ptr().expose_provenance() as u64;
         self.ranges.insert(start, start + contents.len() as u64);
         self.write(start, contents);
@@ -64,9 +66,46 @@ impl Memory {
     }
 
     fn expect_bytes(&self, address: u64, bytes: usize) -> &[AtomicU8] {
-        let inside = self.ranges.range(..=address).next_back().is_some_and(|(_, &end)| address + bytes as u64 <= end);
-        assert!(inside, "{bytes} bytes at {address:#x} are outside every allowed range");
-        // SAFETY: the bytes are in an allowed range, which `allocate` or the caller of `allow` keeps valid.
-        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address as usize), bytes) }
+        let cells = self.region(address).cells(address, bytes);
+        cells.unwrap_or_else(|| panic!("{bytes} bytes at {address:#x} are outside every allowed range"))
+    }
+
+    /// The only range that could hold `address`, or an empty one.
+    pub(crate) fn region(&self, address: u64) -> Region<'_> {
+        let (&start, &end) = self.ranges.range(..=address).next_back().unwrap_or((&1, &0));
+        Region { start, end, memory: PhantomData }
+    }
+}
+
+/// One allowed range. It borrows its `Memory`, so it cannot be revoked while in use.
+#[derive(Clone, Copy)]
+pub(crate) struct Region<'a> {
+    start: u64,
+    end: u64,
+    memory: PhantomData<&'a Memory>,
+}
+
+/// An integer that can be shared between threads.
+///
+/// # Safety
+/// Every bit pattern must be valid, and all of it must be mutable through a shared reference.
+pub(crate) unsafe trait Cell {}
+// SAFETY: an atomic integer.
+unsafe impl Cell for AtomicU8 {}
+// SAFETY: an atomic integer.
+unsafe impl Cell for AtomicU16 {}
+// SAFETY: an atomic integer.
+unsafe impl Cell for AtomicU32 {}
+// SAFETY: an atomic integer.
+unsafe impl Cell for AtomicU64 {}
+
+impl<'a> Region<'a> {
+    /// `count` cells at `address`, if they are aligned and inside the range.
+    #[inline(always)]
+    pub fn cells<T: Cell>(self, address: u64, count: usize) -> Option<&'a [T]> {
+        let end = address.checked_add(count.checked_mul(size_of::<T>())? as u64)?;
+        let valid = address >= self.start && end <= self.end && address.is_multiple_of(size_of::<T>() as u64);
+        // SAFETY: the cells are aligned and in an allowed range, which `allocate` or the caller of `allow` keeps valid.
+        valid.then(|| unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address as usize), count) })
     }
 }

@@ -19,3 +19,19 @@ pub struct Report {
     /// The part of `cycles` spent waiting for ALU results.
     pub alu_stalls: u64,
 }
+
+impl std::ops::AddAssign for Report {
+    fn add_assign(&mut self, other: Self) {
+        self.waves += other.waves;
+        self.instructions += other.instructions;
+        self.valu += other.valu;
+        self.salu += other.salu;
+        self.vmem += other.vmem;
+        self.smem += other.smem;
+        self.lds += other.lds;
+        self.branches += other.branches;
+        self.cycles += other.cycles;
+        self.memory_stalls += other.memory_stalls;
+        self.alu_stalls += other.alu_stalls;
+    }
+}

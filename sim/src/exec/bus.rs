@@ -1,0 +1,104 @@
+//! Checked access to the host memory that a dispatch may use.
+
+use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
+
+use crate::alu::Atomic;
+use crate::fault::{Result, require, trap};
+use crate::memory::{Cell, Region};
+use crate::{Memory, Program};
+
+pub struct Bus<'a> {
+    memory: &'a Memory,
+    /// The program's own bytes, which it may read.
+    tables: Region<'a>,
+    /// Neighbouring lanes nearly always use the same range.
+    recent: Region<'a>,
+}
+
+impl<'a> Bus<'a> {
+    pub fn new(memory: &'a Memory, program: &'a Program) -> Self {
+        Self { memory, tables: program.image.region(program.address), recent: memory.region(0) }
+    }
+
+    #[inline(always)]
+    pub fn readable<T: Cell>(&mut self, address: u64, count: usize) -> Result<&'a [T]> {
+        match self.recent.cells(address, count).or_else(|| self.tables.cells(address, count)) {
+            Some(cells) => Ok(cells),
+            None => self.look_up(address, count),
+        }
+    }
+
+    #[inline(always)]
+    pub fn writable<T: Cell>(&mut self, address: u64, count: usize) -> Result<&'a [T]> {
+        match self.recent.cells(address, count) {
+            Some(cells) => Ok(cells),
+            None => self.look_up(address, count),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up<T: Cell>(&mut self, address: u64, count: usize) -> Result<&'a [T]> {
+        let size = size_of::<T>();
+        require!(address.is_multiple_of(size as u64), Access, "the address {address:#x} is not a multiple of {size}");
+        self.recent = self.memory.region(address);
+        match self.recent.cells(address, count) {
+            Some(cells) => Ok(cells),
+            None => trap!(Access, "{} bytes at {address:#x} are outside every allocation", size * count),
+        }
+    }
+
+    /// Loads 1 or 2 bytes, or up to four whole dwords, and hands each dword to `sink` with its index.
+    #[inline(always)]
+    pub fn load(&mut self, address: u64, bytes: usize, mut sink: impl FnMut(usize, u32)) -> Result {
+        match bytes {
+            0 => {}
+            1 => sink(0, self.readable::<AtomicU8>(address, 1)?[0].load(Acquire).into()),
+            2 => sink(0, self.readable::<AtomicU16>(address, 1)?[0].load(Acquire).into()),
+            // One access, so that another thread's 64-bit atomic is not seen half done.
+            8 if address.is_multiple_of(8) => {
+                let value = self.readable::<AtomicU64>(address, 1)?[0].load(Acquire);
+                sink(0, value as u32);
+                sink(1, (value >> 32) as u32);
+            }
+            _ => {
+                for (i, cell) in self.readable::<AtomicU32>(address, bytes / 4)?.iter().enumerate() {
+                    sink(i, cell.load(Acquire));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The counterpart of `load`.
+    #[inline(always)]
+    pub fn store(&mut self, address: u64, bytes: usize, dword: impl Fn(usize) -> u32) -> Result {
+        match bytes {
+            0 => {}
+            1 => self.writable::<AtomicU8>(address, 1)?[0].store(dword(0) as u8, Release),
+            2 => self.writable::<AtomicU16>(address, 1)?[0].store(dword(0) as u16, Release),
+            8 if address.is_multiple_of(8) => {
+                self.writable::<AtomicU64>(address, 1)?[0]
+                    .store(u64::from(dword(0)) | u64::from(dword(1)) << 32, Release);
+            }
+            _ => {
+                for (i, cell) in self.writable::<AtomicU32>(address, bytes / 4)?.iter().enumerate() {
+                    cell.store(dword(i), Release);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the old contents.
+    pub fn atomic(&mut self, address: u64, op: Atomic, dwords: usize, [value, second]: [u64; 2]) -> Result<u64> {
+        let apply = |old: u64| op.apply(old, value, second, dwords);
+        Ok(if dwords == 2 {
+            let cell = &self.writable::<AtomicU64>(address, 1)?[0];
+            cell.fetch_update(SeqCst, SeqCst, |old| Some(apply(old))).unwrap_or_else(|old| old)
+        } else {
+            let cell = &self.writable::<AtomicU32>(address, 1)?[0];
+            cell.fetch_update(SeqCst, SeqCst, |old| Some(apply(old.into()) as u32)).unwrap_or_else(|old| old).into()
+        })
+    }
+}

@@ -1,0 +1,98 @@
+//! Executes decoded instructions on a wave's registers and on memory.
+
+mod buffer;
+mod bus;
+mod global;
+mod image;
+mod lanes;
+mod local;
+mod registers;
+mod scalar;
+mod vector;
+mod wave;
+
+use bus::Bus;
+use local::Shadow;
+pub use wave::{State, Wave};
+
+use crate::alu::Row;
+use crate::check::{Releases, Space};
+use crate::{Config, Memory, Program};
+
+/// What registers and memories hold before anything is written: neither zero, a small index nor an ordinary float.
+const GARBAGE: u32 = 0xdead_7ead;
+
+/// What the waves of a workgroup share.
+pub struct Group<'a> {
+    pub program: &'a Program,
+    pub config: &'a Config,
+    bus: Bus<'a>,
+    lds: Shadow,
+    /// By `Space`.
+    releases: [Releases<'a>; 2],
+    valu: vector::Workspace,
+    /// Loaded dwords on their way to registers.
+    loaded: [Row; 4],
+}
+
+impl<'a> Group<'a> {
+    pub fn new(program: &'a Program, memory: &'a Memory, config: &'a Config) -> Self {
+        Self {
+            program,
+            config,
+            bus: Bus::new(memory, program),
+            lds: Shadow::new(program.info.lds_bytes as usize),
+            releases: Default::default(),
+            valu: Default::default(),
+            loaded: Default::default(),
+        }
+    }
+
+    pub fn reset(&mut self) {
+        self.lds.reset(self.config.check_poison);
+        let waves = self.program.info.waves() as usize;
+        let tracked = if self.program.has_barrier && waves > 1 { waves } else { 0 };
+        self.releases[Space::Lds as usize].reset(tracked);
+        self.releases[Space::Global as usize].reset(if self.config.check_poison { tracked } else { 0 });
+    }
+
+    /// Every wave has reached the barrier or ended.
+    pub fn open_barrier(&mut self, waves: &mut [Wave]) {
+        self.releases.iter_mut().for_each(Releases::cross_barrier);
+        let waiting = |wave: &Wave| wave.state == State::AtBarrier;
+        let last = waves.iter().filter(|wave| waiting(wave)).map(|wave| wave.clock.now).max().unwrap_or(0);
+        for wave in waves.iter_mut().filter(|wave| waiting(wave)) {
+            (wave.state, wave.clock.now) = (State::Running, last);
+        }
+    }
+}
+
+/// The set bits of `mask`, lowest first.
+#[inline(always)]
+pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 32);
+        mask &= mask.wrapping_sub(1);
+        lane
+    })
+}
+
+/// The lanes for which `test` holds.
+#[inline(always)]
+fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
+    let mut mask = 0;
+    for lane in 0..32 {
+        mask |= u32::from(test(lane)) << lane;
+    }
+    mask
+}
+
+/// Like `array::from_fn`, but sure to be inlined into code that has the host's vector instructions.
+#[inline(always)]
+fn per_lane<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; 32] {
+    let mut values = [T::default(); 32];
+    for (lane, slot) in values.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    values
+}

@@ -1,0 +1,68 @@
+//! SALU operations and scalar loads.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::Wave;
+use super::bus::Bus;
+use crate::alu::{ScalarDef, Scc, Shadowed};
+use crate::bit;
+use crate::fault::Result;
+use crate::inst::{Reg, SavedExec, Scalar, ScalarLoad, ScalarOp};
+use crate::texture::BufferDescriptor;
+
+impl Wave<'_> {
+    #[inline(always)]
+    pub(super) fn scalar(&mut self, op: &ScalarOp) -> Result {
+        let def = op.def;
+        let [a, b] = [self.scalars.get(op.sources[0]), self.scalars.get(op.sources[1])];
+        let scc = if def.signature.reads_flag { self.scalars.word(Reg::SCC) } else { Shadowed::default() };
+        let (value, flag) = (def.run)(a.value, b.value, scc.value != 0);
+        let (poison, flag_poison) =
+            if a.poison | b.poison | scc.poison == 0 { (0, false) } else { spread(def, a, b, scc) };
+        let dwords = def.signature.result_dwords();
+        let result = Shadowed { value, poison: if dwords == 2 { poison } else { poison & 0xffff_ffff } };
+        match def.scc {
+            Scc::Kept => {}
+            Scc::NonZero => self.scalars.set_scc(result.is_nonzero()),
+            Scc::Computed => self.scalars.set_scc(Shadowed::flag(flag, flag_poison)),
+        }
+        if def.exec.is_some() {
+            self.scalars.set(Reg::EXEC, dwords, result)?;
+        }
+        match op.dst {
+            Some(dst) => self.scalars.set(dst, dwords, if def.exec == Some(SavedExec::Old) { b } else { result }),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn scalar_load(&mut self, load: &ScalarLoad, bus: &mut Bus) -> Result {
+        let offset = self.scalars.clean(load.soffset, "an offset")?.wrapping_add_signed(load.offset.into());
+        let (base, in_range) = if load.is_buffer {
+            let buffer = BufferDescriptor::new(self.scalars.descriptor(load.base)?);
+            (buffer.address, (buffer.bytes().saturating_sub(offset & !3) / 4).min(load.dwords as u64) as usize)
+        } else {
+            (self.scalars.clean(Scalar::Pair(load.base), "an address")?, load.dwords)
+        };
+        // The hardware drops the low two bits of each part of the address.
+        let address = (base & !3).wrapping_add(offset & !3);
+        let cells: &[AtomicU32] = if in_range == 0 { &[] } else { bus.readable(address, in_range)? };
+        for i in 0..load.dwords {
+            self.scalars.set_clean(load.dst.plus(i), cells.get(i).map_or(0, |cell| cell.load(Relaxed)));
+        }
+        Ok(())
+    }
+}
+
+/// The poison of the result, and of the flag.
+fn spread(def: &ScalarDef, a: Shadowed, b: Shadowed, scc: Shadowed) -> (u64, bool) {
+    let probe = |filling: u32| {
+        (def.run)(a.filled(bit(filling, 0)), b.filled(bit(filling, 1)), scc.filled(bit(filling, 3)) != 0)
+    };
+    let poisoned = u32::from(a.poison != 0) | u32::from(b.poison != 0) << 1 | u32::from(scc.poison != 0) << 3;
+    let (value, flag) = probe(0);
+    let (changed, flag_changed) =
+        def.spread.fillings(poisoned).map(probe).fold((0, false), |(changed, flag_changed), other| {
+            (changed | other.0 ^ value, flag_changed || other.1 != flag)
+        });
+    def.spread.resolve([a, b, Shadowed::default()], changed, flag_changed)
+}

@@ -1,0 +1,268 @@
+//! Each rule, on a snippet that breaks it and on the nearest one that does not.
+
+use wavejit_sim::FaultKind::{self, *};
+use wavejit_sim::{Program, ProgramInfo};
+
+use crate::assembly::Bench;
+
+/// `text` has one `{bad|good}`. With `bad` it must fault in `mnemonic`, saying `detail`; with `good` it must not.
+#[track_caller]
+fn check_on(bench: &Bench, kind: FaultKind, mnemonic: &str, detail: &str, text: &str) {
+    let [before, bad, good, after] = text.split(['{', '|', '}']).collect::<Vec<_>>()[..] else { panic!("{text}") };
+    let fault = bench.run(&format!("{before}{bad}{after}")).expect_err(text);
+    assert!(fault.kind == kind && fault.mnemonic == mnemonic && fault.detail.contains(detail), "{fault}");
+    bench.run(&format!("{before}{good}{after}")).unwrap_or_else(|fault| panic!("{fault}"));
+}
+
+#[track_caller]
+fn check(kind: FaultKind, mnemonic: &str, text: &str) {
+    check_on(&Bench::new(32), kind, mnemonic, "", text);
+}
+
+#[track_caller]
+fn hazard(wave_size: u32, name: &str, mnemonic: &str, text: &str) {
+    check_on(&Bench::new(wave_size), Hazard, mnemonic, name, text);
+}
+
+const ZERO: &str = "v_mov_b32 v4, 0";
+const STORE: &str = "buffer_store_b32 v1, off, s[0:3], 0";
+
+#[test]
+fn a_fault_names_its_instruction_and_the_load_that_it_missed() {
+    let fault = Bench::new(32).run("s_nop 0; s_load_b32 s20, s[0:1]; s_mov_b32 s21, s20").unwrap_err();
+    assert_eq!(
+        fault.to_string(),
+        "s_mov_b32 at 0xc: missing or weak wait: it reads s20, which s_load_b32 at 0x4 is still loading \
+         (workgroup [0, 0, 0], wave 0)"
+    );
+}
+
+#[test]
+fn waits() {
+    let load = |reg: u32| format!("buffer_load_b32 v{reg}, off, s[0:3], 0");
+    let (one, two) = (load(1), load(2));
+    check(Wait, "v_mov_b32", &format!("{one}; {{|s_waitcnt vmcnt(0)}}; v_mov_b32 v3, v1"));
+    check(Wait, "v_mov_b32", &format!("{one}; s_waitcnt {{lgkmcnt|vmcnt}}(0); v_mov_b32 v1, 0"));
+    check(Wait, "v_mov_b32", &format!("{one}; {two}; s_waitcnt vmcnt(1); v_mov_b32 v3, {{v2|v1}}"));
+    // A store does not push a load through its counter.
+    check(
+        Wait,
+        "v_mov_b32",
+        &format!("{one}; buffer_store_b32 v0, off, s[0:3], 0; s_waitcnt vmcnt({{1|0}}); v_mov_b32 v3, v1"),
+    );
+    // A load may overwrite a load, but then the later one counts.
+    check(Wait, "v_mov_b32", &format!("{one}; {one}; s_waitcnt vmcnt({{1|0}}); v_mov_b32 v3, v1"));
+    check(Wait, "ds_load_b32", &format!("{ZERO}; {one}; ds_load_b32 {{v1|v2}}, v4"));
+    check(Wait, "image_sample_lz", &format!("{one}; image_sample_lz {{v1|v2}}, v0, s[4:11], s[12:15] dmask:1 dim:1D"));
+    // The whole register is owned: the other half, and inactive lanes.
+    check(Wait, "v_mov_b16", "buffer_load_d16_b16 v1, off, s[0:3], 0; v_mov_b16 {v1|v2}.h, 0");
+    check(Wait, "v_mov_b32", &format!("s_mov_b32 exec_lo, 0; {one}; s_mov_b32 exec_lo, -1; v_mov_b32 {{v1|v2}}, 0"));
+
+    check(
+        Wait,
+        "s_mov_b32",
+        "s_load_b32 s20, s[0:1]; s_load_b32 s21, s[0:1]; s_waitcnt lgkmcnt({1|0}); s_mov_b32 s22, s20",
+    );
+    let lds = format!("{ZERO}; ds_load_b32 v1, v4");
+    check(
+        Wait,
+        "v_mov_b32",
+        &format!("{lds}; {{s_load_b32 s20, s[0:1]|ds_store_b32 v4, v4}}; s_waitcnt lgkmcnt(1); v_mov_b32 v2, v1"),
+    );
+    check(Wait, "v_mov_b32", "ds_bpermute_b32 v1, v0, v0; {|s_waitcnt lgkmcnt(0)}; v_mov_b32 v2, v1");
+}
+
+#[test]
+fn sampled_and_plain_loads_keep_their_order_only_with_mem_ordered() {
+    let text = "buffer_load_b32 v1, off, s[0:3], 0; image_sample_lz v2, v0, s[4:11], s[12:15] dmask:1 dim:1D
+                s_waitcnt vmcnt(1); v_mov_b32 v3, v1";
+    let mut bench = Bench::new(32);
+    assert!(bench.run(text).is_ok());
+    bench.info.rsrc[0] &= !(1 << 30);
+    assert_eq!(bench.run(text).unwrap_err().kind, Wait);
+}
+
+#[test]
+fn stores_must_be_waited_for_before_a_barrier_if_another_wave_reads_them() {
+    let mut bench = Bench::new(32);
+    bench.info.workgroup_size = [64, 1, 1];
+    let addresses = "v_lshlrev_b32 v4, 2, v0; v_xor_b32 v5, 128, v4";
+    let lds = "ds_store_b32 v4, v0; {|s_waitcnt lgkmcnt(0)}; s_barrier; ds_load_b32 v1, v5";
+    check_on(&bench, Wait, "ds_load_b32", "barrier", &format!("{addresses}; {lds}"));
+    let own = "ds_store_b32 v4, v0; s_barrier; ds_load_b32 v1, {v5|v4}";
+    check_on(&bench, Wait, "ds_load_b32", "barrier", &format!("{addresses}; {own}"));
+    let global = "global_store_b32 v4, v0, s[0:1]; {s_waitcnt 0|s_waitcnt_vscnt null, 0}; s_barrier; global_load_b32 v1, v5, s[0:1]";
+    check_on(&bench, Wait, "global_load_b32", "barrier", &format!("{addresses}; {global}"));
+}
+
+#[test]
+fn trans_use() {
+    for wave_size in [32, 64] {
+        let check = |between: &str| {
+            hazard(wave_size, "trans use", "v_add_f32", &format!("v_exp_f32 v1, v0; {between}; v_add_f32 v2, v1, v0"))
+        };
+        check("{s_delay_alu instid0(TRANS32_DEP_1)|s_waitcnt_depctr 0x0fff}");
+        check("s_waitcnt_depctr {0x1fff|0x0fff}");
+        check(".rept {5|6}; v_mov_b32 v3, 0; .endr");
+        check(".rept {1|2}; v_log_f32 v3, v0; .endr");
+        check("{s_load_b32 s20, s[0:1]|ds_swizzle_b32 v3, v0}");
+        check("s_branch next; s_waitcnt_depctr 0x0fff; next: {|s_waitcnt_depctr 0x0fff}");
+    }
+}
+
+#[test]
+fn partial_forwarding() {
+    let text = |first: &str, second: &str| {
+        format!("v_mov_b32 v1, 0; {first}; s_mov_b64 exec, -1; v_mov_b32 v2, 0; {second}; v_add_nc_u32 v3, v1, v2")
+    };
+    let check = |text: &str| hazard(64, "partial forwarding", "v_add_nc_u32", text);
+    check(&text("", "{|s_waitcnt_depctr 0x0fff}"));
+    check(&text(".rept {2|3}; v_mov_b32 v5, 0; .endr", ""));
+    check(&text("v_mov_b32 v5, 0; v_mov_b32 v5, 0", ".rept {4|5}; v_mov_b32 v5, 0; .endr"));
+    check(&text("", "").replace("exec", "{exec|s[20:21]}"));
+    assert!(Bench::new(32).run(&text("", "").replace("b64 exec", "b32 exec_lo")).is_ok());
+}
+
+#[test]
+fn mask_write() {
+    let check = |mnemonic: &str, mask: &str, rest: &str| {
+        let text = format!("s_mov_b64 {mask}, 5; v_cndmask_b32 v1, 0, 1, {mask}; .rept 20; v_nop; .endr; {rest}");
+        hazard(64, "mask write", mnemonic, &text);
+    };
+    check("s_mov_b32", "s[20:21]", "s_mov_b32 s21, 0; s_waitcnt_depctr {0xf1fd|0xfffe}; s_mov_b32 s22, s21");
+    check("v_mov_b32", "s[20:21]", "v_cmp_eq_u32 s[20:21], 0, v0; s_waitcnt_depctr {0xfffc|0xf1ff}; v_mov_b32 v1, s20");
+    check("s_cbranch_vccz", "vcc", "v_cmp_eq_u32 vcc, 0, v0; s_waitcnt_depctr {0xf1fe|0xfffd}; s_cbranch_vccz 0");
+    check("s_mov_b32", "s[20:21]", "s_mov_b64 {s[20:21]|s[22:23]}, 0; s_mov_b32 s24, s20");
+}
+
+#[test]
+fn other_hazards() {
+    let permlane = "v_cmpx_ne_u32 0, v0; {v_nop|v_mov_b32 v0, v0}; v_permlanex16_b32 v1, v0, 0, 0";
+    hazard(32, "cmpx", "v_permlanex16_b32", permlane);
+    hazard(64, "cmpx", "v_permlane64_b32", "v_cmpx_ne_u32 0, v0; {s_nop 0|v_mov_b32 v0, v0}; v_permlane64_b32 v1, v0");
+    hazard(32, "mad forwarding", "v_mad_u64_u32", "v_mad_u64_u32 v[2:3], null, v0, {v3|v4}, 0");
+    hazard(64, "two passes", "v_cmp_eq_u32", "v_cmp_eq_u32 s[4:5], {s4|s6}, v0");
+    hazard(
+        32,
+        "scratch carry",
+        "scratch_load_b32",
+        "v_mov_b32 v4, {2; s_mov_b32 s4, 2|4}; scratch_load_b32 v1, v4, s4",
+    );
+    hazard(32, "long clause", "s_clause", "s_clause {32|31}");
+    let release = "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)";
+    hazard(32, "release", "s_sendmsg", &format!("{{|s_nop 0}}; {release}"));
+    hazard(
+        32,
+        "release",
+        "s_sendmsg",
+        &format!("scratch_store_b32 off, v0, off; {{|s_waitcnt_vscnt null, 0}}; s_nop 0; {release}"),
+    );
+    // The instructions of the remaining two rules are refused outright.
+    check(Unsupported, "unknown", "{v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[8:15], v[0:7]|}");
+    check(Unsupported, "unknown", "{lds_direct_load v1|}");
+}
+
+#[test]
+fn poison_faults_where_it_matters() {
+    check(Poison, "buffer_store_b32", &format!("v_add_f32 v1, {{v2|v0}}, v0; {STORE}"));
+    check(
+        Poison,
+        "buffer_store_b32",
+        &format!("s_mov_b32 exec_lo, {{-2|-1}}; v_mov_b32 v1, 0; s_mov_b32 exec_lo, -1; {STORE}"),
+    );
+    check(Poison, "buffer_load_b32", "v_and_b32 v2, {4|0}, v2; buffer_load_b32 v1, v2, s[0:3], 0 offen");
+    check(Poison, "buffer_atomic_add_u32", "buffer_atomic_add_u32 {v1|v0}, off, s[0:3], 0");
+    check(Poison, "s_load_b32", "s_load_b32 s20, s[0:1], {s21|s4}");
+    check(Poison, "ds_load_b32", &format!("{ZERO}; ds_load_b32 v1, {{v5|v4}}"));
+    check(Poison, "s_cbranch_scc1", "s_cmp_lt_i32 {s20|s4}, 1; s_cbranch_scc1 0");
+    check(Poison, "s_cbranch_vccz", "v_cmp_lt_f32 vcc_lo, 0, {v1|v0}; s_cbranch_vccz 0");
+    check(Poison, "v_cmpx_lt_f32", "v_cmpx_lt_f32 0, {v1|v0}");
+    // A mask's inactive lanes may hold anything.
+    check(Poison, "s_and_saveexec_b32", "s_mov_b32 exec_lo, {7|3}; s_or_b32 s20, s20, 3; s_and_saveexec_b32 s21, s20");
+
+    let mut lenient = Bench::new(32);
+    lenient.config.check_poison = false;
+    assert!(lenient.run(STORE).is_ok());
+}
+
+#[test]
+fn poison_is_tracked_by_the_bit() {
+    // v2 is clean only in its low half, and v3 nowhere.
+    let stored =
+        |text: &str| check(Poison, "buffer_store_b32", &format!("v_mov_b16 v2.l, 7; {text}; s_waitcnt 0; {STORE}"));
+    stored("v_and_b32 v1, {0x1ffff|0xffff}, v2");
+    stored("v_or_b32 v1, {0xfffe0000|0xffff0000}, v2");
+    stored("v_lshlrev_b32 v1, {15|16}, v2");
+    stored("v_lshlrev_b32 v1, {v3|v2}, v0");
+    stored("v_bfe_i32 v1, v2, 8, {9|8}");
+    stored("v_perm_b32 v1, v3, v2, {0x0c090100|0x0c080100}");
+    stored("v_pack_b32_f16 v1, v2.l, {v2.h|v2.l}");
+    stored("v_add_nc_u32 v1, v2, v0; v_and_b32 v1, {0x10000|0xffff}, v1");
+    stored("v_mul_lo_u32 v1, v2, v2; v_lshlrev_b32 v1, {15|16}, v1");
+    stored(
+        "v_lshlrev_b32 v1, 31, v3; v_lshrrev_b32 v1, {30, v1; v_add_nc_u32 v1, v1, v0; v_and_b32 v1, 32, v1|31, v0}",
+    );
+    stored("v_cvt_f32_ubyte{2|1} v1, v2");
+    stored("v_cvt_f32_f16 v1, {v2.h|v2.l}");
+    stored("v_pk_add_f16 v1, v2, v2 op_sel_hi:[{1|0},0]");
+    stored("s_mov_b32 vcc_lo, {1|0}; v_cndmask_b32 v1, v0, v3, vcc_lo");
+    stored("s_and_b32 s20, s20, {1|0}; v_cndmask_b32 v1, 0, 1, s20");
+    stored("s_cmp_eq_u32 0, {1|0}; s_cselect_b32 s21, 1, s20; v_mov_b32 v1, s21");
+    stored("v_writelane_b32 v3, 5, 9; v_readlane_b32 s20, v3, {8|9}; v_mov_b32 v1, s20");
+    stored("v_writelane_b32 v3, 5, 1; v_writelane_b32 v3, 5, 17; v_mov_b32 v1, v3 row_share:{0|1}");
+    stored(&format!("{ZERO}; ds_store_b32 v4, v2; ds_load_u8 v1, v4 offset:{{2|1}}"));
+    stored("scratch_store_b16 off, v0, off offset:4; scratch_load_{b32|i16} v1, off, off offset:4");
+    check(Poison, "buffer_store_d16_hi_b16", "v_mov_b16 v2.l, 7; buffer_store_{d16_hi_b16|b16} v2, off, s[0:3], 0");
+}
+
+#[test]
+fn accesses() {
+    check(Access, "global_load_b64", &format!("{ZERO}; global_load_b64 v[1:2], v4, s[0:1] offset:{{1020|1016}}"));
+    check(Access, "global_store_b8", &format!("{ZERO}; global_store_b8 v4, v0, s[0:1] offset:{{-1|0}}"));
+    check(Access, "buffer_load_b32", "buffer_load_b32 v1, off, s[0:3], 0 offset:{2|4}");
+    check(Access, "buffer_load_b32", "{s_movk_i32 s2, 2048|}; buffer_load_b32 v1, off, s[0:3], 0 offset:1024");
+    check(Access, "s_load_b128", "s_load_b128 s[20:23], s[0:1], {1012|1008}");
+    check(Access, "ds_store_b32", &format!("{ZERO}; ds_store_b32 v4, v0 offset:{{256|252}}"));
+    check(Access, "ds_load_b64", &format!("{ZERO}; ds_load_b64 v[1:2], v4 offset:{{4|8}}"));
+    check(Access, "scratch_load_b32", "scratch_load_b32 v1, off, off offset:{16|12}");
+    check(
+        Access,
+        "global_store_b32",
+        &format!("{ZERO}; s_getpc_b64 s[20:21]; global_{{store_b32 v4, v0|load_b32 v1, v4}}, s[20:21]"),
+    );
+    check(Access, "s_branch", "s_branch {1|2}; s_mov_b32 s20, 1000");
+    check(Access, "s_code_end", "{s_code_end|}");
+}
+
+#[test]
+fn registers_and_operands() {
+    check(Register, "v_mov_b32", "v_mov_b32 {v16|v15}, 0");
+    check(Register, "v_add_f64", "v_add_f64 v[2:3], {v[15:16]|v[14:15]}, 0");
+    check(Register, "v_movrels_b32", "s_mov_b32 m0, {15|14}; v_movrels_b32 v1, v1");
+    check(Register, "s_mov_b32", "s_mov_b32 {ttmp0|s105}, 0");
+    // LLVM refuses to assemble these, so they are spelled out.
+    let operand = |mnemonic: &str, detail: &str, text: &str| check_on(&Bench::new(32), Operand, mnemonic, detail, text);
+    operand("v_fma_f32", "3 scalar", ".long 0xd6130001, {0x00180a04|0x00100a04}");
+    operand("v_lshlrev_b64", "2 scalar", ".long 0xd73c0002, {0x00000c04|0x00020c04}");
+    operand("s_mov_b64", "start at s5", ".long {0xbe850180|0xbe840180}");
+    operand("v_dual_mov_b32", "bank", ".long 0xca100100, {0x02020104|0x02020105}");
+    operand("v_add_nc_u32", "integer", ".long 0xd5250001, {0x20020100|0x00020100}");
+    operand("v_cndmask_b32", "VCC_HI", ".long 0xd5010001, {0x01ad0280|0x01a90280}");
+    check_on(&Bench::new(64), Operand, "v_dual_mov_b32", "wave32", "{.long 0xca100100, 0x02020105|}");
+}
+
+#[test]
+fn the_step_limit_stops_an_endless_loop() {
+    check(StepLimit, "s_branch", "again: s_branch {again|0}");
+}
+
+#[test]
+fn programs_that_the_hardware_could_not_launch_are_refused() {
+    let good = Bench::new(32).info;
+    let refusal = |info: ProgramInfo| Program::new(&[], info).err().unwrap().to_string();
+    assert!(refusal(ProgramInfo { wave_size: 16, ..good }).contains("wave size"));
+    assert!(refusal(ProgramInfo { workgroup_size: [1024, 2, 1], ..good }).contains("invocations"));
+    assert!(refusal(ProgramInfo { lds_bytes: 65537, ..good }).contains("LDS"));
+    assert!(refusal(ProgramInfo { rsrc: [good.rsrc[0], 2 << 1, 0], ..good }).contains("16 user and system"));
+    assert!(refusal(ProgramInfo { rsrc: [31, good.rsrc[1], 0], workgroup_size: [1024, 1, 1], ..good }).contains("fit"));
+}
