@@ -95,7 +95,12 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
             }
         }
         let failed = kinds.values().map(Vec::len).sum::<usize>() as u64;
-        println!("{}: {} programs agree, {failed} fail", target.name(), count - failed);
+        println!(
+            "{} ({:?}): {} programs agree, {failed} fail",
+            target.name(),
+            harness::Machine::of(target),
+            count - failed
+        );
         for (kind, seeds) in &kinds {
             println!("  {} x {kind}: seeds {:?}", seeds.len(), &seeds[..seeds.len().min(8)]);
         }

@@ -1,5 +1,7 @@
-//! Compiles a module and runs it on buffers: gfx1100 code on the simulator, x86-64 code on this CPU.
+//! Compiles a module and runs it on buffers: gfx1100 code on the simulator, x86-64 code on this CPU
+//! or, where that lacks AVX-512, in the executor.
 
+use crate::executor::{self, Region};
 use crate::native::{self, Guarded};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,6 +17,8 @@ pub enum Failure {
     Panic(String),
     #[error("simulator: {0}")]
     Simulator(String),
+    #[error("executor: {0}")]
+    Executor(String),
     #[error("wrong result\n{0}")]
     Wrong(String),
 }
@@ -50,12 +54,30 @@ pub fn simulator_config() -> Config {
 }
 
 pub fn can_run(target: Target) -> bool {
-    match target {
-        Target::Avx512 => is_x86_feature_detected!("avx512vl"),
-        Target::Avx2 => is_x86_feature_detected!("avx2"),
-        Target::Gfx1100 | Target::Gfx1100Wave64 => true,
+    target.is_gpu() || is_x86_feature_detected!("avx2")
+}
+
+/// What runs a binary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Machine {
+    Simulated,
+    Emulated,
+    Native,
+}
+
+impl Machine {
+    /// The most real one here.
+    pub fn of(target: Target) -> Self {
+        match target {
+            Target::Gfx1100 | Target::Gfx1100Wave64 => Self::Simulated,
+            Target::Avx512 if !is_x86_feature_detected!("avx512vl") => Self::Emulated,
+            Target::Avx512 | Target::Avx2 => Self::Native,
+        }
     }
 }
+
+/// Makes the dwords of set 0 from the addresses of a job's buffers.
+pub type Describe<'a> = &'a dyn Fn(&[u64]) -> Vec<u32>;
 
 /// No names mean every target.
 pub fn targets_named(names: &[String]) -> Result<Vec<Target>, String> {
@@ -177,15 +199,36 @@ impl Job {
     }
 
     pub fn execute(&self, binary: &Binary, config: &Config) -> Result<Vec<Vec<u8>>, Failure> {
-        if binary.metadata.target.is_gpu() { self.simulate(binary, config) } else { Ok(self.run_natively(binary)) }
+        self.execute_on(Machine::of(binary.metadata.target), binary, config, &|addresses| self.describe(addresses))
+    }
+
+    pub fn execute_on(
+        &self,
+        machine: Machine,
+        binary: &Binary,
+        config: &Config,
+        describe: Describe,
+    ) -> Result<Vec<Vec<u8>>, Failure> {
+        match machine {
+            Machine::Simulated => self.simulate(binary, config, describe),
+            Machine::Emulated => self.emulate(binary, config, describe),
+            Machine::Native => Ok(self.run_natively(binary, describe)),
+        }
+    }
+
+    /// Raw buffer descriptors for the first of the buffers, which are at these addresses.
+    pub fn describe(&self, addresses: &[u64]) -> Vec<u32> {
+        addresses
+            .iter()
+            .zip(&self.buffers)
+            .flat_map(|(&address, buffer)| buffer_descriptor(address, buffer.len()))
+            .collect()
     }
 
     /// Places the buffers, their set and the root block, in that order; returns every address and the root block.
-    fn place(&self, mut allocate: impl FnMut(&[u8]) -> u64) -> (Vec<u64>, Vec<u8>) {
+    fn place(&self, describe: Describe, mut allocate: impl FnMut(&[u8]) -> u64) -> (Vec<u64>, Vec<u8>) {
         let mut addresses: Vec<u64> = self.buffers.iter().map(|buffer| allocate(buffer)).collect();
-        let descriptors =
-            addresses.iter().zip(&self.buffers).flat_map(|(&address, buffer)| buffer_descriptor(address, buffer.len()));
-        let set = allocate(&bytes(descriptors));
+        let set = allocate(&bytes(describe(&addresses)));
         let mut block = vec![0; root::DYNAMIC_DESCRIPTORS as usize];
         for (offset, contents) in [
             (root::SET_ADDRESSES, &set.to_le_bytes()[..]),
@@ -198,20 +241,38 @@ impl Job {
         (addresses, block)
     }
 
-    fn simulate(&self, binary: &Binary, config: &Config) -> Result<Vec<Vec<u8>>, Failure> {
+    fn simulate(&self, binary: &Binary, config: &Config, describe: Describe) -> Result<Vec<Vec<u8>>, Failure> {
         let mut memory = Memory::new();
-        let (addresses, block) = self.place(|contents| memory.allocate(contents));
+        let (addresses, block) = self.place(describe, |contents| memory.allocate(contents));
         let (pointer, dwords) = (words(&addresses[addresses.len() - 1].to_le_bytes()), words(&block));
         let copies = binary.metadata.root_copies.iter().map(|&dword| dwords[usize::from(dword)]);
         simulate(binary, &pointer.into_iter().chain(copies).collect::<Vec<_>>(), [self.groups, 1, 1], &memory, config)?;
         Ok(addresses.iter().zip(&self.buffers).map(|(&address, buffer)| memory.read(address, buffer.len())).collect())
     }
 
-    fn run_natively(&self, binary: &Binary) -> Vec<Vec<u8>> {
+    fn emulate(&self, binary: &Binary, config: &Config, describe: Describe) -> Result<Vec<Vec<u8>>, Failure> {
+        let mut regions = Vec::new();
+        let (addresses, _) = self.place(describe, |contents| {
+            // Far apart, and each across a carry into the high half of its address.
+            let (start, writable) = (((regions.len() as u64 + 1) << 40) - 256, regions.len() < self.buffers.len());
+            regions.push_mut(Region { start, bytes: contents.into(), writable }).start
+        });
+        // A step here does less than a step of a wave on the GPU.
+        let step_limit = config.step_limit.saturating_mul(4);
+        executor::run(binary, addresses[addresses.len() - 1], self.groups, &mut regions, step_limit)
+            .map_err(Failure::Executor)?;
+        Ok(regions.into_iter().take(self.buffers.len()).map(|region| region.bytes).collect())
+    }
+
+    fn run_natively(&self, binary: &Binary, describe: Describe) -> Vec<Vec<u8>> {
         let target = binary.metadata.target;
-        assert!(can_run(target), "this CPU cannot run {} code", target.name());
+        assert!(
+            can_run(target) && Machine::of(target) == Machine::Native,
+            "this CPU cannot run {} code",
+            target.name()
+        );
         let mut placed = Vec::new();
-        let (addresses, _) = self.place(|contents| placed.push_mut(Guarded::new(contents, 16)).address());
+        let (addresses, _) = self.place(describe, |contents| placed.push_mut(Guarded::new(contents, 16)).address());
         // SAFETY: the CPU was checked, and a job has the buffers that its shader uses.
         unsafe { native::dispatch(binary, addresses[addresses.len() - 1], self.groups) };
         placed[..self.buffers.len()].iter().map(|buffer| buffer.contents().into()).collect()

@@ -3,6 +3,7 @@
 pub mod arithmetic;
 pub mod corpus;
 pub mod damage;
+pub mod executor;
 pub mod harness;
 pub mod isolate;
 pub mod module;

@@ -7,7 +7,7 @@ mod interval;
 mod kernel;
 mod values;
 
-use crate::harness::{self, Failure};
+use crate::harness::{self, Failure, Job};
 use crate::module::{Id, Module};
 use crate::scalar::{Operation, Type};
 use interval::Interval;
@@ -102,6 +102,11 @@ impl Case {
     /// The title and one of the modules that `check` runs, for checks that only compile.
     pub fn module(&self, uniform: bool) -> (String, Vec<u8>) {
         (self.title(), Kernel::new(self, uniform, Constants::None).job().module)
+    }
+
+    /// The same with its inputs.
+    pub fn job(&self, uniform: bool) -> (String, Job) {
+        (self.title(), Kernel::new(self, uniform, Constants::None).job())
     }
 
     /// Runs every form of the operation, and describes the first that is wrong.

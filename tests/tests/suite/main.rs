@@ -1,6 +1,6 @@
 //! The quick checks. The examples run the same ones at length.
 
-/// Makes a test of `check(target)` for each target. AVX-512 runs only when asked for, on a CPU that has it.
+/// Makes a test of `check(target)` for each target. AVX-512 code is emulated on a CPU that lacks it.
 macro_rules! on_every_target {
     ($($check:ident),+) => {$(
         mod $check {
@@ -22,8 +22,7 @@ macro_rules! on_every_target {
             }
 
             #[test]
-            #[ignore = "needs a CPU with AVX-512: run with --include-ignored"]
-            fn avx512() {
+            fn avx512_native_or_emulated() {
                 super::$check(Target::Avx512);
             }
         }
@@ -33,7 +32,9 @@ macro_rules! on_every_target {
 mod arguments;
 mod arithmetic;
 mod bad_input;
+mod executor;
 mod generator;
+mod images;
 mod programs;
 mod witness;
 mod workgroups;

@@ -1,0 +1,84 @@
+//! A shader that answers one query about an image in each invocation.
+
+use super::texture::Texture;
+use wavejit_compiler::{Binary, Target};
+use wavejit_runtime::layout::descriptor;
+use wavejit_tests::harness::{self, Job, Machine};
+use wavejit_tests::tools;
+
+/// Leaves part of a wave idle.
+pub const QUERIES: usize = 60;
+pub const IMAGES: usize = 3;
+
+/// Two vectors. The shader sees them as the floats `p` and `q`, and as the integers `i` and `j`.
+pub type Query = [[u32; 4]; 2];
+
+pub struct Kernel {
+    binary: Binary,
+}
+
+pub struct Outcome {
+    pub results: Vec<[u32; 4]>,
+    /// Of the first image, afterwards.
+    pub memory: Vec<u8>,
+}
+
+impl Kernel {
+    /// `body` works on `image`, or on `images[]`, whose declaration starts with `declaration`.
+    pub fn new(target: Target, declaration: &str, body: &str) -> Self {
+        let source = format!(
+            "#version 460
+            #extension GL_EXT_nonuniform_qualifier : require
+            #extension GL_EXT_shader_image_load_formatted : require
+            layout(local_size_x = {QUERIES}) in;
+            layout(binding = 0) readonly buffer Queries {{ ivec4 queries[][2]; }};
+            layout(binding = 1) writeonly buffer Results {{ uvec4 results[]; }};
+            layout(binding = 2) {declaration} images[{IMAGES}];
+            #define image images[0]
+            uint n = gl_LocalInvocationIndex;
+            void give(vec4 result) {{ results[n] = floatBitsToUint(result); }}
+            void give(ivec4 result) {{ results[n] = uvec4(result); }}
+            void give(uvec4 result) {{ results[n] = result; }}
+            void main() {{
+                ivec4 i = queries[n][0], j = queries[n][1];
+                vec4 p = intBitsToFloat(i), q = intBitsToFloat(j);
+                {body};
+            }}"
+        );
+        let job = Job { module: tools::glsl(&source), buffers: vec![Vec::new(); 3], ..Job::default() };
+        let mut layout = job.layout();
+        let images = &mut layout.bindings[2];
+        (images.count, images.stride, images.sampler_offset) = (IMAGES as u32, descriptor::COMBINED, descriptor::IMAGE);
+        let binary = harness::compile(&job.request(&layout, harness::checked(target)));
+        Self { binary: binary.unwrap_or_else(|failure| panic!("{body}: {failure}")) }
+    }
+
+    pub fn run(&self, queries: &[Query], textures: &[&Texture]) -> Outcome {
+        let memories: Vec<&[u8]> = textures.iter().map(|texture| &texture.memory[..]).collect();
+        self.run_described(queries, &memories, |n, address| {
+            let Texture { image, view, sampler, .. } = textures[n];
+            [&image.descriptor(address, view).unwrap()[..], &sampler.descriptor().unwrap()].concat()
+        })
+    }
+
+    /// `describe` makes an image's descriptor from its number and address.
+    pub fn run_described(
+        &self,
+        queries: &[Query],
+        memories: &[&[u8]],
+        describe: impl Fn(usize, u64) -> Vec<u32>,
+    ) -> Outcome {
+        let mut buffers =
+            vec![harness::bytes(queries.as_flattened().as_flattened().iter().copied()), vec![0xee; 16 * QUERIES]];
+        buffers.extend(memories.iter().map(|memory| memory.to_vec()));
+        let job = Job { buffers, groups: 1, ..Job::default() };
+        let set = |addresses: &[u64]| {
+            let images = (0..memories.len()).flat_map(|n| describe(n, addresses[2 + n]));
+            job.describe(&addresses[..2]).into_iter().chain(images).collect()
+        };
+        let buffers =
+            job.execute_on(Machine::of(self.binary.metadata.target), &self.binary, &harness::simulator_config(), &set);
+        let mut buffers = buffers.unwrap_or_else(|failure| panic!("{failure}"));
+        Outcome { results: harness::words(&buffers[1]).as_chunks().0.into(), memory: buffers.swap_remove(2) }
+    }
+}
