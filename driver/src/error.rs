@@ -1,7 +1,7 @@
 //! Every outcome other than `VK_SUCCESS`.
 
 use ash::vk;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -29,6 +29,11 @@ impl Error {
         Self::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format!("this compute-only device does not support {what}"))
     }
 
+    /// Unwinds to the nearest `catch`, without running the panic hook.
+    pub fn throw(self) -> ! {
+        resume_unwind(Box::new(self))
+    }
+
     /// Puts what the error leads to in front of its message.
     pub fn within(self, context: &str) -> Self {
         Self { message: self.message.map(|cause| format!("{context}: {cause}")), ..self }
@@ -44,6 +49,9 @@ impl From<vk::Result> for Error {
 /// Turns a panic into an error, so that it never unwinds into the application.
 pub fn catch<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+        if let Some(thrown) = payload.downcast_ref::<Error>() {
+            return Err(thrown.clone());
+        }
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Err(Error::new(vk::Result::ERROR_UNKNOWN, format!("internal error: {}", text.unwrap_or("a panic"))))
     })

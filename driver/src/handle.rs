@@ -1,6 +1,6 @@
 //! Vulkan handles. Each is the address of a boxed object behind a common header.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::{buffer, command, descriptor, device, image, instance, log, memory, physical};
 use crate::{pipeline, pipeline_cache, query, sync, wj};
 use ash::vk;
@@ -41,10 +41,10 @@ pub trait Handle: vk::Handle + Copy {
     }
 
     /// # Safety
-    /// As for `get_optional`. A null handle panics, which the entry point reports.
+    /// As for `get_optional`. A null handle unwinds to the entry point, which reports it.
     unsafe fn get<'a>(self) -> &'a Self::Object {
         // SAFETY: the caller's promise.
-        unsafe { self.get_optional() }.expect("the application passed a null handle")
+        unsafe { self.get_optional() }.unwrap_or_else(|| Error::misuse("the application passed a null handle").throw())
     }
 
     /// # Safety

@@ -42,7 +42,7 @@ pub unsafe fn instance(name: &str) -> vk::PFN_vkVoidFunction {
         PFN_vkCreateInstance => instance::create,
         PFN_vkDestroyInstance => instance::destroy,
         PFN_vkEnumeratePhysicalDevices => instance::enumerate_devices,
-        PFN_vkEnumeratePhysicalDeviceGroups | KHR => instance::enumerate_device_groups,
+        PFN_vkEnumeratePhysicalDeviceGroups => instance::enumerate_device_groups,
         PFN_vkCreateDebugUtilsMessengerEXT => debug::create_messenger,
         PFN_vkDestroyDebugUtilsMessengerEXT => debug::destroy_messenger,
     }
@@ -88,7 +88,7 @@ pub unsafe fn device(name: &str) -> vk::PFN_vkVoidFunction {
     typed! { name;
         PFN_vkGetDeviceProcAddr => loader::get_device_proc_addr,
         PFN_vkDestroyDevice => device::destroy,
-        PFN_vkGetDeviceGroupPeerMemoryFeatures | KHR => device::peer_memory_features,
+        PFN_vkGetDeviceGroupPeerMemoryFeatures => device::peer_memory_features,
         PFN_vkCreatePrivateDataSlot | EXT => device::create_private_data_slot,
         PFN_vkDestroyPrivateDataSlot | EXT => destroy,
         PFN_vkSetPrivateData | EXT => device::set_private_data,
@@ -215,13 +215,13 @@ pub unsafe fn device(name: &str) -> vk::PFN_vkVoidFunction {
         PFN_vkEndCommandBuffer => command_buffer::end,
         PFN_vkResetCommandBuffer => command_buffer::reset,
         PFN_vkCmdExecuteCommands => command_buffer::cmd_execute,
-        PFN_vkCmdSetDeviceMask | KHR => command_buffer::cmd_set_device_mask,
+        PFN_vkCmdSetDeviceMask => command_buffer::cmd_set_device_mask,
 
         PFN_vkCmdBindPipeline => dispatch::cmd_bind_pipeline,
         PFN_vkCmdBindDescriptorSets => dispatch::cmd_bind_sets,
         PFN_vkCmdPushConstants => dispatch::cmd_push_constants,
         PFN_vkCmdDispatch => dispatch::cmd_dispatch,
-        PFN_vkCmdDispatchBase | KHR => dispatch::cmd_dispatch_base,
+        PFN_vkCmdDispatchBase => dispatch::cmd_dispatch_base,
         PFN_vkCmdDispatchIndirect => dispatch::cmd_dispatch_indirect,
 
         PFN_vkCmdCopyBuffer => transfer::cmd_copy_buffer,

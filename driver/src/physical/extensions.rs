@@ -12,9 +12,9 @@ macro_rules! extensions {
     };
 }
 
+/// Device groups are offered only as core. Given the extension, `vulkaninfo` asks for a swapchain and reports errors.
 const INSTANCE: &[Extension] = extensions![
     ext::debug_utils,
-    khr::device_group_creation,
     khr::external_fence_capabilities,
     khr::external_memory_capabilities,
     khr::external_semaphore_capabilities,
@@ -48,7 +48,6 @@ const DEVICE: &[Extension] = extensions![
     khr::copy_commands2,
     khr::dedicated_allocation,
     khr::descriptor_update_template,
-    khr::device_group,
     khr::driver_properties,
     khr::external_fence,
     khr::external_memory,

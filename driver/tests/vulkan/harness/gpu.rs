@@ -1,0 +1,169 @@
+//! An instance and a device with nearly everything enabled.
+
+use ash::prelude::VkResult;
+use ash::{ext, khr, vk};
+use std::ffi::{CStr, c_void};
+use std::ops::Deref;
+use std::sync::Mutex;
+
+static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+/// What the debug messenger has heard.
+pub fn messages() -> String {
+    MESSAGES.lock().unwrap().join("\n")
+}
+
+unsafe extern "system" fn hear(
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    _: *mut c_void,
+) -> vk::Bool32 {
+    let data = unsafe { &*data };
+    if unsafe { data.message_id_name_as_c_str() } != Some(c"Loader Message") {
+        MESSAGES
+            .lock()
+            .unwrap()
+            .push(format!("{severity:?}: {}", unsafe { CStr::from_ptr(data.p_message) }.to_string_lossy()));
+    }
+    vk::FALSE
+}
+
+pub fn instance() -> ash::Instance {
+    use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+    use vk::DebugUtilsMessageTypeFlagsEXT as Kind;
+    unsafe {
+        let loader = Box::leak(Box::new(ash::Entry::load().unwrap()));
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
+        let extensions = [ext::debug_utils::NAME.as_ptr()];
+        let info =
+            vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
+        let instance = loader.create_instance(&info, None).unwrap();
+        let messenger = vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::ERROR | Severity::WARNING | Severity::INFO)
+            .message_type(Kind::GENERAL | Kind::VALIDATION)
+            .pfn_user_callback(Some(hear));
+        ext::debug_utils::Instance::new(loader, &instance).create_debug_utils_messenger(&messenger, None).unwrap();
+        instance
+    }
+}
+
+pub struct Gpu {
+    pub instance: ash::Instance,
+    pub physical: vk::PhysicalDevice,
+    pub device: ash::Device,
+    pub queues: [vk::Queue; 2],
+    pub pool: vk::CommandPool,
+}
+
+impl Deref for Gpu {
+    type Target = ash::Device;
+
+    fn deref(&self) -> &ash::Device {
+        &self.device
+    }
+}
+
+impl Gpu {
+    pub fn open() -> Self {
+        Self::with_robustness(false)
+    }
+
+    pub fn with_robustness(robust: bool) -> Self {
+        let instance = instance();
+        unsafe {
+            let physical = instance.enumerate_physical_devices().unwrap()[0];
+            let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
+            let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
+            let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
+            let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
+            let mut identifiers = vk::PhysicalDeviceShaderModuleIdentifierFeaturesEXT::default();
+            let mut per_pipeline = vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default();
+            let mut all = vk::PhysicalDeviceFeatures2::default()
+                .push_next(&mut v11)
+                .push_next(&mut v12)
+                .push_next(&mut executables)
+                .push_next(&mut identifiers)
+                .push_next(&mut per_pipeline);
+            instance.get_physical_device_features2(physical, &mut all);
+            instance.get_physical_device_features2(
+                physical,
+                &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut v13),
+            );
+            all.features.robust_buffer_access = robust.into();
+            v13.robust_image_access = robust.into();
+            let mut robustness = vk::PhysicalDeviceRobustness2FeaturesEXT::default()
+                .robust_buffer_access2(robust)
+                .robust_image_access2(robust)
+                .null_descriptor(robust);
+
+            let extensions = [
+                ext::calibrated_timestamps::NAME,
+                ext::external_memory_host::NAME,
+                ext::pipeline_robustness::NAME,
+                ext::robustness2::NAME,
+                ext::shader_module_identifier::NAME,
+                khr::pipeline_executable_properties::NAME,
+                khr::push_descriptor::NAME,
+            ]
+            .map(CStr::as_ptr);
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0; 2])];
+            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+            let info = info.push_next(&mut all).push_next(&mut v13).push_next(&mut robustness);
+            let device = instance.create_device(physical, &info, None).unwrap();
+            let pool = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+            let pool = device.create_command_pool(&pool, None).unwrap();
+            Self { queues: [0, 1].map(|index| device.get_device_queue(0, index)), instance, physical, device, pool }
+        }
+    }
+
+    pub fn name(&self) -> String {
+        let properties = unsafe { self.instance.get_physical_device_properties(self.physical) };
+        properties.device_name_as_c_str().unwrap().to_str().unwrap().into()
+    }
+
+    pub fn try_record(
+        &self,
+        level: vk::CommandBufferLevel,
+        body: impl FnOnce(vk::CommandBuffer),
+    ) -> VkResult<vk::CommandBuffer> {
+        unsafe {
+            let info =
+                vk::CommandBufferAllocateInfo::default().command_pool(self.pool).level(level).command_buffer_count(1);
+            let commands = self.allocate_command_buffers(&info)?[0];
+            let inheritance = vk::CommandBufferInheritanceInfo::default();
+            self.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance))?;
+            body(commands);
+            self.end_command_buffer(commands).map(|()| commands)
+        }
+    }
+
+    pub fn record(&self, body: impl FnOnce(vk::CommandBuffer)) -> vk::CommandBuffer {
+        self.try_record(vk::CommandBufferLevel::PRIMARY, body).unwrap_or_else(|error| panic!("{error}: {}", messages()))
+    }
+
+    pub fn submit(&self, commands: vk::CommandBuffer) -> vk::Fence {
+        unsafe {
+            let fence = self.create_fence(&Default::default(), None).unwrap();
+            self.queue_submit(self.queues[0], &[vk::SubmitInfo::default().command_buffers(&[commands])], fence)
+                .unwrap();
+            fence
+        }
+    }
+
+    pub fn try_run(&self, body: impl FnOnce(vk::CommandBuffer)) -> VkResult<()> {
+        unsafe { self.wait_for_fences(&[self.submit(self.record(body))], true, u64::MAX) }
+    }
+
+    pub fn run(&self, body: impl FnOnce(vk::CommandBuffer)) {
+        self.try_run(body).unwrap_or_else(|error| panic!("{error}: {}", messages()));
+    }
+
+    pub fn barrier(&self, commands: vk::CommandBuffer) {
+        let (stages, access) =
+            (vk::PipelineStageFlags2::ALL_COMMANDS, vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE);
+        let all = vk::MemoryBarrier2::default().src_stage_mask(stages).dst_stage_mask(stages);
+        let all = [all.src_access_mask(access).dst_access_mask(access)];
+        unsafe { self.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().memory_barriers(&all)) };
+    }
+}

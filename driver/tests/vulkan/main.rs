@@ -1,0 +1,13 @@
+//! The driver as programs see it: through the system's Vulkan loader.
+
+#![allow(clippy::undocumented_unsafe_blocks, reason = "every Vulkan call is unsafe, and each test is a valid program")]
+
+mod descriptors;
+mod device;
+mod dispatch;
+mod harness;
+mod images;
+mod pipelines;
+mod sync;
+mod tools;
+mod transfers;
