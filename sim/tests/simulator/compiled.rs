@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use object::{Object, ObjectSection, ObjectSymbol};
-use wavejit_sim::{Config, Dispatch, FaultKind, Hazard, Memory, Program, ProgramInfo};
+use wavejit_sim::Hazard::{self, MadForwarding, MaskWrite, TwoPasses};
+use wavejit_sim::{Config, Dispatch, FaultKind, Memory, Program, ProgramInfo};
 
 use crate::tools::{pipe, to_words};
 
@@ -42,7 +43,7 @@ fn on_host(wave_size: u32) -> BTreeMap<String, Vec<u8>> {
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("host").display().to_string();
     let (source, wave) = (format!("{FOLDER}/host.c"), format!("-DWAVE={wave_size}"));
-    let flags = ["-w", "-ffp-contract=off", "-ffloat16-excess-precision=none", "-fwrapv", "-lm", "-pthread"];
+    let flags = ["-w", "-ffp-contract=off", "-fexcess-precision=16", "-fwrapv", "-lm", "-pthread"];
     pipe("clang-19", &[&[&source, &wave, "-o", &program], &flags[..]].concat(), b"");
     let records = pipe(&program, &[], &INPUT);
     let record = |bytes: &[u8]| (String::from_utf8_lossy(&bytes[..64]).trim().to_owned(), bytes[64..].to_vec());
@@ -103,6 +104,8 @@ fn simulate(kernel: &Kernel, bytes: &[u8], config: &Config) -> Result<Vec<u8>, w
     Ok(memory.read(output, 8 * INVOCATIONS))
 }
 
+/// LLVM lets a 64-bit mad's result overlap the undefined half of an addend, and a compare's mask overlap its scalar
+/// source. LLVM 19 also lacks half of the mask write rule.
 fn compare_with_host(wave_size: u32, llc_22: bool, waived_hazards: &'static [Hazard]) {
     let (kernels, host) = (compile(wave_size, llc_22), &HOST[wave_size as usize / 64]);
     assert_eq!(kernels.len(), host.len());
@@ -140,20 +143,20 @@ fn compare_with_host(wave_size: u32, llc_22: bool, waived_hazards: &'static [Haz
 
 #[test]
 fn clang_19_wave32() {
-    compare_with_host(32, false, &[]);
+    compare_with_host(32, false, &[MadForwarding]);
 }
 
 #[test]
 fn clang_19_wave64() {
-    compare_with_host(64, false, &[Hazard::MaskWrite, Hazard::TwoPasses]);
+    compare_with_host(64, false, &[MadForwarding, TwoPasses, MaskWrite]);
 }
 
 #[test]
 fn llc_22_wave32() {
-    compare_with_host(32, true, &[]);
+    compare_with_host(32, true, &[MadForwarding]);
 }
 
 #[test]
 fn llc_22_wave64() {
-    compare_with_host(64, true, &[Hazard::TwoPasses]);
+    compare_with_host(64, true, &[MadForwarding, TwoPasses]);
 }

@@ -3,7 +3,7 @@
 #include "portable.h"
 
 #define ID (GROUP_ID * GROUP_SIZE + LOCAL_ID)
-#define AS(type, value) ON_GPU(__builtin_astype(value, type), ((union { __typeof__(value) from; type to; }){value}).to)
+#define AS(type, value) ON_GPU(__builtin_astype(value, type), ({ __auto_type from = value; *(type *)&from; }))
 #define OPERANDS(type, index) \
   type a = *(GLOBAL type *)&in[3 * (index)], b = *(GLOBAL type *)&in[3 * (index) + 1], c = *(GLOBAL type *)&in[3 * (index) + 2]
 #define MIN __builtin_elementwise_min
@@ -52,10 +52,11 @@ VECTOR(short_products, u32, mix((a & 0xffffff) * (b & 0xffffff) + c, (i64)((i32)
 VECTOR(packed_unsigned, u16x2, mix(AS(u32, a * b + c), AS(u32, MIN(a, b.yx) - (c >> (b & (u16)15)))))
 VECTOR(packed_signed, i16x2, mix(AS(u32, __builtin_elementwise_sub_sat(a, b)), AS(u32, MAX(a, c) >> (i16)3)))
 
-// Adding zero hides which zero a minimum picks, and multiplying by `one` quiets a signalling NaN.
+// Adding zero hides which zero a minimum picks, and doubling quiets a signalling NaN. A divisor's mantissa is never
+// all ones: the last bit of that quotient depends on which way the reciprocal's estimate errs.
 #define FLOATS(F, bits, f, I) \
   VECTOR(arithmetic_##F, F, mix(mix(bits(a + b), bits(a - c)), bits(-a * __builtin_fabs##f(b)))) \
-  VECTOR(divide_##F, F, bits(a / b)) \
+  VECTOR(divide_##F, F, bits(a / AS(F, (I)(AS(I, b) & ~8)))) \
   VECTOR(root_##F, F, bits((F)__builtin_sqrt##f(a))) \
   VECTOR(order_##F, F, COMPARISONS | !(a < c) << 6 | __builtin_isnan(a) << 7 | __builtin_isnormal(b) << 8 | !!__builtin_isinf(c) << 9) \
   VECTOR(extremes_##F, F, bits((F)__builtin_fmax##f(__builtin_fmin##f(a + a, b + b), c + c) + (F)0)) \
