@@ -183,6 +183,11 @@ impl Inst {
         Self { imm, ..self }
     }
 
+    /// The same instruction on operands that are equal, or that the target reads as equal.
+    pub fn with_args(self, args: [Value; 3]) -> Self {
+        Self { args, ..self }
+    }
+
     pub fn with_flags(self, flags: Flags) -> Self {
         Self { flags, ..self }
     }

@@ -163,6 +163,15 @@ impl Builder {
         std::array::from_fn(|n| results[n])
     }
 
+    /// `if condition { then }`, for an arm that may end by leaving an outer region.
+    pub fn if_then(&mut self, condition: Value, then: impl FnOnce(&mut Self)) {
+        let arm = |out: &mut Self| {
+            then(out);
+            []
+        };
+        self.if_else(condition, arm, |_| []);
+    }
+
     /// Turns a loop that never repeats into a block.
     fn straighten(&mut self, opener: Value) {
         let first_values: Values = self.operands(&self[opener]).into();

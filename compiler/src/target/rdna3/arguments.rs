@@ -1,0 +1,114 @@
+//! Where each input is when a wave starts, for the root block and for an embedder's own layout.
+
+use crate::ir::{Body, Input, Op};
+use crate::layout::{Arguments, Memory, Place, SetAddress, root};
+use crate::{Error, ErrorKind, Result};
+
+const FIRST_COPY: u8 = 2;
+const ROOT_USER_SGPRS: u8 = 13;
+const MAX_USER_SGPRS: u8 = 16;
+/// The workgroup id and TG_SIZE.
+pub const SYSTEM_SGPRS: u8 = 4;
+const PUSH_DWORDS: usize = root::PUSH_CONSTANT_BYTES as usize / 4;
+
+pub struct Inputs {
+    pub user_sgprs: u8,
+    pub address_high: u32,
+    pub sets: Vec<Option<SetAddress>>,
+    pub group_counts: [Option<Place>; 3],
+    pub push_constants: Option<Memory>,
+    /// By dword.
+    pub inline_push_constants: [Option<u8>; PUSH_DWORDS],
+    pub dynamic_descriptors: Option<Memory>,
+    pub root_copies: Vec<u16>,
+}
+
+impl Inputs {
+    /// The root block, with copies in registers of what the shader reads first: set addresses,
+    /// then group counts, then push constants.
+    pub fn of_root(body: &Body) -> Self {
+        let behind_root = |offset: u32| Memory { sgpr: 0, narrow: false, offset };
+        let (mut sets, mut counts, mut push) = (0u32, 0u32, Vec::new());
+        for (_, inst) in body.iter() {
+            match inst.op {
+                Op::Input(Input::SetAddress(set)) => sets |= 1 << (set % 32),
+                Op::Input(Input::GroupCount(axis)) => counts |= 1 << axis,
+                Op::Load(access) if inst.is_argument_load(body) && body[inst.args[0]].op == Op::Input(Input::PushAddress) => {
+                    push.push(inst.imm as usize / 4..(inst.imm as usize + usize::from(access.bytes)).div_ceil(4));
+                }
+                _ => {}
+            }
+        }
+
+        let mut root_copies = Vec::new();
+        let mut place = |offset: u32, dwords: u16, wanted: bool| {
+            let sgpr = FIRST_COPY + root_copies.len() as u8;
+            if !wanted || sgpr + dwords as u8 > ROOT_USER_SGPRS {
+                return Place::Memory(behind_root(offset));
+            }
+            root_copies.extend((0..dwords).map(|dword| offset as u16 / 4 + dword));
+            Place::Sgpr(sgpr)
+        };
+        let set = |set: u32| SetAddress { place: place(root::SET_ADDRESSES + 8 * set, 2, sets >> set & 1 != 0), narrow: false };
+        let sets = (0..root::MAX_SETS).map(set).map(Some).collect();
+        let group_counts = [0, 1, 2].map(|axis| Some(place(root::GROUP_COUNTS + 4 * axis, 1, counts >> axis & 1 != 0)));
+        let mut inline_push_constants = [None; PUSH_DWORDS];
+        for dword in push.into_iter().flatten().filter(|&dword| dword < PUSH_DWORDS) {
+            if inline_push_constants[dword].is_none()
+                && let Place::Sgpr(sgpr) = place(root::PUSH_CONSTANTS + 4 * dword as u32, 1, true)
+            {
+                inline_push_constants[dword] = Some(sgpr);
+            }
+        }
+        Self {
+            user_sgprs: ROOT_USER_SGPRS,
+            address_high: 0,
+            sets,
+            group_counts,
+            push_constants: Some(behind_root(root::PUSH_CONSTANTS)),
+            inline_push_constants,
+            dynamic_descriptors: Some(behind_root(root::DYNAMIC_DESCRIPTORS)),
+            root_copies,
+        }
+    }
+
+    pub fn of_embedder(arguments: &Arguments, wave_size: u32) -> Result<Self> {
+        let invalid = |message: &str| Error::new(ErrorKind::InvalidRequest, message);
+        let width = |narrow: bool| if narrow { 1 } else { 2 };
+        let span = |place: Place, dwords: u32| match place {
+            Place::Sgpr(sgpr) => u32::from(sgpr) + dwords,
+            Place::Memory(memory) => u32::from(memory.sgpr) + width(memory.narrow),
+        };
+        let pointers = arguments.push_constants.iter().chain(&arguments.dynamic_descriptors);
+        let mut ends = (arguments.sets.iter().flatten().map(|set| span(set.place, width(set.narrow))))
+            .chain(pointers.map(|&memory| span(Place::Memory(memory), 0)))
+            .chain(arguments.group_counts.map(|place| span(place, 3)))
+            .chain(arguments.inline_push_constants.iter().map(|inline| u32::from(inline.sgpr) + 1));
+        if arguments.user_sgprs > MAX_USER_SGPRS {
+            return Err(invalid("the layout has more than 16 user SGPRs"));
+        }
+        if ends.any(|end| end > arguments.user_sgprs.into()) {
+            return Err(invalid("the layout places an input past its user SGPRs"));
+        }
+        let mut inline_push_constants = [None; PUSH_DWORDS];
+        for inline in &arguments.inline_push_constants {
+            let entry = inline_push_constants.get_mut(usize::from(inline.dword));
+            *entry.ok_or_else(|| invalid("the layout inlines a push constant past byte 256"))? = Some(inline.sgpr);
+        }
+        let count = |axis: u8| match arguments.group_counts? {
+            Place::Sgpr(sgpr) => Some(Place::Sgpr(sgpr + axis)),
+            Place::Memory(memory) => Some(Place::Memory(Memory { offset: memory.offset.checked_add(4 * u32::from(axis))?, ..memory })),
+        };
+        Ok(Self {
+            // gfx1100 starts a wave32 wrongly unless it is given at least 16 SGPRs.
+            user_sgprs: arguments.user_sgprs.max(if wave_size == 32 { 16 - SYSTEM_SGPRS } else { 0 }),
+            address_high: arguments.address_high,
+            sets: arguments.sets.clone(),
+            group_counts: [0, 1, 2].map(count),
+            push_constants: arguments.push_constants,
+            inline_push_constants,
+            dynamic_descriptors: arguments.dynamic_descriptors,
+            root_copies: Vec::new(),
+        })
+    }
+}

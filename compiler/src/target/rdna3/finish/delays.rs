@@ -1,0 +1,93 @@
+//! `s_delay_alu`: tells the scheduler that an instruction needs a result which is not ready, so that
+//! it runs another wave instead of stalling the ALU. It affects only speed.
+
+use super::{Line, REGISTERS, registers};
+use crate::target::rdna3::isa::Mnemonic::s_delay_alu;
+use crate::target::rdna3::isa::{TRANS, flag};
+
+/// A VALU result is ready this many instructions after it was issued.
+const VALU_LATENCY: u32 = 5;
+/// The codes of `instid`: the nth VALU back is n, then come these.
+const TRANS_BACK: u32 = 4;
+const ONE_SALU_CYCLE: u32 = 9;
+/// One `s_delay_alu` can describe a second instruction up to this far after the first.
+const MAX_SKIP: usize = 5;
+
+#[derive(Clone, Copy, Default)]
+struct Write {
+    /// When it was issued, counting instructions from 1.
+    time: u32,
+    /// Which VALU or transcendental it was; zero for a SALU.
+    number: u32,
+    is_trans: bool,
+}
+
+pub struct Delays {
+    writes: [Write; REGISTERS],
+    time: u32,
+    /// Plain VALUs and transcendentals so far.
+    counts: [u32; 2],
+    /// Results issued up to this time are ready.
+    ready: u32,
+    /// The line of an `s_delay_alu` that has room for a second instruction.
+    open: Option<usize>,
+}
+
+impl Default for Delays {
+    fn default() -> Self {
+        Self { writes: [Write::default(); REGISTERS], time: 0, counts: [0; 2], ready: 0, open: None }
+    }
+}
+
+impl Delays {
+    /// For where time passes: a branch, a label or a wait for the ALU.
+    pub fn forget(&mut self) {
+        (self.ready, self.open) = (self.time, None);
+    }
+
+    #[inline]
+    pub fn before(&mut self, group: &[Line], lines: &mut Vec<Line>) {
+        let op = group[0].op();
+        self.time += 1;
+        if !op.is_valu() && !op.is_salu() {
+            // A clause may yet be inserted here, which would spoil a count of instructions.
+            self.open = None;
+            return;
+        }
+        let read = group.iter().flat_map(Line::sources).flat_map(|&source| registers(source)).map(|register| self.writes[register]);
+        let latest = read.filter(|write| write.time > self.ready && self.stalls(write, op.is_valu())).max_by_key(|write| write.time);
+        if let Some(write) = latest {
+            let back = self.counts[usize::from(write.is_trans)] + 1 - write.number;
+            self.announce(if write.number == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(write.is_trans) }, lines);
+            self.ready = write.time;
+        }
+
+        let is_trans = op.has(TRANS);
+        self.counts[usize::from(is_trans)] += u32::from(op.is_valu());
+        let write = Write { time: self.time, number: if op.is_valu() { self.counts[usize::from(is_trans)] } else { 0 }, is_trans };
+        for &result in group.iter().flat_map(Line::results) {
+            self.writes[registers(result)].fill(write);
+        }
+    }
+
+    #[inline]
+    fn stalls(&self, write: &Write, reader_is_valu: bool) -> bool {
+        match self.time - write.time {
+            elapsed if write.number == 0 => reader_is_valu && elapsed == 1,
+            elapsed if write.is_trans => elapsed < 2 * VALU_LATENCY && self.counts[1] - write.number < 3,
+            elapsed => elapsed < VALU_LATENCY,
+        }
+    }
+
+    fn announce(&mut self, code: u32, lines: &mut Vec<Line>) {
+        if let Some(open) = self.open.take() {
+            let skip = lines[open + 1..].iter().take(2 * MAX_SKIP + 2).filter(|line| !line.instr.has(flag::DUAL)).count();
+            if skip <= MAX_SKIP {
+                lines[open].instr.imm |= (skip as u32) << 4 | code << 7;
+                return;
+            }
+        }
+        self.open = Some(lines.len());
+        lines.push(Line::new(s_delay_alu.with(code), &[]));
+    }
+}

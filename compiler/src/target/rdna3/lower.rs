@@ -1,0 +1,85 @@
+//! What gfx1100 needs spelled out in IR, where it can still be shared and hoisted.
+
+use crate::ir::{Access, Builder, Dim, Float, Input, Inst, Op, Relation, Space, Ty, Value};
+
+/// Afterwards, operations on buffers and images take the descriptors themselves.
+pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
+    let [a, b, c] = inst.args;
+    Some(match inst.op {
+        Op::Load(Access { space: Space::Buffer, .. }) | Op::Store(Access { space: Space::Buffer, .. }) | Op::Atomic(Space::Buffer, _) => {
+            let descriptor = out.load_constant(Ty::Tuple(4), a, 0);
+            out.emit(inst.with_args([descriptor, b, c]))
+        }
+        Op::ImageLoad(dim) | Op::ImageStore(dim) | Op::ImageAtomic(dim, _) | Op::ImageSample(dim) => {
+            let descriptor = out.load_constant(Ty::Tuple(if dim == Dim::Buffer { 4 } else { 8 }), a, 0);
+            let last = if inst.op == Op::ImageSample(dim) { out.load_constant(Ty::Tuple(4), c, 0) } else { c };
+            out.emit(inst.with_args([descriptor, b, last]))
+        }
+        Op::Input(Input::LocalIndex) => {
+            let index = (0..3).rev().fold(Value::ZERO, |outer, axis| {
+                let scaled = out.op_imm(Op::IMul, outer, out.info.workgroup_size[usize::from(axis)].into());
+                let id = out.input(Input::LocalId(axis));
+                out.op(Op::IAdd, &[scaled, id])
+            });
+            out.assume(index, out.info.invocations() - 1, 0);
+            index
+        }
+        Op::FDiv(Float::F64) => divide(out, a, b),
+        Op::FDiv(float) => {
+            let reciprocal = out.op_with(Op::Rcp(float), &[b], inst.flags);
+            out.op_with(Op::FMul(float), &[a, reciprocal], inst.flags)
+        }
+        Op::Rcp(Float::F64) => {
+            let one = out.float(Float::F64, 1.0);
+            divide(out, one, a)
+        }
+        Op::Sqrt(Float::F64) => square_root(out, a, false),
+        Op::Rsq(Float::F64) => square_root(out, a, true),
+        _ => return None,
+    })
+}
+
+const MUL: Op = Op::FMul(Float::F64);
+
+/// `c - a * b`
+fn residual(out: &mut Builder, a: Value, b: Value, c: Value) -> Value {
+    let negated = out.op(Op::FNeg(Float::F64), &[a]);
+    out.op(Op::Fma(Float::F64), &[negated, b, c])
+}
+
+/// Newton's steps turn zeros and infinities into NaN; the estimate is right for those.
+fn unless_nan(out: &mut Builder, refined: Value, estimate: Value) -> Value {
+    let is_number = out.op(Op::FCmp(Float::F64, Relation::ORDERED), &[refined, refined]);
+    out.select(is_number, refined, estimate)
+}
+
+/// The hardware's double reciprocal has only a float's precision.
+fn divide(out: &mut Builder, dividend: Value, divisor: Value) -> Value {
+    let (one, estimate) = (out.float(Float::F64, 1.0), out.op(Op::Rcp(Float::F64), &[divisor]));
+    let error = residual(out, divisor, estimate, one);
+    let reciprocal = out.op(Op::Fma(Float::F64), &[error, estimate, estimate]);
+    let quotient = out.op(MUL, &[dividend, reciprocal]);
+    let rest = residual(out, divisor, quotient, dividend);
+    let refined = out.op(Op::Fma(Float::F64), &[rest, reciprocal, quotient]);
+    let rough = out.op(MUL, &[dividend, estimate]);
+    unless_nan(out, refined, rough)
+}
+
+/// Goldschmidt's iteration, which refines the root and half its inverse together.
+fn square_root(out: &mut Builder, value: Value, inverse: bool) -> Value {
+    let (half, estimate) = (out.float(Float::F64, 0.5), out.op(Op::Rsq(Float::F64), &[value]));
+    let mut pair = [value, half].map(|factor| out.op(MUL, &[factor, estimate]));
+    for _ in 0..2 {
+        let error = residual(out, pair[0], pair[1], half);
+        pair = pair.map(|term| out.op(Op::Fma(Float::F64), &[term, error, term]));
+    }
+    let [root, half_inverse] = pair;
+    if inverse {
+        let refined = out.op_imm(MUL, half_inverse, 2f64.to_bits());
+        return unless_nan(out, refined, estimate);
+    }
+    let rest = residual(out, root, root, value);
+    let refined = out.op(Op::Fma(Float::F64), &[rest, half_inverse, root]);
+    let rough = out.op(Op::Sqrt(Float::F64), &[value]);
+    unless_nan(out, refined, rough)
+}

@@ -1,0 +1,130 @@
+//! The gfx1100 back end, for waves of 32 and 64.
+
+mod arguments;
+mod finish;
+mod isa;
+mod lower;
+mod operand;
+mod resources;
+mod schedule;
+mod select;
+pub mod waterfall;
+
+pub use lower::lower;
+
+use crate::ir::{Body, Info};
+use crate::machine::{File, Function, Path};
+use crate::regalloc::{Allocator, FileRules, Usage};
+use crate::{Binary, Error, ErrorKind, Metadata, Observer, Request, Result, Statistics, Switch};
+use arguments::Inputs;
+use finish::{Finisher, Line, Listing, Spills};
+use isa::{Format, Instr, Mnemonic, flag};
+use operand::{SPARE_PAIR, VCC};
+use schedule::Schedule;
+use select::WHOLE_WAVE_REGISTERS;
+
+/// The fewest VGPRs that must be left once scalar spills have taken theirs.
+const MIN_VGPRS: u32 = 12;
+
+#[derive(Default)]
+pub struct Backend {
+    schedule: Schedule,
+    tables: select::Tables,
+    code: Function<Instr>,
+    allocator: Allocator,
+    finisher: Finisher,
+}
+
+impl Backend {
+    pub fn compile(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
+        let options = &request.options;
+        let inputs = match request.layout.and_then(|layout| layout.arguments.as_ref()) {
+            Some(arguments) => Inputs::of_embedder(arguments, info.wave_size)?,
+            None => Inputs::of_root(body),
+        };
+        self.schedule.run(body, !options.disabled.contains(Switch::Schedule));
+        observer.pass_finished("schedule", body);
+        let uses_whole_wave = select::run(body, info, &inputs, &self.schedule.order, &mut self.tables, &mut self.code)?;
+        observer.pass_finished("select", &self.code);
+
+        let scalars = self.allocate_scalars(info, request)?;
+        // The VGPRs after v0 serve whole-wave operations, then spilled scalars.
+        let first_spill_register = 1 + if uses_whole_wave { WHOLE_WAVE_REGISTERS.len() as u32 } else { 0 };
+        let reserved = first_spill_register + scalars.slots.div_ceil(info.wave_size);
+        let vectors = self.allocate_vectors(info, request, reserved)?;
+        observer.pass_finished("regalloc", &self.code);
+
+        let spills = Spills { first_register: first_spill_register, lanes: info.wave_size, first_byte: info.scratch_bytes };
+        let (mut bytes, code_size) = self.finisher.run(&self.code, &spills, info.wave_size);
+        let (vgprs, scratch_bytes) = (vectors.registers.max(reserved), info.scratch_bytes + 4 * vectors.slots);
+        let metadata = Metadata {
+            target: options.target,
+            entry: info.entry.clone(),
+            code_bytes: bytes.len() as u32,
+            constant_bytes: info.tables.len() as u32,
+            wave_size: info.wave_size,
+            workgroup_size: info.workgroup_size,
+            shared_bytes: info.shared_bytes,
+            scratch_bytes,
+            rsrc: resources::program_registers(info, &inputs, vgprs, scratch_bytes, code_size as u32),
+            root_copies: inputs.root_copies,
+            workspace_bytes: 0,
+        };
+        bytes.extend_from_slice(&info.tables);
+        let [instructions, valu, salu, vmem, smem, branches] = count_instructions(&self.finisher.lines);
+        let statistics = [
+            instructions,
+            code_size as u32,
+            valu,
+            salu,
+            vmem,
+            smem,
+            branches,
+            scalars.registers,
+            resources::allocated_vgprs(info, vgprs).min(256),
+            scalars.spilled,
+            vectors.spilled,
+            (scratch_bytes * info.wave_size).next_multiple_of(256),
+            resources::allocated_lds(info),
+            resources::waves_per_simd(info, vgprs) * info.wave_size / 32,
+        ];
+        observer.pass_finished("encode", &Listing(&self.finisher.lines));
+        Ok(Binary { bytes, metadata, statistics: Statistics(statistics.map(u64::from)) })
+    }
+
+    fn allocate_scalars(&mut self, info: &Info, request: &Request) -> Result<Usage> {
+        let limit = request.options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
+        // A wave32 may not keep a mask in VCC's upper half.
+        let registers: Vec<u8> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
+        let rules = FileRules { file: File::Scalar, registers: &registers, path: Path::Wave, aligned: true };
+        self.allocator.allocate(&mut self.code, &rules, request.options.verify)
+    }
+
+    fn allocate_vectors(&mut self, info: &Info, request: &Request, reserved: u32) -> Result<Usage> {
+        let limit = resources::vgpr_limit(info);
+        if reserved + MIN_VGPRS > limit {
+            return Err(Error::new(ErrorKind::LimitExceeded, "too many uniform values are live at once"));
+        }
+        let wanted = request.options.registers.vector.map_or(usize::MAX, usize::from);
+        let registers: Vec<u8> = std::iter::once(0).chain(reserved..limit).map(|register| register as u8).take(wanted).collect();
+        let rules = FileRules { file: File::Vector, registers: &registers, path: Path::Lane, aligned: false };
+        self.allocator.allocate(&mut self.code, &rules, request.options.verify)
+    }
+}
+
+/// All instructions, then VALU, SALU, VMEM, SMEM and branches. A VOPD is one instruction.
+fn count_instructions(lines: &[Line]) -> [u32; 6] {
+    let mut counts = [0; 6];
+    for op in lines.iter().filter(|line| line.op() != Mnemonic::label && !line.instr.has(flag::DUAL)).map(Line::op) {
+        let kinds = [
+            true,
+            op.is_valu(),
+            op.is_salu() && op != Mnemonic::s_waitcnt_vscnt,
+            op.is_vmem() && !matches!(op, Mnemonic::gl0_inv | Mnemonic::gl1_inv),
+            op.format() == Format::Smem,
+            op.is_branch(),
+        ];
+        counts.iter_mut().zip(kinds).for_each(|(count, is_one)| *count += u32::from(is_one));
+    }
+    counts
+}

@@ -1,0 +1,57 @@
+//! What a shader takes of the chip: register budgets, occupancy, and the program registers.
+
+use super::arguments::{Inputs, SYSTEM_SGPRS};
+use crate::ir::{Denormals, Float, Info};
+
+const WAVES_PER_SIMD: u32 = 16;
+const SIMDS_PER_WGP: u32 = 4;
+const LDS_PER_WGP: u32 = 128 << 10;
+const LDS_GRANULE: u32 = 1024;
+/// In wave32 registers; a wave64 register counts twice.
+const VGPRS_PER_SIMD: u32 = 1536;
+const VGPR_GRANULE: u32 = 24;
+const MAX_VGPRS: u32 = 256;
+
+fn scale(info: &Info) -> u32 {
+    info.wave_size / 32
+}
+
+/// The most VGPRs with which a whole workgroup still fits on one WGP.
+pub fn vgpr_limit(info: &Info) -> u32 {
+    let share = VGPRS_PER_SIMD / info.waves().div_ceil(SIMDS_PER_WGP);
+    (share / VGPR_GRANULE * VGPR_GRANULE / scale(info)).min(MAX_VGPRS)
+}
+
+pub fn allocated_vgprs(info: &Info, used: u32) -> u32 {
+    used.max(1).next_multiple_of(VGPR_GRANULE / scale(info))
+}
+
+pub fn allocated_lds(info: &Info) -> u32 {
+    info.shared_bytes.next_multiple_of(LDS_GRANULE)
+}
+
+pub fn waves_per_simd(info: &Info, vgprs: u32) -> u32 {
+    let by_registers = VGPRS_PER_SIMD / scale(info) / allocated_vgprs(info, vgprs);
+    let lds_per_wave = allocated_lds(info).div_ceil(info.waves()).max(1);
+    WAVES_PER_SIMD.min(by_registers).min((LDS_PER_WGP / SIMDS_PER_WGP).div_ceil(lds_per_wave))
+}
+
+/// COMPUTE_PGM_RSRC1 to 3.
+pub fn program_registers(info: &Info, inputs: &Inputs, vgprs: u32, scratch_bytes: u32, code_bytes: u32) -> [u32; 3] {
+    const DX10_CLAMP: u32 = 1 << 21;
+    const WGP_MODE: u32 = 1 << 29;
+    const MEM_ORDERED: u32 = 1 << 30;
+    const KEEP: u32 = 3;
+    let single_denormals = if info.denormals[Float::F32 as usize] == Denormals::Flush { 0 } else { KEEP };
+    let first = vgprs.max(1).div_ceil(8 / scale(info)) - 1;
+
+    let system_sgprs = ((1 << SYSTEM_SGPRS) - 1) << 7;
+    let last_axis = info.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u32;
+    let second = u32::from(scratch_bytes != 0) | u32::from(inputs.user_sgprs) << 1 | system_sgprs | last_axis << 11;
+    let prefetched_lines = code_bytes.div_ceil(128).min(63);
+    [
+        first | single_denormals << 16 | KEEP << 18 | DX10_CLAMP | WGP_MODE | MEM_ORDERED,
+        second | (allocated_lds(info) / 512) << 15,
+        prefetched_lines << 4,
+    ]
+}

@@ -1,0 +1,120 @@
+//! `schedule`: chooses the order in which straight-line code is selected, so that loads issue early
+//! and side by side. One wait then covers a whole batch, and the batch can be a clause.
+//!
+//! At each load, later loads of its kind move up to it together with the arithmetic that their
+//! addresses need, until the batch would hold too many registers.
+
+use crate::ir::{Access, Body, Flags, Inst, Op, Space, Value};
+use crate::passes::reset;
+
+/// How much arithmetic may move up for the sake of one load.
+const MAX_ADDRESS_INSTS: usize = 12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Scalar,
+    Vector,
+    Shared,
+}
+
+impl Kind {
+    fn of(inst: &Inst) -> Option<Self> {
+        Some(match inst.op {
+            _ if inst.flags.has(Flags::COHERENT) => return None,
+            Op::Load(Access { space: Space::Shared, .. }) => Self::Shared,
+            Op::Load(access) if inst.flags.has(Flags::READ_ONLY) && !inst.is_divergent() && access.bytes >= 4 => Self::Scalar,
+            Op::Load(_) | Op::ImageLoad(_) | Op::ImageSample(_) => Self::Vector,
+            _ => return None,
+        })
+    }
+
+    /// How many instructions ahead a batch looks, and how many registers it may fill.
+    fn limits(self) -> (usize, u32) {
+        match self {
+            Self::Scalar => (256, 32),
+            Self::Vector => (160, 24),
+            Self::Shared => (96, 16),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Schedule {
+    pub order: Vec<Value>,
+    placed: Vec<bool>,
+    batch: Vec<Value>,
+    needed: Vec<Value>,
+}
+
+impl Schedule {
+    pub fn run(&mut self, body: &Body, enabled: bool) {
+        self.order.clear();
+        reset(&mut self.placed, body.len(), false);
+        let mut at = Value::ROOT;
+        while at < body.end() {
+            match Kind::of(&body[at]).filter(|_| enabled) {
+                _ if self.placed[at.index()] => {}
+                Some(kind) => self.place_batch(body, at, kind),
+                None => self.place(at),
+            }
+            at = at.next();
+        }
+    }
+
+    fn place(&mut self, value: Value) {
+        self.placed[value.index()] = true;
+        self.order.push(value);
+    }
+
+    fn place_batch(&mut self, body: &Body, first: Value, kind: Kind) {
+        let (window, mut room) = kind.limits();
+        let mut overwritten = false;
+        for at in first.until(body.end()).take(window) {
+            let inst = &body[at];
+            if inst.op.is_control() && inst.op != Op::Nop || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Barrier) {
+                break;
+            }
+            if inst.has_effect() {
+                let shared_store = matches!(inst.op, Op::Store(Access { space: Space::Shared, .. }));
+                overwritten |= !matches!(inst.op, Op::Store(_)) || shared_store == (kind == Kind::Shared);
+            } else if !self.placed[at.index()] && Kind::of(inst) == Some(kind) && (inst.is_pure() || !overwritten) {
+                if inst.ty.dwords() > room && at != first {
+                    break;
+                }
+                if self.place_operands(body, at, kind) {
+                    room = room.saturating_sub(inst.ty.dwords());
+                    self.batch.push(at);
+                }
+            }
+        }
+        for index in 0..self.batch.len() {
+            self.place(self.batch[index]);
+        }
+        self.batch.clear();
+    }
+
+    /// Places what `load` still needs, if that is only a little arithmetic, or its descriptor.
+    fn place_operands(&mut self, body: &Body, load: Value, kind: Kind) -> bool {
+        self.needed.clear();
+        self.needed.push(load);
+        let mut next = 0;
+        while let Some(&user) = self.needed.get(next) {
+            for &operand in body.operands(&body[user]) {
+                if self.placed.get(operand.index()) != Some(&false) || self.needed.contains(&operand) {
+                    continue;
+                }
+                let movable = body[operand].op.is_arithmetic() || (kind != Kind::Scalar && body[operand].is_argument_load(body));
+                if !movable || self.needed.len() > MAX_ADDRESS_INSTS {
+                    return false;
+                }
+                self.needed.push(operand);
+            }
+            next += 1;
+        }
+        self.needed[1..].sort_unstable();
+        for index in 1..self.needed.len() {
+            self.place(self.needed[index]);
+        }
+        true
+    }
+}

@@ -1,0 +1,292 @@
+//! Regions become blocks, branches and changes of EXEC.
+//!
+//! Two graphs are built at once. Scalars live along the wave's edges, which run through both arms
+//! of a divergent `if`; vector registers live along a lane's, which lead straight to its target.
+//! Every edge that carries results gets a block for its copies. Most of those coalesce, and
+//! `finish::jumps` then removes what was around them.
+
+use super::Selector;
+use crate::ir::{Flags, Inst, Op, Ty, Value};
+use crate::machine::{File, Opcode, Operand, Path};
+use crate::target::rdna3::isa::Mnemonic;
+use crate::target::rdna3::isa::Mnemonic::*;
+use crate::target::rdna3::operand::OFF;
+use smallvec::SmallVec;
+
+/// An edge whose target block does not exist yet.
+struct Arrival {
+    from: u32,
+    path: Path,
+    /// The instruction that jumps there, if any.
+    branch: Option<usize>,
+}
+
+pub struct Region {
+    opener: Value,
+    /// A loop's first block.
+    header: u32,
+    /// Edges to the start of an `if`'s second arm, and to the region's end.
+    to_else: Vec<Arrival>,
+    to_end: Vec<Arrival>,
+    /// Whether the wave is in the first arm of an `if` whose second it must run too.
+    owes_else: bool,
+}
+
+impl Selector<'_> {
+    pub(super) fn control(&mut self, at: Value, inst: &Inst) {
+        match inst.op {
+            Op::Block | Op::Loop | Op::If => self.open(at, inst),
+            Op::Else => self.second_arm(at, inst),
+            Op::End => {
+                let region = self.tables.regions.pop().expect("a region is open");
+                self.loop_depth -= u32::from(self.body[region.opener].op == Op::Loop);
+                self.land(at, region.to_end);
+            }
+            Op::Break => self.leave(at, inst),
+            Op::Continue => {
+                self.pass(inst.link(), self.body.operands(inst));
+                let header = self.innermost().header;
+                self.emit(s_branch.with(header), &[]);
+                self.code.edge(self.code.current_block(), header, Path::Both);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn mask(&mut self, inst: &Inst) -> Operand {
+        if inst.op == Op::EndCf {
+            self.code.copy(self.exec(), self.home(inst.args[0]));
+            return OFF;
+        }
+        let saved = self.code.register(File::Scalar, self.mask_dwords());
+        self.code.copy(saved, self.exec());
+        saved
+    }
+
+    fn innermost(&mut self) -> &mut Region {
+        self.tables.regions.last_mut().expect("a region is open")
+    }
+
+    fn open(&mut self, at: Value, inst: &Inst) {
+        let mut region = Region { opener: at, header: 0, to_else: Vec::new(), to_end: Vec::new(), owes_else: false };
+        // Lanes add themselves to a divergent region's masks as they leave it.
+        for result in self.body.phis(inst.link()).filter(|&result| self.is_gathered(result)) {
+            let mask = self.new_phi(result, File::Scalar);
+            self.assign(mask, Value::FALSE);
+        }
+        let condition = inst.args[0];
+        match inst.op {
+            Op::Loop => {
+                self.pass(at, self.body.operands(inst));
+                self.loop_depth += 1;
+                region.header = self.fall_through(at, Path::Both);
+            }
+            Op::If if self.body.is_divergent(condition) => {
+                region.owes_else = !self.is_idle_arm(self.body.else_of(at));
+                if region.owes_else || self.tables.uses[at.previous().index()] != 0 {
+                    let mask = self.source(condition);
+                    self.tables.homes[at.previous().index()] = self.mask_op(s_and_saveexec_b32, &[mask]);
+                } else {
+                    self.keep_lanes(condition, true);
+                }
+                let skip = inst.flags.has(Flags::SKIP).then(|| self.branch(s_cbranch_execz, Path::Wave));
+                if region.owes_else { &mut region.to_else } else { &mut region.to_end }.extend(skip);
+                region.to_else.push(self.arrival(Path::Lane));
+                self.fall_through(at, Path::Both);
+            }
+            Op::If => {
+                self.set_scc(condition);
+                region.to_else.push(self.branch(s_cbranch_scc0, Path::Both));
+                self.fall_through(at, Path::Both);
+            }
+            _ => {}
+        }
+        self.tables.regions.push(region);
+    }
+
+    /// Whether the arm after `marker` does nothing, and gives its own region nothing to copy.
+    fn is_idle_arm(&self, marker: Value) -> bool {
+        let (opener, first) = (self.body[marker].link(), &self.body[marker.next()]);
+        let is_idle = |(n, &arg): (usize, &Value)| {
+            arg.is_undefined() || (self.is_gathered(self.body[opener].link().phi(n)) && self.known_in_arm(arg, opener, false) == Value::FALSE)
+        };
+        first.op == Op::Break && first.link() == opener && {
+            let (condition, args) = self.body.break_parts(first);
+            condition == Value::TRUE && args.iter().enumerate().all(is_idle)
+        }
+    }
+
+    /// A `Bool` as far as it is decided by being in one arm of an `if`.
+    fn known_in_arm(&self, value: Value, opener: Value, first_arm: bool) -> Value {
+        match self.body.args_of(opener, Op::If) {
+            Some([condition, ..]) if value == condition => Value::boolean(first_arm),
+            Some([condition, ..]) if self.body.are_opposites(value, condition) => Value::boolean(!first_arm),
+            _ => value,
+        }
+    }
+
+    fn second_arm(&mut self, at: Value, inst: &Inst) {
+        let (opener, condition) = (inst.link(), self.body[inst.link()].args[0]);
+        let arrivals = std::mem::take(&mut self.innermost().to_else);
+        if !std::mem::take(&mut self.innermost().owes_else) {
+            return self.land(at, arrivals);
+        }
+        let (lanes, mut wave): (Vec<_>, _) = arrivals.into_iter().partition(|arrival| arrival.path == Path::Lane);
+        self.land(at, std::mem::take(&mut wave));
+        let sources = [self.home(opener.previous()), self.source(condition)];
+        self.salu_into(self.for_masks(s_and_not1_b32), self.exec(), &sources);
+        if inst.flags.has(Flags::SKIP) {
+            let skip = self.branch(s_cbranch_execz, Path::Wave);
+            self.innermost().to_end.push(skip);
+        }
+        wave.push(self.arrival(Path::Wave));
+        wave.extend(lanes);
+        self.land(at, wave);
+    }
+
+    fn leave(&mut self, at: Value, inst: &Inst) {
+        let (condition, args) = self.body.break_parts(inst);
+        if self.body.is_divergent(condition) {
+            return self.leave_in_some_lanes(at, inst);
+        }
+        let staying = (condition != Value::TRUE).then(|| {
+            self.set_scc(condition);
+            let staying = self.branch(s_cbranch_scc0, Path::Both);
+            self.fall_through(at, Path::Both);
+            staying
+        });
+        self.gather(at, inst, Value::TRUE);
+        self.pass(self.body[inst.link()].link(), args);
+        let (wave, lanes) = (self.branch(s_branch, Path::Wave), self.arrival(Path::Lane));
+        self.send(inst.link(), Some(wave), lanes);
+        if let Some(staying) = staying {
+            self.land(at, vec![staying]);
+        }
+    }
+
+    fn leave_in_some_lanes(&mut self, at: Value, inst: &Inst) {
+        let (condition, args) = self.body.break_parts(inst);
+        let end = self.body[inst.link()].link();
+        self.gather(at, inst, condition);
+        let staying = self.arrival(Path::Lane);
+        let lanes = if args.iter().enumerate().all(|(n, _)| self.is_gathered(end.phi(n))) {
+            self.keep_lanes(condition, false);
+            self.arrival(Path::Lane)
+        } else {
+            let mask = self.source(condition);
+            let saved = self.mask_op(s_and_saveexec_b32, &[mask]);
+            self.fall_through(at, Path::Both);
+            self.pass(end, args);
+            self.salu_into(self.for_masks(s_and_not1_b32), self.exec(), &[saved, self.exec()]);
+            self.arrival(Path::Lane)
+        };
+        let skip = inst.flags.has(Flags::SKIP).then(|| self.branch(s_cbranch_execz, Path::Wave));
+        self.send(inst.link(), skip, lanes);
+        self.land(at, vec![self.arrival(Path::Wave), staying]);
+    }
+
+    /// Narrows EXEC to the lanes where `condition` is as given.
+    fn keep_lanes(&mut self, condition: Value, holds: bool) {
+        let comparison = self.absorbable(condition).copied().filter(|inst| !self.is_scalar_comparison(inst));
+        match comparison.and_then(|inst| Some((inst, inst.op.negated()?))) {
+            Some((inst, negated)) => self.compare_into(self.exec(), if holds { inst.op } else { negated }, &inst),
+            None => {
+                let sources = [self.exec(), self.source(condition)];
+                self.salu_into(self.for_masks(if holds { s_and_b32 } else { s_and_not1_b32 }), self.exec(), &sources);
+            }
+        }
+    }
+
+    fn send(&mut self, target: Value, wave: Option<Arrival>, lanes: Arrival) {
+        let index = self.tables.regions.partition_point(|region| region.opener < target);
+        let region = &mut self.tables.regions[index];
+        if region.owes_else { &mut region.to_else } else { &mut region.to_end }.extend(wave);
+        region.to_end.push(lanes);
+    }
+
+    /// Whether a phi is a mask that different lanes write at different times.
+    fn is_gathered(&self, phi: Value) -> bool {
+        let inst = &self.body[phi];
+        inst.op == Op::Result && inst.ty == Ty::Bool && self.body[self.body[inst.link()].link()].is_divergent()
+    }
+
+    /// Adds the active lanes in which `condition` holds to the masks that the break gives `true`.
+    fn gather(&mut self, at: Value, inst: &Inst, condition: Value) {
+        let (opener, mut leaving) = (inst.link(), None);
+        for (result, &arg) in self.body.phis(self.body[opener].link()).zip(self.body.break_parts(inst).1) {
+            let arg = self.known_in_arm(arg, opener, at < self.body.else_of(opener));
+            if !self.is_gathered(result) || self.body.bits(arg) == Some(0) {
+                continue;
+            }
+            let and = |selector: &mut Self, mask: Operand, value: Value| match selector.source(value) {
+                _ if value == Value::TRUE => mask,
+                other => selector.mask_op(s_and_b32, &[mask, other]),
+            };
+            let lanes = *leaving.get_or_insert_with(|| and(self, self.exec(), condition));
+            let added = and(self, lanes, arg);
+            self.salu_into(self.for_masks(s_or_b32), self.home(result), &[self.home(result), added]);
+        }
+    }
+
+    fn new_phi(&mut self, phi: Value, file: File) -> Operand {
+        let ty = self.body[phi].ty;
+        let register = self.code.register(file, if ty == Ty::Bool { self.mask_dwords() } else { ty.dwords() });
+        self.tables.homes[phi.index()] = register;
+        self.tables.phis.push(register);
+        register
+    }
+
+    /// Where a phi is best kept, judging by its first input. Any choice is right for a uniform one.
+    fn file_for(&self, phi: Value, first: Value) -> File {
+        let inst = &self.body[phi];
+        let is_float = |value: Value| self.body.def(value).is_some_and(|inst| inst.op.float_operands().is_some());
+        let (marker, n) = self.body.phi_place(phi);
+        let in_vgpr = inst.is_divergent() || self.in_vgpr(first) || (inst.op == Op::Param && is_float(self.body.next_values(marker)[n]));
+        if in_vgpr && inst.ty != Ty::Bool { File::Vector } else { File::Scalar }
+    }
+
+    /// Copies arguments to the phis after `marker`, all at once.
+    fn pass(&mut self, marker: Value, args: &[Value]) {
+        let mut pairs: SmallVec<[(Operand, Operand); 16]> = SmallVec::new();
+        for (phi, &arg) in self.body.phis(marker).zip(args) {
+            if self.home(phi) == OFF {
+                self.new_phi(phi, self.file_for(phi, arg));
+            }
+            if !arg.is_constant() && !self.is_gathered(phi) {
+                pairs.push((self.home(phi), self.home(arg)));
+            }
+        }
+        self.code.copy_all(&mut pairs, |code, to, from| code.copy(to, from));
+        for (phi, &arg) in self.body.phis(marker).zip(args) {
+            if arg.is_constant() && !self.is_gathered(phi) {
+                self.assign(self.home(phi), arg);
+            }
+        }
+    }
+
+    fn arrival(&self, path: Path) -> Arrival {
+        Arrival { from: self.code.current_block(), path, branch: None }
+    }
+
+    fn branch(&mut self, op: Mnemonic, path: Path) -> Arrival {
+        self.emit(op, &[]);
+        Arrival { branch: Some(self.code.insts.len() - 1), ..self.arrival(path) }
+    }
+
+    fn fall_through(&mut self, at: Value, path: Path) -> u32 {
+        let (from, to) = (self.code.current_block(), self.start_block(at));
+        self.code.edge(from, to, path);
+        to
+    }
+
+    /// Starts the block that these edges lead to.
+    fn land(&mut self, at: Value, arrivals: Vec<Arrival>) {
+        let block = self.start_block(at);
+        for Arrival { from, path, branch } in arrivals {
+            self.code.edge(from, block, path);
+            if let Some(Opcode::Target(instr)) = branch.map(|index| &mut self.code.insts[index].opcode) {
+                instr.imm = block;
+            }
+        }
+    }
+}
