@@ -4,7 +4,9 @@
 //! Units that were made together stay consecutive, but each lives and dies alone, so a part of a
 //! tuple costs nothing. Parameters and results are plain copies, which the allocator coalesces.
 
+use crate::Dump;
 use smallvec::SmallVec;
+use std::fmt;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -276,5 +278,36 @@ impl<T: Copy> Function<T> {
                 copy(self, to, from);
             }
         }
+    }
+}
+
+impl fmt::Display for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = ["s", "v", "k"][self.file as usize];
+        match self.role {
+            Role::Immediate => return write!(f, "{:#x}", self.value),
+            Role::Slot => write!(f, "[{file}{}]", self.value),
+            Role::Fixed => write!(f, "${file}{}", self.value),
+            _ => write!(f, "{}{file}{}", if self.writes() { "=" } else { "" }, self.value),
+        }?;
+        if self.count == 1 { Ok(()) } else { write!(f, ":{}", self.count) }
+    }
+}
+
+/// `=` marks what is written, `$` a fixed register, brackets a slot, and `:` a tuple's length.
+impl<T: Copy + fmt::Debug> Dump for Function<T> {
+    fn text(&self) -> String {
+        let mut text = String::new();
+        for block in 0..self.blocks.len() {
+            text += &format!("block {block}:\n");
+            for inst in &self.insts[self.block_insts(block)] {
+                let operands: Vec<String> = self.operands_of(inst).iter().map(Operand::to_string).collect();
+                text += &match inst.opcode {
+                    Opcode::Target(op) => format!("  {op:?} {}\n", operands.join(", ")),
+                    other => format!("  {other:?} {}\n", operands.join(", ")),
+                };
+            }
+        }
+        text
     }
 }

@@ -12,8 +12,8 @@ use crate::passes::phi_cycles::PhiCycles;
 use crate::passes::promote::Promote;
 use crate::passes::unroll::Unroll;
 use crate::passes::{Pass, loop_select, merge_exits, unswitch};
-use crate::target::{Tuning, x86};
-use crate::{Binary, Error, ErrorKind, Options, Request, Result, Switch};
+use crate::target::{Tuning, rdna3, x86};
+use crate::{Binary, Error, Options, Request, Result, Switch};
 
 /// What a pass left behind, rendered only when asked.
 pub trait Dump {
@@ -50,6 +50,7 @@ impl Observer for () {
 pub struct Compiler {
     shader: Shader,
     passes: Passes,
+    rdna3: rdna3::Backend,
     x86: x86::Backend,
 }
 
@@ -105,16 +106,18 @@ impl Compiler {
 
     pub fn compile_observed(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let options = &request.options;
-        let Self { shader, passes, x86 } = self;
+        let Self { shader, passes, rdna3, x86 } = self;
         shader.builder.start_shader(options.wave_size()?);
         let mut run = Run { shader, options, observer };
         run.finish("structurize", true)?;
         passes.optimize(&mut run)?;
         passes.mask(&mut run)?;
-        if !options.target.is_gpu() {
-            return x86.compile(&run.shader.body, &run.shader.builder.info, options, run.observer);
+        let (body, info) = (&run.shader.body, &run.shader.builder.info);
+        if options.target.is_gpu() {
+            rdna3.compile(body, info, request, run.observer)
+        } else {
+            x86.compile(body, info, options, run.observer)
         }
-        Err(Error::new(ErrorKind::Unsupported, format!("{} has no back end yet", options.target.name())))
     }
 }
 
@@ -131,7 +134,9 @@ impl Passes {
         }
         let options = run.options;
         run.pass("lower", |pass| {
-            self.lower.run(pass, tuning.lower, |out, inst| if options.target.is_gpu() { None } else { x86::lower(out, inst, options) })
+            self.lower.run(pass, tuning.lower, |out, inst| {
+                if options.target.is_gpu() { rdna3::lower(out, inst) } else { x86::lower(out, inst, options) }
+            })
         })?;
         run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;
         run.optional(Switch::LoopSelect, loop_select::run)?;
@@ -148,6 +153,9 @@ impl Passes {
                 break;
             }
             run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+            run.uniformity();
+        }
+        if run.options.target.is_gpu() && run.pass("waterfall", rdna3::waterfall::run)? {
             run.uniformity();
         }
         if run.pass("merge_exits", merge_exits::run)? {

@@ -157,7 +157,11 @@ impl Parser<'_, '_> {
             _ if operands.len() != op.arity() => return None,
             _ => {
                 let ty = ty.unwrap_or_else(|| self.out.result_ty(op, &operands));
-                self.out.push(Inst::new(op, ty, &operands).with_imm(imm))
+                let mut inst = Inst::new(op, ty, &operands).with_imm(imm);
+                if ty == Ty::B32 {
+                    self.out.bound(&mut inst);
+                }
+                self.out.push(inst)
             }
         };
         if !value.is_constant() {

@@ -1,5 +1,6 @@
 //! The back ends, and what the middle end needs to know of each.
 
+pub mod rdna3;
 pub mod x86;
 
 use crate::passes::{lower, merge_memory};

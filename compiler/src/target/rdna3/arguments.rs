@@ -33,7 +33,9 @@ impl Inputs {
             match inst.op {
                 Op::Input(Input::SetAddress(set)) => sets |= 1 << (set % 32),
                 Op::Input(Input::GroupCount(axis)) => counts |= 1 << axis,
-                Op::Load(access) if inst.is_argument_load(body) && body[inst.args[0]].op == Op::Input(Input::PushAddress) => {
+                Op::Load(access)
+                    if inst.is_argument_load(body) && body[inst.args[0]].op == Op::Input(Input::PushAddress) =>
+                {
                     push.push(inst.imm as usize / 4..(inst.imm as usize + usize::from(access.bytes)).div_ceil(4));
                 }
                 _ => {}
@@ -49,7 +51,10 @@ impl Inputs {
             root_copies.extend((0..dwords).map(|dword| offset as u16 / 4 + dword));
             Place::Sgpr(sgpr)
         };
-        let set = |set: u32| SetAddress { place: place(root::SET_ADDRESSES + 8 * set, 2, sets >> set & 1 != 0), narrow: false };
+        let set = |set: u32| SetAddress {
+            place: place(root::SET_ADDRESSES + 8 * set, 2, sets >> set & 1 != 0),
+            narrow: false,
+        };
         let sets = (0..root::MAX_SETS).map(set).map(Some).collect();
         let group_counts = [0, 1, 2].map(|axis| Some(place(root::GROUP_COUNTS + 4 * axis, 1, counts >> axis & 1 != 0)));
         let mut inline_push_constants = [None; PUSH_DWORDS];
@@ -97,7 +102,9 @@ impl Inputs {
         }
         let count = |axis: u8| match arguments.group_counts? {
             Place::Sgpr(sgpr) => Some(Place::Sgpr(sgpr + axis)),
-            Place::Memory(memory) => Some(Place::Memory(Memory { offset: memory.offset.checked_add(4 * u32::from(axis))?, ..memory })),
+            Place::Memory(memory) => {
+                Some(Place::Memory(Memory { offset: memory.offset.checked_add(4 * u32::from(axis))?, ..memory }))
+            }
         };
         Ok(Self {
             // gfx1100 starts a wave32 wrongly unless it is given at least 16 SGPRs.

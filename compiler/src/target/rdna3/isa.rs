@@ -291,7 +291,7 @@ pub mod flag {
 }
 
 /// An instruction without its operands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Instr {
     pub op: Mnemonic,
     pub flags: u8,
@@ -299,6 +299,12 @@ pub struct Instr {
     /// A comparison's `Relation`, a memory offset, a block, a DPP control, an image's
     /// `dimension << 4 | components`, or the 16-bit field of SOPP and SOPK.
     pub imm: u32,
+}
+
+impl std::fmt::Debug for Instr {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.imm == 0 { write!(f, "{:?}", self.op) } else { write!(f, "{:?}({})", self.op, self.imm) }
+    }
 }
 
 impl From<Mnemonic> for Instr {

@@ -6,7 +6,9 @@ use crate::ir::{Access, Builder, Dim, Float, Input, Inst, Op, Relation, Space, T
 pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
     let [a, b, c] = inst.args;
     Some(match inst.op {
-        Op::Load(Access { space: Space::Buffer, .. }) | Op::Store(Access { space: Space::Buffer, .. }) | Op::Atomic(Space::Buffer, _) => {
+        Op::Load(Access { space: Space::Buffer, .. })
+        | Op::Store(Access { space: Space::Buffer, .. })
+        | Op::Atomic(Space::Buffer, _) => {
             let descriptor = out.load_constant(Ty::Tuple(4), a, 0);
             out.emit(inst.with_args([descriptor, b, c]))
         }

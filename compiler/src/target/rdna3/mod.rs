@@ -36,7 +36,13 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub fn compile(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
+    pub fn compile(
+        &mut self,
+        body: &Body,
+        info: &Info,
+        request: &Request,
+        observer: &mut dyn Observer,
+    ) -> Result<Binary> {
         let options = &request.options;
         let inputs = match request.layout.and_then(|layout| layout.arguments.as_ref()) {
             Some(arguments) => Inputs::of_embedder(arguments, info.wave_size)?,
@@ -54,7 +60,8 @@ impl Backend {
         let vectors = self.allocate_vectors(info, request, reserved)?;
         observer.pass_finished("regalloc", &self.code);
 
-        let spills = Spills { first_register: first_spill_register, lanes: info.wave_size, first_byte: info.scratch_bytes };
+        let spills =
+            Spills { first_register: first_spill_register, lanes: info.wave_size, first_byte: info.scratch_bytes };
         let (mut bytes, code_size) = self.finisher.run(&self.code, &spills, info.wave_size);
         let (vgprs, scratch_bytes) = (vectors.registers.max(reserved), info.scratch_bytes + 4 * vectors.slots);
         let metadata = Metadata {
@@ -106,7 +113,8 @@ impl Backend {
             return Err(Error::new(ErrorKind::LimitExceeded, "too many uniform values are live at once"));
         }
         let wanted = request.options.registers.vector.map_or(usize::MAX, usize::from);
-        let registers: Vec<u8> = std::iter::once(0).chain(reserved..limit).map(|register| register as u8).take(wanted).collect();
+        let registers: Vec<u8> =
+            std::iter::once(0).chain(reserved..limit).map(|register| register as u8).take(wanted).collect();
         let rules = FileRules { file: File::Vector, registers: &registers, path: Path::Lane, aligned: false };
         self.allocator.allocate(&mut self.code, &rules, request.options.verify)
     }

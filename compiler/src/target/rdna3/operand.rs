@@ -102,6 +102,9 @@ impl Source for Operand {
 
     #[inline]
     fn is_sgpr(&self) -> bool {
-        self.file == File::Scalar && self.role != Role::Immediate && !self.is_inline() && !(self.role == Role::Fixed && self.value == NULL)
+        self.file == File::Scalar
+            && self.role != Role::Immediate
+            && !self.is_inline()
+            && !(self.role == Role::Fixed && self.value == NULL)
     }
 }

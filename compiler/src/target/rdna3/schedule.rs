@@ -22,7 +22,9 @@ impl Kind {
         Some(match inst.op {
             _ if inst.flags.has(Flags::COHERENT) => return None,
             Op::Load(Access { space: Space::Shared, .. }) => Self::Shared,
-            Op::Load(access) if inst.flags.has(Flags::READ_ONLY) && !inst.is_divergent() && access.bytes >= 4 => Self::Scalar,
+            Op::Load(access) if inst.flags.has(Flags::READ_ONLY) && !inst.is_divergent() && access.bytes >= 4 => {
+                Self::Scalar
+            }
             Op::Load(_) | Op::ImageLoad(_) | Op::ImageSample(_) => Self::Vector,
             _ => return None,
         })
@@ -103,7 +105,8 @@ impl Schedule {
                 if self.placed.get(operand.index()) != Some(&false) || self.needed.contains(&operand) {
                     continue;
                 }
-                let movable = body[operand].op.is_arithmetic() || (kind != Kind::Scalar && body[operand].is_argument_load(body));
+                let movable =
+                    body[operand].op.is_arithmetic() || (kind != Kind::Scalar && body[operand].is_argument_load(body));
                 if !movable || self.needed.len() > MAX_ADDRESS_INSTS {
                     return false;
                 }

@@ -9,7 +9,9 @@ use crate::passes::Pass;
 /// The positions of the operands that are divergent descriptors.
 fn divergent_descriptors<'a>(body: &'a Body, inst: &'a Inst) -> impl Iterator<Item = usize> + 'a {
     let positions: &[usize] = match inst.op {
-        Op::Load(Access { space: Space::Buffer, .. }) | Op::Store(Access { space: Space::Buffer, .. }) | Op::Atomic(Space::Buffer, _) => &[0],
+        Op::Load(Access { space: Space::Buffer, .. })
+        | Op::Store(Access { space: Space::Buffer, .. })
+        | Op::Atomic(Space::Buffer, _) => &[0],
         Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageAtomic(..) => &[0],
         Op::ImageSample(_) => &[0, 2],
         _ => &[],

@@ -54,17 +54,30 @@ impl Delays {
             self.open = None;
             return;
         }
-        let read = group.iter().flat_map(Line::sources).flat_map(|&source| registers(source)).map(|register| self.writes[register]);
-        let latest = read.filter(|write| write.time > self.ready && self.stalls(write, op.is_valu())).max_by_key(|write| write.time);
+        let read = group
+            .iter()
+            .flat_map(Line::sources)
+            .flat_map(|&source| registers(source))
+            .map(|register| self.writes[register]);
+        let latest = read
+            .filter(|write| write.time > self.ready && self.stalls(write, op.is_valu()))
+            .max_by_key(|write| write.time);
         if let Some(write) = latest {
             let back = self.counts[usize::from(write.is_trans)] + 1 - write.number;
-            self.announce(if write.number == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(write.is_trans) }, lines);
+            self.announce(
+                if write.number == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(write.is_trans) },
+                lines,
+            );
             self.ready = write.time;
         }
 
         let is_trans = op.has(TRANS);
         self.counts[usize::from(is_trans)] += u32::from(op.is_valu());
-        let write = Write { time: self.time, number: if op.is_valu() { self.counts[usize::from(is_trans)] } else { 0 }, is_trans };
+        let write = Write {
+            time: self.time,
+            number: if op.is_valu() { self.counts[usize::from(is_trans)] } else { 0 },
+            is_trans,
+        };
         for &result in group.iter().flat_map(Line::results) {
             self.writes[registers(result)].fill(write);
         }
@@ -81,7 +94,8 @@ impl Delays {
 
     fn announce(&mut self, code: u32, lines: &mut Vec<Line>) {
         if let Some(open) = self.open.take() {
-            let skip = lines[open + 1..].iter().take(2 * MAX_SKIP + 2).filter(|line| !line.instr.has(flag::DUAL)).count();
+            let skip =
+                lines[open + 1..].iter().take(2 * MAX_SKIP + 2).filter(|line| !line.instr.has(flag::DUAL)).count();
             if skip <= MAX_SKIP {
                 lines[open].instr.imm |= (skip as u32) << 4 | code << 7;
                 return;

@@ -77,13 +77,20 @@ fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
 
 fn independent(a: &Line, b: &Line) -> bool {
     let touches = |writer: &Line, other: &Line| {
-        writer.results().iter().any(|&result| other.operands().iter().any(|&operand| meet(&registers(result), &registers(operand))))
+        writer
+            .results()
+            .iter()
+            .any(|&result| other.operands().iter().any(|&operand| meet(&registers(result), &registers(operand))))
     };
     !touches(a, b) && !touches(b, a)
 }
 
 fn uses_other_banks(a: &Line, b: &Line) -> bool {
-    a.sources().iter().zip(b.sources()).take(2).all(|(a, b)| !a.is_vgpr() || !b.is_vgpr() || (a.value ^ b.value) % 4 != 0)
+    a.sources()
+        .iter()
+        .zip(b.sources())
+        .take(2)
+        .all(|(a, b)| !a.is_vgpr() || !b.is_vgpr() || (a.value ^ b.value) % 4 != 0)
 }
 
 /// The pair may read two scalars in all, of which one literal.

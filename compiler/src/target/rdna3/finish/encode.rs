@@ -57,7 +57,11 @@ pub fn run(lines: &mut [Line], labels: usize, addresses: &mut Vec<u32>) -> (Vec<
             if line.op() == s_getpc_b64 {
                 program_counter = words.len();
             } else if line.op().is_branch() || line.instr.has(flag::DISTANCE) {
-                patches.push((index, words.len() - 1, if line.op().is_branch() { words.len() } else { program_counter }));
+                patches.push((
+                    index,
+                    words.len() - 1,
+                    if line.op().is_branch() { words.len() } else { program_counter },
+                ));
             }
         }
         index += 1;
@@ -66,7 +70,8 @@ pub fn run(lines: &mut [Line], labels: usize, addresses: &mut Vec<u32>) -> (Vec<
     words.resize((size.next_multiple_of(CACHE_LINE) + 3 * CACHE_LINE) / 4, sopp(s_code_end.describe().code.into(), 0));
     for (index, word, origin) in patches {
         let line = &mut lines[index];
-        let target = if line.instr.imm == expand::TABLES { words.len() as u32 } else { addresses[line.instr.imm as usize] };
+        let target =
+            if line.instr.imm == expand::TABLES { words.len() as u32 } else { addresses[line.instr.imm as usize] };
         let distance = target.wrapping_sub(origin as u32);
         if line.op().is_branch() {
             words[word] |= distance & 0xffff;
@@ -146,7 +151,10 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut Vec<u32>) {
     let bits = |modifier: u8| modifier_bits(line, modifier);
     let middle = if instr.op.has(CARRY_OUT) { line.operands[1].value } else { bits(HIGH) << 3 | bits(ABS) };
     let low = u32::from(instr.has(flag::CLAMP)) << 15 | middle << 8 | result;
-    let high = sources.iter().enumerate().fold(bits(NEG) << 29, |word, (index, &operand)| word | source(operand) << (9 * index));
+    let high = sources
+        .iter()
+        .enumerate()
+        .fold(bits(NEG) << 29, |word, (index, &operand)| word | source(operand) << (9 * index));
     words.extend(match format {
         Format::Vop3p => {
             let halves = if instr.op == v_fma_mix_f32 { bits(MIXED) } else { 7 };
@@ -159,7 +167,8 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut Vec<u32>) {
 }
 
 fn encode_dual(halves: [&Line; 2], words: &mut Vec<u32>) {
-    let [x, y] = halves.map(|line| (dual::opcode(line.op()).unwrap_or(0), vgpr(line.operands[2]) << 9 | source(line.operands[1])));
+    let [x, y] = halves
+        .map(|line| (dual::opcode(line.op()).unwrap_or(0), vgpr(line.operands[2]) << 9 | source(line.operands[1])));
     words.push(0xc800_0000 | x.0 << 22 | y.0 << 17 | x.1);
     words.push(halves[0].operands[0].value << 24 | halves[1].operands[0].value >> 1 << 17 | y.1);
     words.extend(halves.into_iter().find_map(literal));
@@ -172,7 +181,9 @@ fn encode_memory(line: &Line, code: u32) -> [u32; 2] {
     let shared = vgpr(if result == OFF { data } else { result }) << 8 | vgpr(address) | resource.value >> 2 << 16;
     let separate = vgpr(result) << 24 | vgpr(data) << 8 | vgpr(address);
     match (instr.op.format(), instr.segment) {
-        (Format::Smem, _) => [0xf400_0000 | first | result.value << 6 | resource.value >> 1, extra.value << 25 | instr.imm],
+        (Format::Smem, _) => {
+            [0xf400_0000 | first | result.value << 6 | resource.value >> 1, extra.value << 25 | instr.imm]
+        }
         (Format::Ds, _) => [0xd800_0000 | first | instr.imm, separate | vgpr(extra) << 16],
         (Format::Mimg, _) => {
             let sampler = if extra == OFF { 0 } else { extra.value >> 2 << 26 };
@@ -185,7 +196,10 @@ fn encode_memory(line: &Line, code: u32) -> [u32; 2] {
         }
         (_, segment) => {
             let has_lane_offset = segment == Segment::Scratch && address != OFF;
-            [0xdc00_0000 | first | (segment as u32) << 16 | instr.imm, separate | u32::from(has_lane_offset) << 23 | resource.value << 16]
+            [
+                0xdc00_0000 | first | (segment as u32) << 16 | instr.imm,
+                separate | u32::from(has_lane_offset) << 23 | resource.value << 16,
+            ]
         }
     }
 }

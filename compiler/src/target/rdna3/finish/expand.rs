@@ -27,7 +27,9 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut Vec<Line>) {
             let operands = code.operands_of(inst);
             match inst.opcode {
                 Opcode::Copy => copy(lines, spills, operands[0], operands[1]),
-                Opcode::Target(Instr { op: table_address, .. }) => add_distance(lines, operands[0], TABLES, constant(0)),
+                Opcode::Target(Instr { op: table_address, .. }) => {
+                    add_distance(lines, operands[0], TABLES, constant(0))
+                }
                 Opcode::Target(Instr { op: entry, .. }) | Opcode::Undefined => {}
                 Opcode::Target(instr) => lines.push(shorten::shorten(Line::new(instr, operands))),
             }
@@ -39,7 +41,10 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut Vec<Line>) {
 pub fn add_distance(lines: &mut Vec<Line>, pair: Operand, target: u32, high: Operand) {
     let halves = [pair.part(0, 1), pair.part(1, 1)];
     lines.push(Line::new(s_getpc_b64, &[pair]));
-    lines.push(Line::new(s_add_u32.with(target).flagged(flag::DISTANCE), &[halves[0], halves[0], Operand::immediate(0)]));
+    lines.push(Line::new(
+        s_add_u32.with(target).flagged(flag::DISTANCE),
+        &[halves[0], halves[0], Operand::immediate(0)],
+    ));
     lines.push(Line::new(s_addc_u32, &[halves[1], halves[1], high]));
 }
 
@@ -66,13 +71,17 @@ fn copy(lines: &mut Vec<Line>, spills: &Spills, to: Operand, from: Operand) {
 }
 
 fn move_registers(spills: &Spills, to: Operand, from: Operand) -> Line {
-    let lane = |slot: Operand| (vector(spills.first_register + slot.value / spills.lanes), constant(slot.value % spills.lanes));
+    let lane = |slot: Operand| {
+        (vector(spills.first_register + slot.value / spills.lanes), constant(slot.value % spills.lanes))
+    };
     match (to.file, from.file) {
         _ if to.role == Role::Slot => Line::new(v_writelane_b32, &[lane(to).0, from, lane(to).1]),
         _ if from.role == Role::Slot => Line::new(v_readlane_b32, &[to, lane(from).0, lane(from).1]),
         (File::Vector, _) => Line::new(v_mov_b32, &[to, from]),
         (_, File::Vector) => Line::new(v_readfirstlane_b32, &[to, from]),
-        _ if from.role == Role::Immediate && i16::try_from(from.value as i32).is_ok() => Line::new(s_movk_i32.with(from.value & 0xffff), &[to]),
+        _ if from.role == Role::Immediate && i16::try_from(from.value as i32).is_ok() => {
+            Line::new(s_movk_i32.with(from.value & 0xffff), &[to])
+        }
         _ => Line::new(if to.count == 2 { s_mov_b64 } else { s_mov_b32 }, &[to, from]),
     }
 }

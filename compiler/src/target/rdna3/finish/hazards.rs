@@ -13,7 +13,11 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 const fn depctr(counts: u32) -> Line {
-    Line { instr: Instr { op: s_waitcnt_depctr, flags: 0, segment: Segment::Buffer, imm: counts }, len: 0, operands: [OFF; 5] }
+    Line {
+        instr: Instr { op: s_waitcnt_depctr, flags: 0, segment: Segment::Buffer, imm: counts },
+        len: 0,
+        operands: [OFF; 5],
+    }
 }
 
 const AFTER_ALL_VALU: Line = depctr(0x0fff);

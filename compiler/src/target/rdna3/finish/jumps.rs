@@ -36,12 +36,18 @@ pub fn tidy(old: &mut Vec<Line>, blocks: usize, table: &mut Vec<u32>, lines: &mu
                 let after_it = || lines[..next as usize].iter().rposition(|line| line.op() != label);
                 if let Some(jump) = lines.get(target as usize).filter(|jump| jump.op() == s_branch) {
                     line.instr.imm = jump.instr.imm;
-                } else if let Some(inverse) = op.inverted().filter(|_| skips_a_jump && after_it() == Some(target as usize)) {
+                } else if let Some(inverse) =
+                    op.inverted().filter(|_| skips_a_jump && after_it() == Some(target as usize))
+                {
                     lines[next as usize].instr.op = inverse;
                     continue;
                 }
             }
-            (s_mov_b32 | s_mov_b64 | s_and_not1_b32 | s_and_not1_b64, Some(following)) if line.writes_exec() && resets_mask(&following, &line) => continue,
+            (s_mov_b32 | s_mov_b64 | s_and_not1_b32 | s_and_not1_b64, Some(following))
+                if line.writes_exec() && resets_mask(&following, &line) =>
+            {
+                continue;
+            }
             // With nothing to copy for the lanes that leave, they are just turned off.
             (s_and_saveexec_b32 | s_and_saveexec_b64, Some(following)) if is_adjacent && undoes(&following, &line) => {
                 lines[next as usize].operands[1..3].copy_from_slice(&[following.operands[0], line.operands[1]]);
@@ -110,7 +116,12 @@ pub fn lengthen(lines: &mut Vec<Line>, blocks: usize, wave_size: u32, addresses:
         let pair = scalar(SPARE_PAIR, 2);
         lines.extend(line.op().inverted().map(|inverse| Line::new(inverse.with(labels), &[])));
         let start = lines.len();
-        expand::add_distance(lines, pair, target, constant(if addresses[target as usize] < address { u32::MAX } else { 0 }));
+        expand::add_distance(
+            lines,
+            pair,
+            target,
+            constant(if addresses[target as usize] < address { u32::MAX } else { 0 }),
+        );
         if wave_size == 64 {
             lines.insert(start + 1, hazards::AFTER_SCALAR_WRITE);
             lines.push(hazards::AFTER_SCALAR_WRITE);

@@ -27,7 +27,9 @@ impl Dump for Listing<'_> {
 
 fn register(operand: Operand) -> String {
     let (first, count) = (operand.value, u32::from(operand.count));
-    let pair = |name: &str, low: u32| format!("{name}{}", if count == 2 { "" } else { ["_lo", "_hi"][(first - low) as usize] });
+    let pair = |name: &str, low: u32| {
+        format!("{name}{}", if count == 2 { "" } else { ["_lo", "_hi"][(first - low) as usize] })
+    };
     let prefix = if operand.is_vgpr() { 'v' } else { 's' };
     match first {
         _ if operand == OFF => "off".into(),
@@ -70,7 +72,8 @@ fn program_control(line: &Line) -> String {
     match line.op() {
         op if op.is_branch() => format!(".L{field}"),
         s_waitcnt => {
-            let counts = [("vmcnt", field >> 10), ("lgkmcnt", field >> 4 & 63)].into_iter().filter(|count| count.1 != 63);
+            let counts =
+                [("vmcnt", field >> 10), ("lgkmcnt", field >> 4 & 63)].into_iter().filter(|count| count.1 != 63);
             counts.map(|(name, count)| format!("{name}({count}) ")).collect()
         }
         s_delay_alu => {
@@ -118,7 +121,12 @@ fn vector_alu(line: &Line) -> String {
             false => text,
         }
     };
-    let list = |modifier: u8| (0..3).map(|index| (encode::modifier_bits(line, modifier) >> index & 1).to_string()).collect::<Vec<_>>().join(",");
+    let list = |modifier: u8| {
+        (0..3)
+            .map(|index| (encode::modifier_bits(line, modifier) >> index & 1).to_string())
+            .collect::<Vec<_>>()
+            .join(",")
+    };
     let suffix = match op {
         v_fma_mix_f32 => format!("op_sel:[{}] op_sel_hi:[{}]", list(HIGH), list(MIXED)),
         v_dot4_i32_iu8 => format!("neg_lo:[{}]", list(NEG)),
@@ -131,8 +139,11 @@ fn vector_alu(line: &Line) -> String {
 }
 
 fn memory(line: &Line) -> String {
-    let (instr, name, [result, address, data, resource, extra]) = (line.instr, line.op().describe().name, line.operands);
-    let present = |operands: &[Operand]| registers(&operands.iter().copied().filter(|&operand| operand != OFF).collect::<Vec<_>>());
+    let (instr, name, [result, address, data, resource, extra]) =
+        (line.instr, line.op().describe().name, line.operands);
+    let present = |operands: &[Operand]| {
+        registers(&operands.iter().copied().filter(|&operand| operand != OFF).collect::<Vec<_>>())
+    };
     let offset = if instr.imm == 0 { String::new() } else { format!(" offset:{}", instr.imm) };
     let text = match (instr.op.format(), instr.segment) {
         (Format::Smem, _) if extra == OFF => format!("{name} {}, {:#x}", present(line.operands()), instr.imm),
@@ -142,17 +153,36 @@ fn memory(line: &Line) -> String {
         (Format::Smem | Format::Ds, _) => format!("{name} {}{offset}", present(line.operands())),
         (Format::Mimg, _) => {
             let dimension = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"][instr.imm as usize >> 4];
-            format!("{name} {} dmask:{:#x} dim:SQ_RSRC_IMG_{dimension}", present(&[result, data, address, resource, extra]), instr.imm & 15)
+            format!(
+                "{name} {} dmask:{:#x} dim:SQ_RSRC_IMG_{dimension}",
+                present(&[result, data, address, resource, extra]),
+                instr.imm & 15
+            )
         }
         (_, Segment::Buffer) if resource == OFF => format!("buffer_{name}"),
         (_, Segment::Buffer) => {
-            let mode = if instr.has(flag::INDEXED) { " idxen" } else if address == OFF { "" } else { " offen" };
-            format!("buffer_{name} {}, {}{mode}{offset}", present(&[result, data]), registers(&[address, resource, extra]))
+            let mode = if instr.has(flag::INDEXED) {
+                " idxen"
+            } else if address == OFF {
+                ""
+            } else {
+                " offen"
+            };
+            format!(
+                "buffer_{name} {}, {}{mode}{offset}",
+                present(&[result, data]),
+                registers(&[address, resource, extra])
+            )
         }
         (_, segment) => {
             let operands = [result, address, data, resource].into_iter().zip([false, true, false, true]);
-            let shown: Vec<_> = operands.filter(|&(operand, always)| always || operand != OFF).map(|pair| pair.0).collect();
-            format!("{}_{name} {}{offset}", if segment == Segment::Global { "global" } else { "scratch" }, registers(&shown))
+            let shown: Vec<_> =
+                operands.filter(|&(operand, always)| always || operand != OFF).map(|pair| pair.0).collect();
+            format!(
+                "{}_{name} {}{offset}",
+                if segment == Segment::Global { "global" } else { "scratch" },
+                registers(&shown)
+            )
         }
     };
     text + if instr.has(flag::GLC) { " glc" } else { "" }

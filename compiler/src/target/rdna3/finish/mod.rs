@@ -57,7 +57,8 @@ impl Line {
 
     #[inline]
     fn writes_exec(&self) -> bool {
-        self.op().has(WRITES_EXEC) || self.results().first().is_some_and(|result| result.is_sgpr() && result.value >= EXEC)
+        self.op().has(WRITES_EXEC)
+            || self.results().first().is_some_and(|result| result.is_sgpr() && result.value >= EXEC)
     }
 }
 

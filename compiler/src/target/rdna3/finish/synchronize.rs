@@ -86,7 +86,9 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
 
 /// Loads of one kind may form a clause.
 fn clause_kind(line: &Line) -> Option<(Format, Segment)> {
-    let is_load = matches!(line.op().format(), Format::Smem | Format::Vmem) && line.operands[0] != OFF && !line.instr.has(flag::EFFECT);
+    let is_load = matches!(line.op().format(), Format::Smem | Format::Vmem)
+        && line.operands[0] != OFF
+        && !line.instr.has(flag::EFFECT);
     is_load.then_some((line.op().format(), line.instr.segment))
 }
 
@@ -94,7 +96,11 @@ fn clause_kind(line: &Line) -> Option<(Format, Segment)> {
 fn extend_clause(clause: &mut std::ops::Range<usize>, lines: &mut Vec<Line>) {
     let last = lines.len() - 1;
     let Some(kind) = clause_kind(&lines[last]) else { return };
-    if clause.end != last || clause.start == clause.end || clause.len() == MAX_CLAUSE || clause_kind(&lines[clause.start]) != Some(kind) {
+    if clause.end != last
+        || clause.start == clause.end
+        || clause.len() == MAX_CLAUSE
+        || clause_kind(&lines[clause.start]) != Some(kind)
+    {
         *clause = last..last + 1;
         return;
     }

@@ -75,7 +75,12 @@ impl Waits {
             self.issued[counter] = self.issued[counter].wrapping_add(1);
         }
         if result != OFF {
-            self.add(Pending { registers: registers(result), counter, number: self.issued[counter], unordered: format == Format::Smem });
+            self.add(Pending {
+                registers: registers(result),
+                counter,
+                number: self.issued[counter],
+                unordered: format == Format::Smem,
+            });
         }
     }
 
@@ -87,7 +92,9 @@ impl Waits {
         lines.push(Line::new(s_waitcnt.with(counts[VM] << 10 | counts[LGKM] << 4 | 7), &[]));
         self.stores[LGKM] &= counts[LGKM] != 0;
         let issued = self.issued;
-        self.pending.retain(|load| counts[load.counter] == NO_WAIT || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]);
+        self.pending.retain(|load| {
+            counts[load.counter] == NO_WAIT || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]
+        });
         self.owned.fill(0);
         for register in self.pending.iter().flat_map(|load| load.registers.clone()) {
             self.owned[register / 64] |= 1 << (register % 64);

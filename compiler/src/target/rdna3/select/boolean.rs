@@ -30,7 +30,10 @@ impl Selector<'_> {
             }
             Op::Select => {
                 let [condition, then, otherwise] = [a, b, c].map(|value| self.source(value));
-                let sides = [self.mask_op(s_and_b32, &[then, condition]), self.mask_op(s_and_not1_b32, &[otherwise, condition])];
+                let sides = [
+                    self.mask_op(s_and_b32, &[then, condition]),
+                    self.mask_op(s_and_not1_b32, &[otherwise, condition]),
+                ];
                 self.mask_op(s_or_b32, &sides)
             }
             op => {
@@ -68,7 +71,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn is_scalar_comparison(&self, inst: &Inst) -> bool {
-        let fits = |relation| self.body.ty(inst.args[0]) == Ty::B32 || relation == Relation::EQ || relation == Relation::NE;
+        let fits =
+            |relation| self.body.ty(inst.args[0]) == Ty::B32 || relation == Relation::EQ || relation == Relation::NE;
         matches!(inst.op, Op::ICmp(_, relation) if self.is_scalar(inst) && fits(relation))
     }
 
@@ -76,7 +80,9 @@ impl Selector<'_> {
     fn is_solid(&self, value: Value, depth: u32) -> bool {
         let Some(inst) = self.body.def(value) else { return true };
         match inst.op {
-            Op::And | Op::Or | Op::Xor | Op::Not => depth > 0 && self.body.operands(inst).iter().all(|&operand| self.is_solid(operand, depth - 1)),
+            Op::And | Op::Or | Op::Xor | Op::Not => {
+                depth > 0 && self.body.operands(inst).iter().all(|&operand| self.is_solid(operand, depth - 1))
+            }
             _ => self.is_scalar_comparison(inst),
         }
     }
@@ -87,7 +93,9 @@ impl Selector<'_> {
             return;
         }
         match self.body.def(condition) {
-            Some(inst @ &Inst { op: Op::ICmp(sign, relation), args: [a, b, _], .. }) if self.is_scalar_comparison(inst) => {
+            Some(inst @ &Inst { op: Op::ICmp(sign, relation), args: [a, b, _], .. })
+                if self.is_scalar_comparison(inst) =>
+            {
                 let op = match sign {
                     _ if self.body.ty(a) == Ty::B64 => s_cmp_u64,
                     Sign::Signed => s_cmp_i32,

@@ -70,9 +70,11 @@ impl Selector<'_> {
     fn open(&mut self, at: Value, inst: &Inst) {
         let mut region = Region { opener: at, header: 0, to_else: Vec::new(), to_end: Vec::new(), owes_else: false };
         // Lanes add themselves to a divergent region's masks as they leave it.
-        for result in self.body.phis(inst.link()).filter(|&result| self.is_gathered(result)) {
-            let mask = self.new_phi(result, File::Scalar);
-            self.assign(mask, Value::FALSE);
+        for result in self.body.phis(inst.link()) {
+            if self.is_gathered(result) {
+                let mask = self.new_phi(result, File::Scalar);
+                self.assign(mask, Value::FALSE);
+            }
         }
         let condition = inst.args[0];
         match inst.op {
@@ -108,7 +110,9 @@ impl Selector<'_> {
     fn is_idle_arm(&self, marker: Value) -> bool {
         let (opener, first) = (self.body[marker].link(), &self.body[marker.next()]);
         let is_idle = |(n, &arg): (usize, &Value)| {
-            arg.is_undefined() || (self.is_gathered(self.body[opener].link().phi(n)) && self.known_in_arm(arg, opener, false) == Value::FALSE)
+            arg.is_undefined()
+                || (self.is_gathered(self.body[opener].link().phi(n))
+                    && self.known_in_arm(arg, opener, false) == Value::FALSE)
         };
         first.op == Op::Break && first.link() == opener && {
             let (condition, args) = self.body.break_parts(first);
@@ -241,7 +245,9 @@ impl Selector<'_> {
         let inst = &self.body[phi];
         let is_float = |value: Value| self.body.def(value).is_some_and(|inst| inst.op.float_operands().is_some());
         let (marker, n) = self.body.phi_place(phi);
-        let in_vgpr = inst.is_divergent() || self.in_vgpr(first) || (inst.op == Op::Param && is_float(self.body.next_values(marker)[n]));
+        let in_vgpr = inst.is_divergent()
+            || self.in_vgpr(first)
+            || (inst.op == Op::Param && is_float(self.body.next_values(marker)[n]));
         if in_vgpr && inst.ty != Ty::Bool { File::Vector } else { File::Scalar }
     }
 

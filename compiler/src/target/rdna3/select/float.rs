@@ -79,7 +79,11 @@ impl Selector<'_> {
         }
         let result = self.valu(plain(inst.op), inst.ty.dwords(), &sources[..operands.len()]);
         // An FMA over its own addend has a short form.
-        if sources[2].is_vgpr() && sources[2].modifiers == 0 && float != Float::F64 && self.tables.uses[operands[2].index()] == 1 {
+        if sources[2].is_vgpr()
+            && sources[2].modifiers == 0
+            && float != Float::F64
+            && self.tables.uses[operands[2].index()] == 1
+        {
             self.code.ties.push([result, sources[2]]);
         }
         result
@@ -105,7 +109,10 @@ impl Selector<'_> {
         let source = match (self.body.bits(value), float) {
             (Some(bits), _) if let Some(inline) = operand::inline(bits, float) => inline,
             (Some(bits), Float::F16) => Operand::immediate(bits as u32 & 0xffff),
-            (None, Float::F16) if let Some((whole, 16)) = self.body.as_shifted(value, 16) && self.in_vgpr(whole) => {
+            (None, Float::F16)
+                if let Some((whole, 16)) = self.body.as_shifted(value, 16)
+                    && self.in_vgpr(whole) =>
+            {
                 return Operand { modifiers: modifiers | HIGH, ..self.home(whole) };
             }
             _ => self.source(value),
@@ -149,7 +156,8 @@ impl Selector<'_> {
             *source = match (half, operand) {
                 (Some((half, outer)), _) => {
                     let inner = self.float_source(half, Float::F16);
-                    let modifiers = if outer & ABS != 0 { inner.modifiers & HIGH | outer } else { inner.modifiers ^ outer };
+                    let modifiers =
+                        if outer & ABS != 0 { inner.modifiers & HIGH | outer } else { inner.modifiers ^ outer };
                     Operand { modifiers: modifiers | MIXED, ..inner }
                 }
                 (None, Ok(value)) => self.float_source(value, Float::F32),
@@ -157,7 +165,9 @@ impl Selector<'_> {
             };
         }
         // Its literals and inline floats are described as 16-bit; only the two above are known to be read whole.
-        let is_constant = |(source, operand): (&Operand, &Result<Value, Operand>)| operand.is_ok() && (source.role == Role::Immediate || source.is_inline());
+        let is_constant = |(source, operand): (&Operand, &Result<Value, Operand>)| {
+            operand.is_ok() && (source.role == Role::Immediate || source.is_inline())
+        };
         (!sources.iter().zip(&operands).any(is_constant)).then(|| self.valu(v_fma_mix_f32, 1, &sources))
     }
 
@@ -165,7 +175,8 @@ impl Selector<'_> {
         let value = inst.args[0];
         if inst.ty == Ty::B32 && self.body.max(value) <= 0xff {
             let masked = self.body.low_bits(value, 8);
-            let (whole, offset) = self.body.as_shifted(masked, 8).filter(|&(_, offset)| offset % 8 == 0).unwrap_or((masked, 0));
+            let (whole, offset) =
+                self.body.as_shifted(masked, 8).filter(|&(_, offset)| offset % 8 == 0).unwrap_or((masked, 0));
             let op = [v_cvt_f32_ubyte0, v_cvt_f32_ubyte1, v_cvt_f32_ubyte2, v_cvt_f32_ubyte3][offset as usize / 8];
             let source = self.source(whole);
             return self.valu(op, 1, &[source]);

@@ -32,15 +32,22 @@ impl Selector<'_> {
             Op::ImageAtomic(dim, atomic) => {
                 let op = if dim == Dim::Buffer { atomic_forms(atomic)[0] } else { image_atomic(atomic) };
                 let instr = op.with(if atomic == Atomic::CompareExchange { 3 } else { 1 });
-                self.in_place_atomic(at, inst, instr, |selector, instr, result, data| selector.texel_access(instr, inst, dim, [result, data, OFF]))
+                self.in_place_atomic(at, inst, instr, |selector, instr, result, data| {
+                    selector.texel_access(instr, inst, dim, [result, data, OFF])
+                })
             }
             Op::ImageStore(dim) => {
-                let (op, data) = (if dim == Dim::Buffer { store_format_xyzw } else { image_store }, self.in_vgprs(inst.args[2]));
+                let (op, data) =
+                    (if dim == Dim::Buffer { store_format_xyzw } else { image_store }, self.in_vgprs(inst.args[2]));
                 self.texel_access(op.with(ALL_COMPONENTS).flagged(flag::EFFECT), inst, dim, [OFF, data, OFF]);
                 OFF
             }
             Op::ImageLoad(dim) => {
-                let op = if dim == Dim::Buffer { load_format_xyzw } else { [image_load, image_load_mip][usize::from(inst.imm == 1)] };
+                let op = if dim == Dim::Buffer {
+                    load_format_xyzw
+                } else {
+                    [image_load, image_load_mip][usize::from(inst.imm == 1)]
+                };
                 let texel = self.code.register(File::Vector, 4);
                 self.texel_access(op.with(ALL_COMPONENTS).flagged(coherent), inst, dim, [texel, OFF, OFF]);
                 texel
@@ -52,8 +59,14 @@ impl Selector<'_> {
 
     fn sample(&mut self, inst: &Inst, dim: Dim) -> Operand {
         const FORMS: [Mnemonic; 8] = [
-            image_sample_l, image_sample_l_o, image_sample_c_l, image_sample_c_l_o,
-            image_gather4_lz, image_gather4_lz_o, image_gather4_c_lz, image_gather4_c_lz_o,
+            image_sample_l,
+            image_sample_l_o,
+            image_sample_c_l,
+            image_sample_c_l_o,
+            image_gather4_lz,
+            image_gather4_lz_o,
+            image_gather4_c_lz,
+            image_gather4_c_lz_o,
         ];
         let op = FORMS[(inst.imm & (sample::OFFSET | sample::COMPARE | sample::GATHER)) as usize];
         let (texel, sampler) = (self.code.register(File::Vector, 4), self.in_sgprs(inst.args[2]));
@@ -84,6 +97,9 @@ impl Selector<'_> {
             Dim::Array1D => 4,
             Dim::Array2D => 5,
         };
-        self.emit(Instr { imm: dimension << 4 | instr.imm, ..instr }, &[result, coordinates, data, descriptor, sampler]);
+        self.emit(
+            Instr { imm: dimension << 4 | instr.imm, ..instr },
+            &[result, coordinates, data, descriptor, sampler],
+        );
     }
 }

@@ -15,7 +15,8 @@ const WAVE_INDEX_FIELD: u32 = 5 << 16 | 20;
 
 impl Selector<'_> {
     pub(super) fn enter(&mut self) {
-        let places = (0..self.inputs.user_sgprs + SYSTEM_SGPRS).map(|number| (File::Scalar, number)).chain([(File::Vector, 0)]);
+        let places =
+            (0..self.inputs.user_sgprs + SYSTEM_SGPRS).map(|number| (File::Scalar, number)).chain([(File::Vector, 0)]);
         let mut placed = |(file, number): (File, u8), place: fn(u8) -> Place| {
             let register = self.code.register(file, 1);
             self.code.place(register, place(number));
@@ -37,7 +38,9 @@ impl Selector<'_> {
             Input::WaveId => self.salu(s_bfe_u32, 1, &[system(3), constant(WAVE_INDEX_FIELD)]),
             Input::LocalId(0) | Input::LocalIndex if self.info.workgroup_size[1..] == [1, 1] => self.local_ids,
             Input::LocalId(0) | Input::LocalIndex => self.valu(v_and_b32, 1, &[constant(1023), self.local_ids]),
-            Input::LocalId(axis) => self.valu(v_bfe_u32, 1, &[self.local_ids, constant(10 * u32::from(axis)), constant(10)]),
+            Input::LocalId(axis) => {
+                self.valu(v_bfe_u32, 1, &[self.local_ids, constant(10 * u32::from(axis)), constant(10)])
+            }
             Input::LaneId => self.lanes_below(self.mask_constant(true)),
             Input::GroupCount(axis) => match self.inputs.group_counts[usize::from(axis)] {
                 Some(place) => self.read_place(place, 1),
@@ -106,7 +109,8 @@ impl Selector<'_> {
         if let Some(&(_, pair)) = self.pointers.iter().find(|known| known.0 == (sgpr, narrow)) {
             return pair;
         }
-        let high = if narrow { Operand::immediate(self.inputs.address_high) } else { self.arguments[usize::from(sgpr) + 1] };
+        let high =
+            if narrow { Operand::immediate(self.inputs.address_high) } else { self.arguments[usize::from(sgpr) + 1] };
         let pair = self.pair([self.arguments[usize::from(sgpr)], high]);
         self.code.place(pair, if sgpr % 2 == 0 { Place::Prefer(sgpr) } else { Place::Anywhere });
         self.pointers.push(((sgpr, narrow), pair));
@@ -117,8 +121,13 @@ impl Selector<'_> {
     pub(super) fn make_pointers(&mut self) {
         let inputs = self.inputs;
         let set_places = inputs.sets.iter().flatten().map(|set| (set.place, set.narrow));
-        let others = inputs.push_constants.iter().chain(&inputs.dynamic_descriptors).map(|&memory| layout::Place::Memory(memory));
-        let counts = inputs.group_counts.iter().flatten().copied().filter(|place| matches!(place, layout::Place::Memory(_)));
+        let others = inputs
+            .push_constants
+            .iter()
+            .chain(&inputs.dynamic_descriptors)
+            .map(|&memory| layout::Place::Memory(memory));
+        let counts =
+            inputs.group_counts.iter().flatten().copied().filter(|place| matches!(place, layout::Place::Memory(_)));
         for (place, narrow) in set_places.chain(others.chain(counts).map(|place| (place, false))) {
             match place {
                 layout::Place::Sgpr(sgpr) => self.pointer(sgpr, narrow),

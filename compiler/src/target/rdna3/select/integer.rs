@@ -113,7 +113,8 @@ impl Selector<'_> {
     /// The condition of a select between 1 and 0.
     fn as_carry(&self, value: Value) -> Option<Value> {
         let [condition, then, otherwise] = self.body.args_of(value, Op::Select)?;
-        (self.body.bits(then) == Some(1) && otherwise == Value::ZERO && self.absorbable(value).is_some()).then_some(condition)
+        (self.body.bits(then) == Some(1) && otherwise == Value::ZERO && self.absorbable(value).is_some())
+            .then_some(condition)
     }
 
     fn scalar_pattern(&mut self, inst: &Inst) -> Option<Operand> {
@@ -137,7 +138,9 @@ impl Selector<'_> {
                 self.set_scc(condition);
                 return Some(self.salu(s_addc_u32, 1, &[other, constant(0)]));
             }
-            if let Some((shifted, count @ 1..=4)) = self.absorbable(inner).and_then(|_| self.body.with_constant(inner, Op::Shl)) {
+            if let Some((shifted, count @ 1..=4)) =
+                self.absorbable(inner).and_then(|_| self.body.with_constant(inner, Op::Shl))
+            {
                 let op = [s_lshl1_add_u32, s_lshl2_add_u32, s_lshl3_add_u32, s_lshl4_add_u32][count as usize - 1];
                 let shifted = self.source(shifted);
                 return Some(self.salu(op, 1, &[shifted, other]));
@@ -218,11 +221,16 @@ impl Selector<'_> {
         if is_scalar {
             let sources = [self.source(then), self.source(otherwise)];
             self.set_scc(condition);
-            return self.salu(if inst.ty == Ty::B64 { s_cselect_b64 } else { s_cselect_b32 }, inst.ty.dwords(), &sources);
+            return self.salu(
+                if inst.ty == Ty::B64 { s_cselect_b64 } else { s_cselect_b32 },
+                inst.ty.dwords(),
+                &sources,
+            );
         }
         let (mask, result) = (self.source(condition), self.code.register(File::Vector, inst.ty.dwords()));
         for dword in 0..inst.ty.dwords() {
-            let [no, yes] = [otherwise, then].map(|value| if inst.ty == Ty::B64 { self.half(value, dword) } else { self.source(value) });
+            let [no, yes] = [otherwise, then]
+                .map(|value| if inst.ty == Ty::B64 { self.half(value, dword) } else { self.source(value) });
             self.valu_into(v_cndmask_b32.into(), &[result.part(dword, 1)], &[no, yes, mask]);
         }
         result
@@ -285,7 +293,8 @@ impl Selector<'_> {
     pub(super) fn add_wide(&mut self, op: Op, result: Operand, a: [Operand; 2], b: [Operand; 2]) {
         let [low, high] = [0, 1].map(|dword| result.part(dword, 1));
         if result.is_vgpr() {
-            let (first, second) = if op == Op::IAdd { (v_add_co_u32, v_add_co_ci_u32) } else { (v_sub_co_u32, v_sub_co_ci_u32) };
+            let (first, second) =
+                if op == Op::IAdd { (v_add_co_u32, v_add_co_ci_u32) } else { (v_sub_co_u32, v_sub_co_ci_u32) };
             let carry = self.new_mask();
             self.valu_into(first.into(), &[low, carry], &[a[0], b[0]]);
             self.valu_into(second.into(), &[high, self.no_carry()], &[a[1], b[1], carry]);

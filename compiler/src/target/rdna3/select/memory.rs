@@ -24,8 +24,12 @@ pub(super) fn atomic_forms(atomic: Atomic) -> [Mnemonic; 5] {
         Atomic::And => [atomic_and_b32, atomic_and_b64, ds_and_b32, ds_and_rtn_b32, ds_and_rtn_b64],
         Atomic::Or => [atomic_or_b32, atomic_or_b64, ds_or_b32, ds_or_rtn_b32, ds_or_rtn_b64],
         Atomic::Xor => [atomic_xor_b32, atomic_xor_b64, ds_xor_b32, ds_xor_rtn_b32, ds_xor_rtn_b64],
-        Atomic::Exchange => [atomic_swap_b32, atomic_swap_b64, ds_storexchg_rtn_b32, ds_storexchg_rtn_b32, ds_storexchg_rtn_b64],
-        Atomic::CompareExchange => [atomic_cmpswap_b32, atomic_cmpswap_b64, ds_cmpstore_rtn_b32, ds_cmpstore_rtn_b32, ds_cmpstore_rtn_b64],
+        Atomic::Exchange => {
+            [atomic_swap_b32, atomic_swap_b64, ds_storexchg_rtn_b32, ds_storexchg_rtn_b32, ds_storexchg_rtn_b64]
+        }
+        Atomic::CompareExchange => {
+            [atomic_cmpswap_b32, atomic_cmpswap_b64, ds_cmpstore_rtn_b32, ds_cmpstore_rtn_b32, ds_cmpstore_rtn_b64]
+        }
         Atomic::FAdd => [atomic_add_f32, atomic_add_f32, ds_add_f32, ds_add_rtn_f32, ds_add_rtn_f32],
         Atomic::FMin => [atomic_min_f32, atomic_min_f32, ds_min_f32, ds_min_rtn_f32, ds_min_rtn_f32],
         Atomic::FMax => [atomic_max_f32, atomic_max_f32, ds_max_f32, ds_max_rtn_f32, ds_max_rtn_f32],
@@ -56,16 +60,25 @@ impl Selector<'_> {
                     self.shared_access(inst, access, result, coherent);
                 } else {
                     let flags = if coherent != 0 { coherent | flag::GLC } else { 0 };
-                    self.vector_access(vector_load(access.bytes).with(0).flagged(flags), inst, access.space, result, OFF);
+                    self.vector_access(
+                        vector_load(access.bytes).with(0).flagged(flags),
+                        inst,
+                        access.space,
+                        result,
+                        OFF,
+                    );
                 }
                 return result;
             }
             Op::Store(access) => {
-                let high = self.body.as_shifted(inst.args[2], 16).filter(|&(_, offset)| offset == 16 && access.bytes == 2);
+                let high =
+                    self.body.as_shifted(inst.args[2], 16).filter(|&(_, offset)| offset == 16 && access.bytes == 2);
                 let data = self.in_vgprs(high.map_or(inst.args[2], |(whole, _)| whole));
                 match (access.space, high) {
                     (Space::Shared, None) => self.shared_access(inst, access, data, flag::EFFECT),
-                    (Space::Shared, _) => self.shared(ds_store_b16_d16_hi.with(0).flagged(flag::EFFECT), inst, 0, [OFF, data, OFF]),
+                    (Space::Shared, _) => {
+                        self.shared(ds_store_b16_d16_hi.with(0).flagged(flag::EFFECT), inst, 0, [OFF, data, OFF])
+                    }
                     (space, _) => {
                         let op = if high.is_some() { store_d16_hi_b16 } else { vector_store(access.bytes) };
                         self.vector_access(op.with(0).flagged(flag::EFFECT), inst, space, OFF, data);
@@ -97,7 +110,9 @@ impl Selector<'_> {
         let returns = self.tables.uses[at.index()] != 0;
         if space == Space::Buffer {
             let instr = forms[dwords as usize - 1].with(0);
-            return self.in_place_atomic(at, inst, instr, |selector, instr, result, data| selector.vector_access(instr, inst, space, result, data));
+            return self.in_place_atomic(at, inst, instr, |selector, instr, result, data| {
+                selector.vector_access(instr, inst, space, result, data)
+            });
         }
         let data = self.in_vgprs(inst.args[2]);
         if space == Space::Shared {
@@ -113,7 +128,13 @@ impl Selector<'_> {
     }
 
     /// Buffer and image atomics return the old value in the register that held their data.
-    pub(super) fn in_place_atomic(&mut self, at: Value, inst: &Inst, instr: Instr, emit: impl FnOnce(&mut Self, Instr, Operand, Operand)) -> Operand {
+    pub(super) fn in_place_atomic(
+        &mut self,
+        at: Value,
+        inst: &Inst,
+        instr: Instr,
+        emit: impl FnOnce(&mut Self, Instr, Operand, Operand),
+    ) -> Operand {
         let data = self.in_vgprs(inst.args[2]);
         if self.tables.uses[at.index()] == 0 {
             emit(self, instr.flagged(flag::EFFECT), OFF, data);
@@ -132,7 +153,9 @@ impl Selector<'_> {
     fn is_scalar_load(&self, inst: &Inst, access: Access) -> bool {
         let in_dwords = access.bytes >= 4 && access.align >= 4 && inst.imm % 4 == 0;
         let is_descriptor = access.bytes > 16;
-        inst.flags.has(Flags::READ_ONLY) && (!inst.is_divergent() || is_descriptor) && (in_dwords || self.is_push_constant(inst))
+        inst.flags.has(Flags::READ_ONLY)
+            && (!inst.is_divergent() || is_descriptor)
+            && (in_dwords || self.is_push_constant(inst))
     }
 
     fn uniform_load(&mut self, inst: &Inst, access: Access) -> Operand {
@@ -141,7 +164,8 @@ impl Selector<'_> {
         // The dwords, from the first to the last, that are not in registers already.
         let mut missing = 0..u32::from(result.count);
         if self.is_push_constant(inst) {
-            let inline = |selector: &Self, dword: u32| selector.inline_push_constant(inst.imm.saturating_add(4 * dword));
+            let inline =
+                |selector: &Self, dword: u32| selector.inline_push_constant(inst.imm.saturating_add(4 * dword));
             let mut absent = missing.clone().filter(|&dword| inline(self, dword).is_none());
             missing = absent.next().map_or(0..0, |first| first..absent.next_back().unwrap_or(first) + 1);
             if missing.is_empty() && result.count == 1 {
@@ -152,7 +176,8 @@ impl Selector<'_> {
             }
         }
         if !missing.is_empty() {
-            let (mut pointer, start) = if access.space == Space::Buffer { (self.home(base), 0) } else { self.base_address(base) };
+            let (mut pointer, start) =
+                if access.space == Space::Buffer { (self.home(base), 0) } else { self.base_address(base) };
             if pointer.is_vgpr() {
                 pointer = self.in_sgprs(base);
             }
@@ -252,12 +277,21 @@ impl Selector<'_> {
             let bytes = paired.map_or(if left == 12 && align < 16 { 8 } else { left }, |(each, _)| 2 * each);
             let piece = register.part((done / 4).into(), bytes.div_ceil(4).into());
             if let Some((each, forms)) = paired {
-                self.shared_pair(forms[usize::from(is_load)].with(0).flagged(flags), inst, done.into(), each.into(), piece);
+                self.shared_pair(
+                    forms[usize::from(is_load)].with(0).flagged(flags),
+                    inst,
+                    done.into(),
+                    each.into(),
+                    piece,
+                );
             } else if is_load {
                 let op = by_size(bytes, [ds_load_u8, ds_load_u16, ds_load_b32, ds_load_b64, ds_load_b96, ds_load_b128]);
                 self.shared(op.with(0).flagged(flags), inst, done.into(), [piece, OFF, OFF]);
             } else {
-                let op = by_size(bytes, [ds_store_b8, ds_store_b16, ds_store_b32, ds_store_b64, ds_store_b96, ds_store_b128]);
+                let op = by_size(
+                    bytes,
+                    [ds_store_b8, ds_store_b16, ds_store_b32, ds_store_b64, ds_store_b96, ds_store_b128],
+                );
                 self.shared(op.with(0).flagged(flags), inst, done.into(), [OFF, piece, OFF]);
             }
             done += bytes;

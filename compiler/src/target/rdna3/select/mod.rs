@@ -66,7 +66,14 @@ pub struct Selector<'a> {
 }
 
 /// Returns whether the code uses `WHOLE_WAVE_REGISTERS`.
-pub fn run(body: &Body, info: &Info, inputs: &Inputs, order: &[Value], tables: &mut Tables, code: &mut Function<Instr>) -> Result<bool> {
+pub fn run(
+    body: &Body,
+    info: &Info,
+    inputs: &Inputs,
+    order: &[Value],
+    tables: &mut Tables,
+    code: &mut Function<Instr>,
+) -> Result<bool> {
     code.clear();
     reset(&mut tables.homes, body.len(), OFF);
     body.count_uses(&mut tables.uses);
@@ -111,7 +118,9 @@ impl Selector<'_> {
         self.tables.homes[at.index()] = match inst.op {
             Op::SaveMask | Op::EndCf => self.mask(inst),
             Op::Input(input) => self.input(input),
-            Op::Copy | Op::Tuple | Op::Extract | Op::Pack64 | Op::Lo | Op::Hi if inst.ty != Ty::Bool => self.arrange(inst),
+            Op::Copy | Op::Tuple | Op::Extract | Op::Pack64 | Op::Lo | Op::Hi if inst.ty != Ty::Bool => {
+                self.arrange(inst)
+            }
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence(..) => self.memory(at, inst),
             op if op.touches_memory() => self.image(at, inst),
             op if op.is_convergent() => self.subgroup(inst),

@@ -2,9 +2,9 @@
 
 use super::Selector;
 use crate::machine::{File, Opcode, Operand};
-use crate::target::rdna3::operand::NULL;
 use crate::passes::reset;
 use crate::target::rdna3::isa::{Format, READS_SCC, WRITES_EXEC, WRITES_SCC, flag};
+use crate::target::rdna3::operand::NULL;
 
 impl Selector<'_> {
     pub(super) fn prune(&mut self) {
@@ -19,7 +19,13 @@ impl Selector<'_> {
             for at in (start..end).rev() {
                 let inst = code.insts[at];
                 let operands = &code.operands[inst.operands()];
-                let is_needed = |result: &Operand| if result.is_allocated() { needed[result.units()].contains(&true) } else { result.value != NULL || result.file != File::Scalar };
+                let is_needed = |result: &Operand| {
+                    if result.is_allocated() {
+                        needed[result.units()].contains(&true)
+                    } else {
+                        result.value != NULL || result.file != File::Scalar
+                    }
+                };
                 let stays = match inst.opcode {
                     Opcode::Target(instr) => {
                         let op = instr.op;
@@ -36,7 +42,10 @@ impl Selector<'_> {
                     _ => is_needed(&operands[0]),
                 };
                 if stays {
-                    operands.iter().filter(|operand| operand.reads()).for_each(|operand| needed[operand.units()].fill(true));
+                    operands
+                        .iter()
+                        .filter(|operand| operand.reads())
+                        .for_each(|operand| needed[operand.units()].fill(true));
                     kept -= 1;
                     code.insts[kept] = inst;
                 }

@@ -34,7 +34,9 @@ impl Selector<'_> {
         let Some(bits) = self.body.bits(value) else { return self.home(value) };
         match self.body.ty(value) {
             Ty::Bool => self.mask_constant(bits != 0),
-            Ty::B64 => operand::inline(bits, Float::F64).filter(|_| (bits as i64).unsigned_abs() <= 64).unwrap_or_else(|| self.in_sgprs(value)),
+            Ty::B64 => operand::inline(bits, Float::F64)
+                .filter(|_| (bits as i64).unsigned_abs() <= 64)
+                .unwrap_or_else(|| self.in_sgprs(value)),
             _ => constant(bits as u32),
         }
     }
@@ -43,7 +45,10 @@ impl Selector<'_> {
     pub(super) fn half(&self, value: Value, index: u32) -> Operand {
         match (self.body.bits(value), self.body.args_of(value, crate::ir::Op::Pack64)) {
             (Some(bits), _) => constant((bits >> (32 * index)) as u32),
-            (_, Some(halves)) => self.body.bits(halves[index as usize]).map_or_else(|| self.home(halves[index as usize]), |bits| constant(bits as u32)),
+            (_, Some(halves)) => self
+                .body
+                .bits(halves[index as usize])
+                .map_or_else(|| self.home(halves[index as usize]), |bits| constant(bits as u32)),
             _ => self.home(value).part(index, 1),
         }
     }
@@ -146,7 +151,8 @@ impl Selector<'_> {
         // From the last, since a lane mask has to stay where it is.
         for (index, &source) in sources.iter().enumerate().rev() {
             let plain = Operand { modifiers: 0, ..source };
-            let second_literal = source.role == Role::Immediate && taken.iter().any(|other| other.role == Role::Immediate);
+            let second_literal =
+                source.role == Role::Immediate && taken.iter().any(|other| other.role == Role::Immediate);
             operands[results.len() + index] = if source.is_vgpr() || source.is_inline() || taken.contains(&plain) {
                 source
             } else if room == 0 || second_literal {
@@ -159,8 +165,12 @@ impl Selector<'_> {
         }
         // A wave64 writes the first half of a mask before its second half reads the sources.
         if self.info.wave_size == 64 && taken.iter().any(Operand::is_sgpr) {
-            let is_mask = |result: &&mut Operand| result.is_sgpr() && (instr.op.has(CARRY_OUT | MASK_IN) || result.count == 2);
-            operands[..results.len()].iter_mut().filter(is_mask).for_each(|mask| *mask = mask.with_role(Role::EarlyDef));
+            let is_mask =
+                |result: &&mut Operand| result.is_sgpr() && (instr.op.has(CARRY_OUT | MASK_IN) || result.count == 2);
+            operands[..results.len()]
+                .iter_mut()
+                .filter(is_mask)
+                .for_each(|mask| *mask = mask.with_role(Role::EarlyDef));
         }
         self.emit(instr, &operands[..results.len() + sources.len()]);
     }

@@ -1,0 +1,132 @@
+//! Runs the cases in the `.ir` file named after each pass.
+//!
+//! A case starts with `; case: WHAT`. `; run:` lists the passes, `; expect:` gives text that must
+//! then appear, in order, `; reject:` text that must not, and `; unchanged` says that the last pass
+//! must decline. Every case is also interpreted before and after, and must write the same memory.
+
+use wavejit_compiler::analysis::{nest::Nest, uniformity::Uniformity};
+use wavejit_compiler::ir::{Body, Builder, Value, interpreter::Interpreter, text, verify};
+use wavejit_compiler::passes::*;
+
+const LANES: u32 = 8;
+
+/// Defines `%lane`, `%slot` (a dword of memory for each lane) and `%u` (a uniform 3).
+const PRELUDE: &str = "
+    %lane = input.local_id.0
+    %slot = shl %lane, 2
+    %u = load.global.4.4 0L, 0 +1020 : b32 read_only
+";
+
+#[derive(Default)]
+struct Shader {
+    body: Body,
+    out: Builder,
+    nest: Nest,
+    map: Vec<Value>,
+    knows_uniformity: bool,
+}
+
+impl Shader {
+    fn parse(source: &str) -> Self {
+        let mut shader = Self::default();
+        shader.out.start_shader(LANES);
+        shader.out.info.workgroup_size = [LANES, 1, 1];
+        shader.out.info.locals = vec![4, 16, 1024];
+        text::parse(&format!("{PRELUDE}{source}"), &mut shader.out).unwrap();
+        shader.out.finish(&mut shader.body);
+        shader
+    }
+
+    fn apply(&mut self, name: &str) -> bool {
+        let Self { body, out, nest, map, .. } = self;
+        if let "uniformity" | "mask_all" = name {
+            Uniformity::default().run(body, nest, LANES, name == "mask_all");
+            self.knows_uniformity = true;
+            return true;
+        }
+        let pass = Pass { old: body, out, nest, map };
+        let built = match name {
+            "annotate" => annotate::Annotate::default().run(pass),
+            "flatten" => flatten::Flatten::default().run(pass),
+            "hoist" => hoist::Hoist::default().run(pass, 8),
+            "loop_select" => loop_select::run(pass),
+            "lower" => lower::Lower::default().run(
+                pass,
+                lower::Rules { divides: false, shared_offsets_wrap: false },
+                |_, _| None,
+            ),
+            "merge_exits" => merge_exits::run(pass),
+            "merge_memory" => merge_memory::MergeMemory::default()
+                .run(pass, merge_memory::Rules { argument_bytes: 64, unaligned: false }),
+            "phi_cycles" => phi_cycles::PhiCycles::default().run(pass),
+            "promote" => promote::Promote::default().run(pass, Some(16)),
+            "unroll" => unroll::Unroll::default().run(pass),
+            "unswitch" => unswitch::run(pass),
+            _ => panic!("no pass is called {name}"),
+        };
+        if built {
+            out.finish(body);
+            self.knows_uniformity = name == "annotate";
+            verify::structure(body).unwrap_or_else(|error| panic!("{error}\n{body}"));
+        }
+        if name == "annotate" {
+            verify::masks(body).unwrap_or_else(|error| panic!("{error}\n{body}"));
+        }
+        built
+    }
+
+    fn memory(&self) -> Vec<u8> {
+        let mut memory: Vec<u8> = (0..1020u32).map(|byte| (byte * 37 % 251) as u8).collect();
+        memory.extend(3u32.to_le_bytes());
+        let mut interpreter = Interpreter::new(&self.body, LANES as usize, memory);
+        interpreter.checks_uniformity = self.knows_uniformity;
+        interpreter.run().unwrap_or_else(|error| panic!("{error}\n{}", self.body));
+        interpreter.memory
+    }
+}
+
+fn run_case(case: &str) {
+    let title = case.lines().next().unwrap();
+    let directives = |name: &'static str| case.lines().filter_map(move |line| line.strip_prefix(name)).map(str::trim);
+    let mut shader = Shader::parse(&case[title.len()..]);
+    let before = shader.memory();
+    let fired = directives("; run:").flat_map(str::split_whitespace).fold(false, |_, name| shader.apply(name));
+    let after = shader.body.to_string();
+    assert_eq!(fired, directives("; unchanged").count() == 0, "{title}\n{after}");
+    assert!(before == shader.memory(), "{title}: the meaning changed\n{after}");
+    directives("; expect:").fold(after.as_str(), |rest, wanted| {
+        rest.split_once(wanted).unwrap_or_else(|| panic!("{title}: no `{wanted}`\n{after}")).1
+    });
+    for unwanted in directives("; reject:") {
+        assert!(!after.contains(unwanted), "{title}: `{unwanted}`\n{after}");
+    }
+    assert!(before == Shader::parse(&after).memory(), "{title}: the text does not read back\n{after}");
+}
+
+macro_rules! passes {
+    ($($name:ident),+) => {
+        mod cases {
+            $(#[test]
+            fn $name() {
+                let cases: Vec<&str> = include_str!(concat!(stringify!($name), ".ir")).split("; case: ").skip(1).collect();
+                assert!(cases.len() >= 2);
+                cases.into_iter().for_each(super::run_case);
+            })+
+        }
+    };
+}
+
+passes!(
+    annotate,
+    flatten,
+    hoist,
+    loop_select,
+    lower,
+    merge_exits,
+    merge_memory,
+    phi_cycles,
+    promote,
+    uniformity,
+    unroll,
+    unswitch
+);
