@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use crate::Hazard;
 use crate::alu::{Atomic, Kernel, ScalarDef, Spread, Type};
+use crate::check::Timing;
 use crate::fault::Trap;
 
 /// A register, numbered as source operands are encoded.
@@ -61,6 +62,7 @@ impl fmt::Display for Reg {
 pub type RegList = SmallVec<[Reg; 8]>;
 
 #[derive(Clone, Copy, Default)]
+#[repr(align(32))]
 pub struct RegSet([u64; Reg::COUNT / 64]);
 
 impl RegSet {
@@ -89,6 +91,7 @@ pub struct Inst {
     pub mnemonic: &'static str,
     pub unit: Unit,
     pub uses: Uses,
+    pub timing: Timing,
     /// A hazard that the instruction has all by itself.
     pub flaw: Option<Hazard>,
     pub op: Op,
@@ -108,6 +111,7 @@ pub struct Uses {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Unit {
     /// Waits, hints, barriers and messages.
     Control,
@@ -178,7 +182,7 @@ pub enum Op {
     Scalar(ScalarOp),
     /// Two operations both read before either writes: VOPD, packed math and swaps.
     Vector {
-        ops: SmallVec<[VectorOp; 2]>,
+        ops: Box<[VectorOp]>,
         dpp: Option<Box<Dpp>>,
     },
     Lane(LaneOp),
@@ -280,8 +284,17 @@ pub struct Source {
     pub flip: u32,
     /// `v_fma_mix`: the register holds an f16, and the operation wants an f32.
     pub widen: bool,
-    /// The kernel can read the VGPR where it is.
-    pub in_place: bool,
+    pub shortcut: Shortcut,
+}
+
+/// The common sources, which need none of the above.
+#[derive(Clone, Copy)]
+pub enum Shortcut {
+    None,
+    Vgpr(Reg),
+    LowHalf(Reg),
+    Sgpr(Reg),
+    Constant(u32),
 }
 
 pub struct VectorOp {

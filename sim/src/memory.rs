@@ -71,6 +71,7 @@ impl Memory {
     }
 
     /// The only range that could hold `address`, or an empty one.
+    #[inline(never)]
     pub(crate) fn region(&self, address: u64) -> Region<'_> {
         let (&start, &end) = self.ranges.range(..=address).next_back().unwrap_or((&1, &0));
         Region { start, end, memory: PhantomData }

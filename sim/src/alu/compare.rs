@@ -36,7 +36,8 @@ fn family<T: Input + 'static, V: PartialOrd>(
 ) {
     let is_float = ty.starts_with('f');
     let conditions = if is_float { &FLOAT_CONDITIONS[..] } else { &INTEGER_CONDITIONS };
-    for (condition, name) in (0..).zip(conditions) {
+    let exists = |name: &str| is_float || !ty.ends_with("16") || !matches!(name, "f" | "t");
+    for (condition, name) in (0..).zip(conditions).filter(|(_, name)| exists(name)) {
         let holds = move |a: T, b: T| {
             let (a, b) = (value(a), value(b));
             let (less, equal, greater) = (a < b, a == b, a > b);

@@ -2,6 +2,7 @@
 
 use super::Rounding::Zero;
 use super::function::{Bits, Flag, Half, HalfPair, Input, Lane};
+use super::half_rows::Terms;
 use super::real::{
     Division, approximate, approximate_double, approximate_half, cos_turns, cube, fix_quotient, flush16, flush32,
     fract, frexp, max, max64, median, min, min64, narrow, sin_turns, sum_for_half, to_snorm, to_unorm,
@@ -90,12 +91,12 @@ fn double(t: &mut Table) {
 /// The product of two f16 is exact in f32. A packed opcode is defined by what it does to one half.
 fn half(t: &mut Table) {
     for (opcode, name) in [(VOP2 + 50, "v_add_f16"), (PACKED + 15, "v_pk_add_f16")] {
-        t.op(opcode, name, |a: Half, b: Half, l: Lane| Half(sum_for_half(a.0, b.0, l.mode)));
+        t.op(opcode, name, |a: Half, b: Half, l: Lane| Half(sum_for_half(a.0, b.0, l.mode))).by_half_rows(Terms::Sum);
     }
     t.op(VOP2 + 51, "v_sub_f16", |a: Half, b: Half, l: Lane| Half(sum_for_half(a.0, -b.0, l.mode)));
     t.op(VOP2 + 52, "v_subrev_f16", |b: Half, a: Half, l: Lane| Half(sum_for_half(a.0, -b.0, l.mode)));
     for (opcode, name) in [(VOP2 + 53, "v_mul_f16"), (PACKED + 16, "v_pk_mul_f16")] {
-        t.op(opcode, name, |a: Half, b: Half| Half(a.0 * b.0));
+        t.op(opcode, name, |a: Half, b: Half| Half(a.0 * b.0)).by_half_rows(Terms::Product);
     }
     for (opcode, name, form) in [
         (584, "v_fma_f16", Form::Plain),
@@ -105,7 +106,9 @@ fn half(t: &mut Table) {
         (VOP2 + 60, "v_pk_fmac_f16", Form::Accumulate),
         (PACKED + 14, "v_pk_fma_f16", Form::Plain),
     ] {
-        t.op(opcode, name, |a: Half, b: Half, c: Half, l: Lane| Half(sum_for_half(a.0 * b.0, c.0, l.mode))).form(form);
+        t.op(opcode, name, |a: Half, b: Half, c: Half, l: Lane| Half(sum_for_half(a.0 * b.0, c.0, l.mode)))
+            .by_half_rows(Terms::Both)
+            .form(form);
     }
     for (opcode, name) in [(PACKED + 33, "v_fma_mixlo_f16"), (PACKED + 34, "v_fma_mixhi_f16")] {
         t.op(opcode, name, |a: f32, b: f32, c: f32| Half(a.mul_add(b, c)))

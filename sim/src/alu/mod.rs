@@ -4,6 +4,7 @@ mod atomic;
 mod compare;
 mod float;
 mod function;
+mod half_rows;
 mod integer;
 mod mode;
 pub mod real;

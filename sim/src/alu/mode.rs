@@ -33,12 +33,9 @@ impl Mode {
 
     #[inline(always)]
     fn controls(self, shift: u32) -> Controls {
-        let rounding = match self.bits >> shift & 3 {
-            0 => Rounding::Nearest,
-            1 => Rounding::Up,
-            2 => Rounding::Down,
-            _ => Rounding::Zero,
-        };
+        // A `match` here would keep the loops that use it from vectorizing.
+        const ROUNDINGS: [Rounding; 4] = [Rounding::Nearest, Rounding::Up, Rounding::Down, Rounding::Zero];
+        let rounding = ROUNDINGS[(self.bits >> shift & 3) as usize];
         Controls { rounding, reads_denormals: bit(self.bits, shift + 4), writes_denormals: bit(self.bits, shift + 5) }
     }
 

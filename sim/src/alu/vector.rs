@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::function::{Function, Lane, Signature};
+use super::half_rows::{self, Terms};
 use super::{Mode, Spread, Type, compare, float, integer};
 use crate::inst::Rate;
 
@@ -94,6 +95,15 @@ impl VectorDef {
 
     pub(super) fn saturating<P>(&mut self, function: impl Function<P>) -> &mut Self {
         self.saturating = Some(Kernel::new(function));
+        self
+    }
+
+    pub(super) fn by_half_rows(&mut self, terms: Terms) -> &mut Self {
+        let by_lanes = std::mem::replace(&mut self.kernel.run, Box::new(|_, _| {}));
+        self.kernel.run = Box::new(move |inputs, outputs| match half_rows::applies(inputs.mode) {
+            true => half_rows::run(terms, inputs, outputs),
+            false => by_lanes(inputs, outputs),
+        });
         self
     }
 

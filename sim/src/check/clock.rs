@@ -1,10 +1,38 @@
 //! The cycle estimate: one wave, alone on a SIMD, issuing in order. Latencies are those of LLVM's scheduling model.
 
 use crate::field;
-use crate::inst::{Inst, Rate, Reg, Unit};
+use crate::inst::{Inst, Rate, Reg, Unit, Uses};
 
-const SALU_LATENCY: u64 = 2;
 const TAKEN_BRANCH: u64 = 16;
+
+/// What an instruction costs. The lists have fixed lengths, which saves the clock its branches.
+#[derive(Default)]
+pub struct Timing {
+    reads: [Reg; 6],
+    writes: [Reg; 4],
+    cycles: u8,
+    latency: u8,
+}
+
+impl Timing {
+    pub fn new(unit: Unit, uses: &Uses, halves: u8) -> Self {
+        let (cycles, latency) = match unit {
+            Unit::Valu(Rate::Full) => (halves, 5),
+            Unit::Valu(Rate::Quarter) => (4 * halves, 8),
+            Unit::Valu(Rate::Trans) => (halves, 10),
+            Unit::Valu(Rate::Double | Rate::DoubleTrans) => (16 * halves, 38),
+            Unit::Salu => (1, 2),
+            // The counters time what memory instructions write.
+            Unit::Lds | Unit::Vmem(_) => (halves, 0),
+            Unit::Smem | Unit::Branch | Unit::Control => (1, 0),
+        };
+        // No register has these numbers.
+        let (never_written, never_read) = (Reg(254), Reg(255));
+        let reads = std::array::from_fn(|i| uses.reads.get(i).copied().unwrap_or(never_written));
+        let writes = std::array::from_fn(|i| uses.writes.get(i).copied().unwrap_or(never_read));
+        Self { reads, writes, cycles, latency }
+    }
+}
 
 pub struct Clock {
     pub now: u64,
@@ -58,38 +86,26 @@ impl Default for Clock {
 
 impl Clock {
     #[inline(always)]
-    pub fn issue(&mut self, inst: &Inst, halves: u64) {
+    pub fn issue(&mut self, inst: &Inst) {
         if self.delayed.1 != 0 {
             self.delayed.1 -= 1;
             if self.delayed.1 == 0 {
                 self.wait_for(self.delayed.0);
             }
         }
-        let stall = self.stall_until(inst.uses.reads.iter().fold(0, |ready, reg| self.ready[reg.index()].max(ready)));
-        let (cycles, ready) = match inst.unit {
-            Unit::Valu(rate) => {
-                let (cycles, latency) = match rate {
-                    Rate::Full => (1, 5),
-                    Rate::Quarter => (4, 8),
-                    Rate::Trans => (1, 10),
-                    Rate::Double | Rate::DoubleTrans => (16, 38),
-                };
-                if rate.is_trans() { &mut self.trans } else { &mut self.valus }.push(self.now + latency);
-                self.unannounced += stall;
-                (cycles * halves, self.now + latency)
-            }
-            Unit::Salu => {
-                self.last_salu = self.now;
-                (1, self.now + SALU_LATENCY)
-            }
-            // The counters time what memory instructions write.
-            Unit::Lds | Unit::Vmem(_) => return self.now += halves,
-            _ => return self.now += 1,
-        };
-        for reg in &inst.uses.writes {
+        let Timing { reads, writes, cycles, latency } = &inst.timing;
+        let stall = self.stall_until(reads.iter().fold(0, |ready, reg| self.ready[reg.index()].max(ready)));
+        let ready = self.now + u64::from(*latency);
+        for reg in writes {
             self.ready[reg.index()] = ready;
         }
-        self.now += cycles;
+        if let Unit::Valu(rate) = inst.unit {
+            if rate.is_trans() { &mut self.trans } else { &mut self.valus }.push(ready);
+            self.unannounced += stall;
+        } else if inst.unit == Unit::Salu {
+            self.last_salu = self.now;
+        }
+        self.now += u64::from(*cycles);
     }
 
     /// The cycle in which a memory instruction that was just issued finishes.
@@ -118,12 +134,14 @@ impl Clock {
     }
 
     /// `s_delay_alu`, which takes no cycle of its own.
+    #[inline(always)]
     pub fn delay(&mut self, hint: u32) {
         self.now -= 1;
         self.wait_for(field(hint, 3, 0));
         self.delayed = (field(hint, 10, 7), field(hint, 6, 4) + 1);
     }
 
+    #[inline(always)]
     fn wait_for(&mut self, dependency: u32) {
         self.stall_until(match dependency {
             1..=4 => self.valus.back(dependency),

@@ -6,7 +6,7 @@ mod hazards;
 mod releases;
 mod waits;
 
-pub use clock::Clock;
+pub use clock::{Clock, Timing};
 pub use hazards::Hazards;
 pub use releases::{Access, Releases, Space};
 pub use waits::Waits;

@@ -10,6 +10,7 @@ mod scalar;
 mod vector;
 
 use crate::alu::Type;
+use crate::check::Timing;
 use crate::fault::{Result, Trap, require, trap};
 use crate::inst::{Inst, Op, Reg, Scalar, Unit, Uses};
 use crate::{FaultKind, Hazard, ProgramInfo, bit, field};
@@ -48,7 +49,15 @@ pub fn program(bytes: &[u8], info: &ProgramInfo) -> Vec<Inst> {
 }
 
 fn blank(word: usize, mnemonic: &'static str, op: Op) -> Inst {
-    Inst { offset: 4 * word as u32, mnemonic, unit: Unit::Control, uses: Uses::default(), flaw: None, op }
+    Inst {
+        offset: 4 * word as u32,
+        mnemonic,
+        unit: Unit::Control,
+        uses: Uses::default(),
+        timing: Timing::default(),
+        flaw: None,
+        op,
+    }
 }
 
 fn bad_access(detail: String) -> Op {
@@ -166,7 +175,10 @@ impl Decoder<'_> {
             Encoding::Other(_) => self.unknown(),
         };
         match op {
-            Ok(op) => Inst { op, ..self.inst },
+            Ok(op) => {
+                let timing = Timing::new(self.inst.unit, &self.inst.uses, self.info.halves() as u8);
+                Inst { op, timing, ..self.inst }
+            }
             Err(trap) => blank(self.inst.offset as usize / 4, self.inst.mnemonic, Op::Trap(trap)),
         }
     }

@@ -1,11 +1,11 @@
 //! VALU encodings. Each is unpacked into the same `Fields`, from which one routine builds the operation.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Decoder, Encoding, LITERAL, dpp};
 use crate::alu::{Form, PACKED, SIGNS, Spread, Type, VOP1, VOP2, VectorDef, vector_def};
 use crate::fault::{Result, require};
-use crate::inst::{Dpp, IndexedMove, LaneOp, Op, Origin, Part, Rate, Reg, Scalar, Source, Unit, VectorOp};
+use crate::inst::{Dpp, IndexedMove, LaneOp, Op, Origin, Part, Rate, Reg, Scalar, Shortcut, Source, Unit, VectorOp};
 use crate::{Hazard, bit, field};
 
 const VCC: u32 = Reg::VCC.0 as u32;
@@ -164,19 +164,18 @@ impl Decoder<'_> {
         require!(self.info.wave_size == 32, Operand, "VOPD is for wave32 only");
         let x_dst = field(second, 31, 24);
         let y_dst = field(second, 23, 17) << 1 | !x_dst & 1;
-        let mut ops = SmallVec::new();
-        for (def, dst, word) in [(x.1, x_dst, first), (y.1, y_dst, second)] {
+        let mut half = |def: &'static VectorDef, dst: u32, word: u32| {
             let mut f = Fields::new(dst, [field(word, 8, 0), VGPR + field(word, 16, 9), 0]);
             f.arrange(def.form);
-            ops.push(self.operation(def, f)?);
-        }
-        let [x, y]: &[VectorOp; 2] = ops.first_chunk().expect("two operations were pushed");
+            self.operation(def, f)
+        };
+        let (x, y) = (half(x.1, x_dst, first)?, half(y.1, y_dst, second)?);
         for ((a, b), banks) in x.sources.iter().zip(&y.sources).zip([4, 4, 2]) {
             if let (Origin::Vgpr(a), Origin::Vgpr(b)) = (a.origin, b.origin) {
                 require!(a.0 % banks != b.0 % banks, Operand, "the halves of a VOPD read {a} and {b} from one bank");
             }
         }
-        self.finish_valu(ops, None, 2)
+        self.finish_valu(Box::new([x, y]), None, 2)
     }
 
     fn dual_def(&self, opcode: u32) -> Result<(&'static str, &'static VectorDef)> {
@@ -233,17 +232,17 @@ impl Decoder<'_> {
             matches!(opcode, 766 | 767) && uses.writes.iter().any(|reg| reg.is_vgpr() && uses.reads.contains(reg));
         self.flaw_if(overlaps, Hazard::MadForwarding);
         let is_wide_shift = matches!(opcode, 828..=830);
-        self.finish_valu(smallvec![op], dpp, if is_wide_shift { 1 } else { 2 })
+        self.finish_valu(Box::new([op]), dpp, if is_wide_shift { 1 } else { 2 })
     }
 
     fn packed(&mut self, def: &'static VectorDef, f: Fields, dpp: Option<Box<Dpp>>) -> Result<Op> {
         let high = Fields { op_sel: f.op_sel_hi | 8, neg: f.neg_hi, ..f };
-        let ops = smallvec![self.operation(def, f)?, self.operation(def, high)?];
+        let ops = Box::new([self.operation(def, f)?, self.operation(def, high)?]);
         self.finish_valu(ops, dpp, 2)
     }
 
     /// Checks the rules that concern all of an instruction's scalar operands together.
-    fn finish_valu(&mut self, ops: SmallVec<[VectorOp; 2]>, dpp: Option<Box<Dpp>>, scalar_limit: usize) -> Result<Op> {
+    fn finish_valu(&mut self, ops: Box<[VectorOp]>, dpp: Option<Box<Dpp>>, scalar_limit: usize) -> Result<Op> {
         let mut scalars: SmallVec<[Scalar; 8]> = SmallVec::new();
         for op in &ops {
             for source in &op.sources {
@@ -336,8 +335,14 @@ impl Decoder<'_> {
         let flip =
             if ty == Type::F16Pair { sign_if(f.neg) & 0xffff | sign_if(f.neg_hi) & !0xffff } else { sign_if(f.neg) };
         let is_moved = halves[0] || !ty.is_half() && !halves[1];
-        let in_place = code >= VGPR && clear | flip == 0 && !widen && !is_moved;
-        Ok(Source { origin, ty, halves, clear, flip, widen, in_place })
+        let shortcut = match origin {
+            _ if clear | flip != 0 || widen || is_moved || ty.dwords() == 2 => Shortcut::None,
+            Origin::Vgpr(reg) if ty.is_half() => Shortcut::LowHalf(reg),
+            Origin::Vgpr(reg) => Shortcut::Vgpr(reg),
+            Origin::Scalar(Scalar::Word(reg) | Scalar::Pair(reg)) => Shortcut::Sgpr(reg),
+            Origin::Scalar(Scalar::Constant(value)) => Shortcut::Constant(value as u32),
+        };
+        Ok(Source { origin, ty, halves, clear, flip, widen, shortcut })
     }
 
     /// The VALU instructions that are not a function of each lane's own values.
@@ -408,7 +413,7 @@ impl Decoder<'_> {
                 self.operation(known(MOV_B16), Fields { op_sel, ..Fields::new(to % 128, [VGPR + from % 128; 3]) })
             }
         };
-        Ok(Op::Vector { ops: smallvec![mov(a, b)?, mov(b, a)?], dpp: None })
+        Ok(Op::Vector { ops: Box::new([mov(a, b)?, mov(b, a)?]), dpp: None })
     }
 }
 

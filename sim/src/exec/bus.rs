@@ -4,10 +4,11 @@ use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use crate::alu::Atomic;
-use crate::fault::{Result, require, trap};
+use crate::fault::{Result, Trap, new_trap};
 use crate::memory::{Cell, Region};
-use crate::{Memory, Program};
+use crate::{FaultKind, Memory, Program};
 
+#[derive(Clone)]
 pub struct Bus<'a> {
     memory: &'a Memory,
     /// The program's own bytes, which it may read.
@@ -37,15 +38,10 @@ impl<'a> Bus<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn look_up<T: Cell>(&mut self, address: u64, count: usize) -> Result<&'a [T]> {
-        let size = size_of::<T>();
-        require!(address.is_multiple_of(size as u64), Access, "the address {address:#x} is not a multiple of {size}");
         self.recent = self.memory.region(address);
-        match self.recent.cells(address, count) {
-            Some(cells) => Ok(cells),
-            None => trap!(Access, "{} bytes at {address:#x} are outside every allocation", size * count),
-        }
+        self.recent.cells(address, count).ok_or_else(|| bad_access(address, size_of::<T>(), count))
     }
 
     /// Loads 1 or 2 bytes, or up to four whole dwords, and hands each dword to `sink` with its index.
@@ -100,5 +96,14 @@ impl<'a> Bus<'a> {
             let cell = &self.writable::<AtomicU32>(address, 1)?[0];
             cell.fetch_update(SeqCst, SeqCst, |old| Some(apply(old.into()) as u32)).unwrap_or_else(|old| old).into()
         })
+    }
+}
+
+#[cold]
+fn bad_access(address: u64, size: usize, count: usize) -> Box<Trap> {
+    if address.is_multiple_of(size as u64) {
+        new_trap(FaultKind::Access, format_args!("{} bytes at {address:#x} are outside every allocation", size * count))
+    } else {
+        new_trap(FaultKind::Access, format_args!("the address {address:#x} is not a multiple of {size}"))
     }
 }

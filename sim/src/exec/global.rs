@@ -31,6 +31,7 @@ impl<'a> Wave<'a> {
         self.transfer(op.transfer, &Targets { addresses, bytes: [op.transfer.bytes() as u32; 32] }, at, group)
     }
 
+    #[inline(always)]
     pub(super) fn transfer(
         &mut self,
         transfer: Transfer,
@@ -87,9 +88,12 @@ impl<'a> Wave<'a> {
 
 #[inline(always)]
 fn load<const BYTES: usize>(bus: &mut Bus, targets: &Targets, active: u32, loaded: &mut [Row; 4]) -> Result {
+    // A copy lives in registers, where the compiler would reload the original after every atomic access.
+    let mut own = bus.clone();
     for lane in lanes(active) {
-        bus.load(targets.addresses[lane], BYTES, |i, word| loaded[i][lane] = word)?;
+        own.load(targets.addresses[lane], BYTES, |i, word| loaded[i][lane] = word)?;
     }
+    *bus = own;
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use super::registers::Vgprs;
 use super::wave::Site;
-use super::{GARBAGE, Group, Wave, lanes, lanes_where, per_lane};
+use super::{GARBAGE, Group, Wave, each_lane, lanes, lanes_where, per_lane};
 use crate::Hazard;
 use crate::alu::{Atomic, Row, Shadowed};
 use crate::check::{Access, Space};
@@ -93,14 +93,14 @@ impl Shadow {
     fn gather<const DWORDS: usize>(&self, addresses: &Row, active: u32, loaded: &mut [Row; 4]) -> bool {
         let (values, poison) = (&self.values[..], &self.poison[..self.values.len()]);
         let mut seen = 0;
-        for lane in lanes(active) {
+        each_lane(active, |lane| {
             let first = addresses[lane] as usize / 4;
             let (values, poison) = (&values[first..first + DWORDS], &poison[first..first + DWORDS]);
             for i in 0..DWORDS {
                 loaded[i][lane] = values[i];
                 seen |= poison[i];
             }
-        }
+        });
         seen != 0
     }
 
@@ -111,11 +111,15 @@ impl Shadow {
             let reg = data.reg.plus(i);
             let (values, poison) =
                 (vgprs.row(reg), if vgprs.tainted(reg) & active == 0 { [0; 32] } else { vgprs.poison(reg) });
-            for lane in lanes(active) {
-                let (index, to) = (addresses[lane] as usize / 4 + i, addresses[lane] % 4 * 8);
-                let merge = |word: &mut u32, new: u32| *word = *word & !(bits << to) | (new >> from & bits) << to;
-                merge(&mut self.values[index], values[lane]);
-                merge(&mut self.poison[index], poison[lane]);
+            for (plane, new) in [(&mut self.values[..], values), (&mut self.poison[..], &poison)] {
+                if data.bytes >= 4 {
+                    each_lane(active, |lane| plane[addresses[lane] as usize / 4 + i] = new[lane]);
+                    continue;
+                }
+                for lane in lanes(active) {
+                    let (word, to) = (&mut plane[addresses[lane] as usize / 4], addresses[lane] % 4 * 8);
+                    *word = *word & !(bits << to) | (new[lane] >> from & bits) << to;
+                }
             }
         }
     }

@@ -67,6 +67,18 @@ impl<'a> Group<'a> {
     }
 }
 
+/// Runs `body`, which must inline, as a function of its own that has the host's vector instructions.
+#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
+fn vectorized<R, F: FnOnce() -> R>(body: F) -> R {
+    body()
+}
+
+/// Calls `visit` for the set bits of `mask`, lowest first, with a plain loop if all are set.
+#[inline(always)]
+fn each_lane(mask: u32, visit: impl FnMut(usize)) {
+    if mask == u32::MAX { (0..32).for_each(visit) } else { lanes(mask).for_each(visit) }
+}
+
 /// The set bits of `mask`, lowest first.
 #[inline(always)]
 pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {

@@ -1,12 +1,12 @@
 //! VALU operations: stages the sources, runs the kernel over 32 lanes, and writes the active ones.
 
 use super::registers::Vgprs;
-use super::{Wave, lanes, lanes_where, per_lane};
+use super::{Wave, lanes, lanes_where, per_lane, vectorized};
 use crate::alu::real::{flush16, narrow, widen};
 use crate::alu::{Controls, Inputs, Kernel, Mode, Outputs, Rounding, Row, Shadowed, Type};
 use crate::bit;
 use crate::fault::Result;
-use crate::inst::{Dpp, Origin, Source, VectorOp};
+use crate::inst::{Dpp, Origin, Shortcut, Source, VectorOp};
 
 /// Each source's low and high word.
 type Operands = [[Row; 2]; 3];
@@ -27,6 +27,7 @@ struct Outcome {
 }
 
 /// DPP, applied to one half's EXEC.
+#[derive(Clone, Copy)]
 struct Route<'a> {
     from: &'a [u8; 32],
     /// The lanes whose source exists; the others read zero.
@@ -35,7 +36,7 @@ struct Route<'a> {
 
 impl Route<'_> {
     #[inline(always)]
-    fn apply(&self, row: &Row) -> Row {
+    fn apply(self, row: &Row) -> Row {
         per_lane(|lane| if self.connected >> lane & 1 != 0 { row[usize::from(self.from[lane]) % 32] } else { 0 })
     }
 }
@@ -45,7 +46,7 @@ impl Route<'_> {
 struct Pass<'a> {
     half: usize,
     lanes: u32,
-    route: Option<&'a Route<'a>>,
+    route: Option<Route<'a>>,
 }
 
 impl Source {
@@ -70,22 +71,35 @@ impl Source {
 impl Wave<'_> {
     #[inline(always)]
     pub(super) fn vector(&mut self, ops: &[VectorOp], dpp: Option<&Dpp>, work: &mut Workspace) -> Result {
+        // Each arm gets a copy of the code without the others' loops and tests.
+        match (ops, dpp) {
+            ([_], None) => self.each_half(&ops[..1], None, work),
+            ([_, _], None) => self.each_half(&ops[..2], None, work),
+            _ => vectorized(
+                #[inline(always)]
+                || self.each_half(ops, dpp, work),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn each_half(&mut self, ops: &[VectorOp], dpp: Option<&Dpp>, work: &mut Workspace) -> Result {
         let mut mask = Shadowed::default();
         for half in 0..self.halves.len() {
             let exec = self.scalars.exec(half);
-            let route = dpp.map(|dpp| route(dpp, exec));
-            let lanes = match (dpp, &route) {
-                (Some(dpp), Some(route)) => {
-                    exec & (dpp.enabled >> (32 * half)) as u32
-                        & if dpp.bound_control { u32::MAX } else { route.connected }
+            let (route, lanes) = match dpp {
+                None => (None, exec),
+                Some(dpp) => {
+                    let route = route(dpp, exec);
+                    let fed = if dpp.bound_control { u32::MAX } else { route.connected };
+                    (Some(route), exec & fed & (dpp.enabled >> (32 * half)) as u32)
                 }
-                _ => exec,
             };
             if lanes == 0 {
                 continue;
             }
             for (op, outcome) in ops.iter().zip(&mut work.outcomes) {
-                self.evaluate(op, Pass { half, lanes, route: route.as_ref() }, &mut work.staged, outcome);
+                self.evaluate(op, Pass { half, lanes, route }, &mut work.staged, outcome);
             }
             for (op, outcome) in ops.iter().zip(&work.outcomes) {
                 commit(op, outcome, lanes, &mut self.halves[half]);
@@ -105,22 +119,32 @@ impl Wave<'_> {
         let vgprs = &self.halves[pass.half];
         let mask = op.mask_in.map_or(Shadowed::default(), |mask| self.scalars.get(mask));
         let mut tainted = (mask.poison >> (32 * pass.half)) as u32;
-        let mut words = [[&[0; 32]; 2]; 3];
-        for (i, ((source, staged), words)) in op.sources.iter().zip(staged).zip(&mut words).enumerate() {
-            let route = if i == 0 { pass.route } else { None };
-            tainted |= self.maybe_tainted(source, vgprs, route.is_some());
-            *words = match source.origin {
-                Origin::Vgpr(reg) if source.in_place && route.is_none() => {
-                    [vgprs.row(reg), vgprs.row(reg.plus(source.ty.dwords() - 1))]
-                }
-                _ => {
-                    self.stage(source, vgprs, route, staged);
-                    [&staged[0], &staged[1]]
-                }
-            };
-        }
         let flags = (mask.value >> (32 * pass.half)) as u32;
-        let inputs = Inputs { words, flags, first_lane: 32 * pass.half as u32, mode: self.mode };
+        let mut inputs =
+            Inputs { words: [[&[0; 32]; 2]; 3], flags, first_lane: 32 * pass.half as u32, mode: self.mode };
+        for (i, ((source, staged), words)) in op.sources.iter().zip(staged).zip(&mut inputs.words).enumerate() {
+            let route = if i == 0 { pass.route } else { None };
+            match if route.is_some() { Shortcut::None } else { source.shortcut } {
+                Shortcut::Vgpr(reg) => (words[0], tainted) = (vgprs.row(reg), tainted | vgprs.tainted(reg)),
+                Shortcut::LowHalf(reg) => {
+                    (words[0], tainted) = (vgprs.row(reg), tainted | vgprs.tainted_half(reg, false))
+                }
+                Shortcut::Sgpr(reg) => {
+                    let Shadowed { value, poison } = self.scalars.word(reg);
+                    staged[0] = [value as u32; 32];
+                    (words[0], tainted) = (&staged[0], if poison == 0 { tainted } else { u32::MAX });
+                }
+                Shortcut::Constant(value) => {
+                    staged[0] = [value; 32];
+                    words[0] = &staged[0];
+                }
+                Shortcut::None => {
+                    tainted |= self.maybe_tainted(source, vgprs, route.is_some());
+                    self.stage(source, vgprs, route, staged);
+                    *words = [&staged[0], &staged[1]];
+                }
+            }
+        }
         // Only the low four bits of MODE hold rounding.
         let kernel = if self.mode.bits & 15 == 0 { op.kernel } else { op.directed.unwrap_or(op.kernel) };
         (kernel.run)(&inputs, &mut outcome.values);
@@ -149,7 +173,7 @@ impl Wave<'_> {
     }
 
     #[inline(always)]
-    fn stage(&self, source: &Source, vgprs: &Vgprs, route: Option<&Route>, [low, high]: &mut [Row; 2]) {
+    fn stage(&self, source: &Source, vgprs: &Vgprs, route: Option<Route>, [low, high]: &mut [Row; 2]) {
         let is_wide = source.ty.dwords() == 2;
         match source.origin {
             Origin::Scalar(scalar) if is_wide => {
@@ -176,7 +200,7 @@ impl Wave<'_> {
     }
 
     /// The poison of a source, laid out as the kernel sees its value.
-    fn source_poison(&self, source: &Source, vgprs: &Vgprs, route: Option<&Route>) -> [Row; 2] {
+    fn source_poison(&self, source: &Source, vgprs: &Vgprs, route: Option<Route>) -> [Row; 2] {
         let dwords = source.ty.dwords();
         let mut words = [[0; 32]; 2];
         for (i, row) in words[..dwords].iter_mut().enumerate() {
@@ -258,11 +282,13 @@ fn probe(
 #[inline(always)]
 fn commit(op: &VectorOp, outcome: &Outcome, lanes: u32, vgprs: &mut Vgprs) {
     let Some((dst, part)) = op.dst else { return };
-    for i in 0..op.kernel.signature.result_dwords() {
-        vgprs.write(dst.plus(i), part, lanes, &outcome.values.words[i]);
-        if outcome.tainted {
-            vgprs.taint(dst.plus(i), part, lanes, &outcome.poison.words[i]);
-        }
+    let dwords = op.kernel.signature.result_dwords();
+    vgprs.write(dst, part, lanes, &outcome.values.words[0]);
+    if dwords == 2 {
+        vgprs.write(dst.plus(1), part, lanes, &outcome.values.words[1]);
+    }
+    if outcome.tainted {
+        (0..dwords).for_each(|i| vgprs.taint(dst.plus(i), part, lanes, &outcome.poison.words[i]));
     }
 }
 

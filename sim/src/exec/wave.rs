@@ -1,8 +1,8 @@
 //! A wave's state, its launch, and the loop that steps it.
 
-use super::Group;
 use super::local::Shadow;
 use super::registers::{Scalars, Vgprs};
+use super::{Group, vectorized};
 use crate::alu::{Mode, Shadowed};
 use crate::check::{Clock, Hazards, Space, Waits};
 use crate::fault::{Result, require, trap};
@@ -32,12 +32,6 @@ pub struct Wave<'a> {
     pub(super) clock: Clock,
     hazards: Hazards<'a>,
     report: Report,
-}
-
-/// Runs `body`, which must inline, compiled for the host's vector instructions.
-#[multiversion::multiversion(targets("x86_64+avx2+fma+bmi1+bmi2"))]
-fn vectorized<R, F: FnOnce() -> R>(body: F) -> R {
-    body()
 }
 
 impl<'a> Wave<'a> {
@@ -121,7 +115,7 @@ impl<'a> Wave<'a> {
     fn step(&mut self, inst: &'a Inst, group: &mut Group<'a>) -> Result<usize> {
         self.waits.check(inst)?;
         self.hazards.check(inst, self.halves.len() == 2, group.config)?;
-        self.clock.issue(inst, self.halves.len() as u64);
+        self.clock.issue(inst);
         match inst.unit {
             Unit::Control => {}
             Unit::Branch => self.report.branches += 1,
@@ -162,7 +156,10 @@ impl<'a> Wave<'a> {
             Op::Lane(op) => self.lane_op(op, &mut group.valu)?,
             Op::Indexed(op) => self.indexed_move(op, &group.program.info)?,
             Op::Memory(op) => {
-                self.memory(inst, op, group)?;
+                vectorized(
+                    #[inline(always)]
+                    || self.memory(inst, op, group),
+                )?;
                 let stall = self.waits.issue(inst, self.clock.completion(inst.unit));
                 self.clock.wait_for_memory(stall);
             }
