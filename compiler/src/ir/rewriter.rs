@@ -100,7 +100,9 @@ impl<'a> Rewriter<'a> {
             return self.step_structure(at);
         }
         let inst = self.translate(at);
-        let value = if self.simplify || op == Op::Copy { self.out.emit(inst) } else { self.out.push(inst) };
+        // Back ends count on operations of constants being folded.
+        let gained_constant = || inst.args.iter().zip(self.old[at].args).any(|(new, old)| new.is_constant() && !old.is_constant());
+        let value = if self.simplify || gained_constant() { self.out.emit(inst) } else { self.out.push(inst) };
         self.set(at, value);
         at.next()
     }
