@@ -5,7 +5,7 @@
 mod cache;
 mod compile;
 pub mod fossilize;
-mod inspect;
+pub mod inspect;
 mod options;
 mod warm;
 

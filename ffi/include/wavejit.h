@@ -19,32 +19,49 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WJ_LISTING_ASSEMBLY 0
+// The version of this header: major << 16 | minor << 8 | patch.
+#define WJ_VERSION 256
 
-#define WJ_LISTING_IR 1
+// The size of a key, a module's digest and the compiler's identity.
+#define WJ_HASH_BYTES 32
 
-// Of a texel buffer too. Every kind of null descriptor is all zeros, which is what an address of 0 gives.
-#define WJ_BUFFER_DESCRIPTOR_BYTES 16
+#define WJ_TARGET_GFX1100 1
 
-#define WJ_IMAGE_DESCRIPTOR_BYTES 32
+#define WJ_TARGET_GFX1100_WAVE64 2
 
-#define WJ_SAMPLER_DESCRIPTOR_BYTES 16
+#define WJ_TARGET_AVX512 3
 
-// Of an image's address.
-#define WJ_IMAGE_ALIGNMENT 256
+#define WJ_TARGET_AVX2 4
 
-// The descriptor is for a storage image binding.
-#define WJ_VIEW_STORAGE 1
+// Lets the `WAVEJIT_*` variables override the rest, and makes `cache_folder` default to the user's cache folder.
+// Without it the library reads no variable.
+#define WJ_RUNTIME_READ_ENVIRONMENT 1
 
-#define WJ_SAMPLER_UNNORMALIZED 1
+// Starts no thread, ever: `wj_submit` and `wj_dispatch` do all their work on the caller's.
+#define WJ_RUNTIME_NO_THREADS 2
 
-#define WJ_PRIORITY_NORMAL 0
+// Turns the memory cache off. With no cache at all nothing is hashed, and equal requests are compiled apart.
+#define WJ_RUNTIME_NO_MEMORY_CACHE 4
 
-// Needed now: overtakes the others.
-#define WJ_PRIORITY_HIGH 1
+// Keeps SPIR-V and requests out of the disk cache, which then cannot warm another.
+#define WJ_RUNTIME_NO_RECIPES 8
 
-// Warm-up.
-#define WJ_PRIORITY_LOW 2
+// Names dispatched code for profilers, in `/tmp/perf-PID.map`.
+#define WJ_RUNTIME_PERF_MAP 16
+
+#define WJ_STAGE_COMPUTE 0
+
+// Accesses of these classes are safe out of bounds, with robustness2's results, null descriptors included.
+#define WJ_ROBUST_STORAGE_BUFFERS 1
+
+#define WJ_ROBUST_UNIFORM_BUFFERS 2
+
+#define WJ_ROBUST_IMAGES 4
+
+// Vulkan's two subgroup flags. Every binary keeps both promises, so they change neither code nor key.
+#define WJ_REQUEST_ALLOW_VARYING_SUBGROUP_SIZE 1
+
+#define WJ_REQUEST_REQUIRE_FULL_SUBGROUPS 2
 
 #define WJ_MAX_SETS 8
 
@@ -76,49 +93,32 @@
 
 #define WJ_FEATURE_NULL_DESCRIPTOR 4
 
-// The version of this header: major << 16 | minor << 8 | patch.
-#define WJ_VERSION 256
+#define WJ_LISTING_ASSEMBLY 0
 
-// The size of a key, a module's digest and the compiler's identity.
-#define WJ_HASH_BYTES 32
+#define WJ_LISTING_IR 1
 
-#define WJ_TARGET_GFX1100 1
+#define WJ_PRIORITY_NORMAL 0
 
-#define WJ_TARGET_GFX1100_WAVE64 2
+// Needed now: overtakes the others.
+#define WJ_PRIORITY_HIGH 1
 
-#define WJ_TARGET_AVX512 3
+// Warm-up.
+#define WJ_PRIORITY_LOW 2
 
-#define WJ_TARGET_AVX2 4
+// Of a texel buffer too. Every kind of null descriptor is all zeros, which is what an address of 0 gives.
+#define WJ_BUFFER_DESCRIPTOR_BYTES 16
 
-#define WJ_STAGE_COMPUTE 0
+#define WJ_IMAGE_DESCRIPTOR_BYTES 32
 
-// Accesses of these classes are safe out of bounds, with robustness2's results, null descriptors included.
-#define WJ_ROBUST_STORAGE_BUFFERS 1
+#define WJ_SAMPLER_DESCRIPTOR_BYTES 16
 
-#define WJ_ROBUST_UNIFORM_BUFFERS 2
+// Of an image's address.
+#define WJ_IMAGE_ALIGNMENT 256
 
-#define WJ_ROBUST_IMAGES 4
+// The descriptor is for a storage image binding.
+#define WJ_VIEW_STORAGE 1
 
-// Vulkan's two subgroup flags. Every binary keeps both promises, so they change neither code nor key.
-#define WJ_REQUEST_ALLOW_VARYING_SUBGROUP_SIZE 1
-
-#define WJ_REQUEST_REQUIRE_FULL_SUBGROUPS 2
-
-// Lets the `WAVEJIT_*` variables override the rest, and makes `cache_folder` default to the user's cache folder.
-// Without it the library reads no variable.
-#define WJ_RUNTIME_READ_ENVIRONMENT 1
-
-// Starts no thread, ever: `wj_submit` and `wj_dispatch` do all their work on the caller's.
-#define WJ_RUNTIME_NO_THREADS 2
-
-// Turns the memory cache off. With no cache at all nothing is hashed, and equal requests are compiled apart.
-#define WJ_RUNTIME_NO_MEMORY_CACHE 4
-
-// Keeps SPIR-V and requests out of the disk cache, which then cannot warm another.
-#define WJ_RUNTIME_NO_RECIPES 8
-
-// Names dispatched code for profilers, in `/tmp/perf-PID.map`.
-#define WJ_RUNTIME_PERF_MAP 16
+#define WJ_SAMPLER_UNNORMALIZED 1
 
 // Later versions may add errors.
 typedef enum wj_status {
@@ -156,43 +156,66 @@ typedef struct wj_module wj_module;
 // Compilers, caches and threads.
 typedef struct wj_runtime wj_runtime;
 
-// The pointers last as long as the handle.
-typedef struct wj_binary_info {
+typedef struct wj_target_info {
     size_t struct_size;
-    // Position-independent code, entered at its first byte, and then its constant tables. On a GPU, upload both
-    // together to an address aligned to 256.
-    const uint8_t *code;
-    // gfx1100 with a root block: its address goes in s[0:1], and these of its dwords go in s2, s3 and on.
-    const uint16_t *root_copies;
-    uint32_t root_copy_count;
-    uint32_t code_bytes;
-    uint32_t constant_bytes;
     // A `WJ_TARGET_*`.
     uint32_t target;
-    uint32_t subgroup_size;
-    uint32_t workgroup_size[3];
-    // Workgroup memory (LDS).
-    uint32_t shared_bytes;
-    // Private memory and spills, per lane.
-    uint32_t scratch_bytes;
-    // gfx1100: COMPUTE_PGM_RSRC1 to 3.
-    uint32_t rsrc[3];
-    uint32_t statistic_count;
-} wj_binary_info;
+    uint32_t default_subgroup_size;
+    // A request may require any power of two from this to the maximum.
+    uint32_t min_subgroup_size;
+    uint32_t max_subgroup_size;
+    // Whether `wj_dispatch` can run this target's code on this CPU.
+    bool can_dispatch;
+    uint8_t reserved[7];
+} wj_target_info;
 
-// A static count, with RADV's name and meaning.
-typedef struct wj_statistic {
+// Zero is the default of every field.
+typedef struct wj_runtime_info {
     size_t struct_size;
-    uint64_t value;
-    char name[64];
-    char description[256];
-} wj_statistic;
+    // `WJ_RUNTIME_*`.
+    uint32_t flags;
+    // The most threads that compile in the background. Default: one a core.
+    uint32_t compile_threads;
+    // The most threads that run one dispatch, the caller's included. Default: one a core.
+    uint32_t dispatch_threads;
+    // The most jobs of one priority that may wait for a thread. Default: 4096.
+    uint32_t queue_limit;
+    // Default: 64 MiB.
+    uint64_t memory_cache_bytes;
+    // Default: 1 GiB.
+    uint64_t disk_cache_bytes;
+    // Default: no disk cache.
+    const char *cache_folder;
+    // Files from `wavejit cache pack`, separated by `:`. They are mapped, so they must not change while in use.
+    const char *packs;
+    // Hears of trouble that fails no call, such as a full disk. Any thread may call it until the runtime is destroyed.
+    void (*log)(void *user, const char *message);
+    void *log_user;
+} wj_runtime_info;
 
-typedef struct wj_spec_value {
-    uint32_t id;
-    // The constant's bytes, as a little-endian number extended with zeros.
-    uint64_t bits;
-} wj_spec_value;
+typedef struct wj_counters {
+    size_t struct_size;
+    // Runs of the compiler that gave a binary.
+    uint64_t compiled;
+    // Runs of the compiler that gave an error.
+    uint64_t failed;
+    uint64_t memory_hits;
+    uint64_t disk_hits;
+    uint64_t pack_hits;
+    // Requests that joined an equal one in flight.
+    uint64_t shared;
+    // Reads and writes of the disk cache that failed.
+    uint64_t disk_errors;
+} wj_counters;
+
+// A `VkDescriptorSetLayoutBinding`, with the number of its set.
+typedef struct wj_vk_binding {
+    uint32_t set;
+    uint32_t binding;
+    // A `VkDescriptorType`.
+    uint32_t descriptor_type;
+    uint32_t count;
+} wj_vk_binding;
 
 typedef struct wj_binding {
     uint32_t set;
@@ -208,6 +231,12 @@ typedef struct wj_binding {
     // Bytes from the start of a descriptor to its sampler.
     uint32_t sampler_offset;
 } wj_binding;
+
+typedef struct wj_spec_value {
+    uint32_t id;
+    // The constant's bytes, as a little-endian number extended with zeros.
+    uint64_t bits;
+} wj_spec_value;
 
 // Where an input is when a wave starts.
 typedef struct wj_place {
@@ -275,6 +304,60 @@ typedef struct wj_request {
     uint32_t flags;
     uint32_t reserved;
 } wj_request;
+
+// Hears how a job ended, on whichever thread ended it and with no lock held. It owns `binary`; where that is null,
+// `wj_last_error` says why. It must not wait for a job.
+typedef void (*wj_job_callback)(void *user, enum wj_status status, struct wj_binary *binary);
+
+// The pointers last as long as the handle.
+typedef struct wj_binary_info {
+    size_t struct_size;
+    // Position-independent code, entered at its first byte, and then its constant tables. On a GPU, upload both
+    // together to an address aligned to 256.
+    const uint8_t *code;
+    // gfx1100 with a root block: its address goes in s[0:1], and these of its dwords go in s2, s3 and on.
+    const uint16_t *root_copies;
+    uint32_t root_copy_count;
+    uint32_t code_bytes;
+    uint32_t constant_bytes;
+    // A `WJ_TARGET_*`.
+    uint32_t target;
+    uint32_t subgroup_size;
+    uint32_t workgroup_size[3];
+    // Workgroup memory (LDS).
+    uint32_t shared_bytes;
+    // Private memory and spills, per lane.
+    uint32_t scratch_bytes;
+    // gfx1100: COMPUTE_PGM_RSRC1 to 3.
+    uint32_t rsrc[3];
+    uint32_t statistic_count;
+} wj_binary_info;
+
+// A static count, with RADV's name and meaning.
+typedef struct wj_statistic {
+    size_t struct_size;
+    uint64_t value;
+    char name[64];
+    char description[256];
+} wj_statistic;
+
+// What a shader's one pointer leads to, unless its layout has `arguments`. The descriptors of dynamic buffers
+// follow it, with their offsets added.
+typedef struct wj_root_block {
+    uint64_t set_addresses[WJ_MAX_SETS];
+    uint32_t group_counts[3];
+    uint32_t reserved;
+    uint8_t push_constants[WJ_PUSH_CONSTANT_BYTES];
+} wj_root_block;
+
+typedef struct wj_dispatch_info {
+    size_t struct_size;
+    // Its `group_counts` are what the shader reads as `NumWorkgroups`, so fill them in too.
+    const struct wj_root_block *root;
+    // The id of the first workgroup.
+    uint32_t base[3];
+    uint32_t count[3];
+} wj_dispatch_info;
 
 typedef struct wj_format_info {
     size_t struct_size;
@@ -345,110 +428,60 @@ typedef struct wj_sampler {
     uint32_t reserved;
 } wj_sampler;
 
-// What a shader's one pointer leads to, unless its layout has `arguments`. The descriptors of dynamic buffers
-// follow it, with their offsets added.
-typedef struct wj_root_block {
-    uint64_t set_addresses[WJ_MAX_SETS];
-    uint32_t group_counts[3];
-    uint32_t reserved;
-    uint8_t push_constants[WJ_PUSH_CONSTANT_BYTES];
-} wj_root_block;
-
-typedef struct wj_dispatch_info {
-    size_t struct_size;
-    // Its `group_counts` are what the shader reads as `NumWorkgroups`, so fill them in too.
-    const struct wj_root_block *root;
-    // The id of the first workgroup.
-    uint32_t base[3];
-    uint32_t count[3];
-} wj_dispatch_info;
-
-// Hears how a job ended, on whichever thread ended it and with no lock held. It owns `binary`; where that is null,
-// `wj_last_error` says why. It must not wait for a job.
-typedef void (*wj_job_callback)(void *user, enum wj_status status, struct wj_binary *binary);
-
-// A `VkDescriptorSetLayoutBinding`, with the number of its set.
-typedef struct wj_vk_binding {
-    uint32_t set;
-    uint32_t binding;
-    // A `VkDescriptorType`.
-    uint32_t descriptor_type;
-    uint32_t count;
-} wj_vk_binding;
-
-typedef struct wj_target_info {
-    size_t struct_size;
-    // A `WJ_TARGET_*`.
-    uint32_t target;
-    uint32_t default_subgroup_size;
-    // A request may require any power of two from this to the maximum.
-    uint32_t min_subgroup_size;
-    uint32_t max_subgroup_size;
-    // Whether `wj_dispatch` can run this target's code on this CPU.
-    bool can_dispatch;
-    uint8_t reserved[7];
-} wj_target_info;
-
-// Zero is the default of every field.
-typedef struct wj_runtime_info {
-    size_t struct_size;
-    // `WJ_RUNTIME_*`.
-    uint32_t flags;
-    // The most threads that compile in the background. Default: one a core.
-    uint32_t compile_threads;
-    // The most threads that run one dispatch, the caller's included. Default: one a core.
-    uint32_t dispatch_threads;
-    // The most jobs of one priority that may wait for a thread. Default: 4096.
-    uint32_t queue_limit;
-    // Default: 64 MiB.
-    uint64_t memory_cache_bytes;
-    // Default: 1 GiB.
-    uint64_t disk_cache_bytes;
-    // Default: no disk cache.
-    const char *cache_folder;
-    // Files from `wavejit cache pack`, separated by `:`. They are mapped, so they must not change while in use.
-    const char *packs;
-    // Hears of trouble that fails no call, such as a full disk. Any thread may call it until the runtime is destroyed.
-    void (*log)(void *user, const char *message);
-    void *log_user;
-} wj_runtime_info;
-
-typedef struct wj_counters {
-    size_t struct_size;
-    // Runs of the compiler that gave a binary.
-    uint64_t compiled;
-    // Runs of the compiler that gave an error.
-    uint64_t failed;
-    uint64_t memory_hits;
-    uint64_t disk_hits;
-    uint64_t pack_hits;
-    // Requests that joined an equal one in flight.
-    uint64_t shared;
-    // Reads and writes of the disk cache that failed.
-    uint64_t disk_errors;
-} wj_counters;
-
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
 
-enum wj_status wj_binary_query(const struct wj_binary *binary, struct wj_binary_info *info);
+// Why this thread's last failed call failed, in UTF-8; never null. The library owns the text, which lasts until the
+// thread's next call. A fault in a module is named with its word offset.
+const char *wj_last_error(void);
 
-// `index` is below the binary's `statistic_count`.
-enum wj_status wj_binary_statistic(const struct wj_binary *binary, uint32_t index, struct wj_statistic *statistic);
+// The `WJ_VERSION` of the library, which must be at least the header's.
+uint32_t wj_version(void);
 
-// Sets `*bytes` to the size of the serialized binary. Unless `data` is null, `*bytes` must first be the room
-// there, and enough.
-enum wj_status wj_binary_serialize(const struct wj_binary *binary, void *data, size_t *bytes);
+// Writes `WJ_HASH_BYTES` that differ between any two compilers: the stuff of a `pipelineCacheUUID`.
+enum wj_status wj_compiler_identity(uint8_t *identity);
 
-// Gives `WJ_BAD_DATA` for data that is damaged or from another compiler. The checksum is no signature: the data
-// holds code, so it must come from where code may.
-enum wj_status wj_binary_load(const void *data, size_t bytes, struct wj_binary **binary);
+// Describes `gfx1100`, `gfx1100-wave64`, `avx512`, `avx2` or `host`, the better of the last two that this CPU has.
+enum wj_status wj_target_query(const char *name, struct wj_target_info *info);
 
-// Makes another handle to the same binary, without copying the code.
-enum wj_status wj_binary_share(const struct wj_binary *binary, struct wj_binary **shared);
+// Cheap: threads start, and the disk cache opens, when first needed. A cache or pack that cannot be used is logged
+// and left out.
+enum wj_status wj_runtime_create(const struct wj_runtime_info *info, struct wj_runtime **runtime);
 
-void wj_binary_release(struct wj_binary *binary);
+// Cancels the jobs that have not started, and waits for the runtime's threads.
+void wj_runtime_destroy(struct wj_runtime *runtime);
+
+enum wj_status wj_runtime_counters(const struct wj_runtime *runtime, struct wj_counters *counters);
+
+// Copies a SPIR-V binary of either byte order. It is hashed and checked only when that is needed.
+enum wj_status wj_module_create(const void *spirv, size_t bytes, struct wj_module **module);
+
+// Stands for the module with these `WJ_HASH_BYTES`. Its requests have the same keys, and end in `WJ_NOT_FOUND`
+// where they would need a compile.
+enum wj_status wj_module_from_digest(const uint8_t *digest, struct wj_module **module);
+
+// Writes `WJ_HASH_BYTES`: the BLAKE3 hash of the SPIR-V, in this release and all later ones.
+enum wj_status wj_module_digest(const struct wj_module *module, uint8_t *digest);
+
+// Jobs that use the module keep it alive.
+void wj_module_release(struct wj_module *module);
+
+// Lays out `count` bindings as `wavejit warm` does, and writes them to `bindings` in the order given. `set_bytes`,
+// unless null, gets the sizes of `WJ_MAX_SETS` sets; align each set to 16. A set's layout does not depend on the
+// other sets, except that the offsets of dynamic buffers run on through all of them.
+enum wj_status wj_derive_layout(const struct wj_vk_binding *described,
+                                size_t count,
+                                struct wj_binding *bindings,
+                                uint32_t *set_bytes);
+
+// Writes the `WJ_ROBUST_*` that `wavejit warm` gives a pipeline on a device with these `WJ_FEATURE_*`. The three
+// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0.
+enum wj_status wj_derive_robustness(uint32_t features,
+                                    uint32_t storage_buffers,
+                                    uint32_t uniform_buffers,
+                                    uint32_t images,
+                                    uint32_t *robustness);
 
 // Finds the binary in a cache, shares an equal compile in flight, or compiles it on this thread. Wakes no other.
 enum wj_status wj_compile(const struct wj_runtime *runtime,
@@ -474,32 +507,6 @@ enum wj_status wj_listing(const struct wj_runtime *runtime,
                           void (*receive)(void *user, const char *text, size_t length),
                           void *user);
 
-// Describes a `VkFormat`, or gives `WJ_UNSUPPORTED`.
-enum wj_status wj_format_query(uint32_t format, struct wj_format_info *info);
-
-// Packs the four elements of a `VkClearColorValue`, or a depth in the first, into the format's `texel_bytes`.
-enum wj_status wj_format_encode(uint32_t format, const uint32_t *color, void *texel);
-
-enum wj_status wj_image_query(const struct wj_image *image, uint32_t level, struct wj_image_layout *layout);
-
-// The size is rounded up to 4 bytes, which must all exist, and cut to just under 4 GiB.
-enum wj_status wj_write_buffer_descriptor(uint64_t address, uint64_t bytes, void *descriptor);
-
-enum wj_status wj_write_texel_buffer_descriptor(uint64_t address, uint64_t bytes, uint32_t format, void *descriptor);
-
-enum wj_status wj_write_image_descriptor(const struct wj_image *image,
-                                         const struct wj_image_view *view,
-                                         void *descriptor);
-
-enum wj_status wj_write_sampler_descriptor(const struct wj_sampler *sampler, void *descriptor);
-
-// Runs the workgroups on this thread and, where that pays, on the runtime's, and returns when all have ended.
-// The shader is native code in your process: all that it can reach from the root block must be valid. Code that this
-// CPU cannot run is `WJ_UNSUPPORTED`.
-enum wj_status wj_dispatch(const struct wj_runtime *runtime,
-                           const struct wj_binary *binary,
-                           const struct wj_dispatch_info *info);
-
 // Does what `wj_compile` does on one of the runtime's threads. `callback` may be null. If this call succeeds, it runs
 // exactly once, before the job counts as finished and perhaps before this call returns.
 enum wj_status wj_submit(const struct wj_runtime *runtime,
@@ -522,56 +529,49 @@ enum wj_status wj_job_cancel(const struct wj_job *job);
 // Does not cancel the job.
 void wj_job_release(struct wj_job *job);
 
-// Lays out `count` bindings as `wavejit warm` does, and writes them to `bindings` in the order given. `set_bytes`,
-// unless null, gets the sizes of `WJ_MAX_SETS` sets; align each set to 16. A set's layout does not depend on the
-// other sets, except that the offsets of dynamic buffers run on through all of them.
-enum wj_status wj_derive_layout(const struct wj_vk_binding *described,
-                                size_t count,
-                                struct wj_binding *bindings,
-                                uint32_t *set_bytes);
+enum wj_status wj_binary_query(const struct wj_binary *binary, struct wj_binary_info *info);
 
-// Writes the `WJ_ROBUST_*` that `wavejit warm` gives a pipeline on a device with these `WJ_FEATURE_*`. The three
-// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0.
-enum wj_status wj_derive_robustness(uint32_t features,
-                                    uint32_t storage_buffers,
-                                    uint32_t uniform_buffers,
-                                    uint32_t images,
-                                    uint32_t *robustness);
+// `index` is below the binary's `statistic_count`.
+enum wj_status wj_binary_statistic(const struct wj_binary *binary, uint32_t index, struct wj_statistic *statistic);
 
-// The `WJ_VERSION` of the library, which must be at least the header's.
-uint32_t wj_version(void);
+// Sets `*bytes` to the size of the serialized binary. Unless `data` is null, `*bytes` must first be the room
+// there, and enough.
+enum wj_status wj_binary_serialize(const struct wj_binary *binary, void *data, size_t *bytes);
 
-// Writes `WJ_HASH_BYTES` that differ between any two compilers: the stuff of a `pipelineCacheUUID`.
-enum wj_status wj_compiler_identity(uint8_t *identity);
+// Gives `WJ_BAD_DATA` for data that is damaged or from another compiler. The checksum is no signature: the data
+// holds code, so it must come from where code may.
+enum wj_status wj_binary_load(const void *data, size_t bytes, struct wj_binary **binary);
 
-// Describes `gfx1100`, `gfx1100-wave64`, `avx512`, `avx2` or `host`, the better of the last two that this CPU has.
-enum wj_status wj_target_query(const char *name, struct wj_target_info *info);
+// Makes another handle to the same binary, without copying the code.
+enum wj_status wj_binary_share(const struct wj_binary *binary, struct wj_binary **shared);
 
-// Copies a SPIR-V binary of either byte order. It is hashed and checked only when that is needed.
-enum wj_status wj_module_create(const void *spirv, size_t bytes, struct wj_module **module);
+void wj_binary_release(struct wj_binary *binary);
 
-// Stands for the module with these `WJ_HASH_BYTES`. Its requests have the same keys, and end in `WJ_NOT_FOUND`
-// where they would need a compile.
-enum wj_status wj_module_from_digest(const uint8_t *digest, struct wj_module **module);
+// Runs the workgroups on this thread and, where that pays, on the runtime's, and returns when all have ended.
+// The shader is native code in your process: all that it can reach from the root block must be valid. Code that this
+// CPU cannot run is `WJ_UNSUPPORTED`.
+enum wj_status wj_dispatch(const struct wj_runtime *runtime,
+                           const struct wj_binary *binary,
+                           const struct wj_dispatch_info *info);
 
-// Writes `WJ_HASH_BYTES`: the BLAKE3 hash of the SPIR-V, in this release and all later ones.
-enum wj_status wj_module_digest(const struct wj_module *module, uint8_t *digest);
+// Describes a `VkFormat`, or gives `WJ_UNSUPPORTED`.
+enum wj_status wj_format_query(uint32_t format, struct wj_format_info *info);
 
-// Jobs that use the module keep it alive.
-void wj_module_release(struct wj_module *module);
+// Packs the four elements of a `VkClearColorValue`, or a depth in the first, into the format's `texel_bytes`.
+enum wj_status wj_format_encode(uint32_t format, const uint32_t *color, void *texel);
 
-// Cheap: threads start, and the disk cache opens, when first needed. A cache or pack that cannot be used is logged
-// and left out.
-enum wj_status wj_runtime_create(const struct wj_runtime_info *info, struct wj_runtime **runtime);
+enum wj_status wj_image_query(const struct wj_image *image, uint32_t level, struct wj_image_layout *layout);
 
-// Cancels the jobs that have not started, and waits for the runtime's threads.
-void wj_runtime_destroy(struct wj_runtime *runtime);
+// The size is rounded up to 4 bytes, which must all exist, and cut to just under 4 GiB.
+enum wj_status wj_write_buffer_descriptor(uint64_t address, uint64_t bytes, void *descriptor);
 
-enum wj_status wj_runtime_counters(const struct wj_runtime *runtime, struct wj_counters *counters);
+enum wj_status wj_write_texel_buffer_descriptor(uint64_t address, uint64_t bytes, uint32_t format, void *descriptor);
 
-// Why this thread's last failed call failed, in UTF-8; never null. The library owns the text, which lasts until the
-// thread's next call. A fault in a module is named with its word offset.
-const char *wj_last_error(void);
+enum wj_status wj_write_image_descriptor(const struct wj_image *image,
+                                         const struct wj_image_view *view,
+                                         void *descriptor);
+
+enum wj_status wj_write_sampler_descriptor(const struct wj_sampler *sampler, void *descriptor);
 
 #ifdef __cplusplus
 }  // extern "C"

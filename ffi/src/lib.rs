@@ -4,16 +4,27 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod arguments;
-mod binary;
-mod compile;
-mod descriptor;
-mod dispatch;
-mod job;
-mod layout;
-mod library;
-mod request;
-mod runtime;
+
+// The header has this order, which the blank lines keep rustfmt from sorting.
 mod status;
+
+mod library;
+
+mod runtime;
+
+mod request;
+
+mod layout;
+
+mod compile;
+
+mod job;
+
+mod binary;
+
+mod dispatch;
+
+mod descriptor;
 
 pub use binary::*;
 pub use compile::*;

@@ -9,7 +9,7 @@
 //! println!("{} bytes of code", binary.metadata().code_bytes);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-#![warn(clippy::print_stdout, clippy::print_stderr)]
+#![cfg_attr(not(test), warn(clippy::print_stdout, clippy::print_stderr))]
 
 mod binary;
 mod cache;

@@ -1,12 +1,9 @@
 //! `--spec ID=VALUE`. What bits a number stands for depends on the constant's type, so that is looked up.
 
-use crate::inspect::Words;
+use crate::inspect::{Type, Words};
 use crate::tell;
 use anyhow::{Context, Result};
 use half::f16;
-use spirv::{Decoration, Op};
-use std::collections::HashMap;
-use std::fmt;
 use std::str::FromStr;
 use wavejit_runtime::SpecValue;
 
@@ -23,13 +20,6 @@ enum Value {
     Integer(i128),
     Real(f64),
     Truth(bool),
-}
-
-#[derive(Clone, Copy)]
-enum Type {
-    Bool,
-    Integer { bits: u32, signed: bool },
-    Float { bits: u32 },
 }
 
 impl FromStr for Spec {
@@ -52,21 +42,9 @@ impl FromStr for Spec {
     }
 }
 
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool => write!(f, "bool"),
-            Self::Integer { bits, signed } => {
-                write!(f, "{bits}-bit {} integer", if *signed { "signed" } else { "unsigned" })
-            }
-            Self::Float { bits } => write!(f, "{bits}-bit float"),
-        }
-    }
-}
-
 pub fn resolve(specs: &[Spec], module: &[u8]) -> Result<Vec<SpecValue>> {
     let Some(module) = Words::new(module) else { return Ok(Vec::new()) };
-    let types = constant_types(&module);
+    let types = module.spec_constant_types();
     let mut values = Vec::new();
     for Spec { id, value, text } in specs {
         match types.get(id) {
@@ -81,10 +59,7 @@ pub fn resolve(specs: &[Spec], module: &[u8]) -> Result<Vec<SpecValue>> {
 }
 
 fn encode(value: Value, ty: Type) -> Option<u64> {
-    let all_ones = match ty {
-        Type::Bool => u32::MAX.into(),
-        Type::Integer { bits, .. } | Type::Float { bits } => u64::MAX >> (64 - bits.clamp(1, 64)),
-    };
+    let all_ones = u64::MAX >> (64 - ty.bits().clamp(1, 64));
     match (value, ty) {
         (Value::Bits(bits), _) => (bits <= all_ones).then_some(bits),
         (Value::Truth(truth), Type::Bool) => Some(truth.into()),
@@ -104,26 +79,6 @@ fn encode(value: Value, ty: Type) -> Option<u64> {
         }
         _ => None,
     }
-}
-
-/// By specialization id.
-fn constant_types(module: &Words) -> HashMap<u32, Type> {
-    let (mut spec_ids, mut types, mut found) = (HashMap::new(), HashMap::new(), HashMap::new());
-    for declaration in module.declarations() {
-        match declaration {
-            (Op::Decorate, &[constant, decoration, id]) if decoration == Decoration::SpecId as u32 => {
-                spec_ids.insert(constant, id);
-            }
-            (Op::TypeBool, &[ty]) => _ = types.insert(ty, Type::Bool),
-            (Op::TypeInt, &[ty, bits, signed]) => _ = types.insert(ty, Type::Integer { bits, signed: signed != 0 }),
-            (Op::TypeFloat, &[ty, bits, ..]) => _ = types.insert(ty, Type::Float { bits }),
-            (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[ty, constant, ..]) => {
-                found.extend(spec_ids.get(&constant).copied().zip(types.get(&ty).copied()));
-            }
-            _ => {}
-        }
-    }
-    found
 }
 
 #[cfg(test)]

@@ -86,7 +86,10 @@ pub fn walk(file: impl Read + Seek, mut visit: impl FnMut(Piece)) -> Result<()> 
     match header.get(FILE_HEADER_BYTES as usize - 1) {
         Some(5 | 6) => {}
         Some(version) => bail!("this Fossilize database has version {version}; only 5 and 6 can be read"),
-        None => return Ok(visit(Piece::Cut(0))),
+        None => {
+            visit(Piece::Cut(0));
+            return Ok(());
+        }
     }
     let length = walker.file.seek(SeekFrom::End(0))?;
     walker.position = length;

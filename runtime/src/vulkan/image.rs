@@ -79,7 +79,7 @@ impl Image {
         if view.format.bytes() != self.format.bytes() {
             return Err(Error::invalid("the view's texels are not the size of the image's"));
         }
-        if address % Self::ALIGNMENT != 0 || address >> ADDRESS_BITS != 0 {
+        if !address.is_multiple_of(Self::ALIGNMENT) || address >> ADDRESS_BITS != 0 {
             return Err(Error::invalid(format!("{address:#x} is not a 48-bit address aligned to 256")));
         }
         if address == 0 {
