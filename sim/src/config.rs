@@ -22,7 +22,8 @@ pub struct Config {
     /// 0 rounds transcendental results to nearest. -1 and 1 push inexact ones down or up, within 1 ULP.
     pub transcendental_bias: i32,
     /// Whether to fault on what a sloppy shader also causes: use of values that were never written, LDS access
-    /// out of range, and reading global memory that another wave did not release.
+    /// out of range, and reading global memory that another wave did not release or, with a scalar load, that
+    /// the workgroup has written.
     pub check_poison: bool,
     /// Host threads that share the workgroups.
     pub threads: usize,

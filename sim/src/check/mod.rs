@@ -5,8 +5,10 @@ mod clock;
 mod hazards;
 mod releases;
 mod waits;
+mod written;
 
 pub use clock::{Clock, Timing};
 pub use hazards::Hazards;
 pub use releases::{Access, Releases, Space};
 pub use waits::Waits;
+pub use written::Written;

@@ -39,10 +39,13 @@ impl<'a> Wave<'a> {
         at: Site<'a>,
         group: &mut Group<'a>,
     ) -> Result {
-        let Group { bus, loaded, releases, .. } = group;
+        let Group { bus, loaded, releases, written, config, .. } = group;
         let (vgprs, releases) = (&mut self.halves[at.half], &mut releases[Space::Global as usize]);
         let whole = at.lanes & lanes_where(|lane| targets.bytes[lane] as usize == transfer.bytes());
         let access = || Access { lanes: whole, addresses: targets.addresses, bytes: transfer.bytes() as u64 };
+        if config.check_poison && !matches!(transfer, Transfer::Load(_)) {
+            written.record(&targets.addresses, whole, transfer.bytes() / 4);
+        }
         match transfer {
             Transfer::Load(data) => {
                 releases.load(self.index, access)?;

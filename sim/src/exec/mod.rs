@@ -16,7 +16,7 @@ use local::Shadow;
 pub use wave::{State, Wave};
 
 use crate::alu::Row;
-use crate::check::{Releases, Space};
+use crate::check::{Releases, Space, Written};
 use crate::{Config, Memory, Program};
 
 /// What registers and memories hold before anything is written: neither zero, a small index nor an ordinary float.
@@ -30,6 +30,7 @@ pub struct Group<'a> {
     lds: Shadow,
     /// By `Space`.
     releases: [Releases<'a>; 2],
+    written: Written,
     valu: vector::Workspace,
     /// Loaded dwords on their way to registers.
     loaded: [Row; 4],
@@ -43,6 +44,7 @@ impl<'a> Group<'a> {
             bus: Bus::new(memory, program),
             lds: Shadow::new(program.info.lds_bytes as usize),
             releases: Default::default(),
+            written: Written::default(),
             valu: Default::default(),
             loaded: Default::default(),
         }
@@ -50,6 +52,7 @@ impl<'a> Group<'a> {
 
     pub fn reset(&mut self) {
         self.lds.reset(self.config.check_poison);
+        self.written.clear();
         let waves = self.program.info.waves() as usize;
         let tracked = if self.program.has_barrier && waves > 1 { waves } else { 0 };
         self.releases[Space::Lds as usize].reset(tracked);

@@ -2,8 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::Wave;
-use super::bus::Bus;
+use super::{Group, Wave};
 use crate::alu::{ScalarDef, Scc, Shadowed};
 use crate::bit;
 use crate::fault::Result;
@@ -35,7 +34,7 @@ impl Wave<'_> {
         }
     }
 
-    pub(super) fn scalar_load(&mut self, load: &ScalarLoad, bus: &mut Bus) -> Result {
+    pub(super) fn scalar_load(&mut self, load: &ScalarLoad, group: &mut Group) -> Result {
         let offset = self.scalars.clean(load.soffset, "an offset")?.wrapping_add_signed(load.offset.into());
         let (base, in_range) = if load.is_buffer {
             let buffer = BufferDescriptor::new(self.scalars.descriptor(load.base)?);
@@ -45,7 +44,8 @@ impl Wave<'_> {
         };
         // The hardware drops the low two bits of each part of the address.
         let address = (base & !3).wrapping_add(offset & !3);
-        let cells: &[AtomicU32] = if in_range == 0 { &[] } else { bus.readable(address, in_range)? };
+        let cells: &[AtomicU32] = if in_range == 0 { &[] } else { group.bus.readable(address, in_range)? };
+        group.written.check_scalar_load(address, in_range)?;
         for i in 0..load.dwords {
             self.scalars.set_clean(load.dst.plus(i), cells.get(i).map_or(0, |cell| cell.load(Relaxed)));
         }

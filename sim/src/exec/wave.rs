@@ -170,7 +170,7 @@ impl<'a> Wave<'a> {
     #[inline(always)]
     fn memory(&mut self, inst: &'a Inst, op: &MemoryOp, group: &mut Group<'a>) -> Result {
         if let MemoryOp::Scalar(load) = op {
-            return self.scalar_load(load, &mut group.bus);
+            return self.scalar_load(load, group);
         }
         for half in 0..self.halves.len() {
             let at = Site { inst, half, lanes: self.scalars.exec(half) };

@@ -1,9 +1,10 @@
 //! Each rule, on a snippet that breaks it and on the nearest one that does not.
 
 use wavejit_sim::FaultKind::{self, *};
-use wavejit_sim::{Program, ProgramInfo};
+use wavejit_sim::{Dispatch, Program, ProgramInfo};
 
 use crate::assembly::Bench;
+use crate::tools::to_bytes;
 
 /// `text` has one `{bad|good}`. With `bad` it must fault in `mnemonic`, saying `detail`; with `good` it must not.
 #[track_caller]
@@ -230,6 +231,8 @@ fn accesses() {
         "global_store_b32",
         &format!("{ZERO}; s_getpc_b64 s[20:21]; global_{{store_b32 v4, v0|load_b32 v1, v4}}, s[20:21]"),
     );
+    let written = "buffer_store_b32 v0, off, s[0:3], 0 offset:12; s_waitcnt_vscnt null, 0";
+    check(Access, "s_buffer_load_b64", &format!("{written}; s_buffer_load_b64 s[20:21], s[0:3], {{8|4}}"));
     check(Access, "s_branch", "s_branch {1|2}; s_mov_b32 s20, 1000");
     check(Access, "s_code_end", "{s_code_end|}");
 }
@@ -265,4 +268,32 @@ fn programs_that_the_hardware_could_not_launch_are_refused() {
     assert!(refusal(ProgramInfo { lds_bytes: 65537, ..good }).contains("LDS"));
     assert!(refusal(ProgramInfo { rsrc: [good.rsrc[0], 2 << 1, 0], ..good }).contains("16 user and system"));
     assert!(refusal(ProgramInfo { rsrc: [31, good.rsrc[1], 0], workgroup_size: [1024, 1, 1], ..good }).contains("fit"));
+}
+
+#[test]
+fn random_instructions_run_or_fault_but_never_panic() {
+    let mut state = 1u64;
+    let mut random = move || {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state >> 32) as u32
+    };
+    let (mut finished, mut faulted) = (0, 0);
+    for wave_size in [32, 64] {
+        let mut bench = Bench::new(wave_size);
+        (bench.info.rsrc[0], bench.config.step_limit) = (bench.info.rsrc[0] | (wave_size - 1), 10);
+        for round in 0..40_000 {
+            // Sparse words have few modifiers and name the first registers, so more of them are legal.
+            let [first, second, third] = [(); 3].map(|()| random() & random());
+            let words = [first ^ random() << 18, second & random(), third, 0xbfb0_0000, 0xbfb0_0000];
+            let sgprs = [(); 16].map(|()| random() & random());
+            bench.config.check_poison = round % 2 == 0;
+            let program = Program::new(&to_bytes(&words), bench.info).unwrap();
+            let dispatch = Dispatch { user_sgprs: &sgprs, base: [0; 3], groups: [1; 3] };
+            match wavejit_sim::run(&program, &dispatch, &bench.memory, &bench.config) {
+                Ok(_) => finished += 1,
+                Err(_) => faulted += 1,
+            }
+        }
+    }
+    assert!(finished > 1000 && faulted > 1000, "{finished} finished and {faulted} faulted");
 }
