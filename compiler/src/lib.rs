@@ -16,6 +16,7 @@ pub mod passes;
 mod pipeline;
 pub mod regalloc;
 mod request;
+pub mod spirv;
 mod target;
 
 pub use binary::{Binary, Metadata, Statistics};

@@ -12,6 +12,7 @@ use crate::passes::phi_cycles::PhiCycles;
 use crate::passes::promote::Promote;
 use crate::passes::unroll::Unroll;
 use crate::passes::{Pass, loop_select, merge_exits, unswitch};
+use crate::spirv::Frontend;
 use crate::target::{Tuning, rdna3, x86};
 use crate::{Binary, Error, Options, Request, Result, Switch};
 
@@ -48,6 +49,7 @@ impl Observer for () {
 /// One worker's compiler. It keeps its buffers between shaders.
 #[derive(Default)]
 pub struct Compiler {
+    frontend: Frontend,
     shader: Shader,
     passes: Passes,
     rdna3: rdna3::Backend,
@@ -106,8 +108,10 @@ impl Compiler {
 
     pub fn compile_observed(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let options = &request.options;
-        let Self { shader, passes, rdna3, x86 } = self;
+        let Self { frontend, shader, passes, rdna3, x86 } = self;
         shader.builder.start_shader(options.wave_size()?);
+        frontend
+            .translate(request, &mut shader.builder, &mut |stage| observer.pass_finished(stage, &Body::default()))?;
         let mut run = Run { shader, options, observer };
         run.finish("structurize", true)?;
         passes.optimize(&mut run)?;

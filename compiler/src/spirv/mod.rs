@@ -1,0 +1,114 @@
+//! The front end: SPIR-V in, IR out.
+//!
+//! `declarations` scans the module once, specializing its constants and noting where each block
+//! lies. `control` then walks the entry point as `structurize` arranged it, translating a callee
+//! again at each call and never visiting what a constant branch rules out. Composites become
+//! scalars, and pointers stay records until a shader needs one as a value.
+//!
+//! Later passes trust the IR, so every operand is checked here. Nothing recurses on the input.
+
+mod arithmetic;
+mod atomic;
+mod bindings;
+mod builtin;
+mod composite;
+mod constants;
+mod control;
+mod convert;
+mod declarations;
+mod decorations;
+mod dispatch_loop;
+mod features;
+mod floats;
+mod glsl;
+mod image;
+mod instruction;
+mod integers;
+pub mod limits;
+mod matrix;
+mod memory;
+mod pointer;
+mod refusal;
+mod sampling;
+mod structurize;
+mod subgroup;
+mod types;
+mod usage;
+mod values;
+mod variables;
+mod words;
+
+pub use constants::{SpecConstant, spec_constants};
+pub use types::Scalar;
+
+use crate::Request;
+use crate::ir::Builder;
+use refusal::{Result, exceeded};
+
+/// One worker's front end. It keeps its buffers between shaders.
+#[derive(Default)]
+pub struct Frontend {
+    words: Vec<u32>,
+    ids: values::Ids,
+    types: types::Types,
+    decorations: decorations::Decorations,
+    variables: variables::Variables,
+    plan: structurize::Plan,
+    walk: control::Walk,
+}
+
+impl Frontend {
+    /// Fills `out.info`, and emits the entry point into the root block that `out` has open.
+    pub fn translate(
+        &mut self,
+        request: &Request,
+        out: &mut Builder,
+        stage_done: &mut dyn FnMut(&'static str),
+    ) -> crate::Result<()> {
+        let bound = words::read(request.module, &mut self.words).map_err(|error| *error)?;
+        let Self { words, ids, types, decorations, variables, plan, walk } = self;
+        ids.reset(bound, words.len());
+        types.clear();
+        decorations.clear();
+        variables.clear();
+        plan.clear();
+        walk.clear();
+        let (module, budget) = (declarations::Module::default(), Budget(limits::WORK));
+        let mut translator =
+            Translator { words, request, out, ids, types, decorations, variables, plan, walk, module, budget, word: 0 };
+        let outcome = translator.scan().and_then(|entry| {
+            stage_done("parse");
+            translator.translate_entry(entry)
+        });
+        outcome.map_err(|error| refusal::locate(*error, translator.words, translator.word))
+    }
+}
+
+/// The state of one translation. Each file adds the methods for its family of instructions.
+struct Translator<'a> {
+    words: &'a [u32],
+    request: &'a Request<'a>,
+    out: &'a mut Builder,
+    ids: &'a mut values::Ids,
+    types: &'a mut types::Types,
+    decorations: &'a mut decorations::Decorations,
+    variables: &'a mut variables::Variables,
+    plan: &'a mut structurize::Plan,
+    walk: &'a mut control::Walk,
+    module: declarations::Module,
+    budget: Budget,
+    /// The instruction that an error would be about.
+    word: u32,
+}
+
+/// What is left of `limits::WORK`.
+struct Budget(u32);
+
+impl Budget {
+    #[inline]
+    fn spend(&mut self, steps: u32) -> Result<()> {
+        let left = self.0.checked_sub(steps);
+        self.0 = left.ok_or_else(|| exceeded("steps to inline calls and flatten composites", limits::WORK))?;
+        Ok(())
+    }
+}

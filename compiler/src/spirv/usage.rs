@@ -1,0 +1,111 @@
+//! Looks ahead at how the entry point and its callees use each variable.
+//!
+//! Few modules need this: those with a large constant, or with workgroup memory to clear.
+
+use super::Translator;
+use super::refusal::Result;
+use super::values::Def;
+use super::words::Instruction;
+use ::spirv::Op as Spv;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Use {
+    #[default]
+    Never,
+    Read,
+    /// Its only writes store this id over the whole of it.
+    Holds(u32),
+    Written,
+    /// Not a variable but a pointer into this one.
+    Inside(u32),
+}
+
+#[derive(Default)]
+pub(super) struct Usage(Vec<Use>);
+
+impl Usage {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Where nothing was surveyed, anything may happen to a variable.
+    pub fn of(&self, id: u32) -> Use {
+        self.0.get(id as usize).copied().unwrap_or(Use::Written)
+    }
+
+    fn variable(&self, pointer: u32) -> u32 {
+        if let Use::Inside(variable) = self.of(pointer) { variable } else { pointer }
+    }
+
+    fn set(&mut self, id: u32, usage: Use) {
+        if let Some(slot) = self.0.get_mut(id as usize) {
+            *slot = usage;
+        }
+    }
+
+    fn note(&mut self, pointer: u32, usage: Use) {
+        let variable = self.variable(pointer);
+        let joined = match (self.of(variable), usage) {
+            (_, Use::Holds(_)) if variable != pointer => Use::Written,
+            (Use::Never | Use::Read, _) => usage,
+            (earlier, _) if usage == Use::Read || usage == earlier => earlier,
+            _ => Use::Written,
+        };
+        self.set(variable, joined);
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn survey(&mut self, entry: u32) -> Result<()> {
+        let usage = &mut self.variables.usage;
+        usage.0.resize(self.ids.bound() as usize, Use::Never);
+        let (mut pending, mut seen) = (vec![entry], vec![false; self.plan.functions.len()]);
+        while let Some(function) = pending.pop() {
+            if std::mem::replace(&mut seen[function as usize], true) {
+                continue;
+            }
+            let words = &self.plan.functions[function as usize].words;
+            for (word, instruction) in Instruction::all_from(&self.words[..words.end as usize], words.start) {
+                self.word = word;
+                // Any other way that a pointer gets around might end in a write.
+                let escaping = match (instruction.op()?, instruction.operands) {
+                    (Spv::Load, &[_, _, pointer, ..]) => {
+                        usage.note(pointer, Use::Read);
+                        continue;
+                    }
+                    (Spv::Store, &[pointer, value, ..]) => {
+                        usage.note(pointer, Use::Holds(value));
+                        &instruction.operands[1..2]
+                    }
+                    (Spv::AccessChain | Spv::InBoundsAccessChain, &[_, id, base, ..]) => {
+                        usage.note(base, Use::Read);
+                        usage.set(id, Use::Inside(usage.variable(base)));
+                        continue;
+                    }
+                    (Spv::FunctionCall, [_, _, callee, arguments @ ..]) => {
+                        if let Def::Function(callee) = self.ids.slot(*callee).def {
+                            pending.push(callee);
+                        }
+                        arguments
+                    }
+                    (Spv::ExtInst, [_, _, set, _, rest @ ..]) if matches!(self.ids.slot(*set).def, Def::Glsl) => rest,
+                    // These have literals, which could be mistaken for ids, and take no pointers.
+                    (
+                        Spv::Variable
+                        | Spv::ExtInst
+                        | Spv::Line
+                        | Spv::CompositeExtract
+                        | Spv::VectorShuffle
+                        | Spv::Switch
+                        | Spv::LoopMerge
+                        | Spv::SelectionMerge,
+                        _,
+                    ) => continue,
+                    (_, operands) => operands,
+                };
+                escaping.iter().for_each(|&id| usage.note(id, Use::Written));
+            }
+        }
+        Ok(())
+    }
+}
