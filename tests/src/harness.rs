@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavejit_compiler::layout::{Binding, BindingKind, descriptor, root};
 use wavejit_compiler::{Binary, Compiler, Dump, Layout, Observer, Options, Request, SpecValue, Target};
+use wavejit_runtime::{Grid, Runtime};
 use wavejit_sim::{Config, Dispatch, Memory, ProgramInfo};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -264,6 +265,28 @@ impl Job {
         Ok(regions.into_iter().take(self.buffers.len()).map(|region| region.bytes).collect())
     }
 
+    /// Compiles and dispatches for this CPU as an embedder would.
+    pub fn run_in(&self, runtime: &Runtime, options: Options) -> wavejit_runtime::Result<Vec<Vec<u8>>> {
+        let mut request =
+            wavejit_runtime::Request::new(wavejit_runtime::Module::new(self.module.clone()), options.target);
+        (request.specialization, request.layout, request.options) =
+            (self.specialization.clone(), Some(self.layout()), options);
+        let (binary, grid) = (runtime.compile(request)?, Grid { base: [0; 3], count: [self.groups, 1, 1] });
+        // SAFETY: a job has the buffers that its shader uses.
+        let (outcome, buffers) = self.in_host_memory(&|addresses| self.describe(addresses), |root| unsafe {
+            runtime.dispatch(&binary, root as *const u8, grid)
+        });
+        outcome.map(|()| buffers)
+    }
+
+    /// Gives `dispatch` the root block's address; returns its result and the buffers.
+    fn in_host_memory<T>(&self, describe: Describe, dispatch: impl FnOnce(u64) -> T) -> (T, Vec<Vec<u8>>) {
+        let mut placed = Vec::new();
+        let (addresses, _) = self.place(describe, |contents| placed.push_mut(Guarded::new(contents, 16)).address());
+        let result = dispatch(addresses[addresses.len() - 1]);
+        (result, placed[..self.buffers.len()].iter().map(|buffer| buffer.contents().into()).collect())
+    }
+
     fn run_natively(&self, binary: &Binary, describe: Describe) -> Vec<Vec<u8>> {
         let target = binary.metadata.target;
         assert!(
@@ -271,10 +294,7 @@ impl Job {
             "this CPU cannot run {} code",
             target.name()
         );
-        let mut placed = Vec::new();
-        let (addresses, _) = self.place(describe, |contents| placed.push_mut(Guarded::new(contents, 16)).address());
         // SAFETY: the CPU was checked, and a job has the buffers that its shader uses.
-        unsafe { native::dispatch(binary, addresses[addresses.len() - 1], self.groups) };
-        placed[..self.buffers.len()].iter().map(|buffer| buffer.contents().into()).collect()
+        self.in_host_memory(describe, |root| unsafe { native::dispatch(binary, root, self.groups) }).1
     }
 }

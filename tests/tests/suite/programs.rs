@@ -63,3 +63,14 @@ fn with_far_branches(target: Target) {
 }
 
 on_every_target!(with_random_settings, with_each_pass_off, with_far_branches);
+
+#[test]
+fn through_the_runtime_on_this_cpu() {
+    let runtime = wavejit_runtime::Runtime::new(Default::default());
+    let trial = Trial::plain(wavejit_runtime::find_target("host").unwrap());
+    for seed in 2000..2200 {
+        let program = Program::generate(seed, trial.wave_size());
+        let found = program.job().run_in(&runtime, trial.options_for(&program)).unwrap();
+        assert!(found == program.interpret(trial.wave_size()).unwrap(), "seed {seed}");
+    }
+}
