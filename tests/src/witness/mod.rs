@@ -1,8 +1,10 @@
 //! LLVM as a witness to gfx1100 code: it must read what we meant, and find no wait or hazard fix to add.
+//! iced-x86 does the like for x86-64 code.
 
 mod encoding;
 mod mir;
 mod waits;
+pub mod x86;
 
 use crate::harness;
 use wavejit_compiler::{Options, Request, Target};
@@ -50,6 +52,8 @@ impl Witness {
                 code = rest;
             }
             self.add_kernel(Kernel { name: name.into(), code: code.into(), listing });
+        } else if let Err(fault) = x86::check(&binary.bytes[..binary.metadata.code_bytes as usize], &listing, self.target) {
+            self.findings.push(format!("{name}: {fault}"));
         }
     }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use wavejit_compiler::{Request, Target};
 use wavejit_tests::arithmetic::{conversion_cases, float_cases, integer_cases};
 use wavejit_tests::program::{Program, Trial};
-use wavejit_tests::witness::{Kernel, Witness, assemble, decode};
+use wavejit_tests::witness::{Kernel, Witness, assemble, decode, x86};
 use wavejit_tests::{harness, tools};
 
 const GPUS: [Target; 2] = [Target::Gfx1100, Target::Gfx1100Wave64];
@@ -138,4 +138,18 @@ fn a_wrong_encoding_is_found() {
     // v_fma_f32 v0, s1, s2, s3
     let three_scalars = ".long 0xd6130000, 0x000c0401\ns_endpgm";
     assert!(findings(three_scalars, three_scalars).contains("constant bus"));
+}
+
+#[test]
+fn a_wrong_x86_encoding_or_feature_is_found() {
+    let (ymm, zmm) = ([0xc5, 0xf4, 0x58, 0xc2], [0x62, 0xf1, 0x74, 0x48, 0x58, 0xc2]);
+    assert_eq!(x86::check(&ymm, "0: vaddps ymm0, ymm1, ymm2", Target::Avx2), Ok(()));
+    assert_eq!(x86::check(&zmm, "0: vaddps zmm0, zmm1, zmm2", Target::Avx512), Ok(()));
+    for (code, listing, finding) in [
+        (&ymm[..], "0: vaddps ymm0, ymm2, ymm1", "iced-x86 reads"),
+        (&zmm[..], "0: vaddps zmm0, zmm1, zmm2", "needs AVX512F"),
+        (&ymm[..], "", "before the code does"),
+    ] {
+        assert!(x86::check(code, listing, Target::Avx2).is_err_and(|found| found.contains(finding)), "{listing}");
+    }
 }

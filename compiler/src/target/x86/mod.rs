@@ -12,6 +12,7 @@ mod frame;
 mod isa;
 mod listing;
 mod lower;
+mod pairing;
 mod routines;
 mod select;
 mod shape;
@@ -55,9 +56,8 @@ impl Backend {
         options: &Options,
         observer: &mut dyn Observer,
     ) -> Result<Binary> {
-        let geometry = Geometry { evex: options.target == Target::Avx512, parts: 1 };
+        let geometry = self.find_shapes(body, info, options);
         self.program.geometry = geometry;
-        self.shapes.compute(body, info, geometry.lanes(), options.disabled.contains(Switch::SkipUniform));
         select::select(body, info, &self.shapes, &mut self.buffers, &mut self.program);
         observer.pass_finished("select", &self.program);
 
@@ -73,6 +73,19 @@ impl Backend {
         let binary = self.binary(info, options.target, &frames, &usage);
         observer.pass_finished("encode", &image);
         Ok(binary)
+    }
+
+    /// Settles how many lanes run at once, which the shapes depend on.
+    fn find_shapes(&mut self, body: &Body, info: &Info, options: &Options) -> Geometry {
+        let (evex, mask_all) = (options.target == Target::Avx512, options.disabled.contains(Switch::SkipUniform));
+        if pairing::is_allowed(body, info, options) {
+            self.shapes.compute(body, info, pairing::LANES, mask_all);
+            if pairing::pays(body, &self.shapes) {
+                return Geometry { evex, parts: 2 };
+            }
+        }
+        self.shapes.compute(body, info, info.wave_size, mask_all);
+        Geometry { evex, parts: 1 }
     }
 
     /// The result is in the order of `FILES`.

@@ -76,6 +76,18 @@ impl Selector<'_> {
         self.blend(Lanes::new(is_nan), a, extreme)
     }
 
+    /// A select that clamps to a constant, which is just what `vminps` or `vmaxps` does.
+    pub(super) fn selected_extreme(&mut self, [condition, limit, value]: [Value; 3]) -> Option<Operand> {
+        let test = self.body.def(condition).filter(|test| test.args[..2] == [value, limit] && limit.is_constant())?;
+        let asm = match test.op {
+            Op::FCmp(F32, Relation::LT) => Asm::Maxps,
+            Op::FCmp(F32, Relation::GT) => Asm::Minps,
+            _ => return None,
+        };
+        let inputs = [self.vector(limit), self.vector(value)];
+        Some(self.op(asm, &inputs))
+    }
+
     pub(super) fn float_compare(&mut self, relation: Relation, a: Value, b: Value) -> Lanes {
         let inputs = [self.vector(a), self.vector(b)];
         Lanes::new(self.op_imm(Asm::Cmpps, &inputs, predicate(relation)))

@@ -55,6 +55,7 @@ impl Selector<'_> {
         }
         let vector = match inst.op {
             Op::Copy => self.vector(a),
+            Op::Select if let Some(extreme) = self.selected_extreme(inst.args) => extreme,
             Op::Select => {
                 let (condition, then, otherwise) = (self.condition(a), self.vector(b), self.vector(c));
                 self.blend(condition, then, otherwise)

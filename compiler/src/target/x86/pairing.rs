@@ -1,0 +1,57 @@
+//! Decides whether `avx2` runs two waves as one, each value in two registers.
+//!
+//! That halves the scalar work and the barriers, and gives the processor two independent chains of
+//! arithmetic. It pays while the values fit in the registers, and is allowed when the shader cannot
+//! tell which lanes form a wave.
+
+use super::shape::Shapes;
+use crate::Options;
+use crate::ir::{Body, Info, Input, Op, Ty};
+
+pub const LANES: u32 = 16;
+/// A guarded store of four dwords holds eight registers at once.
+const FEWEST_REGISTERS: u16 = 10;
+/// A few more than there are, since a value that is only read costs little in memory.
+const MAX_PRESSURE: u32 = 22;
+
+pub fn is_allowed(body: &Body, info: &Info, options: &Options) -> bool {
+    let sees_waves = |op: Op| op.is_convergent() || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
+    info.wave_size < LANES
+        && info.workgroup_size[0].is_multiple_of(LANES)
+        && options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
+        && !body.iter().any(|(_, inst)| sees_waves(inst.op))
+}
+
+/// Estimates the registers in use at the busiest point of the innermost loops.
+pub fn pays(body: &Body, shapes: &Shapes) -> bool {
+    let registers = |value| match shapes.of(body, value) {
+        shape if !shape.in_vector || shape.invariant || matches!(body.ty(value), Ty::Void | Ty::Tuple(_)) => 0,
+        shape => body.ty(value).dwords() * if shape.is_uniform() { 1 } else { 2 },
+    };
+    // By value: the depth of the deepest loop that reads it, plus one.
+    let mut read_at = vec![0; body.len()];
+    // By depth: the registers of the live values that are read there or deeper.
+    let (mut live, mut peak) = (vec![0u32], (0, 0));
+    for (at, inst) in body.iter().rev() {
+        match inst.op {
+            Op::End if body[inst.link()].op == Op::Loop => live.push(0),
+            Op::Loop => {
+                let inner = live.pop().unwrap_or(0);
+                *live.last_mut().expect("the root is no loop") += inner;
+            }
+            _ => {}
+        }
+        let depth = live.len();
+        if read_at[at.index()] != 0 {
+            live[depth - 1] = live[depth - 1].saturating_sub(registers(at));
+        }
+        for &operand in body.operands(inst).iter().filter(|operand| !operand.is_constant()) {
+            if read_at[operand.index()] < depth {
+                read_at[operand.index()] = depth;
+                live[depth - 1] += registers(operand);
+            }
+        }
+        peak = peak.max((depth, live[depth - 1]));
+    }
+    peak.1 <= MAX_PRESSURE
+}
