@@ -101,7 +101,8 @@ impl<'a> Rewriter<'a> {
         }
         let inst = self.translate(at);
         // Back ends count on operations of constants being folded.
-        let gained_constant = || inst.args.iter().zip(self.old[at].args).any(|(new, old)| new.is_constant() && !old.is_constant());
+        let gained_constant =
+            || inst.args.iter().zip(self.old[at].args).any(|(new, old)| new.is_constant() && !old.is_constant());
         let value = if self.simplify || gained_constant() { self.out.emit(inst) } else { self.out.push(inst) };
         self.set(at, value);
         at.next()

@@ -18,6 +18,8 @@ const PLAIN: Budget = Budget { repeats: 32, size: 640 };
 /// Unrolling lets the array live in registers.
 const INDEXES_ARRAY: Budget = Budget { repeats: 64, size: 8 << 10 };
 const REQUESTED: Budget = Budget { repeats: 1024, size: 48 << 10 };
+/// What a branch counts as; its masks and jumps come later.
+const BRANCH_SIZE: usize = 4;
 /// No loop unrolls once the shader is this long.
 const MAX_BODY: usize = 128 << 10;
 
@@ -25,7 +27,8 @@ const MAX_BODY: usize = 128 << 10;
 struct Shape {
     /// Instructions in one iteration, once inner loops have unrolled.
     size: usize,
-    indexes_array: bool,
+    /// The loops on whose parameters the index into some array depends, as in `Unroll::counters`.
+    indices: u32,
     keeps_inner_loop: bool,
 }
 
@@ -33,6 +36,8 @@ struct Shape {
 pub struct Unroll {
     /// By loop.
     shapes: Vec<Shape>,
+    /// By value: a bit for the depth of each loop whose parameters it is computed from.
+    counters: Vec<u32>,
     /// The loops being unrolled, with the repeats that remain.
     active: Vec<(Value, Trips)>,
 }
@@ -49,27 +54,43 @@ impl Unroll {
 
     /// Returns whether any loop will unroll.
     fn measure(&mut self, body: &Body) -> bool {
+        if !body.iter().any(|(_, inst)| inst.op == Op::Loop) {
+            return false;
+        }
         reset(&mut self.shapes, body.len(), Shape::default());
+        self.counters.clear();
         let (mut outer, mut shape, mut found) = (Vec::new(), Shape::default(), false);
-        for (_, inst) in body.iter() {
+        for (at, inst) in body.iter() {
+            let counters_of = |value: &Value| self.counters.get(value.index()).copied().unwrap_or(0);
+            let own = 1u32.rotate_left(outer.len() as u32);
+            let mut counters = 0;
             match inst.op {
                 Op::Loop => outer.push(std::mem::take(&mut shape)),
+                Op::Param => counters = own | counters_of(&body.operands(&body[inst.link()])[body.phi_place(at).1]),
                 Op::End if body[inst.link()].op == Op::Loop => {
-                    self.shapes[inst.link().index()] = shape;
+                    self.shapes[inst.link().index()] = Shape { indices: shape.indices & own, ..shape };
                     let trips = self.trips(body, inst.link(), |value| body.bits(value));
                     found |= trips.is_some();
                     let around: Shape = outer.pop().unwrap_or_default();
                     shape = Shape {
                         size: around.size + shape.size * trips.map_or(1, |trips| trips.repeats.max(1) as usize),
-                        indexes_array: around.indexes_array || shape.indexes_array,
+                        indices: around.indices | shape.indices & !own,
                         keeps_inner_loop: around.keeps_inner_loop || trips.is_none(),
                     };
                 }
                 Op::Load(Access { space: Space::Local, .. }) | Op::Store(Access { space: Space::Local, .. }) => {
-                    shape.indexes_array |= !inst.args[1].is_constant() && !outer.is_empty();
+                    shape.indices |= counters_of(&inst.args[1]);
                 }
-                op => shape.size += usize::from(!op.is_control() || op == Op::If),
+                Op::If | Op::Break if inst.op == Op::If || !body.break_parts(inst).0.is_constant() => {
+                    shape.size += BRANCH_SIZE
+                }
+                op if !op.is_control() => {
+                    counters = inst.args.iter().fold(0, |all, operand| all | counters_of(operand));
+                    shape.size += 1;
+                }
+                _ => {}
             }
+            self.counters.push(counters);
         }
         found
     }
@@ -77,9 +98,11 @@ impl Unroll {
     fn trips(&self, body: &Body, opener: Value, outside: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
         let (flags, shape) = (body[opener].flags, self.shapes[opener.index()]);
         let budget = match () {
+            _ if flags.has(Flags::UNROLL) && shape.keeps_inner_loop => Budget { repeats: PLAIN.repeats, ..REQUESTED },
             _ if flags.has(Flags::UNROLL) => REQUESTED,
             _ if flags.has(Flags::KEEP) => Budget { repeats: 0, size: 0 },
-            _ if shape.indexes_array => INDEXES_ARRAY,
+            _ if shape.indices != 0 && shape.keeps_inner_loop => Budget { repeats: 8, ..PLAIN },
+            _ if shape.indices != 0 => INDEXES_ARRAY,
             _ if shape.keeps_inner_loop => Budget { repeats: 0, size: 0 },
             _ => PLAIN,
         };

@@ -8,7 +8,7 @@ mod slots;
 mod variables;
 
 use super::Pass;
-use crate::ir::{Access, Flags, Input, Inst, Op, Rewriter, Sign, Space, Ty, Value, Values};
+use crate::ir::{Access, Body, Builder, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Ty, Value, Values};
 use slots::Slots;
 use variables::{Home, Variables};
 
@@ -113,25 +113,7 @@ impl Promote {
             Home::Table(_) if !is_load => return Value::NONE,
             Home::Table(start) => (Space::Global, start, out.input(Input::TableAddress)),
             Home::Scratch(start) => (Space::Scratch, start, Value::ZERO),
-            Home::Slots(_) => {
-                let mut loaded = Value::undefined(ty);
-                for (slot, distance) in self.variables.slots_of_access(rewriter.old, &rewriter.old[at]) {
-                    if self.slots.ty(slot) == ty {
-                        let chosen = if rewriter.old[at].args[1] == Value::ZERO {
-                            Value::TRUE
-                        } else {
-                            let distance = out.u32(distance);
-                            out.equal(offset, distance)
-                        };
-                        if is_load {
-                            loaded = out.select(chosen, self.current[slot], loaded);
-                        } else {
-                            self.current[slot] = out.select(chosen, data, self.current[slot]);
-                        }
-                    }
-                }
-                return loaded;
-            }
+            Home::Slots(_) => return self.access_slots(out, rewriter.old, at, &inst, ty),
         };
 
         // An index out of bounds may give any value, but must not reach memory that is not ours.
@@ -150,6 +132,37 @@ impl Promote {
             .with_imm(start + inst.imm)
             .with_flags(Flags::READ_ONLY.when(space == Space::Global));
         let loaded = out.emit(inst);
-        if ty == Ty::Bool { out.compare(Sign::Unsigned, crate::ir::Relation::NE, loaded, Value::ZERO) } else { loaded }
+        if ty == Ty::Bool { out.compare(Sign::Unsigned, Relation::NE, loaded, Value::ZERO) } else { loaded }
+    }
+
+    /// `inst` is the access at `at`, with its new operands.
+    fn access_slots(&mut self, out: &mut Builder, old: &Body, at: Value, inst: &Inst, ty: Ty) -> Value {
+        let [_, offset, data] = inst.args;
+        let is_indexed = old[at].args[1] != Value::ZERO;
+        let places = self.variables.slots_of_access(old, &old[at]);
+        // A constant index that is out of bounds may meet a scalar of another type.
+        let current = |slot: usize| if self.slots.ty(slot) == ty { self.current[slot] } else { Value::undefined(ty) };
+        if inst.ty != Ty::Void {
+            let mut choices: Values = places.map(|(slot, _)| current(slot)).collect();
+            // Each bit of the index halves the choices.
+            let mut bit = u64::from(Variables::stride(old, &old[at]));
+            while choices.len() > 1 {
+                let masked = out.op_imm(Op::And, offset, bit);
+                let is_even = out.equal(masked, Value::ZERO);
+                choices = choices.chunks(2).map(|pair| out.select(is_even, pair[0], pair[pair.len() - 1])).collect();
+                bit *= 2;
+            }
+            return choices.pop().unwrap_or(Value::undefined(ty));
+        }
+        for (slot, distance) in places.filter(|&(slot, _)| self.slots.ty(slot) == ty) {
+            self.current[slot] = if is_indexed {
+                let distance = out.u32(distance);
+                let chosen = out.equal(offset, distance);
+                out.select(chosen, data, self.current[slot])
+            } else {
+                data
+            };
+        }
+        Value::NONE
     }
 }

@@ -139,6 +139,11 @@ impl Variables {
         (*self.value_slots.get(value.index())? as usize).checked_sub(1)
     }
 
+    /// The distance in bytes between the places that an access may touch.
+    pub fn stride(body: &Body, access: &Inst) -> u32 {
+        1 << body.low_zeros(access.args[1]).clamp(2, 30)
+    }
+
     /// The slots that an access may touch, each with the offset operand that would choose it.
     #[inline]
     pub fn slots_of_access(&self, body: &Body, access: &Inst) -> impl Iterator<Item = (usize, u32)> + use<> {
@@ -148,7 +153,7 @@ impl Variables {
             _ => (0, 0),
         };
         let end = size.saturating_sub(imm).min(body.max(offset).saturating_add(1));
-        let stride = 1 << body.low_zeros(offset).clamp(2, 30);
+        let stride = Self::stride(body, access) as usize;
         (0..end).step_by(stride).map(move |distance| ((first + (imm + distance) / 4) as usize, distance))
     }
 }

@@ -145,14 +145,17 @@ instructions! {
         v_max3_f32 0x21c, v_max3_i32 0x21d, v_max3_u32 0x21e, v_xor3_b32 0x240, v_perm_b32 0x244, v_xad_u32 0x245,
         v_lshl_add_u32 0x246, v_add_lshl_u32 0x247, v_fma_f16 0x248 (HALF), v_add3_u32 0x255, v_lshl_or_b32 0x256,
         v_and_or_b32 0x257, v_or3_b32 0x258, v_permlanex16_b32 0x25c, v_maxmin_f32 0x25e, v_minmax_f32 0x25f,
-        v_maxmin_u32 0x262, v_minmax_u32 0x263, v_maxmin_i32 0x264, v_minmax_i32 0x265,
+        v_maxmin_f16 0x260 (HALF), v_maxmin_u32 0x262, v_minmax_u32 0x263, v_maxmin_i32 0x264, v_minmax_i32 0x265,
         v_add_co_u32 0x300 (CARRY_OUT), v_sub_co_u32 0x301 (CARRY_OUT), v_ldexp_f32 0x31c, v_bcnt_u32_b32 0x31e,
         v_mbcnt_lo_u32_b32 0x31f, v_mbcnt_hi_u32_b32 0x320, v_add_f64 0x327, v_mul_f64 0x328, v_min_f64 0x329,
         v_max_f64 0x32a, v_ldexp_f64 0x32b, v_mul_lo_u32 0x32c, v_mul_hi_u32 0x32d, v_mul_hi_i32 0x32e,
         v_lshlrev_b64 0x33c (ONE_SCALAR), v_lshrrev_b64 0x33d (ONE_SCALAR), v_ashrrev_i64 0x33e (ONE_SCALAR),
         v_readlane_b32 0x360, v_writelane_b32 0x361,
     }
-    Vop3p { v_dot4_i32_iu8 22, v_dot4_u32_u8 23, v_fma_mix_f32 32, }
+    Vop3p {
+        v_pk_fma_f16 14, v_pk_add_f16 15, v_pk_mul_f16 16, v_pk_min_f16 17, v_pk_max_f16 18,
+        v_dot4_i32_iu8 22, v_dot4_u32_u8 23, v_fma_mix_f32 32,
+    }
     Ds {
         ds_add_u32 0, ds_min_i32 5, ds_max_i32 6, ds_min_u32 7, ds_max_u32 8, ds_and_b32 9, ds_or_b32 10, ds_xor_b32 11,
         ds_store_b32 13, ds_store_2addr_b32 14, ds_min_f32 18, ds_max_f32 19, ds_add_f32 21, ds_store_b8 30,

@@ -32,6 +32,9 @@ pub const ABS: u8 = 2;
 pub const HIGH: u8 = 4;
 /// A source of `v_fma_mix_f32` that is an `f16`.
 pub const MIXED: u8 = 8;
+/// For a packed instruction the above describe its low result, and these its high one.
+pub const NEG_HIGH: u8 = ABS;
+pub const HIGH_FROM_HIGH: u8 = MIXED;
 
 pub const fn scalar(code: u32, count: u8) -> Operand {
     Operand::fixed(File::Scalar, code, count)

@@ -157,7 +157,8 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut Vec<u32>) {
         .fold(bits(NEG) << 29, |word, (index, &operand)| word | source(operand) << (9 * index));
     words.extend(match format {
         Format::Vop3p => {
-            let halves = if instr.op == v_fma_mix_f32 { bits(MIXED) } else { 7 };
+            let picked = if matches!(instr.op, v_dot4_i32_iu8 | v_dot4_u32_u8) { 0 } else { sources.len() };
+            let halves = bits(MIXED) | 7 << picked & 7;
             [0xcc00_0000 | code << 16 | halves >> 2 << 14 | low, (halves & 3) << 27 | high]
         }
         Format::Vop1 => [0xd400_0000 | (0x180 + code) << 16 | low, high],

@@ -66,8 +66,20 @@ fn copy(lines: &mut Vec<Line>, spills: &Spills, to: Operand, from: Operand) {
             _ if from.is_inline() => from,
             _ => from.part(first, step),
         };
-        lines.push(shorten::shorten(move_registers(spills, to.part(first, step), from)));
+        let line = move_registers(spills, to.part(first, step), from);
+        match lines.last_mut().filter(|low| fills_pair(low, &line)) {
+            Some(low) => *low = Line::new(s_mov_b64, &[low.operands[0], from].map(|side| Operand { count: 2, ..side })),
+            None => lines.push(shorten::shorten(line)),
+        }
     }
+}
+
+/// Whether two moves set an SGPR pair to all zeros or all ones.
+fn fills_pair(low: &Line, high: &Line) -> bool {
+    let [to, from] = [low.operands[0], low.operands[1]];
+    [low.op(), high.op()] == [s_mov_b32; 2]
+        && (to.value % 2, to.value + 1, from) == (0, high.operands[0].value, high.operands[1])
+        && [constant(0), constant(u32::MAX)].contains(&from)
 }
 
 fn move_registers(spills: &Spills, to: Operand, from: Operand) -> Line {

@@ -100,26 +100,35 @@ impl Hazards {
     }
 }
 
-/// The SGPRs that any VALU reads as a lane mask. Distance does not cure this hazard, so neither
-/// order nor control flow is considered.
-pub struct MaskWrites(u128);
+/// The SGPRs that a VALU has read as a lane mask since they were last written. Distance does not
+/// cure this hazard.
+#[derive(Clone, Copy, Default)]
+pub struct MaskReads(u128);
 
 fn bits(operand: Operand) -> u128 {
     if operand.is_sgpr() && operand.value < EXEC { ((1 << operand.count) - 1) << operand.value } else { 0 }
 }
 
-impl MaskWrites {
-    pub fn of(lines: &[Line]) -> Self {
-        Self(lines.iter().filter(|line| line.op().has(MASK_IN)).fold(0, |read, line| read | bits(line.sources()[2])))
+impl MaskReads {
+    pub fn of(line: &Line) -> Self {
+        Self(if line.op().has(MASK_IN) { bits(line.sources()[2]) } else { 0 })
     }
 
-    pub fn fix_after(&self, line: &Line) -> Option<Line> {
-        let result = line.results().iter().find(|&&result| bits(result) & self.0 != 0)?;
-        match line.op() {
-            op if op.is_salu() => Some(AFTER_SCALAR_WRITE),
-            op if !op.is_valu() => None,
-            _ if result.value >= VCC.into() => Some(AFTER_VECTOR_WRITE_OF_VCC),
-            _ => Some(AFTER_VECTOR_WRITE_OF_SGPR),
-        }
+    pub fn merge(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    pub fn fix_after(&mut self, line: &Line) -> Option<Line> {
+        self.merge(Self::of(line));
+        let result = *line.results().iter().find(|&&result| bits(result) & self.0 != 0)?;
+        let fix = match line.op() {
+            op if op.is_salu() => AFTER_SCALAR_WRITE,
+            op if !op.is_valu() => return None,
+            _ if result.value >= VCC.into() => AFTER_VECTOR_WRITE_OF_VCC,
+            _ => AFTER_VECTOR_WRITE_OF_SGPR,
+        };
+        // A carry that is read and written by one instruction stays exposed.
+        self.0 = self.0 & !bits(result) | Self::of(line).0;
+        Some(fix)
     }
 }

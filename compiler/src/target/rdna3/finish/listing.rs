@@ -5,7 +5,9 @@ use crate::Dump;
 use crate::machine::{Operand, Role};
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Format, HALF_IN, HALF_OUT, Segment, flag};
-use crate::target::rdna3::operand::{self, ABS, EXEC, HIGH, MIXED, NEG, NULL, OFF, Source, VCC};
+use crate::target::rdna3::operand::{
+    self, ABS, EXEC, HIGH, HIGH_FROM_HIGH, MIXED, NEG, NEG_HIGH, NULL, OFF, Source, VCC,
+};
 use crate::target::rdna3::select::{ROW_SHIFT_RIGHT, ROW_XOR};
 
 pub struct Listing<'a>(pub &'a [Line]);
@@ -108,11 +110,15 @@ fn vector_alu(line: &Line) -> String {
         _ if instr.has(flag::SHORT) => "_e32",
         _ => "_e64",
     };
+    let is_packed = name.starts_with("v_pk_");
     let operand = |index: usize| {
         let operand = line.operands[index];
         let mut text = register(operand);
         if operand.is_vgpr() && op.has(if index == 0 { HALF_OUT } else { HALF_IN }) {
             text += if operand.modifiers & HIGH != 0 { ".h" } else { ".l" };
+        }
+        if is_packed {
+            return text;
         }
         text = if operand.modifiers & ABS != 0 { format!("|{text}|") } else { text };
         match operand.modifiers & NEG != 0 && op != v_dot4_i32_iu8 {
@@ -122,7 +128,7 @@ fn vector_alu(line: &Line) -> String {
         }
     };
     let list = |modifier: u8| {
-        (0..3)
+        (0..line.sources().len())
             .map(|index| (encode::modifier_bits(line, modifier) >> index & 1).to_string())
             .collect::<Vec<_>>()
             .join(",")
@@ -130,6 +136,15 @@ fn vector_alu(line: &Line) -> String {
     let suffix = match op {
         v_fma_mix_f32 => format!("op_sel:[{}] op_sel_hi:[{}]", list(HIGH), list(MIXED)),
         v_dot4_i32_iu8 => format!("neg_lo:[{}]", list(NEG)),
+        _ if is_packed => {
+            let fields = [("op_sel", HIGH), ("op_sel_hi", HIGH_FROM_HIGH), ("neg_lo", NEG), ("neg_hi", NEG_HIGH)];
+            let is_shown = |field: &(&str, u8)| field.1 == HIGH_FROM_HIGH || encode::modifier_bits(line, field.1) != 0;
+            fields
+                .into_iter()
+                .filter(is_shown)
+                .map(|(name, modifier)| format!("{name}:[{}] ", list(modifier)))
+                .collect()
+        }
         _ if instr.has(flag::CLAMP) => "clamp".into(),
         _ if !instr.has(flag::DPP) => String::new(),
         _ if instr.imm >= ROW_XOR => format!("row_xmask:{} row_mask:0xf bank_mask:0xf", instr.imm - ROW_XOR),

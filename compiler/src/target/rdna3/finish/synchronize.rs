@@ -6,11 +6,12 @@
 
 use super::Line;
 use super::delays::Delays;
-use super::hazards::{Hazards, MaskWrites};
+use super::hazards::{Hazards, MaskReads};
 use super::waits::Waits;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Format, Segment, flag};
 use crate::target::rdna3::operand::OFF;
+use std::collections::BTreeMap;
 
 const MAX_CLAUSE: usize = 32;
 
@@ -18,21 +19,30 @@ const MAX_CLAUSE: usize = 32;
 struct Outstanding {
     waits: Waits,
     hazards: Hazards,
+    mask_reads: MaskReads,
+}
+
+impl Outstanding {
+    fn merge(&mut self, other: &Self) {
+        self.waits.merge(&other.waits);
+        self.hazards.merge(&other.hazards);
+        self.mask_reads.merge(other.mask_reads);
+    }
 }
 
 pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
     lines.clear();
     // By label: whether it has been passed, and whether a later branch goes back to it.
     let mut labels = vec![(false, false); blocks];
+    let mut all_mask_reads = MaskReads::default();
     for line in old {
         match line.op() {
             label => labels[line.instr.imm as usize].0 = true,
             op if op.is_branch() => labels[line.instr.imm as usize].1 |= labels[line.instr.imm as usize].0,
-            _ => {}
+            _ => all_mask_reads.merge(MaskReads::of(line)),
         }
     }
-    let mask_writes = (wave_size == 64).then(|| MaskWrites::of(old));
-    let mut arriving: std::collections::BTreeMap<u32, Outstanding> = Default::default();
+    let mut arriving: BTreeMap<u32, Outstanding> = BTreeMap::new();
     let (mut now, mut delays, mut clause) = (Outstanding::default(), Delays::default(), 0..0);
     let mut rest = old;
     while let [line, ..] = rest {
@@ -48,11 +58,11 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
             release => now.waits.release(target != 0, lines),
             label => {
                 if let Some(other) = arriving.remove(&target) {
-                    now.waits.merge(&other.waits);
-                    now.hazards.merge(&other.hazards);
+                    now.merge(&other);
                 }
                 if is_at_loop {
                     now.waits.assume_stores();
+                    now.mask_reads = all_mask_reads;
                 }
                 delays.forget();
                 lines.push(*line);
@@ -60,9 +70,7 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
             _ if op.is_branch() => {
                 lines.push(*line);
                 if !is_at_loop {
-                    let there = arriving.entry(target).or_default();
-                    there.waits.merge(&now.waits);
-                    there.hazards.merge(&now.hazards);
+                    arriving.entry(target).or_default().merge(&now);
                 }
                 if op == s_branch {
                     now = Outstanding::default();
@@ -77,7 +85,12 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
                 delays.before(group, lines);
                 lines.extend_from_slice(group);
                 now.waits.after(line);
-                lines.extend(mask_writes.as_ref().and_then(|writes| writes.fix_after(line)));
+                if wave_size == 64
+                    && let Some(fix) = now.mask_reads.fix_after(line)
+                {
+                    lines.push(fix);
+                    delays.forget();
+                }
                 extend_clause(&mut clause, lines);
             }
         }

@@ -42,6 +42,11 @@ impl Selector<'_> {
                 self.loop_depth -= u32::from(self.body[region.opener].op == Op::Loop);
                 self.land(at, region.to_end);
             }
+            Op::Param | Op::Result => {
+                if let Some([low, _]) = self.tables.halves.pair_of(at).filter(|pair| pair[1] == at) {
+                    self.tables.homes[at.index()] = self.high_half(low);
+                }
+            }
             Op::Break => self.leave(at, inst),
             Op::Continue => {
                 self.pass(inst.link(), self.body.operands(inst));
@@ -254,20 +259,25 @@ impl Selector<'_> {
     /// Copies arguments to the phis after `marker`, all at once.
     fn pass(&mut self, marker: Value, args: &[Value]) {
         let mut pairs: SmallVec<[(Operand, Operand); 16]> = SmallVec::new();
-        for (phi, &arg) in self.body.phis(marker).zip(args) {
-            if self.home(phi) == OFF {
-                self.new_phi(phi, self.file_for(phi, arg));
+        let mut constants: SmallVec<[(Value, Value); 16]> = SmallVec::new();
+        for (n, (phi, &arg)) in self.body.phis(marker).zip(args).enumerate() {
+            let packed = self.tables.halves.pair_of(phi);
+            if self.is_gathered(phi) || packed.is_some_and(|pair| pair[1] == phi) {
+                continue;
             }
-            if !arg.is_constant() && !self.is_gathered(phi) {
+            if self.home(phi) == OFF {
+                self.new_phi(phi, if packed.is_some() { File::Vector } else { self.file_for(phi, arg) });
+            }
+            if packed.is_some() && !(arg.is_undefined() && args[n + 1].is_undefined()) {
+                pairs.push((self.home(phi), self.pack_halves([arg, args[n + 1]])));
+            } else if arg.is_constant() {
+                constants.push((phi, arg));
+            } else {
                 pairs.push((self.home(phi), self.home(arg)));
             }
         }
         self.code.copy_all(&mut pairs, |code, to, from| code.copy(to, from));
-        for (phi, &arg) in self.body.phis(marker).zip(args) {
-            if arg.is_constant() && !self.is_gathered(phi) {
-                self.assign(self.home(phi), arg);
-            }
-        }
+        constants.into_iter().for_each(|(phi, arg)| self.assign(self.home(phi), arg));
     }
 
     fn arrival(&self, path: Path) -> Arrival {

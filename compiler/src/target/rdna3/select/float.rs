@@ -8,6 +8,9 @@ use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Mnemonic, flag};
 use crate::target::rdna3::operand::{self, ABS, HIGH, INVERSE_TAU, MIXED, NEG, Source, constant};
 
+/// A conversion with more users than this is cheaper on its own, where they can be short or dual.
+const MAX_MIXED_USES: u32 = 4;
+
 /// The instruction for an operation that is just one.
 fn plain(op: Op) -> Mnemonic {
     let (float, [half, single, double]) = match op {
@@ -110,7 +113,7 @@ impl Selector<'_> {
             (Some(bits), _) if let Some(inline) = operand::inline(bits, float) => inline,
             (Some(bits), Float::F16) => Operand::immediate(bits as u32 & 0xffff),
             (None, Float::F16)
-                if let Some((whole, 16)) = self.body.as_shifted(value, 16)
+                if let (whole, true) = self.tables.halves.locate(self.body, value)
                     && self.in_vgpr(whole) =>
             {
                 return Operand { modifiers: modifiers | HIGH, ..self.home(whole) };
@@ -127,10 +130,10 @@ impl Selector<'_> {
             Op::FAdd(Float::F32) => self.mixed([Ok(a), Err(constant(1f32.to_bits())), Ok(b)]),
             // Adding negative zero changes no product.
             Op::FMul(Float::F32) => self.mixed([Ok(a), Ok(b), Err(Operand { modifiers: NEG, ..constant(0) })]),
-            Op::FMin(Float::F32) | Op::FMax(Float::F32) => Self::orders(inst).find_map(|[inner, other]| {
-                let first = *self.absorbable(inner)?;
+            Op::FMin(float) | Op::FMax(float) => Self::orders(inst).find_map(|[inner, other]| {
+                let first = *self.absorbable(inner).filter(|_| self.tables.halves.pair_of(inner).is_none())?;
                 let op = fused(inst.op, first.op)?;
-                let sources = [first.args[0], first.args[1], other].map(|value| self.float_source(value, Float::F32));
+                let sources = [first.args[0], first.args[1], other].map(|value| self.float_source(value, float));
                 let is = |value: Value, number: f64| self.body.bits(value) == Some(eval::from_f64(Float::F32, number));
                 if op == v_maxmin_f32 && is(first.args[1], 0.0) && is(other, 1.0) && !inst.flags.has(Flags::EXACT) {
                     return Some(self.valu(v_max_f32.with(0).flagged(flag::CLAMP), 1, &[sources[0]; 2]));
@@ -145,8 +148,8 @@ impl Selector<'_> {
     fn mixed(&mut self, operands: [Result<Value, Operand>; 3]) -> Option<Operand> {
         let halves = operands.map(|operand| {
             let (value, modifiers) = self.peel(operand.ok()?, Float::F32);
-            let conversion = self.absorbable(value).filter(|inst| inst.op == Op::FConvert(Float::F16, Float::F32))?;
-            Some((conversion.args[0], modifiers))
+            let [half, ..] = self.body.args_of(value, Op::FConvert(Float::F16, Float::F32))?;
+            (self.tables.uses[value.index()] <= MAX_MIXED_USES && value > self.block_start).then_some((half, modifiers))
         });
         if halves == [None; 3] {
             return None;

@@ -38,7 +38,7 @@ fn plain(op: Op) -> Option<(Mnemonic, Mnemonic)> {
 
 /// The vector instruction for `outer(inner(a, b), c)`.
 pub(super) fn fused(outer: Op, inner: Op) -> Option<Mnemonic> {
-    use crate::ir::Float::F32;
+    use crate::ir::Float::{F16, F32};
     Some(match (outer, inner) {
         (Op::IAdd, Op::IAdd) => v_add3_u32,
         (Op::IAdd, Op::Shl) => v_lshl_add_u32,
@@ -56,6 +56,7 @@ pub(super) fn fused(outer: Op, inner: Op) -> Option<Mnemonic> {
         (Op::SMax, Op::SMax) => v_max3_i32,
         (Op::SMin, Op::SMax) => v_maxmin_i32,
         (Op::SMax, Op::SMin) => v_minmax_i32,
+        (Op::FMin(F16), Op::FMax(F16)) => v_maxmin_f16,
         (Op::FMin(F32), Op::FMin(F32)) => v_min3_f32,
         (Op::FMax(F32), Op::FMax(F32)) => v_max3_f32,
         (Op::FMin(F32), Op::FMax(F32)) => v_maxmin_f32,
@@ -75,7 +76,11 @@ impl Selector<'_> {
         let is_scalar = self.is_scalar(inst);
         match inst.op {
             Op::Select => self.choose(inst, is_scalar),
-            Op::Pack16 => self.pack_halves(inst, is_scalar),
+            Op::Pack16 if is_scalar => {
+                let halves = [self.source(inst.args[0]), self.source(inst.args[1])];
+                self.salu(s_pack_ll_b32_b16, 1, &halves)
+            }
+            Op::Pack16 => self.pack_halves([inst.args[0], inst.args[1]]),
             Op::Dot4(left, right) => self.dot(inst, [left, right]),
             _ if inst.ty == Ty::B64 => self.wide(inst, is_scalar),
             _ if is_scalar => self.scalar_pattern(inst).unwrap_or_else(|| self.plain(inst, true)),
@@ -162,7 +167,9 @@ impl Selector<'_> {
             return self.signed_load(inst);
         }
         for [inner, other] in Self::orders(inst).filter(|_| inst.op.arity() == 2) {
-            let Some(&first) = self.absorbable(inner).filter(|_| self.in_vgpr(inner)) else { continue };
+            let Some(&first) = self.absorbable(inner).filter(|first| self.in_vgpr(inner) || first.op == Op::Shl) else {
+                continue;
+            };
             let [x, y, _] = first.args;
             if let Some(condition) = self.as_carry(inner).filter(|_| inst.op == Op::IAdd) {
                 let sources = [constant(0), self.source(other), self.source(condition)];
@@ -234,20 +241,6 @@ impl Selector<'_> {
             self.valu_into(v_cndmask_b32.into(), &[result.part(dword, 1)], &[no, yes, mask]);
         }
         result
-    }
-
-    fn pack_halves(&mut self, inst: &Inst, is_scalar: bool) -> Operand {
-        let [low, high, _] = inst.args;
-        if is_scalar {
-            let sources = [self.source(low), self.source(high)];
-            return self.salu(s_pack_ll_b32_b16, 1, &sources);
-        }
-        // `v_pack_b32_f16` would treat the halves as floats.
-        let [(low, low_bytes), (high, high_bytes)] = [low, high].map(|half| match self.body.as_shifted(half, 16) {
-            Some((whole, offset)) if offset % 8 == 0 => (self.source(whole), 0x0100 + offset / 8 * 0x0101),
-            _ => (self.source(half), 0x0100),
-        });
-        self.valu(v_perm_b32, 1, &[high, low, constant((high_bytes + 0x0404) << 16 | low_bytes)])
     }
 
     fn dot(&mut self, inst: &Inst, signs: [Sign; 2]) -> Operand {

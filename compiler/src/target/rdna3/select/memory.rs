@@ -71,9 +71,9 @@ impl Selector<'_> {
                 return result;
             }
             Op::Store(access) => {
-                let high =
-                    self.body.as_shifted(inst.args[2], 16).filter(|&(_, offset)| offset == 16 && access.bytes == 2);
-                let data = self.in_vgprs(high.map_or(inst.args[2], |(whole, _)| whole));
+                let (dword, is_high) = self.tables.halves.locate(self.body, inst.args[2]);
+                let high = (is_high && access.bytes == 2).then_some(dword);
+                let data = self.in_vgprs(high.unwrap_or(inst.args[2]));
                 match (access.space, high) {
                     (Space::Shared, None) => self.shared_access(inst, access, data, flag::EFFECT),
                     (Space::Shared, _) => {
@@ -148,6 +148,13 @@ impl Selector<'_> {
 
     fn is_push_constant(&self, inst: &Inst) -> bool {
         inst.is_argument_load(self.body) && self.body[inst.args[0]].op == Op::Input(Input::PushAddress)
+    }
+
+    /// The register that already holds the dword which `extract` takes from merged push constants.
+    pub(super) fn inline_part(&self, extract: &Inst) -> Option<Operand> {
+        let load =
+            self.body.def(extract.args[0]).filter(|load| extract.op == Op::Extract && self.is_push_constant(load))?;
+        self.inline_push_constant(load.imm.saturating_add(4 * extract.imm))
     }
 
     fn is_scalar_load(&self, inst: &Inst, access: Access) -> bool {

@@ -9,10 +9,12 @@
 mod boolean;
 mod control;
 mod float;
+mod halves;
 mod image;
 mod inputs;
 mod integer;
 mod memory;
+mod packed;
 mod prune;
 mod sources;
 mod subgroup;
@@ -34,9 +36,12 @@ pub struct Tables {
     /// By value: where it is.
     homes: Vec<Operand>,
     uses: Vec<u32>,
+    halves: halves::Halves,
     regions: Vec<control::Region>,
     /// Scalars that this block has already copied to a VGPR.
     vector_copies: Vec<(Operand, Operand)>,
+    /// 64-bit constants that this block has already put in SGPRs.
+    wide_constants: Vec<(Value, Operand)>,
     /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
     shared_pages: Vec<(Value, u32, Operand)>,
     /// By unit: whether anything reads it.
@@ -77,6 +82,7 @@ pub fn run(
     code.clear();
     reset(&mut tables.homes, body.len(), OFF);
     body.count_uses(&mut tables.uses);
+    tables.halves.find(body);
     tables.regions.clear();
     tables.phis.clear();
     let mut selector = Selector {
@@ -112,6 +118,10 @@ impl Selector<'_> {
         if inst.op.is_control() {
             return self.control(at, inst);
         }
+        if let Some(pair) = self.tables.halves.pair_of(at) {
+            self.tables.homes[at.index()] = self.packed(at, pair);
+            return;
+        }
         if self.tables.uses[at.index()] == 0 && !inst.has_effect() && !matches!(inst.op, Op::EndCf | Op::SaveMask) {
             return;
         }
@@ -146,6 +156,11 @@ impl Selector<'_> {
                 return whole;
             }
             Op::Hi => 1,
+            _ if inst.ty == Ty::B32
+                && let Some(sgpr) = self.inline_part(inst) =>
+            {
+                return sgpr;
+            }
             _ => inst.imm,
         };
         let part = self.home(inst.args[0]).part(first, inst.ty.dwords());
@@ -198,6 +213,7 @@ impl Selector<'_> {
         self.scc = Value::NONE;
         self.block_start = at;
         self.tables.vector_copies.clear();
+        self.tables.wide_constants.clear();
         self.tables.shared_pages.clear();
         self.code.start_block(self.loop_depth)
     }

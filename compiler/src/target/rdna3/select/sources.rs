@@ -8,6 +8,8 @@ use crate::target::rdna3::operand::{self, EXEC, Source, constant};
 
 /// How many copies of scalars a block remembers; each may hold a VGPR.
 const MAX_VECTOR_COPIES: usize = 4;
+/// The same for 64-bit constants, and SGPR pairs.
+const MAX_WIDE_CONSTANTS: usize = 16;
 
 impl Selector<'_> {
     pub(super) fn mask_dwords(&self) -> u32 {
@@ -36,9 +38,18 @@ impl Selector<'_> {
             Ty::Bool => self.mask_constant(bits != 0),
             Ty::B64 => operand::inline(bits, Float::F64)
                 .filter(|_| (bits as i64).unsigned_abs() <= 64)
-                .unwrap_or_else(|| self.in_sgprs(value)),
+                .unwrap_or_else(|| self.wide_constant(value)),
             _ => constant(bits as u32),
         }
+    }
+
+    fn wide_constant(&mut self, value: Value) -> Operand {
+        let mut recent = self.tables.wide_constants.iter().rev().take(MAX_WIDE_CONSTANTS);
+        recent.find(|known| known.0 == value).map(|known| known.1).unwrap_or_else(|| {
+            let pair = self.in_sgprs(value);
+            self.tables.wide_constants.push((value, pair));
+            pair
+        })
     }
 
     /// One dword of a `B64`.

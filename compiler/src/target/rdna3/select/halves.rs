@@ -1,0 +1,167 @@
+//! Finds `f16` values that can share a register, so that one packed instruction computes two.
+//!
+//! A packed instruction picks either half of each source for each of its results. So two
+//! operations pair if they are alike and draw on the same dwords; their results are then a dword
+//! too, and pairing spreads. Neighbouring phis pair if all their inputs do.
+
+use crate::ir::{Body, Float, Op, Value};
+use crate::passes::reset;
+
+/// How many unpaired operations are remembered.
+const WINDOW: usize = 16;
+/// Pairs of parameters are assumed, then checked; after this many tries none are assumed.
+const MAX_ROUNDS: usize = 3;
+
+/// Where an `f16` operand is.
+#[derive(Clone, Copy)]
+pub struct Half {
+    /// The value whose register holds it, or the constant itself.
+    pub dword: Value,
+    pub high: bool,
+    pub negated: bool,
+}
+
+impl Half {
+    /// All constants count as one dword, since any two make a literal.
+    fn key(self) -> Value {
+        self.dword.min(Value::FALSE)
+    }
+}
+
+#[derive(Default)]
+pub struct Halves {
+    /// By value: the other of its pair. The earlier one is the low half. Empty if nothing pairs.
+    partner: Vec<Value>,
+    /// By value: whether it is a phi that may take part, or another `f16`.
+    is_half: Vec<bool>,
+    waiting: Vec<(Op, [Value; 3], Value)>,
+}
+
+fn is_packable(op: Op) -> bool {
+    matches!(
+        op,
+        Op::FAdd(Float::F16) | Op::FMul(Float::F16) | Op::Fma(Float::F16) | Op::FMin(Float::F16) | Op::FMax(Float::F16)
+    )
+}
+
+impl Halves {
+    pub fn find(&mut self, body: &Body) {
+        self.partner.clear();
+        if !body.iter().any(|(_, inst)| is_packable(inst.op)) {
+            return;
+        }
+        self.mark_halves(body);
+        for round in 1..=MAX_ROUNDS + 1 {
+            if self.pair_all(body, round <= MAX_ROUNDS) {
+                break;
+            }
+        }
+    }
+
+    /// The low and the high value of the pair that `value` is in.
+    #[inline]
+    pub fn pair_of(&self, value: Value) -> Option<[Value; 2]> {
+        let partner = *self.partner.get(value.index()).filter(|&&partner| partner != Value::NONE)?;
+        Some([value.min(partner), value.max(partner)])
+    }
+
+    /// The value whose register holds the low 16 bits of `value`, and whether in its high half.
+    #[inline]
+    pub fn locate(&self, body: &Body, value: Value) -> (Value, bool) {
+        let value = body.low_bits(value, 16);
+        match (self.pair_of(value), body.as_shifted(value, 16)) {
+            (Some([low, _]), _) => (low, value != low),
+            (_, Some((whole, 16))) => (whole, true),
+            _ => (value, false),
+        }
+    }
+
+    /// An operation's operands, in the order that lines them up with its partner's.
+    pub fn operands(&self, body: &Body, value: Value) -> [Half; 3] {
+        let mut halves = body[value].args.map(|operand| {
+            let negated = body.args_of(operand, Op::FNeg(Float::F16)).map(|args| args[0]);
+            let (dword, high) = self.locate(body, negated.unwrap_or(operand));
+            Half { dword, high, negated: negated.is_some() }
+        });
+        halves[..2].sort_by_key(|half| half.key());
+        halves
+    }
+
+    /// A phi with an `f16` among its inputs has no meaning in its upper bits either.
+    fn mark_halves(&mut self, body: &Body) {
+        reset(&mut self.is_half, body.len(), false);
+        for (at, inst) in body.iter() {
+            let (marker, args) = match inst.op {
+                Op::Break => (body[inst.link()].link(), body.break_parts(inst).1),
+                Op::Continue => (inst.link(), body.operands(inst)),
+                op => {
+                    self.is_half[at.index()] |= is_packable(op);
+                    continue;
+                }
+            };
+            for (n, arg) in args.iter().enumerate() {
+                self.is_half[marker.phi(n).index()] |= self.is_half.get(arg.index()) == Some(&true);
+            }
+        }
+    }
+
+    fn join(&mut self, low: Value, high: Value) {
+        self.partner[low.index()] = high;
+        self.partner[high.index()] = low;
+    }
+
+    /// Returns whether every pair of phis turned out to get pairs.
+    fn pair_all(&mut self, body: &Body, with_phis: bool) -> bool {
+        reset(&mut self.partner, body.len(), Value::NONE);
+        for (at, inst) in body.iter() {
+            if is_packable(inst.op) {
+                let key = self.operands(body, at).map(Half::key);
+                match self.waiting.iter().position(|other| (other.0, other.1) == (inst.op, key)) {
+                    Some(index) => {
+                        let low = self.waiting.remove(index).2;
+                        self.join(low, at);
+                    }
+                    None if self.waiting.len() == WINDOW => {
+                        self.waiting = [&self.waiting[1..], &[(inst.op, key, at)]].concat()
+                    }
+                    None => self.waiting.push((inst.op, key, at)),
+                }
+            } else if inst.op.is_control() && inst.op != Op::Nop {
+                self.waiting.clear();
+                let is_free_phi = |phi: Value| {
+                    matches!(body[phi].op, Op::Param | Op::Result)
+                        && self.is_half[phi.index()]
+                        && self.pair_of(phi).is_none()
+                };
+                if with_phis && is_free_phi(at) && is_free_phi(at.previous()) {
+                    self.join(at.previous(), at);
+                }
+            }
+        }
+        self.check_phis(body)
+    }
+
+    /// Rules out the pairs of phis to which some jump gives halves of different registers.
+    fn check_phis(&mut self, body: &Body) -> bool {
+        let mut all_hold = true;
+        for (_, inst) in body.iter() {
+            let (marker, args) = match inst.op {
+                Op::Break => (body[inst.link()].link(), body.break_parts(inst).1),
+                Op::Continue => (inst.link(), body.operands(inst)),
+                _ => continue,
+            };
+            for (n, inputs) in args.windows(2).enumerate() {
+                let [low, high] = [inputs[0], inputs[1]].map(|input| self.locate(body, input).0);
+                if self.partner[marker.phi(n).index()] == marker.phi(n + 1)
+                    && low != high
+                    && !(low.is_constant() && high.is_constant())
+                {
+                    // Only the first is ruled out, so that the second may pair with the next.
+                    self.is_half[marker.phi(n).index()] = false;
+                    all_hold = false;
+                }
+            }
+        }
+        all_hold
+    }
+}
