@@ -56,9 +56,10 @@ impl Builder {
         self.binary(Op::FCmp(F32, relation), a, b)
     }
 
+    /// Not a `UBfe` of a computed offset: x86 has none, and nothing lowers our output again.
     pub(super) fn unsigned_field(&mut self, word: Value, offset: impl Operand, width: u32) -> Value {
-        let operands = [word, offset.value(self), self.u32(width)];
-        self.op(Op::UBfe, &operands)
+        let shifted = self.binary(Op::LShr, word, offset);
+        self.binary(Op::And, shifted, (1u32 << width) - 1)
     }
 
     pub(super) fn has_bits(&mut self, word: Value, mask: u32) -> Value {

@@ -29,6 +29,8 @@ pub struct Image {
     pub levels: u32,
     /// Counted from the view's first level.
     pub min_lod: f32,
+    /// The stored channel that takes a border colour's alpha.
+    pub border_alpha: usize,
     layout: [Level; 16],
     layer_bytes: u64,
 }
@@ -72,6 +74,8 @@ impl Image {
             first_layer,
             base_level,
             levels: if dim.is_none() || format == 0 { 0 } else { levels },
+            // BC_SWIZZLE is one of XYZW, XWYZ, WZYX, WXYZ, ZYXW and YXWZ.
+            border_alpha: [3, 1, 0, 0, 3, 2, 3, 3][field(words[3], 27, 25) as usize],
             min_lod: (words[5] >> 27 | field(words[6], 6, 0) << 5) as f32 / 256.0 - base_level as f32,
             layout,
             layer_bytes,

@@ -203,7 +203,7 @@ impl Sampler {
 
     fn border_colour(&self, image: &Image) -> Texel {
         let one_from = |border: u32| if self.border >= border { image.view.format.one() } else { 0 };
-        [one_from(2), one_from(2), one_from(2), one_from(1)]
+        std::array::from_fn(|channel| one_from(if channel == image.border_alpha { 1 } else { 2 }))
     }
 
     fn test_depth(&self, image: &Image, request: &Request, texel: Texel) -> Texel {

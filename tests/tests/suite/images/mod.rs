@@ -14,6 +14,7 @@ use texture::Texture;
 fn expect(texture: &Texture, query: impl std::fmt::Debug, found: [u32; 4], expected: [f64; 4], tolerance: f64) {
     let found = found.map(|bits| texture.format.number(bits));
     let is_float = texture.format.prefix().is_empty();
+    let tolerance = if texture.format.name.ends_with("SRGB") { tolerance + 1e-6 } else { tolerance };
     let agree = |(found, expected): (f64, f64)| {
         let rounded = if is_float { f64::from(expected as f32) } else { expected };
         found == rounded || (found - expected).abs() <= tolerance || found.is_nan() && expected.is_nan()

@@ -72,6 +72,15 @@ fn random_texture(rng: &mut Rng, formats: &[&str], shape: Shape) -> Texture {
     texture
 }
 
+/// Vulkan gathers from the base level. The simulator lets the sampler's bias and clamp move it.
+fn gathered_texture(rng: &mut Rng, formats: &[&str], shape: Shape, target: Target) -> Texture {
+    let mut texture = random_texture(rng, formats, shape);
+    if target.is_gpu() {
+        (texture.sampler.lod_bias, texture.sampler.min_lod) = (0.0, 0.0);
+    }
+    texture
+}
+
 /// Runs a kernel on textures from `make`. `expected` gives `None` where the specification leaves a choice.
 fn check(
     kernel: &Kernel,
@@ -177,11 +186,16 @@ fn gathers_take_four_texels_in_order(target: Target) {
     let kernel =
         Kernel::new(target, "uniform sampler2DArray", "give(textureGatherOffset(image, p.xyz, ivec2(-8, 7), 1))");
     let expected = |texture: &Texture, probe: &Probe| gathered(texture, probe, OFFSET, |colour| colour[1]);
-    check(&kernel, 0.0, |rng| random_texture(rng, &COLOURS, Shape::PLANES), expected);
+    check(&kernel, 0.0, |rng| gathered_texture(rng, &COLOURS, Shape::PLANES, target), expected);
 
     let kernel = Kernel::new(target, "uniform usamplerCube", "give(textureGather(image, p.xyz, 3))");
     let expected = |texture: &Texture, probe: &Probe| gathered(texture, probe, [0; 3], |colour| colour[3]);
-    check(&kernel, 0.0, |rng| random_texture(rng, &["R32G32B32A32_UINT", "R8G8B8A8_UINT"], Shape::CUBE), expected);
+    check(
+        &kernel,
+        0.0,
+        |rng| gathered_texture(rng, &["R32G32B32A32_UINT", "R8G8B8A8_UINT"], Shape::CUBE, target),
+        expected,
+    );
 }
 
 fn depths_are_compared_before_filtering(target: Target) {
@@ -191,6 +205,7 @@ fn depths_are_compared_before_filtering(target: Target) {
         Some(texture.sample(probe.point, probe.lod, [0; 3], |colour| [depth_test(texture, probe, colour); 4]))
     });
     let kernel = Kernel::new(target, "uniform sampler2DShadow", "give(textureGather(image, p.xy, q.y))");
+    let make = |rng: &mut Rng| gathered_texture(rng, &DEPTHS, Shape::PLANE, target);
     check(&kernel, 0.0, make, |texture, probe| {
         gathered(texture, probe, [0; 3], |colour| depth_test(texture, probe, colour))
     });
