@@ -52,7 +52,9 @@ impl Witness {
                 code = rest;
             }
             self.add_kernel(Kernel { name: name.into(), code: code.into(), listing });
-        } else if let Err(fault) = x86::check(&binary.bytes[..binary.metadata.code_bytes as usize], &listing, self.target) {
+        } else if let Err(fault) =
+            x86::check(&binary.bytes[..binary.metadata.code_bytes as usize], &listing, self.target)
+        {
             self.findings.push(format!("{name}: {fault}"));
         }
     }

@@ -19,11 +19,17 @@ fn is_available(feature: CpuidFeature, target: Target) -> bool {
 /// A line without its memory sizes, and with each number as the dword that it stands for.
 fn words(line: &str) -> Vec<String> {
     let word = |word: &str| match word.split_once("0x").map(|(sign, digits)| (sign, u64::from_str_radix(digits, 16))) {
-        Some((sign @ ("" | "-"), Ok(number))) => (if sign == "-" { number.wrapping_neg() } else { number } as u32).to_string(),
+        Some((sign @ ("" | "-"), Ok(number))) => {
+            (if sign == "-" { number.wrapping_neg() } else { number } as u32).to_string()
+        }
         _ => word.into(),
     };
     let spaced = line.replace('-', " -").replace([',', '+'], " ").replace('[', " [ ").replace(']', " ] ");
-    spaced.split_whitespace().filter(|word| !["byte", "word", "dword", "qword", "ptr"].contains(word)).map(word).collect()
+    spaced
+        .split_whitespace()
+        .filter(|word| !["byte", "word", "dword", "qword", "ptr"].contains(word))
+        .map(word)
+        .collect()
 }
 
 /// The first thing that is wrong with `code`.

@@ -2,7 +2,7 @@
 
 use super::shape::LOOSE;
 use crate::Options;
-use crate::ir::{Builder, Denormals, Flags, Float, Input, Inst, Op, Relation, Sign, Ty, Value};
+use crate::ir::{Builder, Denormals, Flags, Float, Input, Inst, Op, Ty, Value};
 
 const NARROW: Op = Op::FConvert(Float::F32, Float::F16);
 const WIDEN: Op = Op::FConvert(Float::F16, Float::F32);
@@ -15,8 +15,6 @@ pub fn lower(out: &mut Builder, inst: &Inst, options: &Options) -> Option<Value>
         Op::UBfe | Op::SBfe if !b.is_constant() || !c.is_constant() => field(out, inst.op, a, b, c),
         Op::TrailingZeros | Op::LeadingZeros => count_zeros(out, inst.op, a),
         Op::BitReverse => reverse_bits(out, a),
-        Op::FToU(Float::F32) => float_to_unsigned(out, a),
-        Op::UToF(Float::F32) => unsigned_to_float(out, a),
         Op::FNeg(_) | Op::FAbs(_) => return None,
         NARROW | WIDEN => {
             let converted = if inst.op == WIDEN { flush_half(out, a) } else { a };
@@ -113,27 +111,6 @@ fn reverse_bits(out: &mut Builder, value: Value) -> Value {
         let swapped = [out.op_imm(Op::Shl, low, distance), out.op_imm(Op::And, high, low_halves)];
         out.op(Op::Or, &swapped)
     })
-}
-
-fn float_to_unsigned(out: &mut Builder, value: Value) -> Value {
-    let [limit, minus_limit] = [1.0, -1.0].map(|sign| out.float(Float::F32, sign * f64::from(1u32 << 31)));
-    let is_large = out.op(Op::FCmp(Float::F32, Relation::GE), &[value, limit]);
-    let excess = out.op_with(Op::FAdd(Float::F32), &[value, minus_limit], Flags::EXACT);
-    let [small, excess] = [value, excess].map(|value| out.op(Op::FToS(Float::F32), &[value]));
-    let large = out.op_imm(Op::Xor, excess, 1 << 31);
-    out.select(is_large, large, small)
-}
-
-fn unsigned_to_float(out: &mut Builder, value: Value) -> Value {
-    if out.is_non_negative(value) {
-        return out.op(Op::SToF(Float::F32), &[value]);
-    }
-    let [low, high] = [0, 16].map(|offset| {
-        let half = out.field(Sign::Unsigned, value, offset, 16);
-        out.op(Op::SToF(Float::F32), &[half])
-    });
-    let scale = out.float(Float::F32, 65536.0);
-    out.op_with(Op::Fma(Float::F32), &[high, scale, low], Flags::EXACT)
 }
 
 /// `f16` arithmetic in `f32`. Sums and products that may be fused pass their results on unrounded.

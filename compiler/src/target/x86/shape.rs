@@ -12,6 +12,8 @@ pub type Pattern = [u32; MAX_LANES];
 
 /// Loop parameters that have not settled after this many walks are assumed to be anything.
 const MAX_WALKS: u32 = 6;
+/// Bounds the recursion that computes a derived value.
+const MAX_STEPS: u8 = 6;
 /// Lanes this close to each other probably have the same quotient.
 const NEAR: u32 = 64;
 /// In the `imm` of an `FConvert` that `lower` put around `f16` arithmetic: rounding may be left out.
@@ -40,6 +42,10 @@ pub struct Shape {
     /// Whether it comes from `f16` arithmetic, and whether it comes from anything else.
     from_half: bool,
     from_bits: bool,
+    /// For a likely value, how many operations lead to it from values whose origins are at hand.
+    steps: u8,
+    /// Whether one of those is itself only likely, so that its lanes have to be compared.
+    needs_comparison: bool,
     /// A parameter or result that has had no defined input yet.
     is_open: bool,
 }
@@ -53,6 +59,8 @@ impl Shape {
         invariant: false,
         from_half: false,
         from_bits: true,
+        steps: 0,
+        needs_comparison: false,
         is_open: false,
     };
     const VARYING: Self = Self { kind: Kind::Varying, in_vector: true, ..Self::UNIFORM };
@@ -62,6 +70,17 @@ impl Shape {
     #[inline]
     pub fn is_uniform(self) -> bool {
         self.kind == Kind::Exact && self.pattern == 0
+    }
+
+    /// Whether its probable origin follows from its operands'. Its vector is then computed only
+    /// where that guess fails, or for a use that is no address.
+    pub fn is_derived(self) -> bool {
+        self.steps != 0 && !self.invariant
+    }
+
+    /// Whether a guess about it takes only scalar arithmetic to test.
+    pub fn is_cheap_to_test(self) -> bool {
+        self.kind == Kind::Exact || (self.is_derived() && !self.needs_comparison)
     }
 
     fn at_most(self, kind: Kind) -> Self {
@@ -185,7 +204,7 @@ impl Shapes {
         let shape = self.of(body, value);
         let from_half = self.is_half(value);
         let from_bits = !from_half && (shape.from_bits || !value.is_constant());
-        Shape { invariant: false, is_open: false, from_half, from_bits, ..shape }
+        Shape { invariant: false, is_open: false, steps: 0, needs_comparison: false, from_half, from_bits, ..shape }
     }
 
     fn join(&self, a: Shape, b: Shape) -> Shape {
@@ -255,11 +274,30 @@ impl Shapes {
                 Some((pattern, Kind::Exact)) if kind == Kind::Exact => {
                     Shape { pattern, zeros: self.zeros(body, Value::NONE, inst), ..Shape::UNIFORM }
                 }
-                Some((pattern, _)) => Shape { pattern, ..Shape::UNIFORM }.at_most(Kind::Likely),
+                Some((pattern, _)) => self.likely(body, inst, pattern),
                 None => Shape::VARYING,
             },
         };
         Shape { invariant, ..shape }
+    }
+
+    fn likely(&self, body: &Body, inst: &Inst, pattern: u32) -> Shape {
+        let shape = Shape { pattern, ..Shape::UNIFORM }.at_most(Kind::Likely);
+        let [a, b] = [0, 1].map(|n| self.of(body, inst.args[n]));
+        let follows_from_origins = match inst.op {
+            Op::IAdd | Op::ISub => true,
+            Op::IMul | Op::Shl => inst.args[1].is_constant(),
+            Op::LShr => inst.args[1].is_constant() && self.pattern_bits(a) >> 31 == 0,
+            _ => is_sum(body, inst),
+        };
+        let compared =
+            [a, b].map(|shape| shape.kind == Kind::Likely && (!shape.is_derived() || shape.needs_comparison));
+        let steps = a.steps.max(b.steps) + 1;
+        // One comparison of the sum is cheaper than one of each term.
+        if !follows_from_origins || compared == [true; 2] || steps > MAX_STEPS {
+            return shape;
+        }
+        Shape { steps, needs_comparison: compared[0] || compared[1], ..shape }
     }
 
     fn of_input(&mut self, info: &Info, input: Input) -> Shape {

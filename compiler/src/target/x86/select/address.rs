@@ -50,7 +50,7 @@ impl Address {
 pub struct Spread {
     pub offsets: Pattern,
     /// What the lowest adds to the origin.
-    lowest: u32,
+    pub lowest: u32,
     /// From the first byte that a lane touches to the last.
     pub span: u32,
     pub lanes: usize,
@@ -87,49 +87,6 @@ impl Selector<'_> {
         let span = offsets.iter().max()?.saturating_add(address.bytes);
         let limit = if address.space == Space::Shared && !self.mask_is_full() { MARGIN as u32 } else { MAX_SPAN };
         (shape.kind != Kind::Varying && span <= limit).then_some(Spread { offsets, lowest, span, lanes })
-    }
-
-    /// Emits `known` for when the offsets have their spread, and `unknown` for when they do not.
-    /// Both give the same number of vectors, which are merged.
-    pub(super) fn by_spread(
-        &mut self,
-        address: &Address,
-        spread: &Spread,
-        known: impl FnOnce(&mut Self, Operand) -> Dwords,
-        unknown: impl FnOnce(&mut Self) -> Dwords,
-    ) -> Dwords {
-        if self.shape(address.offset).kind == Kind::Exact {
-            let origin = self.scalar(address.offset);
-            let origin = self.scalar_op(Op::IAdd, Ty::B32, [origin, imm(spread.lowest), imm(0)]);
-            return known(self, origin);
-        }
-        let (offsets, expected) = (self.vector(address.offset), self.by_lane(|lane| spread.offsets[lane as usize]));
-        let origins = if spread.has_stride(0) { offsets } else { self.op(Asm::Psubd, &[offsets, expected]) };
-        let first = self.broadcast_first(self.part(origins, 0));
-        let differs = self.integer_compare(Sign::Unsigned, Relation::NE, origins, first);
-        let (otherwise, done) = (self.label(), self.label());
-        self.active_bits(differs);
-        self.jump_if(Cond::NOT_EQUAL, otherwise);
-
-        let outer = self.open_scope();
-        let origin = self.first_lane(origins);
-        let mut results = known(self, origin);
-        for result in &mut results {
-            let merged = self.fresh(File::Vector, false);
-            self.copy_value(merged, std::mem::replace(result, merged));
-        }
-        self.jump(done);
-        self.close_scope(outer);
-
-        self.in_cold_code = true;
-        self.bind(otherwise);
-        self.open_scope();
-        unknown(self).into_iter().zip(&results).for_each(|(from, &to)| self.copy_value(to, from));
-        self.jump(done);
-        self.close_scope(outer);
-        self.in_cold_code = false;
-        self.bind(done);
-        results
     }
 
     /// The address and the size of the memory that the offsets count in.

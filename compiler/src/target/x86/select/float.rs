@@ -51,7 +51,9 @@ impl Selector<'_> {
                 self.op(Asm::Divps, &[one, divisor])
             }
             Op::FToS(_) => self.op(Asm::Cvttps2dq, &[x]),
-            Op::SToF(_) => self.op(Asm::Cvtdq2ps, &[x]),
+            Op::FToU(_) => self.float_to_unsigned(x),
+            Op::UToF(_) if !self.body.is_non_negative(a) => self.unsigned_to_float(x),
+            Op::SToF(_) | Op::UToF(_) => self.op(Asm::Cvtdq2ps, &[x]),
             Op::FConvert(..) => {
                 let packed = self.op_imm(Asm::Cvtps2ph, &[x], TO_NEAREST);
                 self.op(Asm::Pmovzxwd, &[packed])
@@ -67,6 +69,23 @@ impl Selector<'_> {
                 }
             }
         }
+    }
+
+    /// From 2^31 on, the signed conversion gives just that bit, and the excess supplies the others.
+    fn float_to_unsigned(&mut self, x: Operand) -> Operand {
+        let excess = self.op_splat(Asm::Subps, x, ((1u32 << 31) as f32).to_bits());
+        let [signed, excess] = [x, excess].map(|x| self.op(Asm::Cvttps2dq, &[x]));
+        let is_large = self.op_imm(Asm::Psrad, &[signed], 31);
+        let low_bits = self.op(Asm::Pand, &[is_large, excess]);
+        self.op(Asm::Por, &[signed, low_bits])
+    }
+
+    /// Each half converts exactly, so only their sum rounds.
+    fn unsigned_to_float(&mut self, x: Operand) -> Operand {
+        let halves = [self.op_splat(Asm::Pand, x, 0xffff), self.op_imm(Asm::Psrld, &[x], 16)];
+        let [low, high] = halves.map(|half| self.op(Asm::Cvtdq2ps, &[half]));
+        let scale = self.splat(65536f32.to_bits());
+        self.accumulate(Asm::Fmadd231ps, [low, high, scale])
     }
 
     /// `vminps` and `vmaxps` give their second operand if either is NaN.

@@ -29,7 +29,7 @@ impl Selector<'_> {
         let dwords = match self.spread(&address).map(|spread| (plan(&spread, address.bytes), spread)) {
             _ if address.space == Space::Scratch => self.load_scratch(&address),
             _ if !self.has_common_base(&address) => self.load_each_lane(&address),
-            Some((plan, spread)) if plan != Plan::LaneByLane || self.shape(address.offset).kind == Kind::Exact => {
+            Some((plan, spread)) if plan != Plan::LaneByLane || self.shape(address.offset).is_cheap_to_test() => {
                 let known = |this: &mut Self, origin: Operand| {
                     let mem = this.spread_place(&address, &spread, origin, &[]);
                     this.hold_other_forms(at, &address, plan, mem);

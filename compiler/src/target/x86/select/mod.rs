@@ -10,6 +10,7 @@ mod atomic;
 mod control;
 mod emit;
 mod float;
+mod guess;
 mod load;
 mod mask;
 mod prune;
@@ -38,6 +39,8 @@ enum Form {
     Vector,
     /// A `B64`'s high dwords, a `Bool`'s opposite, or an `f16`: as `f32` if `is_half`, otherwise packed.
     Other,
+    /// For a likely value: zero if the active lanes have its pattern, from the `Scalar` origin on.
+    Doubt,
     /// A `B64` as qwords: of the first two lanes in every four, then of the last two.
     WideLow,
     WideHigh,
@@ -160,6 +163,7 @@ impl Selector<'_> {
             Op::Store(access) => self.store(inst, access),
             Op::Atomic(space, atomic) => self.atomic(at, inst, space, atomic),
             op if op.is_convergent() => self.subgroup(at, inst),
+            _ if self.shape(at).is_derived() => {}
             _ if self.shape(at).in_vector => self.vector_instruction(at, inst),
             _ => {
                 let origin = self.scalar_instruction(inst);
@@ -209,9 +213,9 @@ impl Selector<'_> {
     fn reserve(&mut self, value: Value) {
         let count = match self.body[value].ty {
             Ty::Void => 0,
-            Ty::B64 => 5,
+            Ty::B64 => 6,
             Ty::Tuple(dwords) => 2 * usize::from(dwords),
-            _ => 3,
+            _ => 4,
         };
         let first = self.buffers.held.len();
         self.buffers.first_held[value.index()] = first as u32;

@@ -99,7 +99,7 @@ impl Selector<'_> {
         let (a, b) = if op.commutes() && number(a).is_some() { (b, a) } else { (a, b) };
         match op {
             Op::Copy => a,
-            Op::IAdd | Op::ISub if number(b) == Some(0) => a,
+            Op::IAdd | Op::ISub | Op::Or if number(b) == Some(0) => a,
             Op::IAdd if a.is_allocated() && (b.is_allocated() || number(b).is_some()) => {
                 self.read(Asm::Lea, width, Mem::at(a, 0).plus(b))
             }

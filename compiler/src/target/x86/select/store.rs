@@ -7,7 +7,6 @@ use crate::ir::{Access, Inst, Op, Space, Ty, Value};
 use crate::machine::{File, Operand};
 use crate::target::x86::isa::{Asm, Width, Width::Dword, Width::Xmm};
 use crate::target::x86::routines::scalar_moves;
-use crate::target::x86::shape::Kind;
 use crate::target::x86::workspace::{DATA, ROW};
 
 impl Selector<'_> {
@@ -60,7 +59,7 @@ impl Selector<'_> {
         if address.space == Space::Shared && !self.mask_is_full() {
             return is_one_vector && address.bytes == 4;
         }
-        is_one_vector || self.shape(address.offset).kind == Kind::Exact
+        is_one_vector || self.shape(address.offset).is_cheap_to_test()
     }
 
     fn store_spread(&mut self, address: &Address, spread: &Spread, origin: Operand, value: Value, data: &[Operand]) {

@@ -2,7 +2,7 @@
 
 use super::mask::Lanes;
 use super::{Form, Selector};
-use crate::ir::{Float, Inst, Op, Relation, Sign, Ty, Value};
+use crate::ir::{Inst, Op, Relation, Sign, Ty, Value};
 use crate::machine::Operand;
 use crate::target::x86::code::number;
 use crate::target::x86::isa::Asm;
@@ -24,7 +24,11 @@ impl Selector<'_> {
             let packed = self.packed_halves(value);
             return self.op(Asm::Pmovzxwd, &[packed]);
         }
-        let (shape, origin) = (self.shape(value), self.scalar(value));
+        let shape = self.shape(value);
+        if shape.is_derived() {
+            return self.dword_instruction(&self.body[value]);
+        }
+        let origin = self.scalar(value);
         if self.body[value].ty == Ty::Bool {
             return self.lanes_from_scalar(origin);
         }
@@ -41,8 +45,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn vector_instruction(&mut self, at: Value, inst: &Inst) {
-        let [a, b, c] = inst.args;
-        if inst.ty == Ty::B64 || self.body.ty(a) == Ty::B64 {
+        if inst.ty == Ty::B64 || self.body.ty(inst.args[0]) == Ty::B64 {
             return self.wide_instruction(at, inst);
         }
         if inst.ty == Ty::Bool {
@@ -53,7 +56,13 @@ impl Selector<'_> {
             let widened = self.half_instruction(inst);
             return self.hold(at, Form::Other, widened);
         }
-        let vector = match inst.op {
+        let vector = self.dword_instruction(inst);
+        self.hold(at, Form::Vector, vector);
+    }
+
+    fn dword_instruction(&mut self, inst: &Inst) -> Operand {
+        let [a, b, c] = inst.args;
+        match inst.op {
             Op::Copy => self.vector(a),
             Op::Select if let Some(extreme) = self.selected_extreme(inst.args) => extreme,
             Op::Select => {
@@ -79,13 +88,14 @@ impl Selector<'_> {
                 let halves = [self.op_splat(Asm::Pand, low, 0xffff), self.op_imm(Asm::Pslld, &[high], 16)];
                 self.op(Asm::Por, &halves)
             }
-            op if op.float_operands().is_some() || op == Op::SToF(Float::F32) => self.float_instruction(inst),
+            op if op.float_operands().is_some() || matches!(op, Op::SToF(_) | Op::UToF(_)) => {
+                self.float_instruction(inst)
+            }
             op => {
                 let (a, b) = (self.vector(a), self.vector(b));
                 self.combine(op, a, b)
             }
-        };
-        self.hold(at, Form::Vector, vector);
+        }
     }
 
     /// The binary operations that scans and atomics need too.
