@@ -132,7 +132,11 @@ impl Passes {
         run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
         run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
         let unrolled = run.optional(Switch::Unroll, |pass| self.unroll.run(pass))?;
-        if run.pass("promote", |pass| self.promote.run(pass, Some(tuning.indexed_array_bytes)))? || unrolled {
+        let has_arrays = !run.shader.builder.info.locals.is_empty();
+        if has_arrays {
+            run.pass("promote", |pass| self.promote.run(pass, Some(tuning.indexed_array_bytes)))?;
+        }
+        if has_arrays || unrolled {
             run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
             run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
         }

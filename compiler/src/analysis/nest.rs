@@ -10,6 +10,7 @@ pub struct Nest {
     chain: Vec<Value>,
     /// By opener: the outermost region that a break inside it leaves, or itself.
     reach: Vec<Value>,
+    closed: Vec<Value>,
 }
 
 impl Nest {
@@ -18,6 +19,7 @@ impl Nest {
             table.clear();
             table.resize(body.len(), Value::NONE);
         }
+        self.closed.clear();
         let mut region = Value::ROOT;
         for (at, inst) in body.iter() {
             self.parent[at.index()] = region;
@@ -27,6 +29,7 @@ impl Nest {
                     self.reach[at.index()] = at;
                 }
                 Op::End => {
+                    self.closed.push(region);
                     let reach = self.reach(region);
                     region = self.parent(region);
                     self.reach[region.index()] = self.reach(region).min(reach);
@@ -43,6 +46,11 @@ impl Nest {
     #[inline]
     pub fn parent(&self, at: Value) -> Value {
         self.parent[at.index()]
+    }
+
+    /// Every region, each after those inside it.
+    pub fn in_closing_order(&self) -> &[Value] {
+        &self.closed
     }
 
     pub fn reach(&self, region: Value) -> Value {

@@ -5,6 +5,9 @@ use super::{Body, Flags, Info, Inst, Op, Ty, Value};
 use std::ops::Deref;
 
 pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
+/// An entry of the numbering table is a value under a few bits of its hash, which spare most probes
+/// a look at the instruction.
+const VALUE_BITS: u32 = (1 << 24) - 1;
 
 #[derive(Default)]
 pub struct Builder {
@@ -61,7 +64,6 @@ impl Builder {
     }
 
     /// Adds an instruction that is not control flow, or finds a value that already equals it.
-    #[inline]
     pub fn emit(&mut self, mut inst: Inst) -> Value {
         debug_assert!(self.reachable && !inst.op.is_control() && inst.op != Op::Tuple);
         if let Some(value) = self.fold(&mut inst) {
@@ -114,48 +116,52 @@ impl Builder {
         self.body.set_flags(value, self[value].flags | flags);
     }
 
+    #[inline]
     fn number(&mut self, inst: Inst) -> Value {
-        let slot = self.number_slot(&inst);
-        let found = Value(self.numbers[slot]);
+        let (slot, tag) = self.number_slot(&inst);
+        let found = Value(self.numbers[slot] & VALUE_BITS);
         if found != Value::ROOT && self.is_visible(found) {
             return found;
         }
         let value = self.push(inst);
-        self.numbers[slot] = value.0;
-        self.numbered += 1;
+        if value.0 <= VALUE_BITS {
+            self.numbers[slot] = tag | value.0;
+            self.numbered += 1;
+        }
         if self.numbered * 2 > self.numbers.len() {
             self.grow_numbers();
         }
         value
     }
 
-    /// Where the equal of `inst` is in the table, or the empty slot where it belongs.
-    #[inline]
-    fn number_slot(&self, inst: &Inst) -> usize {
+    /// Where the equal of `inst` is in the table, or the empty slot where it belongs, and its tag.
+    #[inline(always)]
+    fn number_slot(&self, inst: &Inst) -> (usize, u32) {
         let mask = self.numbers.len() - 1;
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
-        let mixed = (first.rotate_left(29) ^ pair(inst.imm, inst.args[2].0)).wrapping_mul(HASH_FACTOR);
-        let mut slot = (mixed >> 36) as usize & mask;
-        while self.numbers[slot] != 0 {
-            let other = &self[Value(self.numbers[slot])];
-            if (other.args, other.imm, other.flags) == (inst.args, inst.imm, inst.flags)
-                && (other.op, other.ty) == (inst.op, inst.ty)
-            {
-                break;
+        let hash = ((first.rotate_left(29) ^ pair(inst.imm, inst.args[2].0)).wrapping_mul(HASH_FACTOR) >> 32) as u32;
+        let (mut slot, tag) = (hash as usize & mask, hash & !VALUE_BITS);
+        loop {
+            let entry = self.numbers[slot];
+            let is_equal = |other: &Inst| {
+                (other.args, other.imm, other.flags, other.ty) == (inst.args, inst.imm, inst.flags, inst.ty)
+                    && other.op.is(inst.op)
+            };
+            if entry == 0 || (entry & !VALUE_BITS == tag && is_equal(&self[Value(entry & VALUE_BITS)])) {
+                return (slot, tag);
             }
             slot = (slot + 1) & mask;
         }
-        slot
     }
 
     #[cold]
     fn grow_numbers(&mut self) {
         let larger = vec![0; self.numbers.len() * 4];
-        for value in std::mem::replace(&mut self.numbers, larger) {
-            if value != 0 {
-                let slot = self.number_slot(&self[Value(value)]);
-                self.numbers[slot] = value;
+        for entry in std::mem::replace(&mut self.numbers, larger) {
+            if entry != 0 {
+                let (slot, _) = self.number_slot(&self[Value(entry & VALUE_BITS)]);
+                self.numbers[slot] = entry;
             }
         }
     }

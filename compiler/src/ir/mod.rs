@@ -37,7 +37,7 @@ pub use rewriter::Rewriter;
 use std::ops::{BitOr, Index};
 
 /// An instruction's position, or a constant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(u32);
 
 impl Value {
@@ -280,13 +280,13 @@ impl Body {
     }
 
     /// The operands of `value`, if `op` computes it.
-    #[inline]
+    #[inline(always)]
     pub fn args_of(&self, value: Value, op: Op) -> Option<[Value; 3]> {
-        self.def(value).filter(|inst| inst.op == op).map(|inst| inst.args)
+        self.def(value).filter(|inst| inst.op.is(op)).map(|inst| inst.args)
     }
 
     /// The operands of `value`, if `op` computes it from a value and a constant.
-    #[inline]
+    #[inline(always)]
     pub fn with_constant(&self, value: Value, op: Op) -> Option<(Value, u64)> {
         let [left, right, _] = self.args_of(value, op)?;
         Some((left, self.bits(right)?))

@@ -417,6 +417,12 @@ impl Suffix for Relation {
 }
 
 impl Op {
+    /// `==`, with the common case of different operations decided without a call.
+    #[inline(always)]
+    pub fn is(self, other: Self) -> bool {
+        std::mem::discriminant(&self) == std::mem::discriminant(&other) && self == other
+    }
+
     #[inline]
     pub fn has_list(self) -> bool {
         matches!(self, Self::Loop | Self::Break | Self::Continue | Self::Tuple)

@@ -71,7 +71,9 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn get_all(&self, old: &[Value]) -> Values {
-        old.iter().map(|&value| self.get(value)).collect()
+        let mut values = Values::from_slice(old);
+        values.iter_mut().for_each(|value| *value = self.get(*value));
+        values
     }
 
     /// Maps the parameters or results after `marker` to the first of `values`.
@@ -85,10 +87,9 @@ impl<'a> Rewriter<'a> {
     #[inline]
     pub fn translate(&self, at: Value) -> Inst {
         let mut inst = self.old[at];
-        inst.args = inst.args.map(|arg| self.get(arg));
-        if self.simplify {
-            inst.flags = inst.flags.without(Flags::DIVERGENT);
-        }
+        let [a, b, c] = inst.args;
+        inst.args = [self.get(a), self.get(b), self.get(c)];
+        inst.flags = inst.flags.without(Flags::DIVERGENT.when(self.simplify));
         inst
     }
 
@@ -101,9 +102,9 @@ impl<'a> Rewriter<'a> {
         }
         let inst = self.translate(at);
         // Back ends count on operations of constants being folded.
-        let gained_constant =
-            || inst.args.iter().zip(self.old[at].args).any(|(new, old)| new.is_constant() && !old.is_constant());
-        let value = if self.simplify || gained_constant() { self.out.emit(inst) } else { self.out.push(inst) };
+        let constant_bits = |args: [Value; 3]| [args[0].0, args[1].0, args[2].0].map(|arg| arg & Value::CONSTANT);
+        let keeps_form = !self.simplify && constant_bits(inst.args) == constant_bits(self.old[at].args);
+        let value = if keeps_form { self.out.push(inst) } else { self.out.emit(inst) };
         self.set(at, value);
         at.next()
     }

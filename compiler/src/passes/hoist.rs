@@ -22,11 +22,12 @@ impl Hoist {
             return false;
         }
         self.moves.sort_unstable();
-        pass.rewriter().run(|rewriter, at| {
+        pass.rewriter().verbatim().run(|rewriter, at| {
             if rewriter.old[at].op == Op::Loop {
                 let first = self.moves.partition_point(|entry| entry.0 < at);
                 for &(_, value) in self.moves[first..].iter().take_while(|entry| entry.0 == at) {
-                    rewriter.step(value);
+                    let moved = rewriter.out.emit(rewriter.translate(value));
+                    rewriter.set(value, moved);
                 }
             }
             if self.destination[at.index()] == Value::NONE { rewriter.step(at) } else { at.next() }

@@ -7,7 +7,7 @@
 
 use super::{Pass, reset};
 use crate::analysis::nest::Nest;
-use crate::ir::{Body, Op, Rewriter, Value, Values};
+use crate::ir::{Body, Inst, Op, Rewriter, Value, Values};
 
 /// How far two parameters' updates are compared.
 const MAX_DEPTH: u32 = 4;
@@ -18,6 +18,7 @@ pub struct PhiCycles {
     same_as: Vec<Value>,
     found_equal: bool,
     live: Vec<bool>,
+    swept_to: Value,
     pending: Vec<Value>,
 }
 
@@ -30,19 +31,15 @@ impl PhiCycles {
         self.found_equal = false;
         reset(&mut self.live, old.len(), false);
         // Inner regions end first, and what they show helps those around them.
-        for (_, inst) in old.iter().filter(|(_, inst)| inst.op == Op::End) {
-            if old[inst.link()].op == Op::Loop {
-                self.find_equal_parameters(old, inst.link());
+        for &opener in nest.in_closing_order() {
+            if old[opener].op == Op::Loop {
+                self.find_equal_parameters(old, opener);
             }
             if self.found_equal {
-                self.find_settled_results(old, nest, inst.link());
+                self.find_settled_results(old, nest, opener);
             }
         }
-        self.mark_live(old, nest);
-        if old
-            .iter()
-            .all(|(at, inst)| self.live[at.index()] || matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop))
-        {
+        if !self.mark_live(old, nest) {
             return false;
         }
         let rewriter = Rewriter::new(old, out, map);
@@ -99,50 +96,70 @@ impl PhiCycles {
         }
     }
 
-    #[inline]
+    /// The sweep will come to what lies before it; anything else has to be queued.
+    #[inline(always)]
     fn mark(&mut self, value: Value) {
-        let value = self.resolve(value);
         if let Some(live @ false) = self.live.get_mut(value.index()) {
             *live = true;
-            self.pending.push(value);
+            if value > self.swept_to {
+                self.pending.push(value);
+            }
         }
     }
 
-    fn mark_live(&mut self, body: &Body, nest: &Nest) {
-        self.mark(Value::ROOT);
-        for (at, inst) in body.iter() {
-            match inst.op {
-                Op::Unreachable => {
-                    self.mark(at);
-                    self.mark(body[at.previous()].link());
+    /// Sweeps backwards. Returns whether anything is dead.
+    fn mark_live(&mut self, body: &Body, nest: &Nest) -> bool {
+        self.live[Value::ROOT.index()] = true;
+        for (at, inst) in body.iter().rev() {
+            self.swept_to = at;
+            if self.live[at.index()] || inst.has_effect() || inst.op == Op::Unreachable {
+                self.live[at.index()] = true;
+                self.mark_inputs(body, nest, at);
+                while let Some(later) = self.pending.pop() {
+                    self.mark_inputs(body, nest, later);
                 }
-                _ if inst.has_effect() => self.mark(at),
-                _ => {}
             }
         }
-        while let Some(at) = self.pending.pop() {
-            let inst = &body[at];
-            self.mark(nest.parent(at));
-            match inst.op {
-                Op::Block | Op::Loop | Op::If => {
-                    nest.breaks(at).for_each(|jump| self.mark(jump));
-                    if inst.op == Op::If {
-                        self.mark(inst.args[0]);
-                    }
+        let is_marker = |inst: &Inst| matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop);
+        self.found_equal || body.iter().any(|(at, inst)| !self.live[at.index()] && !is_marker(inst))
+    }
+
+    #[inline(always)]
+    fn mark_inputs(&mut self, body: &Body, nest: &Nest, at: Value) {
+        let inst = &body[at];
+        if inst.op.is_control() {
+            return self.mark_control_inputs(body, nest, at);
+        }
+        self.mark(nest.parent(at));
+        body.operands(inst).iter().for_each(|&operand| self.mark(operand));
+    }
+
+    fn mark_control_inputs(&mut self, body: &Body, nest: &Nest, at: Value) {
+        let inst = &body[at];
+        if self.resolve(at) != at {
+            return self.mark(self.resolve(at));
+        }
+        self.mark(nest.parent(at));
+        match inst.op {
+            Op::Block | Op::Loop | Op::If => {
+                nest.breaks(at).for_each(|jump| self.mark(jump));
+                if inst.op == Op::If {
+                    self.mark(inst.args[0]);
                 }
-                Op::Break => self.mark(body.break_parts(inst).0),
-                Op::Param => {
-                    let (opener, n) = body.phi_place(at);
-                    self.mark(body.operands(&body[opener])[n]);
-                    self.mark(body.next_values(opener)[n]);
-                }
-                Op::Result => {
-                    let (end, n) = body.phi_place(at);
-                    self.mark(body[end].link());
-                    nest.inputs(body, body[end].link(), n).for_each(|input| self.mark(input));
-                }
-                _ => body.operands(inst).iter().for_each(|&operand| self.mark(operand)),
             }
+            Op::Break => self.mark(body.break_parts(inst).0),
+            Op::Unreachable => self.mark(body[at.previous()].link()),
+            Op::Param => {
+                let (opener, n) = body.phi_place(at);
+                self.mark(body.operands(&body[opener])[n]);
+                self.mark(body.next_values(opener)[n]);
+            }
+            Op::Result => {
+                let (end, n) = body.phi_place(at);
+                self.mark(body[end].link());
+                nest.inputs(body, body[end].link(), n).for_each(|input| self.mark(input));
+            }
+            _ => {}
         }
     }
 
@@ -150,7 +167,7 @@ impl PhiCycles {
     fn sweep(&self, rewriter: &mut Rewriter, at: Value) -> Value {
         let old = rewriter.old;
         let inst = &old[at];
-        let is_live = |value: Value| self.live[value.index()];
+        let is_live = |value: Value| self.live[value.index()] && self.same_as[value.index()] == value;
         let keep = |rewriter: &Rewriter, marker: Value, args: &[Value]| -> Values {
             args.iter()
                 .enumerate()

@@ -102,6 +102,20 @@ impl Promote {
     }
 
     fn access(&mut self, rewriter: &mut Rewriter, at: Value) -> Value {
+        let old = &rewriter.old[at];
+        // Most accesses name one slot.
+        if old.args[1] == Value::ZERO
+            && let Some((slot, _)) = self.variables.slots_of_access(rewriter.old, old).next()
+        {
+            if old.ty == self.slots.ty(slot) {
+                return self.current[slot];
+            }
+            if old.ty == Ty::Void && rewriter.old.ty(old.args[2]) == self.slots.ty(slot) {
+                self.current[slot] = rewriter.get(old.args[2]);
+            }
+            // An index that is out of bounds may meet a scalar of another type.
+            return Value::undefined(old.ty);
+        }
         let mut inst = rewriter.translate(at);
         let [_, offset, data] = inst.args;
         let is_load = matches!(inst.op, Op::Load(_));
@@ -135,15 +149,13 @@ impl Promote {
         if ty == Ty::Bool { out.compare(Sign::Unsigned, Relation::NE, loaded, Value::ZERO) } else { loaded }
     }
 
-    /// `inst` is the access at `at`, with its new operands.
+    /// An access through a computed index, to a variable whose scalars have one type. `inst` is the
+    /// one at `at`, with its new operands.
     fn access_slots(&mut self, out: &mut Builder, old: &Body, at: Value, inst: &Inst, ty: Ty) -> Value {
         let [_, offset, data] = inst.args;
-        let is_indexed = old[at].args[1] != Value::ZERO;
         let places = self.variables.slots_of_access(old, &old[at]);
-        // A constant index that is out of bounds may meet a scalar of another type.
-        let current = |slot: usize| if self.slots.ty(slot) == ty { self.current[slot] } else { Value::undefined(ty) };
         if inst.ty != Ty::Void {
-            let mut choices: Values = places.map(|(slot, _)| current(slot)).collect();
+            let mut choices: Values = places.map(|(slot, _)| self.current[slot]).collect();
             // Each bit of the index halves the choices.
             let mut bit = u64::from(Variables::stride(old, &old[at]));
             while choices.len() > 1 {
@@ -154,14 +166,10 @@ impl Promote {
             }
             return choices.pop().unwrap_or(Value::undefined(ty));
         }
-        for (slot, distance) in places.filter(|&(slot, _)| self.slots.ty(slot) == ty) {
-            self.current[slot] = if is_indexed {
-                let distance = out.u32(distance);
-                let chosen = out.equal(offset, distance);
-                out.select(chosen, data, self.current[slot])
-            } else {
-                data
-            };
+        for (slot, distance) in places {
+            let distance = out.u32(distance);
+            let chosen = out.equal(offset, distance);
+            self.current[slot] = out.select(chosen, data, self.current[slot]);
         }
         Value::NONE
     }

@@ -97,7 +97,7 @@ impl Variables {
                 _ => Home::Scratch(take(&mut info.scratch_bytes, size)),
             });
         }
-        if last.is_some() {
+        if !self.homes.contains(&Home::Local) {
             info.locals.clear();
         }
         self.slot_count > 0
@@ -145,15 +145,19 @@ impl Variables {
     }
 
     /// The slots that an access may touch, each with the offset operand that would choose it.
-    #[inline]
+    #[inline(always)]
     pub fn slots_of_access(&self, body: &Body, access: &Inst) -> impl Iterator<Item = (usize, u32)> + use<> {
         let (offset, imm) = (access.args[1], access.imm);
-        let (first, size) = match self.home(body, access) {
-            Home::Slots(first) => (first, self.size(body, access)),
+        let (first, room) = match self.home(body, access) {
+            Home::Slots(first) => (first, self.size(body, access).saturating_sub(imm)),
             _ => (0, 0),
         };
-        let end = size.saturating_sub(imm).min(body.max(offset).saturating_add(1));
-        let stride = Self::stride(body, access) as usize;
-        (0..end).step_by(stride).map(move |distance| ((first + (imm + distance) / 4) as usize, distance))
+        let (count, stride) = if offset == Value::ZERO {
+            (room.min(1), 0)
+        } else {
+            let stride = Self::stride(body, access);
+            (room.min(body.max(offset).saturating_add(1)).div_ceil(stride), stride)
+        };
+        (0..count).map(move |n| ((first + (imm + n * stride) / 4) as usize, n * stride))
     }
 }

@@ -1,6 +1,6 @@
 //! What gfx1100 needs spelled out in IR, where it can still be shared and hoisted.
 
-use crate::ir::{Access, Builder, Dim, Float, Input, Inst, Op, Relation, Space, Ty, Value};
+use crate::ir::{Access, Builder, Denormals, Dim, Flags, Float, Input, Inst, Op, Relation, Space, Ty, Value};
 
 /// Afterwards, operations on buffers and images take the descriptors themselves.
 pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
@@ -28,7 +28,8 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         }
         Op::FDiv(Float::F64) => divide(out, a, b),
         Op::FDiv(float) => {
-            let reciprocal = out.op_with(Op::Rcp(float), &[b], inst.flags);
+            let reciprocal = keeping_denormals(out, Op::Rcp(float), b)
+                .unwrap_or_else(|| out.op_with(Op::Rcp(float), &[b], inst.flags));
             out.op_with(Op::FMul(float), &[a, reciprocal], inst.flags)
         }
         Op::Rcp(Float::F64) => {
@@ -37,8 +38,36 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         }
         Op::Sqrt(Float::F64) => square_root(out, a, false),
         Op::Rsq(Float::F64) => square_root(out, a, true),
-        _ => return None,
+        op => return keeping_denormals(out, op, a),
     })
+}
+
+/// The transcendental unit flushes `f32` denormals in every mode. Where the shader wants them,
+/// this moves the operand or the result out of their range by a factor of 2^24, and back.
+fn keeping_denormals(out: &mut Builder, op: Op, value: Value) -> Option<Value> {
+    const F32: Float = Float::F32;
+    let (times, plus, scale) = (Op::FMul(F32), Op::FAdd(F32), f64::from(1 << 24));
+    let (before, after) = match op {
+        _ if out.info.denormals[F32 as usize] != Denormals::Preserve => return None,
+        Op::Sqrt(F32) => ((times, scale), (times, 1.0 / 4096.0)),
+        Op::Rsq(F32) => ((times, scale), (times, 4096.0)),
+        Op::Rcp(F32) => ((times, scale), (times, scale)),
+        Op::Log2(F32) => ((times, scale), (plus, -24.0)),
+        Op::Exp2(F32) => ((plus, 24.0), (times, 1.0 / scale)),
+        _ => return None,
+    };
+    let (tested, limit) =
+        if op == Op::Exp2(F32) { (value, -126.0) } else { (out.op(Op::FAbs(F32), &[value]), f32::MIN_POSITIVE.into()) };
+    let limit = out.float(F32, limit);
+    let is_tiny = out.op(Op::FCmp(F32, Relation::LT), &[tested, limit]);
+    let adjust = |out: &mut Builder, value: Value, (step, amount): (Op, f64)| {
+        let amount = out.float(F32, amount);
+        let adjusted = out.op_with(step, &[value, amount], Flags::EXACT);
+        out.select(is_tiny, adjusted, value)
+    };
+    let operand = adjust(out, value, before);
+    let result = out.op_with(op, &[operand], Flags::EXACT);
+    Some(adjust(out, result, after))
 }
 
 const MUL: Op = Op::FMul(Float::F64);
