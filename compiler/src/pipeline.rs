@@ -149,7 +149,7 @@ impl Passes {
         run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;
         run.optional(Switch::LoopSelect, loop_select::run)?;
         run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
-        run.optional(Switch::Hoist, |pass| self.hoist.run(pass, tuning.hoisted_values))?;
+        run.optional(Switch::Hoist, |pass| self.hoist.run(pass, tuning.hoisted_values, options.target.is_gpu()))?;
         Ok(())
     }
 

@@ -181,6 +181,12 @@ impl Builder {
             (Op::And, Some(mask)) if mask == ones => a,
             (Op::Or, Some(mask)) if mask == ones => b,
             (Op::Xor, Some(mask)) if mask == ones => self.not(a),
+            (op, _)
+                if inst.ty == Ty::B32
+                    && let Some(flag) = self.fold_flags(op, a, b) =>
+            {
+                flag
+            }
             (op, Some(outer)) => {
                 if let Some((x, inner)) = self.with_constant(a, op) {
                     return Some(self.op_imm(op, x, eval::eval(op, inst.ty, [inner, outer, 0])?));
@@ -189,6 +195,20 @@ impl Builder {
             }
             _ => return None,
         })
+    }
+
+    /// Logic on integers that are one constant or zero, as logic on the conditions that choose them.
+    fn fold_flags(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
+        let flag = |value: Value| {
+            self.args_of(value, Op::Select).filter(|args| args[1].is_constant() && args[2] == Value::ZERO)
+        };
+        let [condition, set, _] = flag(a)?;
+        let (condition, set) = match flag(b) {
+            Some([other, same, _]) if same == set => (self.op(op, &[condition, other]), set),
+            None if op == Op::And && b.is_constant() => (condition, self.op(op, &[set, b])),
+            _ => return None,
+        };
+        Some(self.select(condition, set, Value::ZERO))
     }
 
     fn fold_mask(&mut self, inst: &mut Inst, mask: u32) -> Option<Value> {

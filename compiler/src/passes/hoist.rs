@@ -1,64 +1,109 @@
-//! `hoist`: computes before a loop what would be the same in each of its iterations.
+//! `hoist`: computes before a loop what would be the same in each of its iterations, and loads
+//! once the descriptors and push constants that several branches would each load.
 //!
 //! Moves only what may run anywhere, so a load is never lifted past what guards it.
 
 use super::{Pass, reset};
-use crate::ir::{Body, Op, Value};
+use crate::ir::{Body, Inst, Op, Ty, Value};
+
+/// How many dwords of repeated argument loads may stay in registers.
+const MAX_SHARED_DWORDS: u32 = 32;
 
 #[derive(Default)]
 pub struct Hoist {
-    /// By value: the loop before which it is computed, if it moves.
+    /// By value: the region before which it is computed, if it moves.
     destination: Vec<Value>,
-    /// Each loop with a value that moves before it, sorted.
+    /// Each region with a value that moves before it, sorted.
     moves: Vec<(Value, Value)>,
+    /// Each argument load that stays inside a region, with the outermost region around it.
+    arguments: Vec<(Value, Value)>,
 }
 
 impl Hoist {
     /// `budget` caps how many values move out of one loop, since each may hold a register all
     /// through it.
-    pub fn run(&mut self, mut pass: Pass, budget: u32) -> bool {
+    pub fn run(&mut self, mut pass: Pass, budget: u32, shares_arguments: bool) -> bool {
         self.plan(pass.old, budget);
+        if shares_arguments {
+            self.share_arguments(pass.old);
+        }
         if self.moves.is_empty() {
             return false;
         }
         self.moves.sort_unstable();
+        let mut moves = self.moves.iter().peekable();
         pass.rewriter().verbatim().run(|rewriter, at| {
-            if rewriter.old[at].op == Op::Loop {
-                let first = self.moves.partition_point(|entry| entry.0 < at);
-                for &(_, value) in self.moves[first..].iter().take_while(|entry| entry.0 == at) {
-                    let moved = rewriter.out.emit(rewriter.translate(value));
-                    rewriter.set(value, moved);
-                }
+            while let Some(&(_, value)) = moves.next_if(|entry| entry.0 <= at) {
+                let moved = rewriter.out.emit(rewriter.translate(value));
+                rewriter.set(value, moved);
             }
             if self.destination[at.index()] == Value::NONE { rewriter.step(at) } else { at.next() }
         });
         true
     }
 
+    fn send(&mut self, value: Value, before: Value) {
+        self.destination[value.index()] = before;
+        self.moves.push((before, value));
+    }
+
     fn plan(&mut self, body: &Body, budget: u32) {
         reset(&mut self.destination, body.len(), Value::NONE);
         self.moves.clear();
+        self.arguments.clear();
         // The open loops, each with what is left of its budget.
         let mut loops: Vec<(Value, u32)> = Vec::new();
-        for (at, inst) in body.iter() {
+        let mut outermost = Value::NONE;
+        for (at, inst) in body.iter().skip(1) {
             match inst.op {
-                Op::Loop => loops.push((at, budget)),
-                Op::End => drop(loops.pop_if(|open| open.0 == inst.link())),
-                _ if loops.is_empty() || inst.op == Op::Tuple || !inst.is_speculable(body) => {}
+                Op::Block | Op::Loop | Op::If => {
+                    outermost = outermost.min(at);
+                    loops.extend((inst.op == Op::Loop).then_some((at, budget)));
+                }
+                Op::End => {
+                    loops.pop_if(|open| open.0 == inst.link());
+                    outermost = if outermost == inst.link() { Value::NONE } else { outermost };
+                }
+                _ if loops.is_empty() => {
+                    self.arguments.extend(inst.is_argument_load(body).then_some((at, outermost.min(at))))
+                }
+                _ if inst.op == Op::Tuple || !inst.is_speculable(body) => {}
                 _ => {
-                    let operands = || body.operands(inst).iter().filter(|operand| !operand.is_constant());
-                    let ready = operands().map(|&operand| self.destination[operand.index()].min(operand)).max();
-                    let outermost = loops.partition_point(|open| Some(open.0) < ready);
-                    let Some((opener, left)) = loops.get_mut(outermost) else { continue };
+                    let operands = body.operands(inst).iter().filter(|operand| !operand.is_constant());
+                    let ready = operands.map(|&operand| self.destination[operand.index()].min(operand)).max();
+                    let first = loops.partition_point(|open| Some(open.0) < ready);
+                    let Some((opener, left)) = loops.get_mut(first) else { continue };
                     let is_free =
                         matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi) || inst.is_argument_load(body);
                     if is_free || *left > 0 {
                         *left -= u32::from(!is_free);
-                        self.destination[at.index()] = *opener;
-                        self.moves.push((*opener, at));
+                        self.send(at, *opener);
                     }
                 }
             }
         }
+    }
+
+    /// Sends loads of one place, and their bases, to before the first; numbering then merges them.
+    fn share_arguments(&mut self, body: &Body) {
+        let place = |load: &Inst| (matches!(load.ty, Ty::Tuple(_)), load.imm, load.ty.dwords());
+        let mut arguments = std::mem::take(&mut self.arguments);
+        arguments.sort_unstable_by_key(|&(at, _)| (place(&body[at]), at));
+        let mut room = MAX_SHARED_DWORDS;
+        let is_same = |a: &Inst, b: &Inst| place(a) == place(b) && body[a.args[0]].op == body[b.args[0]].op;
+        // Descriptors, which sort last, gain the most.
+        for loads in arguments.chunk_by(|a, b| is_same(&body[a.0], &body[b.0])).rev().filter(|loads| loads.len() > 1) {
+            let (first, before) = loads[0];
+            let Some(left) = room.checked_sub(body[first].ty.dwords()) else { continue };
+            room = left;
+            for &(load, _) in loads {
+                let base = body[load].args[0];
+                if before <= self.destination[base.index()].min(base) {
+                    self.send(base, before);
+                }
+                self.send(load, before);
+            }
+        }
+        self.arguments = arguments;
     }
 }

@@ -82,7 +82,7 @@ impl MergeMemory {
         for (joined, number) in self.joined.iter().zip(1..) {
             self.parts[joined.parts.clone()].iter().for_each(|part| self.joined_of[part.at.index()] = number);
         }
-        pass.rewriter().verbatim().run(|rewriter, at| {
+        pass.rewriter().run(|rewriter, at| {
             let Some(index) = self.joined_of[at.index()].checked_sub(1) else { return rewriter.step(at) };
             let joined = &self.joined[index as usize];
             if joined.place == at {

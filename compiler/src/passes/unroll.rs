@@ -19,7 +19,7 @@ const PLAIN: Budget = Budget { repeats: 32, size: 640 };
 const INDEXES_ARRAY: Budget = Budget { repeats: 64, size: 8 << 10 };
 const REQUESTED: Budget = Budget { repeats: 1024, size: 48 << 10 };
 /// What a branch counts as; its masks and jumps come later.
-const BRANCH_SIZE: usize = 4;
+const BRANCH_SIZE: usize = 12;
 /// No loop unrolls once the shader is this long.
 const MAX_BODY: usize = 128 << 10;
 

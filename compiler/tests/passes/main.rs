@@ -48,7 +48,7 @@ impl Shader {
         let built = match name {
             "annotate" => annotate::Annotate::default().run(pass),
             "flatten" => flatten::Flatten::default().run(pass),
-            "hoist" => hoist::Hoist::default().run(pass, 8),
+            "hoist" => hoist::Hoist::default().run(pass, 8, true),
             "loop_select" => loop_select::run(pass),
             "lower" => lower::Lower::default().run(
                 pass,

@@ -47,6 +47,8 @@ impl Selector<'_> {
                     self.tables.homes[at.index()] = self.high_half(low);
                 }
             }
+            Op::Break
+                if self.body[at.previous()].op == Op::Else && self.has_idle_else(self.body[at.previous()].link()) => {}
             Op::Break => self.leave(at, inst),
             Op::Continue => {
                 self.pass(inst.link(), self.body.operands(inst));
@@ -89,7 +91,11 @@ impl Selector<'_> {
                 region.header = self.fall_through(at, Path::Both);
             }
             Op::If if self.body.is_divergent(condition) => {
-                region.owes_else = !self.is_idle_arm(self.body.else_of(at));
+                region.owes_else = !self.has_idle_else(at);
+                if !region.owes_else {
+                    // All lanes take the second arm's constants; the first arm overwrites them.
+                    self.pass(inst.link(), self.body.break_parts(&self.body[inst.link().previous()]).1);
+                }
                 if region.owes_else || self.tables.uses[at.previous().index()] != 0 {
                     let mask = self.source(condition);
                     self.tables.homes[at.previous().index()] = self.mask_op(s_and_saveexec_b32, &[mask]);
@@ -97,8 +103,8 @@ impl Selector<'_> {
                     self.keep_lanes(condition, true);
                 }
                 let skip = inst.flags.has(Flags::SKIP).then(|| self.branch(s_cbranch_execz, Path::Wave));
-                if region.owes_else { &mut region.to_else } else { &mut region.to_end }.extend(skip);
-                region.to_else.push(self.arrival(Path::Lane));
+                let others = if region.owes_else { &mut region.to_else } else { &mut region.to_end };
+                others.extend(skip.into_iter().chain([self.arrival(Path::Lane)]));
                 self.fall_through(at, Path::Both);
             }
             Op::If => {
@@ -111,17 +117,17 @@ impl Selector<'_> {
         self.tables.regions.push(region);
     }
 
-    /// Whether the arm after `marker` does nothing, and gives its own region nothing to copy.
-    fn is_idle_arm(&self, marker: Value) -> bool {
-        let (opener, first) = (self.body[marker].link(), &self.body[marker.next()]);
-        let is_idle = |(n, &arg): (usize, &Value)| {
-            arg.is_undefined()
-                || (self.is_gathered(self.body[opener].link().phi(n))
-                    && self.known_in_arm(arg, opener, false) == Value::FALSE)
+    /// Whether a divergent `if` needs no second arm, since that one only yields constants.
+    fn has_idle_else(&self, opener: Value) -> bool {
+        let (body, end) = (self.body, self.body[opener].link());
+        let first = &body[body.else_of(opener).next()];
+        let is_idle = |(result, &arg): (Value, &Value)| match self.is_gathered(result) {
+            true => body.bits(self.known_in_arm(arg, opener, false)) == Some(0),
+            false => arg.is_constant(),
         };
-        first.op == Op::Break && first.link() == opener && {
-            let (condition, args) = self.body.break_parts(first);
-            condition == Value::TRUE && args.iter().enumerate().all(is_idle)
+        body.is_divergent(body[opener].args[0]) && first.op == Op::Break && first.link() == opener && {
+            let (condition, args) = body.break_parts(first);
+            condition == Value::TRUE && body.phis(end).zip(args).all(is_idle)
         }
     }
 

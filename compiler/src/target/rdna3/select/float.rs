@@ -65,7 +65,7 @@ impl Selector<'_> {
                 let turns = self.valu(plain(Op::FMul(float)), 1, &[INVERSE_TAU, radians]);
                 self.valu(plain(inst.op), 1, &[turns])
             }
-            _ => self.float_pattern(inst).unwrap_or_else(|| self.plain_float(inst, float)),
+            _ => self.float_pattern(inst).unwrap_or_else(|| self.plain_float(inst, float, 0)),
         };
         // What follows from a uniform integer can run on the scalar unit.
         if matches!(inst.op, Op::FToS(_) | Op::FToU(_)) && !inst.is_divergent() {
@@ -74,13 +74,20 @@ impl Selector<'_> {
         result
     }
 
-    fn plain_float(&mut self, inst: &Inst, float: Float) -> Operand {
+    /// Clamps to [0, 1], as part of the instruction that computes `value` if possible.
+    fn clamp(&mut self, value: Value) -> Operand {
+        let arithmetic = [Op::FAdd(Float::F32), Op::FMul(Float::F32), Op::Fma(Float::F32)];
+        let own = self.absorbable(value).copied().filter(|inst| arithmetic.contains(&inst.op));
+        self.plain_float(&own.unwrap_or(Inst::new(Op::FMax(Float::F32), Ty::B32, &[value; 2])), Float::F32, flag::CLAMP)
+    }
+
+    fn plain_float(&mut self, inst: &Inst, float: Float, flags: u8) -> Operand {
         let operands = self.body.operands(inst);
         let mut sources = [operand::OFF; 3];
         for (source, &value) in sources.iter_mut().zip(operands) {
             *source = self.float_source(value, float);
         }
-        let result = self.valu(plain(inst.op), inst.ty.dwords(), &sources[..operands.len()]);
+        let result = self.valu(plain(inst.op).with(0).flagged(flags), inst.ty.dwords(), &sources[..operands.len()]);
         // An FMA over its own addend has a short form.
         if sources[2].is_vgpr()
             && sources[2].modifiers == 0
@@ -136,7 +143,7 @@ impl Selector<'_> {
                 let sources = [first.args[0], first.args[1], other].map(|value| self.float_source(value, float));
                 let is = |value: Value, number: f64| self.body.bits(value) == Some(eval::from_f64(Float::F32, number));
                 if op == v_maxmin_f32 && is(first.args[1], 0.0) && is(other, 1.0) && !inst.flags.has(Flags::EXACT) {
-                    return Some(self.valu(v_max_f32.with(0).flagged(flag::CLAMP), 1, &[sources[0]; 2]));
+                    return Some(self.clamp(first.args[0]));
                 }
                 fit_together(&sources).then(|| self.valu(op, 1, &sources))
             }),

@@ -15,6 +15,7 @@ const MAX_ROUNDS: usize = 3;
 /// Where an `f16` operand is.
 #[derive(Clone, Copy)]
 pub struct Half {
+    pub value: Value,
     /// The value whose register holds it, or the constant itself.
     pub dword: Value,
     pub high: bool,
@@ -23,7 +24,7 @@ pub struct Half {
 
 impl Half {
     /// All constants count as one dword, since any two make a literal.
-    fn key(self) -> Value {
+    pub fn key(self) -> Value {
         self.dword.min(Value::FALSE)
     }
 }
@@ -34,7 +35,9 @@ pub struct Halves {
     partner: Vec<Value>,
     /// By value: whether it is a phi that may take part, or another `f16`.
     is_half: Vec<bool>,
-    waiting: Vec<(Op, [Value; 3], Value)>,
+    /// By value: how many of its users read only its low 16 bits.
+    half_uses: Vec<u32>,
+    waiting: Vec<(Op, [Half; 3], Value)>,
 }
 
 fn is_packable(op: Op) -> bool {
@@ -44,13 +47,20 @@ fn is_packable(op: Op) -> bool {
     )
 }
 
+/// How many of two operations' sources are in different dwords, with the second's in the better order.
+fn line_up(lows: &[Half; 3], [a, b, c]: [Half; 3]) -> (usize, [Half; 3]) {
+    let judge =
+        |highs: [Half; 3]| (lows.iter().zip(highs).filter(|(low, high)| low.key() != high.key()).count(), highs);
+    std::cmp::min_by_key(judge([a, b, c]), judge([b, a, c]), |choice| choice.0)
+}
+
 impl Halves {
-    pub fn find(&mut self, body: &Body) {
+    pub fn find(&mut self, body: &Body, uses: &[u32]) {
         self.partner.clear();
         if !body.iter().any(|(_, inst)| is_packable(inst.op)) {
             return;
         }
-        self.mark_halves(body);
+        self.mark_halves(body, uses);
         for round in 1..=MAX_ROUNDS + 1 {
             if self.pair_all(body, round <= MAX_ROUNDS) {
                 break;
@@ -76,26 +86,50 @@ impl Halves {
         }
     }
 
-    /// An operation's operands, in the order that lines them up with its partner's.
-    pub fn operands(&self, body: &Body, value: Value) -> [Half; 3] {
-        let mut halves = body[value].args.map(|operand| {
+    fn operands(&self, body: &Body, value: Value) -> [Half; 3] {
+        body[value].args.map(|operand| {
             let negated = body.args_of(operand, Op::FNeg(Float::F16)).map(|args| args[0]);
-            let (dword, high) = self.locate(body, negated.unwrap_or(operand));
-            Half { dword, high, negated: negated.is_some() }
-        });
-        halves[..2].sort_by_key(|half| half.key());
-        halves
+            let value = negated.unwrap_or(operand);
+            let (dword, high) = self.locate(body, value);
+            Half { value, dword, high, negated: negated.is_some() }
+        })
     }
 
-    /// A phi with an `f16` among its inputs has no meaning in its upper bits either.
-    fn mark_halves(&mut self, body: &Body) {
+    /// The operands of a pair, lined up with each other.
+    pub fn operands_of_pair(&self, body: &Body, [low, high]: [Value; 2]) -> [[Half; 3]; 2] {
+        let lows = self.operands(body, low);
+        [lows, line_up(&lows, self.operands(body, high)).1]
+    }
+
+    /// The waiting operation that suits `operands` best. One source may have to be packed first,
+    /// if another is already a pair.
+    fn find_partner(&self, op: Op, operands: [Half; 3]) -> Option<usize> {
+        let suitable = self.waiting.iter().enumerate().filter(|(_, other)| other.0.is(op)).filter_map(
+            |(index, (_, lows, low))| {
+                let (mismatches, highs) = line_up(lows, operands);
+                let continues_pair =
+                    lows.iter().zip(highs).any(|(low, high)| low.dword == high.dword && low.high != high.high);
+                let is_ready = highs.iter().all(|high| high.dword < *low || high.dword.is_constant());
+                (is_ready && mismatches <= usize::from(continues_pair)).then_some((mismatches, index))
+            },
+        );
+        suitable.min().map(|(_, index)| index)
+    }
+
+    /// A phi's upper bits mean nothing if an input is an `f16`, or if only `f16` operations read it.
+    fn mark_halves(&mut self, body: &Body, uses: &[u32]) {
+        reset(&mut self.half_uses, body.len(), 0);
+        for (_, inst) in body.iter().filter(|(_, inst)| inst.op.float_operands() == Some(Float::F16)) {
+            inst.args.iter().filter(|arg| !arg.is_constant()).for_each(|arg| self.half_uses[arg.index()] += 1);
+        }
         reset(&mut self.is_half, body.len(), false);
         for (at, inst) in body.iter() {
             let (marker, args) = match inst.op {
                 Op::Break => (body[inst.link()].link(), body.break_parts(inst).1),
                 Op::Continue => (inst.link(), body.operands(inst)),
                 op => {
-                    self.is_half[at.index()] |= is_packable(op);
+                    let only_half_uses = uses[at.index()] != 0 && uses[at.index()] == self.half_uses[at.index()];
+                    self.is_half[at.index()] |= is_packable(op) || (op.is_control() && only_half_uses);
                     continue;
                 }
             };
@@ -115,16 +149,13 @@ impl Halves {
         reset(&mut self.partner, body.len(), Value::NONE);
         for (at, inst) in body.iter() {
             if is_packable(inst.op) {
-                let key = self.operands(body, at).map(Half::key);
-                match self.waiting.iter().position(|other| (other.0, other.1) == (inst.op, key)) {
-                    Some(index) => {
-                        let low = self.waiting.remove(index).2;
-                        self.join(low, at);
-                    }
-                    None if self.waiting.len() == WINDOW => {
-                        self.waiting = [&self.waiting[1..], &[(inst.op, key, at)]].concat()
-                    }
-                    None => self.waiting.push((inst.op, key, at)),
+                let operands = self.operands(body, at);
+                if let Some(index) = self.find_partner(inst.op, operands) {
+                    let low = self.waiting.remove(index).2;
+                    self.join(low, at);
+                } else {
+                    self.waiting.drain(..usize::from(self.waiting.len() == WINDOW));
+                    self.waiting.push((inst.op, operands, at));
                 }
             } else if inst.op.is_control() && inst.op != Op::Nop {
                 self.waiting.clear();

@@ -26,6 +26,7 @@ use crate::ir::{Body, Info, Inst, Op, Ty, Value};
 use crate::machine::{File, Function, Opcode, Operand, Role};
 use crate::passes::reset;
 use crate::{Error, Result};
+use std::collections::BTreeMap;
 
 pub use memory::{MAX_VECTOR_OFFSET, vector_load, vector_store};
 pub use subgroup::{ROW_SHIFT_RIGHT, ROW_XOR, WHOLE_WAVE_REGISTERS};
@@ -42,6 +43,8 @@ pub struct Tables {
     vector_copies: Vec<(Operand, Operand)>,
     /// 64-bit constants that this block has already put in SGPRs.
     wide_constants: Vec<(Value, Operand)>,
+    /// Halves that this block has already packed.
+    packs: BTreeMap<[Value; 2], Operand>,
     /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
     shared_pages: Vec<(Value, u32, Operand)>,
     /// By unit: whether anything reads it.
@@ -82,7 +85,7 @@ pub fn run(
     code.clear();
     reset(&mut tables.homes, body.len(), OFF);
     body.count_uses(&mut tables.uses);
-    tables.halves.find(body);
+    tables.halves.find(body, &tables.uses);
     tables.regions.clear();
     tables.phis.clear();
     let mut selector = Selector {
@@ -214,6 +217,7 @@ impl Selector<'_> {
         self.block_start = at;
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
+        self.tables.packs.clear();
         self.tables.shared_pages.clear();
         self.code.start_block(self.loop_depth)
     }

@@ -12,7 +12,7 @@ impl Selector<'_> {
     pub(super) fn packed(&mut self, at: Value, [low, high]: [Value; 2]) -> Operand {
         if self.home(low) == OFF {
             let op = self.body[low].op;
-            let [lows, highs] = [low, high].map(|value| self.tables.halves.operands(self.body, value));
+            let [lows, highs] = self.tables.halves.operands_of_pair(self.body, [low, high]);
             let mut sources = [OFF; 3];
             for (index, source) in sources.iter_mut().enumerate().take(op.arity()) {
                 *source = self.packed_source(lows[index], highs[index]);
@@ -46,6 +46,7 @@ impl Selector<'_> {
                 self.code.copy(both, Operand::immediate(second << 16 | first));
                 (both, HIGH_FROM_HIGH)
             }
+            _ if low.key() != high.key() => (self.pack_halves([low.value, high.value]), HIGH_FROM_HIGH),
             _ => (self.home(low.dword), when(low.high, HIGH) | when(high.high, HIGH_FROM_HIGH)),
         };
         Operand { modifiers: picks | when(low.negated, NEG) | when(high.negated, NEG_HIGH), ..source }
@@ -60,9 +61,14 @@ impl Selector<'_> {
         if low == high && !low_offset && high_offset {
             return self.home(low);
         }
+        if let Some(&packed) = self.tables.packs.get(&halves) {
+            return packed;
+        }
         // `v_pack_b32_f16` would treat the halves as floats.
         let selector = 0x0504_0100 + 0x0202 * u32::from(low_offset) + 0x0202_0000 * u32::from(high_offset);
         let sources = [self.source(high), self.source(low), constant(selector)];
-        self.valu(v_perm_b32, 1, &sources)
+        let packed = self.valu(v_perm_b32, 1, &sources);
+        self.tables.packs.insert(halves, packed);
+        packed
     }
 }
