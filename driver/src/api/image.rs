@@ -1,6 +1,6 @@
 //! Images, their views, and samplers.
 
-use super::arguments::{Allocator, array};
+use super::arguments::{Allocator, array, find};
 use super::guard::{self, best_effort, on_device};
 use super::memory::put_requirements;
 use crate::handle::Handle;
@@ -117,5 +117,6 @@ pub unsafe extern "system" fn create_sampler(
     _: Allocator<'_>,
     out: *mut vk::Sampler,
 ) -> vk::Result {
-    guard::create(device, out, |_| wj::sampler_descriptor(&*info))
+    let reduction = find::<vk::SamplerReductionModeCreateInfo<'_>>((*info).p_next).copied().unwrap_or_default();
+    guard::create(device, out, |_| wj::sampler_descriptor(&*info, reduction.reduction_mode))
 }

@@ -34,6 +34,7 @@ const DEVICE: &[Extension] = extensions![
     ext::pipeline_robustness,
     ext::private_data,
     ext::robustness2,
+    ext::sampler_filter_minmax,
     ext::scalar_block_layout,
     ext::shader_atomic_float,
     ext::shader_atomic_float2,

@@ -60,7 +60,9 @@ const SETS: &[FeatureSet] = feature_sets! {
         variable_pointers_storage_buffer, variable_pointers,
     }
 
-    PhysicalDeviceVulkan12Features => { sampler_mirror_clamp_to_edge, descriptor_indexing, subgroup_broadcast_dynamic_id }
+    PhysicalDeviceVulkan12Features => {
+        sampler_mirror_clamp_to_edge, sampler_filter_minmax, descriptor_indexing, subgroup_broadcast_dynamic_id,
+    }
     PhysicalDeviceVulkan12Features, PhysicalDevice8BitStorageFeatures => {
         storage_buffer8_bit_access, uniform_and_storage_buffer8_bit_access, storage_push_constant8,
     }

@@ -15,6 +15,9 @@ pub fn properties(format: vk::Format) -> vk::FormatProperties3<'static> {
             *features |= Features::STORAGE_READ_WITHOUT_FORMAT | Features::STORAGE_WRITE_WITHOUT_FORMAT;
         }
     }
+    if image.contains(Features::SAMPLED_IMAGE_FILTER_LINEAR) {
+        image |= Features::SAMPLED_IMAGE_FILTER_MINMAX;
+    }
     if DEPTH_FORMATS.contains(&format) {
         image |= Features::SAMPLED_IMAGE_DEPTH_COMPARISON;
     }

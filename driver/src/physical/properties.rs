@@ -4,7 +4,7 @@ use super::limits::{BUFFER_OFFSET_ALIGNMENT, DESCRIPTORS, DYNAMIC_BUFFERS, INLIN
 use super::{PhysicalDevice, c_text, limits};
 use crate::api::OutChain;
 use crate::memory::PAGE_BYTES;
-use ash::vk::{self, TRUE};
+use ash::vk::{self, FALSE, ShaderFloatControlsIndependence as Independence, TRUE};
 
 /// Writes an extension's structure, and sets the same fields in the core version's.
 macro_rules! promoted {
@@ -68,16 +68,21 @@ impl PhysicalDevice {
             // Zero is the truth, and makes some programs ignore the device.
             conformance_version: vk::ConformanceVersion::default().major(self.claims_graphics.into()),
         }}
+        // gfx1100 has a denormal mode for 32 bits alone. x86 has one for all widths.
+        let (denormal_independence, flushes_all) =
+            if self.target.is_simulated() { (Independence::TYPE_32_ONLY, FALSE) } else { (Independence::NONE, TRUE) };
         promoted! { chain, core, PhysicalDeviceFloatControlsProperties {
-            denorm_behavior_independence: vk::ShaderFloatControlsIndependence::TYPE_32_ONLY,
-            rounding_mode_independence: vk::ShaderFloatControlsIndependence::NONE,
+            denorm_behavior_independence: denormal_independence,
+            rounding_mode_independence: Independence::NONE,
             shader_signed_zero_inf_nan_preserve_float16: TRUE,
             shader_signed_zero_inf_nan_preserve_float32: TRUE,
             shader_signed_zero_inf_nan_preserve_float64: TRUE,
             shader_denorm_preserve_float16: TRUE,
             shader_denorm_preserve_float32: TRUE,
             shader_denorm_preserve_float64: TRUE,
+            shader_denorm_flush_to_zero_float16: flushes_all,
             shader_denorm_flush_to_zero_float32: TRUE,
+            shader_denorm_flush_to_zero_float64: flushes_all,
             shader_rounding_mode_rte_float16: TRUE,
             shader_rounding_mode_rte_float32: TRUE,
             shader_rounding_mode_rte_float64: TRUE,
@@ -105,7 +110,9 @@ impl PhysicalDevice {
             max_timeline_semaphore_value_difference: u64::MAX,
         }}
         promoted! { chain, core, PhysicalDeviceDepthStencilResolveProperties {} }
-        promoted! { chain, core, PhysicalDeviceSamplerFilterMinmaxProperties {} }
+        promoted! { chain, core, PhysicalDeviceSamplerFilterMinmaxProperties {
+            filter_minmax_single_component_formats: TRUE,
+        }}
         chain.put(core);
     }
 

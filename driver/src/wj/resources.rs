@@ -96,7 +96,10 @@ pub fn image_descriptor(
     output(|words: &mut ImageDescriptor| unsafe { wj_write_image_descriptor(image, &view, words.as_mut_ptr().cast()) })
 }
 
-pub fn sampler_descriptor(info: &vk::SamplerCreateInfo<'_>) -> Result<SamplerDescriptor> {
+pub fn sampler_descriptor(
+    info: &vk::SamplerCreateInfo<'_>,
+    reduction: vk::SamplerReductionMode,
+) -> Result<SamplerDescriptor> {
     let modes = [info.address_mode_u, info.address_mode_v, info.address_mode_w];
     // Vulkan lets the fields that a sampler does not use hold anything.
     let has_border = modes.contains(&vk::SamplerAddressMode::CLAMP_TO_BORDER);
@@ -110,6 +113,7 @@ pub fn sampler_descriptor(info: &vk::SamplerCreateInfo<'_>) -> Result<SamplerDes
         max_lod: info.max_lod,
         compare_op: if info.compare_enable != vk::FALSE { info.compare_op.as_raw() as u32 } else { 0 },
         border_color: if has_border { info.border_color.as_raw() as u32 } else { 0 },
+        reduction_mode: reduction.as_raw() as u32,
         flags: if info.unnormalized_coordinates != vk::FALSE { WJ_SAMPLER_UNNORMALIZED } else { 0 },
         ..Default::default()
     };

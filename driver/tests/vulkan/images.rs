@@ -65,8 +65,16 @@ fn samplers_filter_wherever_they_are_bound() {
                 result = vec4(textureLod(fixed_linear, at, 0).r, textureLod(nearest, at, 0).r,
                               textureLod(sampler2D(picture, linear), at.yx, 0).r, textureLod(nearest, at, 1).r);
             }";
-        gpu.run_one_group(gpu.kernel(source, &[layout]), &[set]);
+        let kernel = gpu.kernel(source, &[layout]);
+        gpu.run_one_group(kernel, &[set]);
         assert_eq!(out.read_floats(), [3.0, 4.0, 6.0, 50.0]);
+
+        let mut largest = vk::SamplerReductionModeCreateInfo::default().reduction_mode(vk::SamplerReductionMode::MAX);
+        let info = vk::SamplerCreateInfo::default().mag_filter(vk::Filter::LINEAR).min_filter(vk::Filter::LINEAR);
+        let largest = gpu.create_sampler(&info.push_next(&mut largest), None).unwrap();
+        gpu.write_image(set, 4, Type::SAMPLER, vk::DescriptorImageInfo::default().sampler(largest));
+        gpu.run_one_group(kernel, &[set]);
+        assert_eq!(out.read_floats()[2], 8.0);
     });
 }
 

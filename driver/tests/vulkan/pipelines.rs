@@ -114,15 +114,15 @@ fn cache_data_carries_pipelines_and_feedback_says_so() {
     on_one_target(|gpu| unsafe {
         let storers = Storers::new(gpu);
         let (infos, first, second) = ([1, 2].map(|value| storers.info(value)), storers.cache(&[]), storers.cache(&[]));
-        let feedback_of = |cache, info: vk::ComputePipelineCreateInfo<'static>| {
+        let feedback_of = |cache, index: usize| {
             let mut feedback = vk::PipelineCreationFeedback::default();
             let mut request =
                 vk::PipelineCreationFeedbackCreateInfo::default().pipeline_creation_feedback(&mut feedback);
-            gpu.build(cache, info.push_next(&mut request));
+            gpu.build(cache, infos[index].push_next(&mut request));
             feedback.flags
         };
-        assert_eq!([feedback_of(first, infos[0]), feedback_of(second, infos[1])], [Feedback::VALID; 2]);
-        assert_eq!(feedback_of(first, infos[0]), Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT);
+        assert_eq!([feedback_of(first, 0), feedback_of(second, 1)], [Feedback::VALID; 2]);
+        assert_eq!(feedback_of(first, 0), Feedback::VALID | Feedback::APPLICATION_PIPELINE_CACHE_HIT);
 
         let infos = infos.map(|info| info.flags(NEVER_COMPILE));
         assert_eq!(storers.create(first, &infos), (vk::Result::PIPELINE_COMPILE_REQUIRED, vec![Some(1), None]));
