@@ -29,6 +29,7 @@ macro_rules! on_every_target {
     )+};
 }
 
+mod accesses;
 mod arguments;
 mod arithmetic;
 mod bad_input;

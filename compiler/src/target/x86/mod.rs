@@ -23,7 +23,7 @@ pub use lower::lower;
 use crate::ir::{Body, Denormals, Float, Info};
 use crate::machine::{File, Path};
 use crate::regalloc::{Allocator, FileRules, Usage};
-use crate::{Binary, Dump, Metadata, Observer, Options, Result, Statistics, Switch, Target};
+use crate::{Binary, Dump, Error, ErrorKind, Metadata, Observer, Options, Result, Statistics, Switch, Target};
 use assembler::Assembler;
 use barriers::Exchange;
 use code::{Geometry, Program};
@@ -36,6 +36,8 @@ use shape::Shapes;
 const SCALAR_REGISTERS: [u8; 11] = [1, 3, 6, 7, 5, 8, 9, 10, 11, 12, 13];
 /// `k0` cannot mask an instruction.
 const MASK_REGISTERS: [u8; 7] = [1, 2, 3, 4, 5, 6, 7];
+/// Keeps the workspace within reach of 32-bit displacements.
+const MAX_PRIVATE_BYTES: u64 = 1 << 30;
 /// What one instruction can need.
 const FEWEST_REGISTERS: usize = 4;
 
@@ -56,6 +58,10 @@ impl Backend {
         options: &Options,
         observer: &mut dyn Observer,
     ) -> Result<Binary> {
+        if u64::from(info.scratch_bytes) * u64::from(info.invocations().next_multiple_of(16)) > MAX_PRIVATE_BYTES {
+            let message = format!("a workgroup's private memory is above {} MiB", MAX_PRIVATE_BYTES >> 20);
+            return Err(Error::new(ErrorKind::LimitExceeded, message));
+        }
         let geometry = self.find_shapes(body, info, options);
         self.program.geometry = geometry;
         select::select(body, info, &self.shapes, &mut self.buffers, &mut self.program);

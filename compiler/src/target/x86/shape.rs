@@ -83,6 +83,10 @@ impl Shape {
         self.kind == Kind::Exact || (self.is_derived() && !self.needs_comparison)
     }
 
+    pub fn has_zero_origin(self) -> bool {
+        self.zeros == 32
+    }
+
     fn at_most(self, kind: Kind) -> Self {
         match self.kind.max(kind) {
             Kind::Exact => self,

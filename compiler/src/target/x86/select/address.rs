@@ -62,19 +62,34 @@ impl Spread {
     }
 }
 
-/// Where the lanes are: each at its offset from `mem`, which is known or in the workspace's row.
+/// Where the lanes are, from `mem` on.
 #[derive(Clone, Copy)]
 pub struct Place<'a> {
     pub mem: Mem,
-    pub spread: Option<&'a Spread>,
-    /// Whether a staged offset may be negative.
-    pub signed: bool,
+    pub offsets: Offsets<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Offsets<'a> {
+    Known(&'a Spread),
+    /// In the workspace's row.
+    Staged,
+    StagedSigned,
+    /// Whole addresses, in the workspace, in the order that unpacking leaves them in.
+    Addresses,
+}
+
+impl Place<'_> {
+    /// Whether a lane is known to start `bytes` after the one before it.
+    pub fn follows(&self, lane: u32, bytes: u32) -> bool {
+        matches!(self.offsets, Offsets::Known(spread) if spread.offsets[lane as usize - 1] + bytes == spread.offsets[lane as usize])
+    }
 }
 
 impl Selector<'_> {
-    /// Whether the lanes share a base, as all but `each_lane` need.
-    pub(super) fn has_common_base(&self, address: &Address) -> bool {
-        self.shape(address.base).is_uniform() && address.imm < MAX_DISPLACEMENT
+    /// Whether only `each_lane` can do this access.
+    pub(super) fn needs_loop(&self, address: &Address) -> bool {
+        (address.space == Space::Buffer && !self.shape(address.base).is_uniform()) || address.imm >= MAX_DISPLACEMENT
     }
 
     /// The offsets that the lanes have, or probably have, if they are of any use.
@@ -86,7 +101,12 @@ impl Selector<'_> {
             std::array::from_fn(|lane| if lane < lanes { pattern[lane].wrapping_sub(lowest) } else { 0 });
         let span = offsets.iter().max()?.saturating_add(address.bytes);
         let limit = if address.space == Space::Shared && !self.mask_is_full() { MARGIN as u32 } else { MAX_SPAN };
-        (shape.kind != Kind::Varying && span <= limit).then_some(Spread { offsets, lowest, span, lanes })
+        (shape.kind != Kind::Varying && span <= limit && self.shape(address.base).is_uniform()).then_some(Spread {
+            offsets,
+            lowest,
+            span,
+            lanes,
+        })
     }
 
     /// The address and the size of the memory that the offsets count in.
@@ -176,6 +196,9 @@ impl Selector<'_> {
 
     /// Puts the lanes' offsets in the workspace's row. `data` is empty for a load.
     pub(super) fn staged_place(&mut self, address: &Address, data: &[Operand]) -> Place<'static> {
+        if !self.shape(address.base).is_uniform() {
+            return self.stage_addresses(address);
+        }
         let (offsets, stores) = (self.vector(address.offset), !data.is_empty());
         if address.space == Space::Shared {
             let mem = Mem::at(WORKSPACE, SHARED).offset(address.imm);
@@ -183,7 +206,7 @@ impl Selector<'_> {
             let offsets = self.where_active(offsets, idle);
             self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
             self.program.reach = self.program.reach.max(SHARED as u32 + address.imm + address.bytes);
-            return Place { mem, spread: None, signed: true };
+            return Place { mem, offsets: Offsets::StagedSigned };
         }
         let [base, size] = self.buffer(address);
         let checks_mask = stores && !self.mask_is_full();
@@ -210,7 +233,29 @@ impl Selector<'_> {
             let guard = Guard { routine, record, checks_bounds: address.robust, checks_mask };
             self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, data);
         }
-        Place { mem: Mem::at(RDX, address.imm as i32), spread: None, signed: false }
+        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged }
+    }
+
+    /// For pointers that differ. Inactive lanes point to the trash.
+    fn stage_addresses(&mut self, address: &Address) -> Place<'static> {
+        let mut addresses = self.qwords(address.base);
+        if address.offset != Value::ZERO {
+            let offsets = self.vector(address.offset);
+            let offsets = self.unpacked(offsets, self.zero);
+            addresses = self.each(Asm::Paddq, addresses, offsets);
+        }
+        if !self.mask_is_full() {
+            let trash = self.read(Asm::Lea, Qword, Mem::at(WORKSPACE, TRASH - address.imm as i32));
+            let trash =
+                [trash, self.scalar_op(Op::Hi, Ty::B32, [trash, imm(0), imm(0)])].map(|half| self.broadcast(half));
+            let halves = [self.low_dwords(addresses), self.high_dwords(addresses)];
+            let [low, high] = [0, 1].map(|n| self.where_active(halves[n], trash[n]));
+            addresses = self.unpacked(low, high);
+        }
+        self.write_vector(Mem::at(WORKSPACE, ADDRESSES), addresses[0]);
+        self.write_vector(Mem::at(WORKSPACE, ADDRESSES + ROW), addresses[1]);
+        self.plain(Asm::Mov, Dword, &[RDX, imm(address.imm)]);
+        Place { mem: Mem::at(RDX, 0), offsets: Offsets::Addresses }
     }
 
     /// The first offset at which the access would leave its buffer, in all lanes.
@@ -232,11 +277,15 @@ impl Selector<'_> {
 
     /// One lane's memory operand, good until the next is asked for.
     pub(super) fn lane_of(&mut self, place: &Place, lane: u32) -> Mem {
-        if let Some(spread) = place.spread {
-            return place.mem.offset(spread.offsets[lane as usize]);
-        }
-        let (asm, width) = if place.signed { (Asm::Movsxd, Qword) } else { (Asm::Mov, Dword) };
-        self.with_memory(asm, width, &[RAX], Mem::at(WORKSPACE, OFFSETS).offset(4 * lane), &[]);
+        let (asm, width, row, offset) = match place.offsets {
+            Offsets::Known(spread) => return place.mem.offset(spread.offsets[lane as usize]),
+            Offsets::Staged => (Asm::Mov, Dword, OFFSETS, 4 * lane),
+            Offsets::StagedSigned => (Asm::Movsxd, Qword, OFFSETS, 4 * lane),
+            Offsets::Addresses => {
+                (Asm::Mov, Qword, ADDRESSES + ROW * (lane as i32 / 2 % 2), lane / 4 * 16 + lane % 2 * 8)
+            }
+        };
+        self.with_memory(asm, width, &[RAX], Mem::at(WORKSPACE, row).offset(offset), &[]);
         place.mem.plus(RAX)
     }
 

@@ -26,7 +26,7 @@ impl Selector<'_> {
                 });
             }
             if let Some(asm) = in_memory_form(atomic).filter(|_| space == Space::Shared) {
-                return self.update_all_shared(&address, asm, data[0]);
+                return self.update_all_shared(&address, asm, inst.args[2]);
             }
         }
         self.write_rows(&data);
@@ -52,11 +52,18 @@ impl Selector<'_> {
         self.join_halves(low, high)
     }
 
-    fn update_all_shared(&mut self, address: &Address, asm: Asm, data: Operand) {
+    fn update_all_shared(&mut self, address: &Address, asm: Asm, value: Value) {
+        let data = self.vector(value);
+        let common = self.shape(value).is_uniform().then(|| self.scalar(value));
         let place = self.staged_place(address, &[data]);
-        self.write_rows(&[data]);
+        match common {
+            Some(scalar) => self.plain(Asm::Mov, Dword, &[RDX, scalar]),
+            None => self.write_rows(&[data]),
+        }
         for lane in 0..self.geometry.lanes() {
-            self.with_memory(Asm::Mov, Dword, &[RDX], Mem::at(WORKSPACE, DATA).offset(4 * lane), &[]);
+            if common.is_none() {
+                self.with_memory(Asm::Mov, Dword, &[RDX], Mem::at(WORKSPACE, DATA).offset(4 * lane), &[]);
+            }
             let mem = self.lane_of(&place, lane);
             self.with_memory(asm, Dword, &[], mem, &[RDX]);
         }

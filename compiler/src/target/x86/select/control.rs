@@ -73,7 +73,7 @@ impl Selector<'_> {
             }
             Op::If => {
                 let condition = self.condition(inst.args[0]);
-                self.mask = Mask::new(self.active_bits(condition), at);
+                self.restrict(condition, at);
                 first_arm = Some(self.mask.bits);
                 self.jump_if(Cond::EQUAL, inner);
             }
@@ -152,7 +152,7 @@ impl Selector<'_> {
             // The lanes that stay get results too, and replace them when they leave.
             self.write_results(target, args);
             let staying = self.condition(condition).inverted_if(true);
-            self.mask = Mask::new(self.active_bits(staying), at);
+            self.restrict(staying, at);
             self.jump_if(Cond::EQUAL, destination);
         } else if args.is_empty() {
             let cond = self.test(condition);

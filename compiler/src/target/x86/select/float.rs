@@ -177,7 +177,6 @@ impl Selector<'_> {
 
     /// The low 16 bits of all lanes, end to end in the low half of each register.
     pub(super) fn packed_halves(&mut self, value: Value) -> Operand {
-        const EVEN_QWORDS: u8 = 0x08;
         let unrounded = match self.body.args_of(value, Op::FConvert(F32, Float::F16)) {
             _ if self.shapes.is_half(value) => self.held(value, Form::Other),
             args => args.map(|args| self.vector(args[0])),
@@ -192,15 +191,32 @@ impl Selector<'_> {
             let vector = self.vector(value);
             return self.op(Asm::Pmovdw, &[vector]);
         }
-        let (source, offset) =
-            self.body.as_shifted(value, 16).filter(|shifted| shifted.1 % 8 == 0).unwrap_or((value, 0));
-        let control = self.byte_control(|place, byte| (place % 2 * 2 + byte / 2) * 4 + offset as u8 / 8 + byte % 2);
-        let vector = self.vector(source);
-        let in_each_half = self.op(Asm::Pshufb, &[vector, control]);
-        if self.shape(source).is_uniform() {
-            in_each_half
-        } else {
-            self.op_imm(Asm::Permq, &[in_each_half], EVEN_QWORDS)
+        let shifted =
+            self.body.as_shifted(value, 16).filter(|&(source, offset)| offset == 16 && self.body.max(source) > 0xffff);
+        match shifted.filter(|&(source, _)| !source.is_constant() && !self.shapes.is_half(source)) {
+            Some((source, _)) => {
+                let both = self.sorted_words(source);
+                self.op_imm(Asm::Extract128, &[both], 1)
+            }
+            None => self.sorted_words(value),
         }
+    }
+
+    /// All lanes' low words and then their high words, so that a pair of `f16` shares the shuffles.
+    fn sorted_words(&mut self, value: Value) -> Operand {
+        const INTERLEAVE: u8 = 0xd8;
+        if let Some(bits) = self.body.bits(value) {
+            return self.splat((bits as u32 & 0xffff) * 0x1_0001);
+        }
+        self.form(value, Form::Other, |this| {
+            let vector = this.vector(value);
+            if this.shape(value).is_uniform() {
+                let control = this.byte_control(|place, byte| place / 4 % 2 * 2 + byte % 2);
+                return this.op(Asm::Pshufb, &[vector, control]);
+            }
+            let control = this.byte_control(|place, byte| (place % 2 * 2 + byte / 2) * 4 + (place & 2) + byte % 2);
+            let in_each_half = this.op(Asm::Pshufb, &[vector, control]);
+            this.op_imm(Asm::Permq, &[in_each_half], INTERLEAVE)
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! Loads. None uses a gather instruction: those are slow on most processors, and fetch only one
 //! dword where a lane often wants four.
 
-use super::address::{Address, Dwords, Place, Spread};
+use super::address::{Address, Dwords, Offsets, Place, Spread};
 use super::emit::{Mem, WORKSPACE, imm};
 use super::vector::ZERO_BYTE;
 use super::{Form, Held, Selector};
@@ -28,7 +28,7 @@ impl Selector<'_> {
         let address = Address::new(inst, access.space, access.bytes.into());
         let dwords = match self.spread(&address).map(|spread| (plan(&spread, address.bytes), spread)) {
             _ if address.space == Space::Scratch => self.load_scratch(&address),
-            _ if !self.has_common_base(&address) => self.load_each_lane(&address),
+            _ if self.needs_loop(&address) => self.load_each_lane(&address),
             Some((plan, spread)) if plan != Plan::LaneByLane || self.shape(address.offset).is_cheap_to_test() => {
                 let known = |this: &mut Self, origin: Operand| {
                     let mem = this.spread_place(&address, &spread, origin, &[]);
@@ -97,7 +97,7 @@ impl Selector<'_> {
                 smallvec![self.read_vector(asm, self.geometry.width(), mem, bytes)]
             }
             Plan::Windows(starts) => self.load_windows(mem, spread, starts, bytes),
-            Plan::LaneByLane => self.load_lanes(&Place { mem, spread: Some(spread), signed: false }, bytes),
+            Plan::LaneByLane => self.load_lanes(&Place { mem, offsets: Offsets::Known(spread) }, bytes),
         }
     }
 
@@ -153,7 +153,7 @@ impl Selector<'_> {
 
     fn load_two_qwords(&mut self, place: &Place, lane: u32) -> Piece {
         let first = self.lane_of(place, lane);
-        if place.spread.is_some_and(|spread| spread.offsets[lane as usize] + 8 == spread.offsets[lane as usize + 1]) {
+        if place.follows(lane + 1, 8) {
             return Piece::Memory(first);
         }
         let (low, both) = (self.read(Asm::Movq, Xmm, first), self.register(File::Vector));
@@ -219,7 +219,7 @@ impl Selector<'_> {
 
     pub(super) fn load_scratch_row(&mut self, mem: Mem, staged: bool) -> Operand {
         if staged {
-            return self.load_lanes(&Place { mem, spread: None, signed: false }, 4)[0];
+            return self.load_lanes(&Place { mem, offsets: Offsets::Staged }, 4)[0];
         }
         self.read_vector(Asm::Movups, self.geometry.width(), mem, 4)
     }

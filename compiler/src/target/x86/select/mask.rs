@@ -59,6 +59,15 @@ impl Selector<'_> {
         Mask::new(bits, Value::ROOT)
     }
 
+    /// Turns off the lanes in which `condition` does not hold. Sets the zero flag if none is left.
+    pub(super) fn restrict(&mut self, condition: Lanes, at: Value) {
+        let is_the_mask = self.mask_is_full() && !condition.inverted;
+        self.mask = Mask::new(self.active_bits(condition), at);
+        if is_the_mask {
+            self.mask.lanes = Held { operand: condition.operand, scope: self.scope };
+        }
+    }
+
     pub(super) fn mask_is_full(&self) -> bool {
         number(self.mask.bits) == Some(self.geometry.all_lanes())
     }

@@ -165,6 +165,9 @@ impl Selector<'_> {
             op if op.is_convergent() => self.subgroup(at, inst),
             _ if self.shape(at).is_derived() => {}
             _ if self.shape(at).in_vector => self.vector_instruction(at, inst),
+            _ if inst.ty == Ty::B32 && self.shape(at).has_zero_origin() => {
+                self.hold(at, Form::Scalar, Operand::immediate(0))
+            }
             _ => {
                 let origin = self.scalar_instruction(inst);
                 self.hold(at, Form::Scalar, origin);
@@ -325,7 +328,8 @@ impl Selector<'_> {
 
     /// Starts a block. The one before it must have ended with a jump.
     fn bind(&mut self, label: BlockLabel) {
-        self.program.blocks[label.0 as usize] = self.program.function.start_block(self.loops.len() as u32);
+        let depth = if self.in_cold_code { 0 } else { self.loops.len() as u32 };
+        self.program.blocks[label.0 as usize] = self.program.function.start_block(depth);
         self.program.cold.push(self.in_cold_code);
     }
 }

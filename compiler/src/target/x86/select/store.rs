@@ -1,7 +1,7 @@
 //! Stores.
 
 use super::Selector;
-use super::address::{Address, Dwords, Place, Spread};
+use super::address::{Address, Dwords, Offsets, Place, Spread};
 use super::emit::{Mem, WORKSPACE, imm};
 use crate::ir::{Access, Inst, Op, Space, Ty, Value};
 use crate::machine::{File, Operand};
@@ -19,7 +19,7 @@ impl Selector<'_> {
         if self.shape(address.base).is_uniform() && self.shape(address.offset).is_uniform() {
             return self.store_once(&address, value, &data);
         }
-        if !self.has_common_base(&address) {
+        if self.needs_loop(&address) {
             return self.store_each_lane(&address, &data);
         }
         let scatter = |this: &mut Self| {
@@ -65,7 +65,7 @@ impl Selector<'_> {
     fn store_spread(&mut self, address: &Address, spread: &Spread, origin: Operand, value: Value, data: &[Operand]) {
         if address.bytes > 4 || address.bytes == 1 || !spread.has_stride(address.bytes) {
             let mem = self.spread_place(address, spread, origin, data);
-            return self.store_lanes(&Place { mem, spread: Some(spread), signed: false }, address.bytes, data);
+            return self.store_lanes(&Place { mem, offsets: Offsets::Known(spread) }, address.bytes, data);
         }
         let vector = if address.bytes == 2 { self.packed_halves(value) } else { data[0] };
         let mem = self.spread_place(address, spread, origin, data);
@@ -107,9 +107,7 @@ impl Selector<'_> {
 
     /// Stores the lanes that one 128 bits of a register hold.
     fn store_quad(&mut self, place: &Place, bytes: u32, register: Operand, quad: u32, lanes: std::ops::Range<u32>) {
-        let follows =
-            |spread: &Spread, lane: u32| spread.offsets[lane as usize] == spread.offsets[lane as usize - 1] + bytes;
-        let is_contiguous = place.spread.is_some_and(|spread| lanes.clone().skip(1).all(|lane| follows(spread, lane)));
+        let is_contiguous = lanes.clone().skip(1).all(|lane| place.follows(lane, bytes));
         if bytes == 16 || (bytes >= 4 && is_contiguous) {
             let mem = self.lane_of(place, lanes.start);
             return match quad {
@@ -156,7 +154,7 @@ impl Selector<'_> {
             let old = if self.mask_is_full() { dword } else { self.load_scratch_row(mem, staged) };
             let merged = self.where_active(dword, old);
             if staged {
-                self.store_lanes(&Place { mem, spread: None, signed: false }, 4, &[merged]);
+                self.store_lanes(&Place { mem, offsets: Offsets::Staged }, 4, &[merged]);
             } else {
                 self.write_vector(mem, merged);
             }

@@ -34,7 +34,7 @@ impl Selector<'_> {
         self.hold(at, Form::Other, high);
     }
 
-    fn qwords(&mut self, value: Value) -> Pair {
+    pub(super) fn qwords(&mut self, value: Value) -> Pair {
         if let Some(bits) = self.body.bits(value) {
             return [self.splat_qword(bits); 2];
         }
@@ -55,11 +55,11 @@ impl Selector<'_> {
         self.op_imm(Asm::Shufps, &qwords, 0xdd)
     }
 
-    fn unpacked(&mut self, low: Operand, high: Operand) -> Pair {
+    pub(super) fn unpacked(&mut self, low: Operand, high: Operand) -> Pair {
         [self.op(Asm::Unpackld, &[low, high]), self.op(Asm::Unpackhd, &[low, high])]
     }
 
-    fn each(&mut self, asm: Asm, a: Pair, b: Pair) -> Pair {
+    pub(super) fn each(&mut self, asm: Asm, a: Pair, b: Pair) -> Pair {
         [0, 1].map(|n| self.op(asm, &[a[n], b[n]]))
     }
 

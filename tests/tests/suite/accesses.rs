@@ -1,0 +1,123 @@
+//! Every way in which the x86-64 back ends tell lanes' addresses apart, at every size, under full
+//! and partial masks, and at the ends of buffers.
+
+use wavejit_compiler::{SpecValue, Target};
+use wavejit_tests::harness::{self, Job, bytes};
+use wavejit_tests::tools;
+
+const ELEMENTS: [(&str, usize); 6] =
+    [("uint8_t", 1), ("uint16_t", 2), ("uint", 4), ("uvec2", 8), ("uvec3", 12), ("uvec4", 16)];
+const INDICES: u32 = 14;
+const SHARED: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Memory {
+    Buffer,
+    /// Ends before the last indices.
+    RobustBuffer,
+    Shared,
+}
+
+#[derive(Debug)]
+struct Case {
+    memory: Memory,
+    index: u32,
+    condition: u32,
+    invocations: u32,
+    start: u32,
+    divisor: u32,
+}
+
+impl Case {
+    fn index(&self, id: u32) -> u32 {
+        let Self { start, divisor, .. } = *self;
+        match self.index {
+            0 => start + id,
+            1 => id.wrapping_sub(3),
+            2 => start,
+            3 => 2 * id + start,
+            4 => 100 - id,
+            5 => id / 4 * 9 + id % 4,
+            6 => (start + id) / 2,
+            7 => (start + 8 * id) / 32 * 5 + id % 4,
+            8 => id.saturating_sub(2).min(40),
+            9 => id / divisor * 20 + id % divisor,
+            10 => id * divisor,
+            11 => id ^ 1,
+            12 => id.wrapping_sub(4) / 4,
+            _ => id * id % 101,
+        }
+    }
+
+    fn picked(&self) -> impl Iterator<Item = u32> {
+        (0..self.invocations).filter(|&id| match self.condition {
+            0 => true,
+            1 => id >= 4,
+            2 => id % 3 == 1 && id > 3,
+            _ => id >= 4 && id < self.start + 18,
+        })
+    }
+
+    fn check(&self, module: &[u8], size: usize, target: Target) {
+        let highest = self.picked().map(|id| self.index(id) as usize).max().unwrap_or(0);
+        // A buffer ends with the last element that is meant to be touched, right before a guard page.
+        let length = match self.memory {
+            Memory::Buffer => ((highest + 2) * size).next_multiple_of(4),
+            Memory::RobustBuffer => (highest * size * 2 / 3).next_multiple_of(4) + 4,
+            Memory::Shared => SHARED * size,
+        };
+        let source: Vec<u8> = (0..length).map(|at| (at * 7 % 251) as u8 + 1).collect();
+        let byte = |index: u32, n: usize| source.get(index as usize * size + n).copied().unwrap_or(0);
+        let buffers = vec![source.clone(), vec![0xee; 48 * size], vec![0xee; length]];
+        let mut expected = buffers.clone();
+        if self.memory == Memory::Shared {
+            expected[2].clone_from(&source);
+        }
+        for (id, n) in self.picked().flat_map(|id| (0..size).map(move |n| (id, n))) {
+            expected[1][id as usize * size + n] = byte(self.index(id), n);
+            if let Some(stored) = expected[2].get_mut(self.index(id) as usize * size + n) {
+                *stored = byte(self.index(id) + 1, n);
+            }
+        }
+
+        let values = [self.invocations, self.index, self.condition, (self.memory == Memory::Shared).into()];
+        let specialization = (0..).zip(values).map(|(id, bits)| SpecValue { id, bits: bits.into() }).collect();
+        let job = Job {
+            module: module.into(),
+            specialization,
+            buffers,
+            push_constants: bytes([self.start, self.divisor]),
+            groups: 1,
+        };
+        let mut options = harness::checked(target);
+        options.robustness.storage_buffers = self.memory == Memory::RobustBuffer;
+        assert!(job.run(options).unwrap() == expected, "{size} bytes, {self:?}");
+    }
+}
+
+fn loads_and_stores(target: Target) {
+    let mut random = fastrand::Rng::with_seed(1);
+    for (element, size) in ELEMENTS {
+        let source = include_str!("../../shaders/accesses.comp");
+        let module = tools::glsl(&source.replacen('\n', &format!("\n#define ELEMENT {element}\n"), 1));
+        for index in 0..INDICES {
+            for memory in [Memory::Buffer, Memory::RobustBuffer, Memory::Shared] {
+                // Index 1 and 12 wrap below zero in the first lanes, which then have to be off.
+                let condition = random.u32(u32::from(matches!(index, 1 | 12))..4);
+                let invocations = [6, 24, 29, 32, 48][random.usize(..5)];
+                let (start, divisor) = ([0, 5, 32][random.usize(..3)], [1, 3, 8][random.usize(..3)]);
+                Case { memory, index, condition, invocations, start, divisor }.check(&module, size, target);
+            }
+        }
+    }
+}
+
+#[test]
+fn avx2() {
+    loads_and_stores(Target::Avx2);
+}
+
+#[test]
+fn avx512_native_or_emulated() {
+    loads_and_stores(Target::Avx512);
+}
