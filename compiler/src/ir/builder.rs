@@ -117,7 +117,7 @@ impl Builder {
     }
 
     #[inline]
-    fn number(&mut self, inst: Inst) -> Value {
+    pub(super) fn number(&mut self, inst: Inst) -> Value {
         let (slot, tag) = self.number_slot(&inst);
         let found = Value(self.numbers[slot] & VALUE_BITS);
         if found != Value::ROOT && self.is_visible(found) {
@@ -146,7 +146,7 @@ impl Builder {
             let entry = self.numbers[slot];
             let is_equal = |other: &Inst| {
                 (other.args, other.imm, other.flags, other.ty) == (inst.args, inst.imm, inst.flags, inst.ty)
-                    && other.op.is(inst.op)
+                    && other.op == inst.op
             };
             if entry == 0 || (entry & !VALUE_BITS == tag && is_equal(&self[Value(entry & VALUE_BITS)])) {
                 return (slot, tag);

@@ -28,6 +28,7 @@ mod rewriter;
 mod shorthand;
 pub mod text;
 pub mod verify;
+mod words;
 
 pub use builder::Builder;
 pub use op::*;
@@ -282,7 +283,7 @@ impl Body {
     /// The operands of `value`, if `op` computes it.
     #[inline(always)]
     pub fn args_of(&self, value: Value, op: Op) -> Option<[Value; 3]> {
-        self.def(value).filter(|inst| inst.op.is(op)).map(|inst| inst.args)
+        self.def(value).filter(|inst| inst.op == op).map(|inst| inst.args)
     }
 
     /// The operands of `value`, if `op` computes it from a value and a constant.
@@ -292,12 +293,17 @@ impl Body {
         Some((left, self.bits(right)?))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operands<'a>(&'a self, inst: &'a Inst) -> &'a [Value] {
-        if inst.op.has_list() {
-            &self.lists[inst.args[0].index()..inst.args[1].index()]
-        } else {
-            &inst.args[..inst.op.arity()]
+        let [a, b, c] = inst.args;
+        match inst.op {
+            op if op.has_list() => &self.lists[a.index()..b.index()],
+            Op::If => &inst.args[..1],
+            // Counting takes no branch, which a switch on the operation would often mispredict.
+            _ => {
+                &inst.args
+                    [..usize::from(a != Value::NONE) + usize::from(b != Value::NONE) + usize::from(c != Value::NONE)]
+            }
         }
     }
 

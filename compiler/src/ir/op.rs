@@ -1,53 +1,9 @@
 //! The operations. `eval` defines what the arithmetic ones compute.
 
-/// A word in an operation's text form, such as the `f32` in `fadd.f32`.
-pub trait Suffix: Sized {
-    fn write(&self, text: &mut String);
-    fn read<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Self>;
-}
-
-impl Suffix for u8 {
-    fn write(&self, text: &mut String) {
-        text.push_str(&format!(".{self}"));
-    }
-
-    fn read<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
-        words.next()?.parse().ok()
-    }
-}
-
-/// Declares an enum together with the way it prints and parses.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident {
-        $($(#[$variant_doc:meta])* $variant:ident $(($($field:ident: $ty:ty),+))? = $word:literal,)+
-    }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum $name {
-            $($(#[$variant_doc])* $variant $(($($ty),+))?,)+
-        }
-
-        impl Suffix for $name {
-            fn write(&self, text: &mut String) {
-                match self {
-                    $(Self::$variant $(($($field),+))? => {
-                        text.push_str(concat!(".", $word));
-                        $($($field.write(text);)+)?
-                    })+
-                }
-            }
-
-            fn read<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
-                Some(match words.next()? {
-                    $($word => Self::$variant $(($(<$ty>::read(words)?),+))?,)+
-                    _ => return None,
-                })
-            }
-        }
-    };
-}
+use super::words::{Suffix, words};
 
 words! {
+    @inline_eq
     /// Integer operations take `B32` or `B64` unless they say otherwise. Division by zero and
     /// shifts by the width or more give some value and never trap.
     Op {
@@ -417,12 +373,6 @@ impl Suffix for Relation {
 }
 
 impl Op {
-    /// `==`, with the common case of different operations decided without a call.
-    #[inline(always)]
-    pub fn is(self, other: Self) -> bool {
-        std::mem::discriminant(&self) == std::mem::discriminant(&other) && self == other
-    }
-
     #[inline]
     pub fn has_list(self) -> bool {
         matches!(self, Self::Loop | Self::Break | Self::Continue | Self::Tuple)
@@ -464,7 +414,7 @@ impl Op {
     }
 
     /// Whether its value is a function of one lane's operands, and it can run anywhere.
-    #[inline]
+    #[inline(always)]
     pub fn is_arithmetic(self) -> bool {
         !(self.is_control()
             || self.is_convergent()

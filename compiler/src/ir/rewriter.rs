@@ -54,7 +54,7 @@ impl<'a> Rewriter<'a> {
                 return rewriter.step(at);
             }
             let inst = rewriter.translate(at);
-            let value = replace(rewriter.out, &inst).unwrap_or_else(|| rewriter.out.emit(inst));
+            let value = replace(rewriter.out, &inst).unwrap_or_else(|| rewriter.copy(at, inst));
             rewriter.set(at, value);
             at.next()
         });
@@ -101,12 +101,27 @@ impl<'a> Rewriter<'a> {
             return self.step_structure(at);
         }
         let inst = self.translate(at);
-        // Back ends count on operations of constants being folded.
-        let constant_bits = |args: [Value; 3]| [args[0].0, args[1].0, args[2].0].map(|arg| arg & Value::CONSTANT);
-        let keeps_form = !self.simplify && constant_bits(inst.args) == constant_bits(self.old[at].args);
-        let value = if keeps_form { self.out.push(inst) } else { self.out.emit(inst) };
+        let value = self.copy(at, inst);
         self.set(at, value);
         at.next()
+    }
+
+    /// Adds `inst`, the translation of `at`, with no more work than its new operands call for.
+    #[inline(always)]
+    fn copy(&mut self, at: Value, inst: Inst) -> Value {
+        let old = self.old[at].args;
+        let is_alike = |n: usize| match (self.old.def(old[n]), self.out.def(inst.args[n])) {
+            (Some(old), Some(new)) => !self.simplify || old.looks_like(new),
+            (old, _) => old.is_none(),
+        };
+        // Even a verbatim copy folds what gains a constant: back ends count on that.
+        if !(is_alike(0) && is_alike(1) && is_alike(2)) || self.simplify && inst.may_fold_again(old) {
+            self.out.emit(inst)
+        } else if self.simplify && inst.is_pure() {
+            self.out.number(inst)
+        } else {
+            self.out.push(inst)
+        }
     }
 
     fn step_structure(&mut self, at: Value) -> Value {
@@ -170,5 +185,24 @@ impl<'a> Rewriter<'a> {
 
     fn carry_flags(&mut self, old: Value, new: Value) {
         self.out.add_flags(new, self.old[old].flags.without(Flags::DIVERGENT.when(self.simplify)));
+    }
+}
+
+impl Inst {
+    /// Whether folding would see in the one what it saw in the other. A wrong yes costs only a
+    /// missed simplification.
+    #[inline(always)]
+    fn looks_like(&self, other: &Self) -> bool {
+        let constant = |inst: &Self| inst.args[1].max(Value(Value::CONSTANT - 1));
+        std::mem::discriminant(&self.op) == std::mem::discriminant(&other.op)
+            && self.max == other.max
+            && constant(self) == constant(other)
+    }
+
+    /// Whether its operands, once `old`, have met or changed their order.
+    #[inline(always)]
+    fn may_fold_again(&self, old: [Value; 3]) -> bool {
+        let [a, b, c] = self.args;
+        a.cmp(&b) != old[0].cmp(&old[1]) || (b == c) != (old[1] == old[2]) || self.op == Op::Copy
     }
 }

@@ -20,7 +20,10 @@ pub fn structure(body: &Body) -> Result<()> {
         let require = |holds: bool, what: &str| if holds { Ok(()) } else { Err(fault(body, at, what)) };
         let operands = body.operands(inst);
         let sees = |operand: &Value| operand.is_constant() || (*operand < at && visible[operand.index()]);
-        require(!operands.contains(&Value::NONE), "a missing operand")?;
+        require(
+            !operands.contains(&Value::NONE) && (inst.op.has_list() || operands.len() == inst.op.arity()),
+            "a missing operand",
+        )?;
         require(inst.op == Op::Recall || operands.iter().all(sees), "an operand out of scope")?;
         require(well_typed(body, inst), "ill-typed")?;
         require(reachable != matches!(inst.op, Op::Else | Op::End), "an arm must end at its one unconditional jump")?;

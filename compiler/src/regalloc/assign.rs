@@ -96,12 +96,9 @@ impl Assignment {
         let (word, bits) = words(ranges[0]).next().unwrap_or_default();
         let row = &self.busy[word * self.stride..][..self.stride];
         let misaligned = rules.alignment(register.count) as usize - 1;
-        let fits = |&first: &usize| {
-            row.get(first + lead).is_some_and(|busy| busy & bits == 0)
-                && first & misaligned == 0
-                && units.iter().zip(first..).all(|(ranges, register)| self.is_free(register, ranges))
-        };
-        let any = || rules.registers[skip..].iter().map(|&first| usize::from(first)).find(fits);
+        let may_fit = |&first: &usize| row.get(first + lead).is_some_and(|busy| busy & bits == 0);
+        let fits = |&first: &usize| first & misaligned == 0 && self.are_free(first, units);
+        let any = || rules.registers[skip..].iter().map(|&first| usize::from(first)).filter(may_fit).find(fits);
         let found = match groups.places[group] {
             Place::Require(first) => Some(first.into()),
             Place::Prefer(first) => Some(first.into()).filter(fits).or_else(any),
@@ -116,6 +113,11 @@ impl Assignment {
         self.registers[register.first_unit as usize] = first as u32;
         self.used = self.used.max((first + units.len()) as u32);
         true
+    }
+
+    #[inline(never)]
+    fn are_free(&self, first: usize, units: &[Ranges]) -> bool {
+        units.iter().zip(first..).all(|(ranges, register)| self.is_free(register, ranges))
     }
 
     #[inline]

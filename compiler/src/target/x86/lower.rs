@@ -16,7 +16,7 @@ pub fn lower(out: &mut Builder, inst: &Inst, options: &Options) -> Option<Value>
         Op::TrailingZeros | Op::LeadingZeros => count_zeros(out, inst.op, a),
         Op::BitReverse => reverse_bits(out, a),
         Op::FNeg(_) | Op::FAbs(_) => return None,
-        NARROW | WIDEN => {
+        op if op == NARROW || op == WIDEN => {
             let converted = if inst.op == WIDEN { flush_half(out, a) } else { a };
             let converted = out.op_with(inst.op, &[converted], inst.flags);
             if inst.op == NARROW { flush_half(out, converted) } else { converted }

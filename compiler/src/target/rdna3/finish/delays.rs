@@ -54,21 +54,25 @@ impl Delays {
             self.open = None;
             return;
         }
-        let read = group
-            .iter()
-            .flat_map(Line::sources)
-            .flat_map(|&source| registers(source))
-            .map(|register| self.writes[register]);
-        let latest = read
-            .filter(|write| write.time > self.ready && self.stalls(write, op.is_valu()))
-            .max_by_key(|write| write.time);
-        if let Some(write) = latest {
-            let back = self.counts[usize::from(write.is_trans)] + 1 - write.number;
+        let mut latest = Write::default();
+        for line in group {
+            // The halves of a pair of registers are nearly always written together.
+            for write in line
+                .sources()
+                .iter()
+                .filter_map(|&source| registers(source).next())
+                .map(|register| self.writes[register])
+            {
+                latest = if write.time > latest.time { write } else { latest };
+            }
+        }
+        if latest.time > self.ready && self.stalls(&latest, op.is_valu()) {
+            let back = self.counts[usize::from(latest.is_trans)] + 1 - latest.number;
             self.announce(
-                if write.number == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(write.is_trans) },
+                if latest.number == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(latest.is_trans) },
                 lines,
             );
-            self.ready = write.time;
+            self.ready = latest.time;
         }
 
         let is_trans = op.has(TRANS);
@@ -78,8 +82,11 @@ impl Delays {
             number: if op.is_valu() { self.counts[usize::from(is_trans)] } else { 0 },
             is_trans,
         };
-        for &result in group.iter().flat_map(Line::results) {
-            self.writes[registers(result)].fill(write);
+        for line in group {
+            line.results()
+                .iter()
+                .flat_map(|&result| registers(result))
+                .for_each(|register| self.writes[register] = write);
         }
     }
 

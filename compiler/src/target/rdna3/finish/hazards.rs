@@ -61,6 +61,9 @@ impl Hazards {
             }
             return false;
         }
+        if wave_size == 32 && self.0.is_empty() && !line.op().has(TRANS) {
+            return false;
+        }
         // These keep some of their result's lanes, and so read it.
         let keeps_lanes = line.instr.has(flag::DPP) || matches!(line.op(), v_writelane_b32 | v_permlanex16_b32);
         let sources = || group.iter().flat_map(|line| if keeps_lanes { line.operands() } else { line.sources() });

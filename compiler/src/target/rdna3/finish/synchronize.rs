@@ -83,7 +83,7 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
                     delays.forget();
                 }
                 delays.before(group, lines);
-                lines.extend_from_slice(group);
+                group.iter().for_each(|&line| lines.push(line));
                 now.waits.after(line);
                 if wave_size == 64
                     && let Some(fix) = now.mask_reads.fix_after(line)

@@ -4,6 +4,7 @@ use super::{Line, REGISTERS, meet, registers};
 use crate::target::rdna3::isa::Format;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::operand::{NULL, OFF, scalar};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// A count of this or more waits for nothing.
@@ -23,7 +24,7 @@ struct Pending {
 
 #[derive(Clone, Default)]
 pub struct Waits {
-    pending: Vec<Pending>,
+    pending: SmallVec<[Pending; 4]>,
     /// One bit for each register in `pending`.
     owned: [u64; REGISTERS / 64],
     issued: [u32; 2],

@@ -11,23 +11,25 @@ use crate::machine::{File, Opcode, Operand, Path};
 use crate::target::rdna3::isa::Mnemonic;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::operand::OFF;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// An edge whose target block does not exist yet.
 struct Arrival {
     from: u32,
     path: Path,
     /// The instruction that jumps there, if any.
-    branch: Option<usize>,
+    branch: Option<u32>,
 }
+
+type Arrivals = SmallVec<[Arrival; 4]>;
 
 pub struct Region {
     opener: Value,
     /// A loop's first block.
     header: u32,
     /// Edges to the start of an `if`'s second arm, and to the region's end.
-    to_else: Vec<Arrival>,
-    to_end: Vec<Arrival>,
+    to_else: Arrivals,
+    to_end: Arrivals,
     /// Whether the wave is in the first arm of an `if` whose second it must run too.
     owes_else: bool,
 }
@@ -75,7 +77,8 @@ impl Selector<'_> {
     }
 
     fn open(&mut self, at: Value, inst: &Inst) {
-        let mut region = Region { opener: at, header: 0, to_else: Vec::new(), to_end: Vec::new(), owes_else: false };
+        let mut region =
+            Region { opener: at, header: 0, to_else: Arrivals::new(), to_end: Arrivals::new(), owes_else: false };
         // Lanes add themselves to a divergent region's masks as they leave it.
         for result in self.body.phis(inst.link()) {
             if self.is_gathered(result) {
@@ -146,7 +149,7 @@ impl Selector<'_> {
         if !std::mem::take(&mut self.innermost().owes_else) {
             return self.land(at, arrivals);
         }
-        let (lanes, mut wave): (Vec<_>, _) = arrivals.into_iter().partition(|arrival| arrival.path == Path::Lane);
+        let (lanes, mut wave): (Arrivals, _) = arrivals.into_iter().partition(|arrival| arrival.path == Path::Lane);
         self.land(at, std::mem::take(&mut wave));
         let sources = [self.home(opener.previous()), self.source(condition)];
         self.salu_into(self.for_masks(s_and_not1_b32), self.exec(), &sources);
@@ -175,7 +178,7 @@ impl Selector<'_> {
         let (wave, lanes) = (self.branch(s_branch, Path::Wave), self.arrival(Path::Lane));
         self.send(inst.link(), Some(wave), lanes);
         if let Some(staying) = staying {
-            self.land(at, vec![staying]);
+            self.land(at, smallvec![staying]);
         }
     }
 
@@ -197,7 +200,7 @@ impl Selector<'_> {
         };
         let skip = inst.flags.has(Flags::SKIP).then(|| self.branch(s_cbranch_execz, Path::Wave));
         self.send(inst.link(), skip, lanes);
-        self.land(at, vec![self.arrival(Path::Wave), staying]);
+        self.land(at, smallvec![self.arrival(Path::Wave), staying]);
     }
 
     /// Narrows EXEC to the lanes where `condition` is as given.
@@ -292,7 +295,7 @@ impl Selector<'_> {
 
     fn branch(&mut self, op: Mnemonic, path: Path) -> Arrival {
         self.emit(op, &[]);
-        Arrival { branch: Some(self.code.insts.len() - 1), ..self.arrival(path) }
+        Arrival { branch: Some(self.code.insts.len() as u32 - 1), ..self.arrival(path) }
     }
 
     fn fall_through(&mut self, at: Value, path: Path) -> u32 {
@@ -302,11 +305,11 @@ impl Selector<'_> {
     }
 
     /// Starts the block that these edges lead to.
-    fn land(&mut self, at: Value, arrivals: Vec<Arrival>) {
+    fn land(&mut self, at: Value, arrivals: Arrivals) {
         let block = self.start_block(at);
         for Arrival { from, path, branch } in arrivals {
             self.code.edge(from, block, path);
-            if let Some(Opcode::Target(instr)) = branch.map(|index| &mut self.code.insts[index].opcode) {
+            if let Some(Opcode::Target(instr)) = branch.map(|index| &mut self.code.insts[index as usize].opcode) {
                 instr.imm = block;
             }
         }

@@ -104,15 +104,14 @@ impl Halves {
     /// The waiting operation that suits `operands` best. One source may have to be packed first,
     /// if another is already a pair.
     fn find_partner(&self, op: Op, operands: [Half; 3]) -> Option<usize> {
-        let suitable = self.waiting.iter().enumerate().filter(|(_, other)| other.0.is(op)).filter_map(
-            |(index, (_, lows, low))| {
+        let suitable =
+            self.waiting.iter().enumerate().filter(|(_, other)| other.0 == op).filter_map(|(index, (_, lows, low))| {
                 let (mismatches, highs) = line_up(lows, operands);
                 let continues_pair =
                     lows.iter().zip(highs).any(|(low, high)| low.dword == high.dword && low.high != high.high);
                 let is_ready = highs.iter().all(|high| high.dword < *low || high.dword.is_constant());
                 (is_ready && mismatches <= usize::from(continues_pair)).then_some((mismatches, index))
-            },
-        );
+            });
         suitable.min().map(|(_, index)| index)
     }
 
