@@ -3,8 +3,11 @@
 use super::FileRules;
 use super::coalesce::Groups;
 use super::liveness::{Liveness, Range, Ranges};
+use super::spill::Temporary;
 use crate::machine::{Function, Place};
 use crate::passes::reset;
+use smallvec::SmallVec;
+use std::cmp::Reverse;
 
 #[derive(Default)]
 pub struct Assignment {
@@ -126,6 +129,55 @@ impl Assignment {
             && ranges
                 .iter()
                 .all(|&range| words(range).all(|(word, bits)| self.busy[word * self.stride + register] & bits == 0))
+    }
+
+    /// Takes the register back from a group of one unit.
+    pub fn release(&mut self, unit: usize, ranges: &Ranges) {
+        let register = self.registers[unit] as usize;
+        ranges
+            .iter()
+            .flat_map(|&range| words(range))
+            .for_each(|(word, bits)| self.busy[word * self.stride + register] &= !bits);
+    }
+
+    /// Finds a free register for each of one instruction's temporaries, and tells `found`.
+    pub fn find_temporaries(
+        &self,
+        rules: &FileRules,
+        temporaries: &mut [Temporary],
+        mut found: impl FnMut(u32, u8),
+    ) -> Option<()> {
+        temporaries.sort_by_key(|temporary| Reverse(temporary.points));
+        let mut taken: SmallVec<[(u8, u8); 8]> = SmallVec::new();
+        for &mut Temporary { at, unit, points } in temporaries {
+            let row = &self.busy[at as usize / 32 * self.stride..][..self.stride];
+            let register = *rules.registers.iter().find(|&&register| {
+                (row[usize::from(register)] >> (2 * at % 64)) as u8 & points == 0
+                    && taken.iter().all(|other| other.0 != register || other.1 & points == 0)
+            })?;
+            taken.push((register, points));
+            found(unit, register);
+        }
+        Some(())
+    }
+
+    /// Completes an assignment that has been spread, after spilling. Returns whether there was room.
+    pub fn place_temporaries<T>(
+        &mut self,
+        code: &Function<T>,
+        rules: &FileRules,
+        temporaries: &mut [Temporary],
+    ) -> bool {
+        let (mut registers, mut used) = (std::mem::take(&mut self.registers), self.used);
+        registers.resize(code.register_of.len(), 0);
+        let fits = temporaries.chunk_by_mut(|a, b| a.at == b.at).all(|temporaries| {
+            let place = |unit: u32, register: u8| {
+                (registers[unit as usize], used) = (register.into(), used.max(u32::from(register) + 1))
+            };
+            self.find_temporaries(rules, temporaries, place).is_some()
+        });
+        (self.registers, self.used) = (registers, used);
+        fits
     }
 
     /// Passes each group's registers on to all its units.

@@ -3,7 +3,8 @@
 //! 1. `liveness` gives each unit its exact ranges along the file's path.
 //! 2. `coalesce` joins registers that a copy connects and whose ranges do not overlap.
 //! 3. `assign` gives each group the first registers that are free throughout.
-//! 4. If some find none, `spill` moves the least used groups to slots, and it starts over.
+//! 4. If some find none, `spill` moves the least used groups to slots, and it starts over. In a
+//!    file without tuples, `evict` makes that needless.
 //!
 //! A group keeps one place for life, so no edge ever needs a fix-up. `check` proves the outcome
 //! from the code alone.
@@ -11,6 +12,7 @@
 mod assign;
 mod check;
 mod coalesce;
+mod evict;
 mod liveness;
 mod spill;
 
@@ -18,6 +20,7 @@ use crate::machine::{File, Function, Opcode, Operand, Path, Role};
 use crate::{Error, ErrorKind, Result};
 use assign::Assignment;
 use coalesce::Groups;
+use evict::Eviction;
 use liveness::Liveness;
 use spill::Spiller;
 
@@ -88,34 +91,41 @@ impl Allocator {
         let original = verify.then(|| code.clone());
         let Self { liveness, groups, assignment, spiller } = self;
         spiller.start(code);
+        let has_no_tuples = code.registers.iter().all(|register| register.file != rules.file || register.count == 1);
+        let mut live_across = Vec::new();
         for round in 0.. {
             liveness.compute(code, rules);
             groups.coalesce(code, rules, liveness);
-            if round == 0 && assignment.in_order(code, rules, groups, liveness) {
-                break;
-            }
-            let order = spiller.by_priority(code, rules, groups, liveness);
-            let homeless = assignment.by_priority(code, rules, groups, liveness, &order, round);
-            if homeless.is_empty() {
-                break;
+            let mut homeless = Vec::new();
+            if round > 0 || !assignment.in_order(code, rules, groups, liveness) {
+                let order = spiller.by_priority(code, rules, groups, liveness);
+                homeless = assignment.by_priority(code, rules, groups, liveness, &order, round);
+                if has_no_tuples && !homeless.is_empty() {
+                    Eviction { code, rules, liveness, spiller, order: &order }.make_room(
+                        groups,
+                        assignment,
+                        &mut homeless,
+                    );
+                }
             }
             if homeless.iter().any(|&group| !spiller.can_spill(code, group)) {
                 let message = format!("one instruction needs more {:?} registers than there are", rules.file);
                 return Err(Error::new(ErrorKind::LimitExceeded, message));
             }
+            let reporting = (0..code.insts.len()).filter(|&at| code.insts[at].reports_live);
+            live_across = reporting.map(|at| assignment.live_across(at)).collect();
+            assignment.spread(code, rules, groups);
+            if homeless.is_empty() {
+                break;
+            }
             spiller.spill(code, rules, groups, liveness, &homeless);
+            if has_no_tuples && assignment.place_temporaries(code, rules, &mut spiller.temporaries) {
+                break;
+            }
         }
 
-        let usage = Usage {
-            registers: assignment.registers_used(),
-            slots: spiller.slots(),
-            spilled: spiller.spilled_units(),
-            live_across: (0..code.insts.len())
-                .filter(|&at| code.insts[at].reports_live)
-                .map(|at| assignment.live_across(at))
-                .collect(),
-        };
-        assignment.spread(code, rules, groups);
+        let (registers, slots, spilled) = (assignment.registers_used(), spiller.slots(), spiller.spilled_units());
+        let usage = Usage { registers, slots, spilled, live_across };
         rename(code, rules, |unit| assignment.register_of(unit));
         if let Some(original) = original {
             let home = |unit: usize| spiller.home(unit).unwrap_or_else(|| Home::Register(assignment.register_of(unit)));
@@ -133,6 +143,8 @@ fn rename<T: Copy>(code: &mut Function<T>, rules: &FileRules, register_of: impl 
     for block in 0..code.blocks.len() {
         let insts = code.block_insts(block);
         code.blocks[block].first_inst = kept as u32;
+        // The slot and the register of a spill that has just happened.
+        let mut spilled = None;
         for at in insts {
             let inst = code.insts[at];
             let operands = &mut code.operands[inst.operands()];
@@ -140,9 +152,15 @@ fn rename<T: Copy>(code: &mut Function<T>, rules: &FileRules, register_of: impl 
                 operand.value = register_of(operand.value as usize);
             }
             let is_idle = match (inst.opcode, &*operands) {
+                (Opcode::Copy, &[to, from]) if spilled == Some((from, to.with_role(Role::Use))) => true,
                 (Opcode::Copy, &[to, from]) => rules.manages(to) && rules.manages(from) && to.value == from.value,
                 (Opcode::Undefined, operands) => operands.iter().all(|operand| operand.file == rules.file),
                 _ => false,
+            };
+            spilled = match (inst.opcode, &*operands) {
+                _ if is_idle => spilled,
+                (Opcode::Copy, &[to, from]) if to.role == Role::Slot && rules.manages(from) => Some((to, from)),
+                _ => None,
             };
             code.insts[kept] = inst;
             kept += usize::from(!is_idle);

@@ -24,8 +24,31 @@ struct Cost {
     immediate: Option<Operand>,
 }
 
+/// A register that holds a spilled operand during one instruction.
+#[derive(Clone, Copy)]
+pub struct Temporary {
+    /// The instruction's position before spilling.
+    pub at: u32,
+    pub unit: u32,
+    /// Bit 0 if it is needed as the instruction reads, bit 1 if as it writes.
+    pub points: u8,
+}
+
+impl Temporary {
+    pub fn new(at: usize, unit: u32, role: Role) -> Self {
+        let points = match role {
+            Role::Def => 0b10,
+            Role::Modify | Role::EarlyDef => 0b11,
+            _ => 0b01,
+        };
+        Self { at: at as u32, unit, points }
+    }
+}
+
 #[derive(Default)]
 pub struct Spiller {
+    /// Those of the last round, in order.
+    pub temporaries: Vec<Temporary>,
     /// Registers from this one on are the spiller's own.
     first_temporary: usize,
     /// By unit: the slot or the immediate that stands for it.
@@ -58,6 +81,11 @@ impl Spiller {
         } else {
             Home::Constant(replacement.value)
         })
+    }
+
+    /// Whether all that a group ever holds is one immediate.
+    pub fn is_constant(&self, group: usize) -> bool {
+        self.costs[group].immediate.is_some() && self.costs[group].writes == 1
     }
 
     pub fn can_spill<T>(&self, code: &Function<T>, group: usize) -> bool {
@@ -129,11 +157,12 @@ impl Spiller {
             |operand: &Operand| operand.file == rules.file && self.replacements[operand.value as usize].is_some();
         code.ties.retain(|pair| !pair.iter().any(is_spilled));
 
+        self.temporaries.clear();
         let old = std::mem::take(&mut code.insts);
         for block in 0..code.blocks.len() {
             let end = code.blocks.get(block + 1).map_or(old.len(), |next| next.first_inst as usize);
             let start = std::mem::replace(&mut code.blocks[block].first_inst, code.insts.len() as u32);
-            old[start as usize..end].iter().for_each(|&inst| self.rewrite(code, rules, inst));
+            (start as usize..end).for_each(|at| self.rewrite(code, rules, at, old[at]));
         }
     }
 
@@ -149,7 +178,7 @@ impl Spiller {
         let mut lives = Vec::new();
         for &group in homeless {
             let (register, cost) = (code.registers[group], self.costs[group]);
-            by_group[group] = cost.immediate.filter(|_| cost.writes == 1 && register.count == 1);
+            by_group[group] = cost.immediate.filter(|_| self.is_constant(group) && register.count == 1);
             if by_group[group].is_none() {
                 let ranges = liveness.ranges[register.first_unit as usize..][..register.count.into()].iter().flatten();
                 let (start, end) =
@@ -186,7 +215,7 @@ impl Spiller {
         Some(Operand { count: operand.count, ..first })
     }
 
-    fn rewrite<T: Copy>(&self, code: &mut Function<T>, rules: &FileRules, inst: Inst<T>) {
+    fn rewrite<T: Copy>(&mut self, code: &mut Function<T>, rules: &FileRules, at: usize, inst: Inst<T>) {
         let operands = code.operands_of(&inst);
         if operands.iter().all(|&operand| self.replacement(rules, operand).is_none()) {
             return code.insts.push(inst);
@@ -204,18 +233,20 @@ impl Spiller {
                 }
             } else if to.role == Role::Slot && to != from {
                 let temporary = code.register(rules.file, to.count.into());
+                self.temporaries.push(Temporary::new(at, temporary.value, Role::Use));
                 code.copy(temporary, from);
                 code.copy(to, temporary);
             }
         } else {
-            self.rewrite_operands(code, rules, inst, &operands);
+            self.rewrite_operands(code, rules, at, inst, &operands);
         }
     }
 
     fn rewrite_operands<T: Copy>(
-        &self,
+        &mut self,
         code: &mut Function<T>,
         rules: &FileRules,
+        at: usize,
         inst: Inst<T>,
         operands: &[Operand],
     ) {
@@ -229,6 +260,11 @@ impl Spiller {
             }
             let earlier = loaded.iter().find(|entry| operand.reads() && entry.0 == home).map(|entry| entry.1);
             let temporary = earlier.unwrap_or_else(|| code.register(rules.file, operand.count.into()));
+            let need = Temporary::new(at, temporary.value, operand.role);
+            match self.temporaries.iter_mut().rev().take(operands.len()).find(|other| other.unit == need.unit) {
+                Some(other) => other.points |= need.points,
+                None => self.temporaries.push(need),
+            }
             if operand.reads() && earlier.is_none() {
                 code.copy(temporary, home);
                 loaded.push((home, temporary));
