@@ -115,7 +115,9 @@ fn inherited(ty: Type, strict: bool) -> Vec<Case> {
         case(Glsl::Sqrt.into(), 1, |p, [x, ..]| p.sqrt(x)),
         case(Glsl::InverseSqrt.into(), 1, |p, [x, ..]| p.inverse_sqrt(x)),
         case(Glsl::FMix.into(), 3, |p, [x, y, a]| {
-            p.add(p.mul(x, p.sub(ONE, a)), p.mul(y, a)).hull(p.add(x, p.mul(p.sub(y, x), a)))
+            // The formula may be rearranged.
+            let expanded = p.add(p.sub(x, p.mul(x, a)), p.mul(y, a));
+            p.add(p.mul(x, p.sub(ONE, a)), p.mul(y, a)).hull(p.add(x, p.mul(p.sub(y, x), a))).hull(expanded)
         }),
         case(Glsl::SmoothStep.into(), 3, |p, [low, high, x]| {
             let t = corners([p.div(p.sub(x, low), p.sub(high, low))], |[t]| t.clamp(0.0, 1.0));

@@ -47,7 +47,7 @@ const RENAMED: &[(&str, &str)] = &[
 
 fn generic_opcode(encoded: &str) -> String {
     // These have no generic opcode with the same operands.
-    if encoded.starts_with("IMAGE_") {
+    if encoded.starts_with("IMAGE_") || encoded.starts_with("V_DUAL_") {
         return encoded.into();
     }
     let name = encoded.strip_suffix("_gfx11").unwrap_or(encoded);
@@ -111,11 +111,18 @@ fn operand(decoded: &str) -> String {
     }
 }
 
-/// The disassembler leaves out some trailing operands, and gives DPP one too many.
-fn operands(opcode: &str, instruction: &Instruction) -> Vec<String> {
+/// The disassembler leaves out some trailing operands, gives DPP one too many, and ties the
+/// accumulator of a pair's second half to the first.
+fn operands(opcode: &str, instruction: &Instruction, wave_size: u32) -> Vec<String> {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| opcode.starts_with(prefix));
     let mut operands: Vec<String> = instruction.operands.iter().map(|decoded| operand(decoded)).collect();
-    if opcode.ends_with("_dpp") {
+    if wave_size == 64 && results(opcode) == 2 && operands[1] == "$sgpr_null" {
+        operands[1] += "64";
+    }
+    if opcode.contains("_X_FMAC_") || opcode.contains("_X_DOT2C_") {
+        operands.pop();
+        operands.push(operands[1].clone());
+    } else if opcode.ends_with("_dpp") {
         operands.pop();
     } else if starts(&["S_BITSET"]) || (starts(&["GLOBAL_LOAD", "SCRATCH_LOAD"]) && opcode.contains("D16")) {
         operands.push(operands[0].clone());
@@ -164,7 +171,7 @@ fn branch_target(code: &[Instruction], index: usize) -> Option<usize> {
 }
 
 /// One function. A block's number is its offset plus one.
-pub fn function(name: &str, code: &[Instruction]) -> String {
+pub fn function(name: &str, code: &[Instruction], wave_size: u32) -> String {
     let targets: Vec<Option<usize>> = (0..code.len()).map(|index| branch_target(code, index)).collect();
     let backward =
         code.iter().zip(&targets).filter_map(|(branch, target)| target.filter(|&target| target <= branch.offset));
@@ -190,7 +197,7 @@ pub fn function(name: &str, code: &[Instruction]) -> String {
         }
         text += &match target {
             Some(target) => line(&opcode, &[format!("%bb.{}", target + 1)]),
-            None => line(&opcode, &operands(&opcode, instruction)),
+            None => line(&opcode, &operands(&opcode, instruction, wave_size)),
         };
         block_ended = target.is_some() || opcode == "S_ENDPGM";
     }

@@ -71,7 +71,7 @@ fn first_addition(ours: &str, theirs: &str) -> Option<String> {
 
 pub fn check(kernels: &[Kernel], decoded: &[Vec<Instruction>], wave_size: u32) -> Result<Vec<String>, String> {
     let ours: Vec<String> =
-        decoded.iter().enumerate().map(|(index, code)| mir::function(&format!("k{index}"), code)).collect();
+        decoded.iter().enumerate().map(|(index, code)| mir::function(&format!("k{index}"), code, wave_size)).collect();
     // At -O0 LLVM leaves out its early release of registers, which is only an optimization.
     let arguments = ["-x", "mir", "-O0", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec", "-simplify-mir", "-o", "-"];
     let output = llvm("llc-22", &machine("m", wave_size), &arguments, ours.concat().as_bytes())?;

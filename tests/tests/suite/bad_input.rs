@@ -146,8 +146,8 @@ fn input_past_a_limit_is_refused() {
         ("invocations", Shader::begin(Module::new([1 << 16, 1 << 16, 1])).module.finish_main()),
     ] {
         for target in TARGETS {
-            let outcome = on_a_small_stack(&module, target).map(drop).map_err(|error| error.kind);
-            assert_eq!(outcome, Err(ErrorKind::LimitExceeded), "{what} on {}", target.name());
+            let outcome = on_a_small_stack(&module, target).map(drop);
+            assert!(matches!(&outcome, Err(error) if error.kind == ErrorKind::LimitExceeded), "{what}: {outcome:?}");
         }
     }
 }
