@@ -84,7 +84,9 @@ impl Body {
 impl fmt::Display for Body {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut depth = 0;
-        for at in Value::ROOT.next().until(self.end().previous()).filter(|&at| self[at].op != Op::Nop) {
+        // The root block and its end go unsaid; an empty body has neither.
+        let last = self.end().max(Value::ROOT.next()).previous();
+        for at in Value::ROOT.next().until(last).filter(|&at| self[at].op != Op::Nop) {
             let op = self[at].op;
             depth -= usize::from(matches!(op, Op::Else | Op::End));
             write!(f, "{:1$}{2}", "", 2 * depth.min(MAX_INDENT), self.line(at))?;

@@ -112,12 +112,16 @@ fn by_reciprocal(out: &mut Builder, wants_quotient: bool, dividend: Value, divis
     if wants_quotient { quotient } else { rest }
 }
 
-/// Long division, a bit at a time, unless both operands fit 32 bits.
+/// Long division, a bit at a time, unless both operands fit 32 bits in every lane.
 fn wide(out: &mut Builder, wants_quotient: bool, dividend: Value, divisor: Value) -> Value {
     let [[dividend_low, dividend_high], [divisor_low, divisor_high]] =
         [dividend, divisor].map(|value| out.halves(value));
     let high = out.op(Op::Or, &[dividend_high, divisor_high]);
-    let fits = out.equal(high, Value::ZERO);
+    // One choice for the whole wave needs no mask, and costs no more than a wave that takes both ways.
+    let is_wide = out.compare(Sign::Unsigned, Relation::NE, high, Value::ZERO);
+    let wide_lanes = out.op(Op::Ballot, &[is_wide]);
+    let none = out.constant(out.ty(wide_lanes), 0);
+    let fits = out.equal(wide_lanes, none);
     let narrow = |out: &mut Builder| {
         let result = unsigned(out, wants_quotient, dividend_low, divisor_low);
         [out.widen(Sign::Unsigned, result)]

@@ -353,7 +353,7 @@ impl Translator<'_> {
             kind: Kind::Array(element_id, stride),
             len,
             scalars: element.scalars.saturating_mul(len),
-            parts: if len == 0 { u32::MAX } else { element.parts.saturating_mul(len).saturating_add(1) },
+            parts: if len == 0 { u32::MAX } else { add_parts(1, element.parts, len) },
             size: stride.map(|stride| stride.saturating_mul(len)),
             depth: deeper(element.depth)?,
             ..element
@@ -392,7 +392,7 @@ impl Translator<'_> {
             member.first_scalar = whole.scalars;
             whole.scalar = ty.scalar.filter(|&scalar| n == first || whole.scalar == Some(scalar));
             whole.scalars = whole.scalars.saturating_add(ty.scalars);
-            whole.parts = whole.parts.saturating_add(ty.parts);
+            whole.parts = add_parts(whole.parts, ty.parts, 1);
             whole.depth = whole.depth.max(deeper(ty.depth)?);
             whole.ordering = whole.ordering | ty.ordering | member.qualifiers.only(Qualifiers::ORDERED);
             self.types.members[n] = member;
@@ -434,4 +434,13 @@ pub(super) fn number_type(op: Spv, operands: &[u32]) -> Result<Scalar> {
 fn deeper(depth: u8) -> Result<u8> {
     const _: () = assert!(limits::TYPE_DEPTH == u8::MAX as u32);
     depth.checked_add(1).ok_or_else(|| exceeded("types inside each other", limits::TYPE_DEPTH))
+}
+
+/// Stops short of `u32::MAX`, which means "no value" rather than "too many".
+fn add_parts(parts: u32, each: u32, count: u32) -> u32 {
+    if parts.max(each) == u32::MAX {
+        u32::MAX
+    } else {
+        each.saturating_mul(count).saturating_add(parts).min(u32::MAX - 1)
+    }
 }

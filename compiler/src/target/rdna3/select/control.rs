@@ -45,8 +45,9 @@ impl Selector<'_> {
                 self.land(at, region.to_end);
             }
             Op::Param | Op::Result => {
-                if let Some([low, _]) = self.tables.halves.pair_of(at).filter(|pair| pair[1] == at) {
-                    self.tables.homes[at.index()] = self.high_half(low);
+                // Until a divergent region's `end_cf`, most of the lanes that it gave results to are off.
+                if ![Op::Param, Op::Result, Op::EndCf].contains(&self.body[at.next()].op) {
+                    self.unpack_phis(at);
                 }
             }
             Op::Break
@@ -62,9 +63,10 @@ impl Selector<'_> {
         }
     }
 
-    pub(super) fn mask(&mut self, inst: &Inst) -> Operand {
+    pub(super) fn mask(&mut self, at: Value, inst: &Inst) -> Operand {
         if inst.op == Op::EndCf {
             self.code.copy(self.exec(), self.home(inst.args[0]));
+            self.unpack_phis(at.previous());
             return OFF;
         }
         let saved = self.code.register(File::Scalar, self.mask_dwords());

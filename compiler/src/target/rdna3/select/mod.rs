@@ -129,7 +129,7 @@ impl Selector<'_> {
             return;
         }
         self.tables.homes[at.index()] = match inst.op {
-            Op::SaveMask | Op::EndCf => self.mask(inst),
+            Op::SaveMask | Op::EndCf => self.mask(at, inst),
             Op::Input(input) => self.input(input),
             Op::Copy | Op::Tuple | Op::Extract | Op::Pack64 | Op::Lo | Op::Hi if inst.ty != Ty::Bool => {
                 self.arrange(inst)

@@ -34,6 +34,17 @@ impl Selector<'_> {
         self.valu(v_lshrrev_b32, 1, &[constant(16), self.home(dword)])
     }
 
+    /// Gives homes to the high halves among the phis that end at `last`.
+    pub(super) fn unpack_phis(&mut self, last: Value) {
+        let mut phi = last;
+        while matches!(self.body[phi].op, Op::Param | Op::Result) {
+            if let Some([low, _]) = self.tables.halves.pair_of(phi).filter(|pair| pair[1] == phi) {
+                self.tables.homes[phi.index()] = self.high_half(low);
+            }
+            phi = phi.previous();
+        }
+    }
+
     fn packed_source(&mut self, low: Half, high: Half) -> Operand {
         let when = |condition: bool, modifier: u8| if condition { modifier } else { 0 };
         let (source, picks) = match [low, high].map(|half| self.body.bits(half.dword).map(|bits| bits as u32 & 0xffff))
