@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavejit_compiler::layout::{Binding, BindingKind, descriptor, root};
 use wavejit_compiler::{Binary, Compiler, Dump, Layout, Observer, Options, Request, SpecValue, Target};
 use wavejit_runtime::{Grid, Runtime};
-use wavejit_sim::{Config, Dispatch, Memory, ProgramInfo};
+use wavejit_sim::{Config, Dispatch, Memory, ProgramInfo, Report};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
@@ -151,7 +151,7 @@ pub fn simulate(
     groups: [u32; 3],
     memory: &Memory,
     config: &Config,
-) -> Result<(), Failure> {
+) -> Result<Report, Failure> {
     let metadata = &binary.metadata;
     let info = ProgramInfo {
         wave_size: metadata.wave_size,
@@ -163,7 +163,7 @@ pub fn simulate(
     let program =
         wavejit_sim::Program::new(&binary.bytes, info).map_err(|error| Failure::Simulator(error.to_string()))?;
     let report = wavejit_sim::run(&program, &Dispatch { user_sgprs, base: [0; 3], groups }, memory, config);
-    report.map(drop).map_err(|fault| Failure::Simulator(fault.to_string()))
+    report.map_err(|fault| Failure::Simulator(fault.to_string()))
 }
 
 impl Job {
@@ -211,7 +211,7 @@ impl Job {
         describe: Describe,
     ) -> Result<Vec<Vec<u8>>, Failure> {
         match machine {
-            Machine::Simulated => self.simulate(binary, config, describe),
+            Machine::Simulated => self.simulate(binary, config, describe).map(|run| run.0),
             Machine::Emulated => self.emulate(binary, config, describe),
             Machine::Native => Ok(self.run_natively(binary, describe)),
         }
@@ -242,13 +242,27 @@ impl Job {
         (addresses, block)
     }
 
-    fn simulate(&self, binary: &Binary, config: &Config, describe: Describe) -> Result<Vec<Vec<u8>>, Failure> {
+    pub fn simulate(
+        &self,
+        binary: &Binary,
+        config: &Config,
+        describe: Describe,
+    ) -> Result<(Vec<Vec<u8>>, Report), Failure> {
         let mut memory = Memory::new();
         let (addresses, block) = self.place(describe, |contents| memory.allocate(contents));
         let (pointer, dwords) = (words(&addresses[addresses.len() - 1].to_le_bytes()), words(&block));
         let copies = binary.metadata.root_copies.iter().map(|&dword| dwords[usize::from(dword)]);
-        simulate(binary, &pointer.into_iter().chain(copies).collect::<Vec<_>>(), [self.groups, 1, 1], &memory, config)?;
-        Ok(addresses.iter().zip(&self.buffers).map(|(&address, buffer)| memory.read(address, buffer.len())).collect())
+        let report = simulate(
+            binary,
+            &pointer.into_iter().chain(copies).collect::<Vec<_>>(),
+            [self.groups, 1, 1],
+            &memory,
+            config,
+        )?;
+        Ok((
+            addresses.iter().zip(&self.buffers).map(|(&address, buffer)| memory.read(address, buffer.len())).collect(),
+            report,
+        ))
     }
 
     fn emulate(&self, binary: &Binary, config: &Config, describe: Describe) -> Result<Vec<Vec<u8>>, Failure> {

@@ -199,6 +199,10 @@ pub fn function(name: &str, code: &[Instruction], wave_size: u32) -> String {
             Some(target) => line(&opcode, &[format!("%bb.{}", target + 1)]),
             None => line(&opcode, &operands(&opcode, instruction, wave_size)),
         };
+        // LLVM would move this wait down to a later one, unless something between them reads an SGPR.
+        if opcode == "S_WAITCNT_DEPCTR" {
+            text += "    S_CMP_EQ_U32 $ttmp0, 0, implicit-def $scc\n";
+        }
         block_ended = target.is_some() || opcode == "S_ENDPGM";
     }
     text + &format!("  bb.{exit}:\n    S_ENDPGM 0\n...\n")

@@ -42,7 +42,7 @@ fn steps(function: &str) -> Vec<Step<'_>> {
             {
                 *limit = (value as u32 >> first & ((1 << width) - 1)).min(*limit);
             }
-        } else if opcode != "S_DELAY_ALU" && opcode != "S_CLAUSE" {
+        } else if !["S_DELAY_ALU", "S_CLAUSE"].contains(&opcode) && !line.contains("$ttmp0") {
             steps.push(Step { block, line, opcode, limits: std::mem::replace(&mut limits, unlimited) });
         }
     }

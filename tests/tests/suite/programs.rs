@@ -1,7 +1,8 @@
 //! A quick slice of generated programs against the reference.
 
 use spirv::Op;
-use wavejit_compiler::{PassSet, Switch, Target};
+use wavejit_compiler::{Compiler, PassSet, Switch, Target};
+use wavejit_tests::harness::{self, DumpAfter};
 use wavejit_tests::program::{Expr, Kind, Program, Stmt, Trial};
 use wavejit_tests::scalar::Type;
 use wavejit_tests::witness::Witness;
@@ -72,5 +73,17 @@ fn through_the_runtime_on_this_cpu() {
         let program = Program::generate(seed, trial.wave_size());
         let found = program.job().run_in(&runtime, trial.options_for(&program)).unwrap();
         assert!(found == program.interpret(trial.wave_size()).unwrap(), "seed {seed}");
+    }
+}
+
+#[test]
+fn every_pass_can_be_dumped() {
+    for (target, pass) in
+        Target::ALL.into_iter().flat_map(|target| Compiler::PASSES.iter().map(move |pass| (target, pass)))
+    {
+        let (job, mut dump) =
+            (Program::generate(3, target.default_wave_size()).job(), DumpAfter { pass, text: String::new() });
+        harness::compile_observed(&job.request(&job.layout(), harness::checked(target)), &mut dump).unwrap();
+        assert!(!dump.text.is_empty() || !["structurize", "annotate", "encode"].contains(pass), "{pass}");
     }
 }

@@ -6,7 +6,7 @@ use crate::scalar::{FLOAT_COMPARISONS, INTEGER_COMPARISONS, Operation, Type};
 use spirv::{BuiltIn, GlslStd450Op as Glsl, GroupOperation, Op};
 
 /// The largest magnitude of a float that is kept in a variable or in memory.
-const STORED_BOUND: u32 = 32;
+pub const STORED_BOUND: u32 = 32;
 
 /// Up to here every integer is exact in half precision.
 const EXACT_BOUND: u32 = 2048;

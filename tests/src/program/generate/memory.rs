@@ -77,6 +77,9 @@ impl Generator {
 
     /// Buffers hold only integers, since the sign of a float's zero is not fixed.
     fn element(&mut self, in_buffer: bool) -> (Type, u32) {
+        if let Some(ty) = self.features.vectors.filter(|_| !in_buffer && self.percent(50)) {
+            return (ty, self.pick(&[2, 4]));
+        }
         let ty = Some(self.any_type()).filter(|ty| matches!(ty, Type::Int(_)) || !in_buffer);
         (ty.unwrap_or(Type::U32), self.pick(&[1, 1, 1, 2, 3, 4]))
     }
@@ -121,6 +124,13 @@ impl Generator {
 
     fn atomic_type(&mut self) -> Type {
         if self.features.types.contains(&Type::Int(64)) && self.rng.bool() { Type::Int(64) } else { Type::U32 }
+    }
+
+    /// A private array of whole vectors, all set.
+    pub(super) fn vector_array(&mut self, ty: Type, components: u32) -> usize {
+        let array = self.array(Storage::Private, (ty, components), 8);
+        self.program.arrays[array].initial = (0..8 * components).map(|_| self.constant_bits(ty)).collect();
+        array
     }
 
     fn private_array(&mut self, storage: Storage, initialized: bool) -> usize {

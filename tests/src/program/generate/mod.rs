@@ -3,6 +3,7 @@
 mod control;
 mod expression;
 mod memory;
+mod vector;
 
 use super::{Exit, Expr, Function, Kind, Program, Stmt, Var, Variable};
 use crate::scalar::Type;
@@ -20,6 +21,8 @@ struct Features {
     graphs: bool,
     switches: bool,
     specialization: bool,
+    /// The type of which to work on whole vectors.
+    vectors: Option<Type>,
     /// How often a condition is the same for the whole workgroup, in percent.
     uniform_conditions: u32,
     /// How often a variable is an `OpVariable`, in percent.
@@ -37,6 +40,10 @@ struct Scope {
     uniform: Vec<Var>,
     /// Stay so if given a uniform value here.
     uniform_writable: Vec<Var>,
+    /// Writable variables that are the components of one vector.
+    vectors: Vec<Vec<Var>>,
+    /// An array of such vectors.
+    vector_array: usize,
     views: Vec<View>,
     /// The exits in reach, and whether only some lanes may take each.
     exits: Vec<(Exit, bool)>,
@@ -129,7 +136,10 @@ impl Generator {
         let mut types = vec![Type::Int(8), Type::Int(16), Type::Int(64), Type::Float(16), Type::F32, Type::Float(64)];
         let plain = rng.u32(..4) == 0;
         types.retain(|&ty| !plain && rng.u32(..if ty == Type::F32 { 2 } else { 4 }) == 0);
+        let vectors = [Type::Float(16), Type::Float(16), Type::F32].get(rng.usize(..12)).copied();
+        types.extend(vectors);
         let features = Features {
+            vectors,
             subgroups: rng.u32(..5) < 2,
             barriers: rng.u32(..4) == 0,
             atomics: rng.u32(..4) == 0,
@@ -265,6 +275,7 @@ impl Generator {
         };
         self.locals(&mut scope, count, uniform_percent, &mut body);
         self.local_array(&mut scope, &mut body);
+        self.vectors(&mut scope, &mut body);
         let longest = self.pick(&[8, 16, 32, 48]);
         self.budget = self.rng.u32(4..longest);
         if self.features.graphs {
@@ -302,6 +313,7 @@ impl Generator {
 
     fn straight_line(&mut self, scope: &mut Scope, out: &mut Vec<Stmt>) {
         match self.rng.u32(..12) {
+            3 | 5 | 7 | 9..11 if !scope.vectors.is_empty() => self.vector_work(scope, out),
             0 => self.locals(scope, 1, 40, out),
             1 | 2 => self.loads(scope, out),
             3 | 4 => self.stores(scope, out),
