@@ -120,8 +120,8 @@ impl Runtime {
     }
 
     pub fn key(&self, request: &Request<'_>) -> Result<Key> {
-        // SAFETY: as in `compile`, and a key has the size that the header asks for.
         request.lend(|request| {
+            // SAFETY: as in `compile`, and a key has the size that the header asks for.
             output(|key: &mut Key| unsafe { wj_request_key(self.runtime.object, request, key.as_mut_ptr()) })
         })
     }
