@@ -1,12 +1,17 @@
 //! Each unit's live ranges. Instruction `i` reads at point `2i` and writes at `2i + 1`.
 //!
 //! One walk finds the ranges inside blocks. A unit that some block reads before writing is then
-//! followed backwards through predecessors, so the work is the size of what is live.
+//! followed backwards through predecessors, block by block. Many values live across many blocks would
+//! make that quadratic, so past a budget it leaps over long stretches that never name the unit, and
+//! counts it as live all through them.
 
 use super::FileRules;
-use crate::machine::{Function, Path, Role};
+use super::graph::Graph;
+use crate::machine::{Function, Role};
 use crate::passes::reset;
 use smallvec::SmallVec;
+
+const EXACT_STEPS_PER_INST: usize = 8;
 
 /// From `start` up to, and without, `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,9 +33,9 @@ pub struct Liveness {
     exposed: Vec<(u32, u32)>,
     /// By instruction.
     block_of: Vec<u32>,
-    /// The predecessors of all blocks, and by block where its own start.
-    predecessors: Vec<u32>,
-    first_predecessor: Vec<u32>,
+    graph: Graph,
+    /// The blocks that name the unit being followed.
+    mentions: Vec<u32>,
     /// By block: the last unit that was found in it, with its last range there.
     visits: Vec<(u32, u32)>,
     pending: Vec<u32>,
@@ -46,13 +51,17 @@ impl Liveness {
         for block in 0..code.blocks.len() {
             self.scan(code, rules, block);
         }
-        self.list_predecessors(code, rules.path);
+        self.graph.compute(code, rules.path);
         reset(&mut self.visits, code.blocks.len(), (u32::MAX, 0));
         let mut exposed = std::mem::take(&mut self.exposed);
         exposed.sort_unstable();
+        let mut steps = 0;
         for blocks in exposed.chunk_by(|a, b| a.0 == b.0) {
             self.pending.extend(blocks.iter().map(|&(_, block)| block));
-            self.follow(code, blocks[0].0);
+            steps += self.follow(code, blocks[0].0);
+            if steps > EXACT_STEPS_PER_INST * code.insts.len() {
+                self.graph.allow_shortcuts();
+            }
         }
         self.exposed = exposed;
     }
@@ -99,31 +108,26 @@ impl Liveness {
         }
     }
 
-    fn list_predecessors<T>(&mut self, code: &Function<T>, path: Path) {
-        let edges = || code.edges.iter().filter(|edge| edge.path == path || edge.path == Path::Both);
-        reset(&mut self.first_predecessor, code.blocks.len() + 1, 0);
-        edges().for_each(|edge| self.first_predecessor[edge.to as usize] += 1);
-        let mut total = 0;
-        for count in &mut self.first_predecessor {
-            total += *count;
-            *count = total;
-        }
-        reset(&mut self.predecessors, total as usize, 0);
-        for edge in edges() {
-            self.first_predecessor[edge.to as usize] -= 1;
-            self.predecessors[self.first_predecessor[edge.to as usize] as usize] = edge.from;
-        }
-    }
-
-    /// Makes `unit` live into the pending blocks.
-    fn follow<T: Copy>(&mut self, code: &Function<T>, unit: u32) {
+    /// Makes `unit` live into the pending blocks. Returns how many it visited.
+    fn follow<T: Copy>(&mut self, code: &Function<T>, unit: u32) -> usize {
         let ranges = &mut self.ranges[unit as usize];
+        self.mentions.clear();
         for (range, index) in ranges.iter().zip(0..) {
-            self.visits[self.block_of[range.start as usize / 2] as usize] = (unit, index);
+            let block = self.block_of[range.start as usize / 2];
+            self.visits[block as usize] = (unit, index);
+            self.mentions.push(block);
         }
+        let mut steps = 0;
         while let Some(block) = self.pending.pop() {
-            let [first, last] = [block, block + 1].map(|block| self.first_predecessor[block as usize] as usize);
-            for &from in &self.predecessors[first..last] {
+            steps += 1;
+            let last_mention =
+                || self.mentions[..self.mentions.partition_point(|&other| other < block)].last().copied().unwrap_or(0);
+            let shortcut = self.graph.shortcut(block, last_mention);
+            if let Some(from) = shortcut {
+                let [start, end] = [from + 1, block].map(|block| 2 * code.blocks[block as usize].first_inst);
+                ranges.push(Range { start, end });
+            }
+            for &from in if shortcut.is_some() { shortcut.as_slice() } else { self.graph.predecessors(block) } {
                 let insts = code.block_insts(from as usize);
                 let (start, end) = (2 * insts.start as u32, 2 * insts.end as u32);
                 let visit = &mut self.visits[from as usize];
@@ -147,5 +151,6 @@ impl Liveness {
             kept.end = if touches { kept.end.max(next.end) } else { kept.end };
             touches
         });
+        steps
     }
 }

@@ -13,6 +13,7 @@ mod assign;
 mod check;
 mod coalesce;
 mod evict;
+mod graph;
 mod liveness;
 mod spill;
 
