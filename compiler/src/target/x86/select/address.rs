@@ -57,6 +57,10 @@ pub struct Spread {
 }
 
 impl Spread {
+    pub fn repeats_every_four(&self) -> bool {
+        (4..self.lanes).all(|lane| self.offsets[lane] == self.offsets[lane - 4])
+    }
+
     pub fn has_stride(&self, stride: u32) -> bool {
         (0..self.lanes).all(|lane| self.offsets[lane] == lane as u32 * stride)
     }

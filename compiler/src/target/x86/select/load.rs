@@ -113,8 +113,9 @@ impl Selector<'_> {
             let first = |lane: u32| {
                 spread.offsets[lane as usize].wrapping_sub(starts[lane as usize / 4]).wrapping_add(4 * n) as u8
             };
-            if bytes == 4 && (0..spread.lanes as u32).all(|lane| u32::from(first(lane)) == lane % 4 * 4) {
-                return windows;
+            let whole_dword = |lane: u32| (bytes >= 4 && first(lane) % 4 == 0).then_some(u32::from(first(lane) / 4));
+            if let Some(permuted) = self.permute_quads(windows, whole_dword) {
+                return permuted;
             }
             let source =
                 |lane: u32, byte: u8| if u32::from(byte) < bytes { first(lane).wrapping_add(byte) } else { ZERO_BYTE };
@@ -133,8 +134,14 @@ impl Selector<'_> {
     fn load_lanes(&mut self, place: &Place, bytes: u32) -> Dwords {
         match bytes {
             16 => {
-                let rows = [0, 1, 2, 3]
-                    .map(|row| self.by_quads(|this, quad| Piece::Memory(this.lane_of(place, 4 * quad + row))));
+                let repeats = matches!(place.offsets, Offsets::Known(spread) if spread.repeats_every_four());
+                let rows = [0, 1, 2, 3].map(|row| {
+                    if !repeats {
+                        return self.by_quads(|this, quad| Piece::Memory(this.lane_of(place, 4 * quad + row)));
+                    }
+                    let mem = self.lane_of(place, row);
+                    self.read_splat(Asm::Broadcast128, mem)
+                });
                 self.transpose(rows).into_iter().collect()
             }
             12 => {

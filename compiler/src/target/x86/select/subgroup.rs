@@ -4,8 +4,9 @@ use super::mask::Lanes;
 use super::{Form, Selector};
 use crate::ir::{Combine, Extent, Inst, Op, Value};
 use crate::machine::Operand;
-use crate::target::x86::code::tag;
+use crate::target::x86::code::{number, tag};
 use crate::target::x86::isa::Asm;
+use crate::target::x86::shape::Kind;
 
 impl Selector<'_> {
     pub(super) fn subgroup(&mut self, at: Value, inst: &Inst) {
@@ -19,12 +20,31 @@ impl Selector<'_> {
             Op::Scan(Extent::Reduce, combine) => self.reduce(combine, value, inst.imm),
             Op::Scan(extent, combine) => self.prefix(extent, combine, value),
             Op::ReadFirst => self.read_first(value),
-            _ => {
-                let lanes = self.vector(inst.args[1]);
-                self.op(Asm::Permd, &[lanes, value])
-            }
+            _ => self.shuffle(value, inst.args[1]),
         };
         self.hold(at, Form::Vector, result);
+    }
+
+    fn shuffle(&mut self, value: Operand, source: Value) -> Operand {
+        let shape = self.shape(source);
+        if let Some(origin) = (shape.kind == Kind::Exact).then(|| self.scalar(source)).and_then(number) {
+            let pattern = self.shapes.pattern(shape);
+            let in_quad =
+                |lane: u32| Some(origin.wrapping_add(pattern[lane as usize]) ^ lane & !3).filter(|&place| place < 4);
+            if let Some(permuted) = self.permute_quads(value, in_quad) {
+                return permuted;
+            }
+        }
+        let sources = self.vector(source);
+        self.op(Asm::Permd, &[sources, value])
+    }
+
+    /// Moves dwords within each four lanes, if `place` finds each lane's there, and alike in all fours.
+    pub(super) fn permute_quads(&mut self, value: Operand, place: impl Fn(u32) -> Option<u32>) -> Option<Operand> {
+        const UNCHANGED: u32 = 0xe4;
+        let control = (0..4).try_fold(0, |control, lane| Some(control | place(lane)? << (2 * lane)))?;
+        let is_alike = (4..self.geometry.lanes()).all(|lane| place(lane) == place(lane % 4));
+        is_alike.then(|| if control == UNCHANGED { value } else { self.op_imm(Asm::Pshufd, &[value], control as u8) })
     }
 
     fn read_first(&mut self, value: Operand) -> Operand {
