@@ -22,6 +22,12 @@ pub struct Assignment {
     used: u32,
 }
 
+/// Points at which a register was busy: `bits` of the word at `offset` plus its number.
+struct Conflict {
+    offset: usize,
+    bits: u64,
+}
+
 /// Each word that a range touches, with its bits there.
 #[inline]
 fn words(range: Range) -> impl Iterator<Item = (usize, u64)> {
@@ -95,17 +101,21 @@ impl Assignment {
         let register = code.registers[group];
         let units = &liveness.ranges[register.first_unit as usize..][..register.count.into()];
         let Some((lead, ranges)) = units.iter().enumerate().find(|(_, ranges)| !ranges.is_empty()) else { return true };
-        // Most registers are ruled out by the first word alone.
+        // Where one register was busy the next is likely to be, which one word then shows.
         let (word, bits) = words(ranges[0]).next().unwrap_or_default();
-        let row = &self.busy[word * self.stride..][..self.stride];
+        let mut probe = Conflict { offset: word * self.stride + lead, bits };
         let misaligned = rules.alignment(register.count) as usize - 1;
-        let may_fit = |&first: &usize| row.get(first + lead).is_some_and(|busy| busy & bits == 0);
-        let fits = |&first: &usize| first & misaligned == 0 && self.are_free(first, units);
-        let any = || rules.registers[skip..].iter().map(|&first| usize::from(first)).filter(may_fit).find(fits);
+        let mut fits = |&first: &usize| {
+            self.busy.get(probe.offset + first).is_some_and(|busy| busy & probe.bits == 0)
+                && first & misaligned == 0
+                && self.allowed.get(first..first + units.len()).is_some_and(|allowed| !allowed.contains(&false))
+                && self.conflict(first, units).map(|conflict| probe = conflict).is_none()
+        };
+        let mut any = rules.registers[skip..].iter().map(|&first| usize::from(first));
         let found = match groups.places[group] {
             Place::Require(first) => Some(first.into()),
-            Place::Prefer(first) => Some(first.into()).filter(fits).or_else(any),
-            Place::Anywhere => any(),
+            Place::Prefer(first) if fits(&first.into()) => Some(first.into()),
+            _ => any.find(fits),
         };
         let Some(first) = found else { return false };
         for (ranges, register) in units.iter().zip(first..) {
@@ -119,16 +129,18 @@ impl Assignment {
     }
 
     #[inline(never)]
-    fn are_free(&self, first: usize, units: &[Ranges]) -> bool {
-        units.iter().zip(first..).all(|(ranges, register)| self.is_free(register, ranges))
-    }
-
-    #[inline]
-    fn is_free(&self, register: usize, ranges: &Ranges) -> bool {
-        self.allowed.get(register) == Some(&true)
-            && ranges
-                .iter()
-                .all(|&range| words(range).all(|(word, bits)| self.busy[word * self.stride + register] & bits == 0))
+    fn conflict(&self, first: usize, units: &[Ranges]) -> Option<Conflict> {
+        for (unit, ranges) in units.iter().enumerate() {
+            for &range in ranges {
+                for (word, bits) in words(range) {
+                    let offset = word * self.stride + unit;
+                    if self.busy[offset + first] & bits != 0 {
+                        return Some(Conflict { offset, bits });
+                    }
+                }
+            }
+        }
+        None
     }
 
     /// Takes the register back from a group of one unit.
