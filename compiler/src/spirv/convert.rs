@@ -3,7 +3,7 @@
 use super::Translator;
 use super::floats::{Floats, Mode};
 use super::integers::Integers;
-use super::refusal::{Result, ensure};
+use super::refusal::{Result, ensure, unsupported};
 use super::types::{Kind, Scalar, TypeId};
 use super::values::{Components, Computation, Shape};
 use super::words::nth;
@@ -17,7 +17,9 @@ impl Translator<'_> {
         let (from, to) = (self.operand_shape(c, 0)?, self.shape(c.ty)?);
         let signed = matches!(c.op, Spv::ConvertFToS | Spv::ConvertSToF | Spv::SConvert);
         let sign = if signed { Sign::Signed } else { Sign::Unsigned };
+        let truncates = self.ids.slot(c.id).truncates;
         match c.op {
+            Spv::ConvertUToF | Spv::ConvertSToF if truncates => Err(unsupported("rounding mode RTZ")),
             Spv::UConvert | Spv::SConvert => {
                 let (from, to) = (from.integers()?, to.integers()?);
                 self.each(c, from, |out, [value]| Integers::new(out, from.scalar).resize(sign, value, to.scalar))
@@ -34,7 +36,14 @@ impl Translator<'_> {
             }
             Spv::FConvert => {
                 let (mode, to) = (self.float_mode(c.id, from.scalar)?, self.float_mode(c.id, to.scalar)?);
-                self.each(c, from, |out, [value]| mode.on(out).convert(value, to.float))
+                self.each(c, from, |out, [value]| {
+                    let mut floats = mode.on(out);
+                    if truncates {
+                        floats.convert_toward_zero(value, to.float)
+                    } else {
+                        floats.convert(value, to.float)
+                    }
+                })
             }
             _ => self.each(c, from.of(Scalar::F32), |out, [value]| quantize(out, value)),
         }

@@ -92,7 +92,10 @@ impl Translator<'_> {
                 self.ids.slot_mut(id)?.exact |= decoration == NoContraction || forbids_folding(nth(literals, 0)?);
                 return Ok(());
             }
-            FPRoundingMode => return check_rounding(nth(literals, 0)?),
+            FPRoundingMode => {
+                self.ids.slot_mut(id)?.truncates = rounds_toward_zero(nth(literals, 0)?)?;
+                return Ok(());
+            }
             _ => return Ok(()),
         };
         self.module.ordering = self.module.ordering | Qualifiers::of(decoration).only(Qualifiers::ORDERED);
@@ -108,7 +111,9 @@ impl Translator<'_> {
 
     pub(super) fn apply_group(&mut self, group: u32, id: u32, member: u32) -> Result<()> {
         let group = self.ids.slot(group);
-        self.ids.slot_mut(id)?.exact |= group.exact;
+        let slot = self.ids.slot_mut(id)?;
+        slot.exact |= group.exact;
+        slot.truncates |= group.truncates;
         let mut link = group.decorations;
         while link != 0 {
             self.budget.spend(size_of::<Entry>() as u32)?;
@@ -126,9 +131,10 @@ impl Translator<'_> {
     }
 }
 
-fn check_rounding(number: u32) -> Result<()> {
+fn rounds_toward_zero(number: u32) -> Result<bool> {
     match FPRoundingMode::from_u32(number) {
-        Some(FPRoundingMode::RTE) => Ok(()),
+        Some(FPRoundingMode::RTE) => Ok(false),
+        Some(FPRoundingMode::RTZ) => Ok(true),
         other => Err(unsupported_enumerant("rounding mode", other, number)),
     }
 }

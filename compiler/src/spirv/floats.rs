@@ -157,16 +157,27 @@ impl Floats<'_> {
         self.out.op_with(Op::FConvert(from, to), &[value], self.flags)
     }
 
+    /// Widens again what was narrowed to `through`.
+    fn round_trip(&mut self, converted: Value, through: Float) -> Value {
+        Mode { float: through, flags: self.flags }.on(self.out).convert(converted, self.float)
+    }
+
+    pub fn convert_toward_zero(&mut self, value: Value, to: Float) -> Value {
+        let nearest = self.convert(value, to);
+        if to as u8 >= self.float as u8 {
+            return nearest;
+        }
+        let [rounded, exact] = [self.round_trip(nearest, to), value].map(|value| self.abs(value));
+        let (too_far, nearer) = (self.compare(Relation::GT, rounded, exact), self.out.op_imm(Op::ISub, nearest, 1));
+        self.out.select(too_far, nearer, nearest)
+    }
+
     /// Narrows a double so that narrowing it again rounds as a single step would.
     fn round_to_odd(&mut self, value: Value) -> Value {
-        let nearest = self.out.op(Op::FConvert(Float::F64, Float::F32), &[value]);
-        let back = self.out.op(Op::FConvert(Float::F32, Float::F64), &[nearest]);
-        let [rounded, exact] = [back, value].map(|value| self.abs(value));
-        let (too_far, inexact) = (self.compare(Relation::GT, rounded, exact), self.compare(Relation::NE, back, value));
-        let nearer = self.out.op_imm(Op::ISub, nearest, 1);
-        let truncated = self.out.select(too_far, nearer, nearest);
-        let odd = self.out.op_imm(Op::Or, truncated, 1);
-        self.out.select(inexact, odd, nearest)
+        let truncated = self.convert_toward_zero(value, Float::F32);
+        let back = self.round_trip(truncated, Float::F32);
+        let (inexact, odd) = (self.compare(Relation::NE, back, value), self.out.op_imm(Op::Or, truncated, 1));
+        self.out.select(inexact, odd, truncated)
     }
 
     /// The same mode, in 32 bits at least.

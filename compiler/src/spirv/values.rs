@@ -4,7 +4,7 @@
 
 use super::pointer::Pointer;
 use super::refusal::{Result, ensure, exceeded, invalid, unsupported};
-use super::types::{Kind, Leaves, Packing, Scalar, Strides, TypeId};
+use super::types::{Kind, Leaves, Packing, Scalar, Strides, Type, TypeId};
 use super::words::take;
 use super::{Translator, limits};
 use crate::Error;
@@ -37,6 +37,8 @@ pub(super) struct Slot {
     pub decorations: u32,
     /// Its float arithmetic may not be fused or simplified.
     pub exact: bool,
+    /// It is a conversion that rounds toward zero.
+    pub truncates: bool,
 }
 
 #[derive(Default)]
@@ -303,12 +305,20 @@ impl Translator<'_> {
     }
 
     /// Defines a result as the scalars appended since `mark`.
+    #[inline]
     pub(super) fn define_from(&mut self, c: Computation, mark: u32) -> Result<()> {
         self.define_as(c, mark, self.mark() - mark)
     }
 
+    #[inline]
     pub(super) fn define_as(&mut self, c: Computation, at: u32, len: u32) -> Result<()> {
-        ensure(self.flattens_to(c.ty, at, len)?, "the result type does not fit the operands")?;
+        let fits = match self.types[c.ty] {
+            Type { parts: 1, scalar: Some(scalar), .. } if len == 1 => {
+                self.out.ty(self.ids.scalars[at as usize]) == scalar.ty()
+            }
+            _ => self.flattens_to(c.ty, at, len)?,
+        };
+        ensure(fits, "the result type does not fit the operands")?;
         self.ids.bind(c.id, Def::Value(c.ty, at))
     }
 

@@ -130,7 +130,7 @@ impl Translator<'_> {
         let align = if roomy { size.clamp(1, MAX_ALIGN.into()).next_power_of_two() as u8 } else { 1 };
         let aliases = ty.block.is_some() && used == self.variables.aliased_shared_bytes;
         let start = if aliases { 0 } else { round_up(used, align.max(ty.align[0])) };
-        let end = start.saturating_add(size).max(used);
+        let end = round_up(start.saturating_add(size), if aliases { 4 } else { 1 }).max(used);
         if end > limits::SHARED_BYTES {
             return Err(exceeded("bytes of workgroup memory", limits::SHARED_BYTES));
         }

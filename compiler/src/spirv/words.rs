@@ -6,6 +6,28 @@ use ::spirv::{MAGIC_NUMBER, Op as Spv};
 
 pub(super) const HEADER_WORDS: u32 = 5;
 
+/// The commonest instructions, by opcode. `Spv::from_u32` tries ranges in turn, which took a
+/// sixteenth of the front end's time.
+#[rustfmt::skip]
+const COMMON_OPS: &[Option<Spv>] = &{
+    use Spv::*;
+    let ops = [
+        Name, MemberName, Line, Decorate, MemberDecorate, TypePointer, TypeVector, TypeStruct, Constant, SpecConstant,
+        ConstantComposite, SpecConstantOp, Variable, Load, Store, AccessChain, FunctionCall, ExtInst, VectorShuffle,
+        CompositeConstruct, CompositeExtract, CompositeInsert, ConvertSToF, ConvertUToF, UConvert, SConvert, FConvert,
+        Bitcast, FNegate, IAdd, FAdd, ISub, FSub, IMul, FMul, UDiv, SDiv, FDiv, UMod, UMulExtended, VectorTimesScalar,
+        LogicalOr, LogicalAnd, LogicalNot, Select, IEqual, INotEqual, UGreaterThanEqual, SGreaterThanEqual, ULessThan,
+        SLessThan, ShiftRightLogical, ShiftLeftLogical, BitwiseOr, BitwiseAnd, LoopMerge, SelectionMerge, Label,
+        Branch, BranchConditional, Switch, Return,
+    ];
+    let (mut table, mut n) = ([None; 256], 0);
+    while n < ops.len() {
+        table[ops[n] as usize] = Some(ops[n]);
+        n += 1;
+    }
+    table
+};
+
 /// Puts `module` into `words` in the host's byte order, and returns its id bound.
 pub(super) fn read(module: &[u8], words: &mut Vec<u32>) -> Result<u32> {
     let (chunks, rest) = module.as_chunks::<4>();
@@ -90,8 +112,8 @@ impl<'a> Instruction<'a> {
 
     #[inline]
     pub fn op(self) -> Result<Spv> {
-        let opcode = self.opcode.into();
-        Spv::from_u32(opcode).ok_or_else(|| unsupported_enumerant("opcode", None::<Spv>, opcode))
+        let (opcode, common) = (self.opcode.into(), COMMON_OPS.get(usize::from(self.opcode)).copied().flatten());
+        common.or_else(|| Spv::from_u32(opcode)).ok_or_else(|| unsupported_enumerant("opcode", None::<Spv>, opcode))
     }
 
     #[inline]
