@@ -148,6 +148,7 @@ impl Translator<'_> {
                 self.plan[header].back_region = Value::NONE;
                 let next_values = self.out.close();
                 self.out.repeat(&next_values);
+                self.variables.forwarding.loops.pop();
             }
             Task::Close => drop(self.out.close()),
             Task::Case { edge, selector, first, end } if self.out.is_reachable() => {
@@ -173,6 +174,7 @@ impl Translator<'_> {
             let merge = self.open_outer_followers(after_loop);
             let opener = self.out.open_loop(&phi_values);
             self.out.add_flags(opener, flags);
+            self.variables.forwarding.loops.push(opener);
             self.follow(merge, opener);
             phi_values.iter_mut().enumerate().for_each(|(n, value)| *value = opener.phi(n));
         }

@@ -29,8 +29,9 @@ impl Translator<'_> {
             self.new_local(scalars.saturating_mul(SLOT_BYTES))?;
         }
         let first = self.out.u32(order.start);
-        let next = self.out.open_loop(&[first]).phi(0);
-        let dispatch = Dispatch { next, region: self.out.open_block(), variables };
+        let opener = self.out.open_loop(&[first]);
+        self.variables.forwarding.loops.push(opener);
+        let dispatch = Dispatch { next: opener.phi(0), region: self.out.open_block(), variables };
         let entry = self.plan.order[order.start as usize];
         self.walk.tasks.extend([Task::Close, Task::Repeat(entry), Task::Dispatch(dispatch, order.start)]);
         Ok(dispatch)

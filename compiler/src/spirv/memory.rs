@@ -5,7 +5,7 @@ use super::composite::pick;
 use super::decorations::Qualifiers;
 use super::pointer::{MAX_ALIGN, Pointer, Root, align_after};
 use super::refusal::{Result, ensure, invalid, unsupported};
-use super::types::{Kind, Leaf, Leaves, Scalar};
+use super::types::{Kind, Leaf, Leaves, Packing, Scalar, Type};
 use super::values::{Components, Computation};
 use super::words::{nth, split};
 use crate::ir::{Access, Flags, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
@@ -46,7 +46,12 @@ impl Translator<'_> {
     pub(super) fn load(&mut self, c: Computation) -> Result<()> {
         let ([pointer], operands) = split(c.args)?;
         let (pointer, mark) = (self.pointer(pointer)?, self.mark());
-        self.read(pointer, Hints::read(operands)?.0)?;
+        if let Some((access, ty)) = self.local_scalar(&pointer) {
+            let load = Inst::new(Op::Load(access), ty, &[pointer.base, pointer.offset]).with_imm(pointer.imm);
+            self.ids.scalars.push(self.variables.forwarding.access(self.out, load));
+        } else {
+            self.read(pointer, Hints::read(operands)?.0)?;
+        }
         self.define_from(c, mark)
     }
 
@@ -54,7 +59,12 @@ impl Translator<'_> {
         let ([pointer, value], operands) = split(operands)?;
         let pointer = self.pointer(pointer)?;
         let value = self.typed(value, pointer.pointee)?;
-        self.write(pointer, value.at, Hints::read(operands)?.0)
+        let Some((access, _)) = self.local_scalar(&pointer) else {
+            return self.write(pointer, value.at, Hints::read(operands)?.0);
+        };
+        let store = Inst::new(Op::Store(access), Ty::Void, &[pointer.base, pointer.offset, self.part(value, 0)]);
+        self.variables.forwarding.access(self.out, store.with_imm(pointer.imm));
+        Ok(())
     }
 
     pub(super) fn copy_memory(&mut self, operands: &[u32]) -> Result<()> {
@@ -91,7 +101,7 @@ impl Translator<'_> {
                     let ty = if as_word { Ty::B32 } else { leaf.scalar.ty() };
                     let load =
                         Inst::new(Op::Load(access(&pointer, space, leaf, hints)), ty, &[pointer.base, pointer.offset]);
-                    let value = self.out.emit(load.with_imm(imm).with_flags(flags));
+                    let value = self.emit_access(space, load.with_imm(imm).with_flags(flags));
                     if as_word { self.out.compare(Sign::Unsigned, Relation::NE, value, Value::ZERO) } else { value }
                 }
                 Root::Table { at, len } => self.read_table((at, len), leaf.scalar.ty(), &pointer, imm),
@@ -142,9 +152,25 @@ impl Translator<'_> {
                 Ty::Void,
                 &[pointer.base, pointer.offset, value],
             );
-            self.out.emit(store.with_imm(pointer.imm.saturating_add(leaf.offset)).with_flags(flags));
+            self.emit_access(space, store.with_imm(pointer.imm.saturating_add(leaf.offset)).with_flags(flags));
         }
         Ok(())
+    }
+
+    #[inline]
+    fn emit_access(&mut self, space: Space, inst: Inst) -> Value {
+        if space == Space::Local { self.variables.forwarding.access(self.out, inst) } else { self.out.emit(inst) }
+    }
+
+    /// The access to a scalar in a Function or Private variable: half of all that glslang writes.
+    #[inline]
+    fn local_scalar(&self, pointer: &Pointer) -> Option<(Access, Ty)> {
+        let (Root::Memory(Space::Local), &Type { kind: Kind::Scalar, scalar: Some(scalar), .. }) =
+            (pointer.root, &self.types[pointer.pointee])
+        else {
+            return None;
+        };
+        Some((Access::scalar(Space::Local, scalar.bytes(Packing::Local) as u8), scalar.ty()))
     }
 
     #[inline]

@@ -20,6 +20,7 @@ mod decorations;
 mod dispatch_loop;
 mod features;
 mod floats;
+mod forwarding;
 mod glsl;
 mod image;
 mod instruction;

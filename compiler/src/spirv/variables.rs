@@ -1,6 +1,7 @@
 //! Gives each variable its place, the first time that translated code uses it.
 
 use super::decorations::{Qualifiers, WHOLE};
+use super::forwarding::Forwarding;
 use super::pointer::{MAX_ALIGN, Pointer, Root};
 use super::refusal::{Result, ensure, exceeded, invalid, unsupported_enumerant};
 use super::types::{Kind, Packing, Scalar, TypeId, round_up};
@@ -35,6 +36,7 @@ pub(super) struct Variables {
     pub globals: Vec<Global>,
     pub default_bindings: Vec<Binding>,
     pub usage: Usage,
+    pub forwarding: Forwarding,
     /// Where in `Info::tables` each run of constants went, by its start and length.
     pub tables: BTreeMap<(u32, u32), u32>,
     local_bytes: u32,
@@ -49,6 +51,7 @@ impl Variables {
         self.globals.clear();
         self.default_bindings.clear();
         self.usage.clear();
+        self.forwarding.clear();
         self.tables.clear();
         (self.local_bytes, self.padded_shared_bytes, self.aliased_shared_bytes) = (0, 0, 0);
     }
@@ -147,6 +150,7 @@ impl Translator<'_> {
             return Err(exceeded("bytes of Function and Private variables", limits::LOCAL_BYTES));
         }
         self.out.info.locals.push(bytes);
+        self.variables.forwarding.add_variable(bytes);
         Ok(self.out.u32(self.out.info.locals.len() as u32 - 1))
     }
 

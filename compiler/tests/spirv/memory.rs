@@ -62,7 +62,7 @@ fn physical_pointers_follow_links() {
         "layout(buffer_reference) buffer Node; layout(buffer_reference) buffer Node { Node next; uint values[8]; };";
     let mut memory = numbered();
     memory[16..18].copy_from_slice(&[160, 0]);
-    let shader = Shader::of(&glsl(node, "data[lane] = Node(64UL).next.values[lane];"));
+    let shader = Shader::of(&glsl(node, "uint64_t at = 64; data[lane] = Node(at).next.values[lane];"));
     assert_eq!(shader.run_on(&memory)[..8], by_lane(|lane| 42 + lane));
 }
 
@@ -137,4 +137,22 @@ fn semantics_become_fences() {
     assert_eq!(fences("atomicAdd(data[0], 1u);"), []);
     let release = "atomicAdd(data[0], 1u, gl_ScopeDevice, gl_StorageSemanticsBuffer, gl_SemanticsRelease);";
     assert_eq!(fences(release), [device(Order::Release)]);
+}
+
+#[test]
+fn a_variable_is_not_loaded_while_its_value_is_known() {
+    let shader =
+        Shader::of(&glsl("", "uint zero = 0, x = lane + 1; if (zero != 0) x /= lane; if (x > 2) data[lane] = x;"));
+    assert_eq!((loads(&shader, Space::Local).len(), shader.count(|op| op == Op::UDiv)), (0, 0));
+    assert_eq!(shader.run(), [0, 0, 3, 4, 5, 6, 7, 8]);
+}
+
+#[test]
+fn a_variable_is_loaded_where_another_store_may_have_come_between() {
+    let run = |body: &str| Shader::of(&glsl("", &format!("uint x = 1, a[2]; a[0] = 1; {body}"))).run();
+    assert_eq!(run("if (lane == 2) x = 5; data[lane] = x;"), [1, 1, 5, 1, 1, 1, 1, 1]);
+    assert_eq!(run("if (lane == 2) x = 5; else data[lane] = x;"), [1, 1, 0, 1, 1, 1, 1, 1]);
+    assert_eq!(run("do { data[lane] += x; x = 10; } while (data[lane] < lane);"), [1, 1, 11, 11, 11, 11, 11, 11]);
+    assert_eq!(run("do { if (lane == 0) break; x = 3; } while (false); data[lane] = x;"), [1, 3, 3, 3, 3, 3, 3, 3]);
+    assert_eq!(run("a[lane % 2] = 7; data[lane] = a[0];"), [7, 1, 7, 1, 7, 1, 7, 1]);
 }

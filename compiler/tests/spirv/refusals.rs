@@ -149,6 +149,6 @@ fn call_tree(depth: u32, calls: u32, innermost: &str) -> Vec<u8> {
 #[test]
 fn inlining_has_limits() {
     refuses(&call_tree(limits::NESTING, 1, ""), LimitExceeded, "inside each other");
-    refuses(&call_tree(40, 2, ""), LimitExceeded, "inline");
+    refuses(&call_tree(40, 2, &"OpStore %slot %u1 ".repeat(4)), LimitExceeded, "inline");
     assert_eq!(Shader::of(&call_tree(3000, 1, "OpStore %slot %u3")).run(), [3; 8]);
 }
