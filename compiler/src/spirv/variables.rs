@@ -205,7 +205,9 @@ impl Translator<'_> {
             let global = &self.variables.globals[index];
             let initialized =
                 cleared(global) || (global.class == StorageClass::Private && global.initializer.is_some());
-            if initialized && self.variables.usage.of(global.id) != Use::Never {
+            // A block's zeros can be read through the other blocks that alias it.
+            let is_aliased = cleared(global) && self.types[global.pointee].block.is_some();
+            if is_aliased || (initialized && self.variables.usage.of(global.id) != Use::Never) {
                 self.global_pointer(index as u32)?;
                 self.check_size()?;
             }

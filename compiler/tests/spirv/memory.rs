@@ -156,3 +156,16 @@ fn a_variable_is_loaded_where_another_store_may_have_come_between() {
     assert_eq!(run("do { if (lane == 0) break; x = 3; } while (false); data[lane] = x;"), [1, 3, 3, 3, 3, 3, 3, 3]);
     assert_eq!(run("a[lane % 2] = 7; data[lane] = a[0];"), [7, 1, 7, 1, 7, 1, 7, 1]);
 }
+
+#[test]
+fn a_cleared_block_clears_its_aliases() {
+    let module = Text {
+        modes: "OpDecorate %Word Block OpMemberDecorate %Word 0 Offset 0",
+        declarations: "%Word = OpTypeStruct %uint %shared = OpTypePointer Workgroup %Word %zero = OpConstantNull %Word
+            %cleared = OpVariable %shared Workgroup %zero %alias = OpVariable %shared Workgroup",
+        body: "%word = OpLoad %Word %alias OpReturn",
+        ..Text::default()
+    };
+    let shader = Shader::of(&module.assemble());
+    assert_eq!((shader.info.shared_bytes, shader.count(|op| op == Op::Barrier)), (4, 1));
+}
