@@ -117,6 +117,18 @@ impl Floats<'_> {
         self.with(Op::FMin, at_least, high)
     }
 
+    /// Unlike `a + t * (b - a)`, this gives each end exactly.
+    pub fn mix(&mut self, a: Value, b: Value, t: Value) -> Value {
+        // The shorter form treats infinities and signed zeros differently from the definition.
+        let rest = if self.flags.has(Flags::EXACT) {
+            let weight = self.subtract_from(1.0, t);
+            self.multiply(a, weight)
+        } else {
+            self.multiply_subtract(t, a, a)
+        };
+        self.multiply_add(t, b, rest)
+    }
+
     /// `a - b * round(a / b)`.
     pub fn remainder(&mut self, round: fn(Float) -> Op, a: Value, b: Value) -> Value {
         let quotient = self.op(Op::FDiv, &[a, b]);

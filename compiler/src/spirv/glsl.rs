@@ -300,11 +300,7 @@ fn ternary(floats: &mut Floats, op: Glsl, [a, b, c]: [Value; 3]) -> Value {
             let at_least = floats.op(Op::FMax, &[a, b]);
             floats.op(Op::FMin, &[at_least, c])
         }
-        // Unlike `a + c * (b - a)`, this gives each end exactly.
-        FMix => {
-            let rest = floats.multiply_subtract(c, a, a);
-            floats.multiply_add(c, b, rest)
-        }
+        FMix => floats.mix(a, b, c),
         _ => {
             let terms = [floats.subtract(c, a), floats.subtract(b, a)];
             let ratio = floats.op(Op::FDiv, &terms);

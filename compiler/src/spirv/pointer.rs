@@ -130,7 +130,7 @@ impl Translator<'_> {
         if matches!(c.op, Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain) {
             let element;
             ([element], indices) = split(indices)?;
-            let stride = self.pointer_stride(base, pointer.pointee);
+            let stride = self.pointer_stride(base, pointer.pointee)?;
             self.step_sideways(&mut pointer, element, stride)?;
         }
         for &index in indices {
@@ -140,13 +140,20 @@ impl Translator<'_> {
     }
 
     /// The distance between the things that the pointer `id` may point to.
-    fn pointer_stride(&self, id: u32, pointee: TypeId) -> u32 {
+    fn pointer_stride(&mut self, id: u32, pointee: TypeId) -> Result<u32> {
+        let tight = self.types[pointee].stride(Packing::Memory);
         if let Def::Value(ty, _) | Def::Pointer(ty, _) | Def::Global(ty, _) = self.ids.slot(id).def
-            && let Kind::Pointer { stride: stride @ 1.., .. } = self.types[ty].kind
+            && let Kind::Pointer { class, stride: stride @ 1.., .. } = self.types[ty].kind
+            && stride != tight
         {
-            return stride;
+            // Workgroup memory is ours to lay out, so a stride that no array shares means nothing.
+            let is_shared = class == StorageClass::Workgroup;
+            self.budget.spend(if is_shared { self.types.count() } else { 0 })?;
+            if !is_shared || self.types.has_array(pointee, stride) {
+                return Ok(stride);
+            }
         }
-        self.types[pointee].stride(Packing::Memory)
+        Ok(tight)
     }
 
     /// Moves by a number of elements that may be negative.
@@ -255,7 +262,7 @@ impl Translator<'_> {
         let (a, b) = (self.parts(a), self.parts(b));
         if c.op == Spv::PtrDiff {
             let bytes = self.out.op(Op::ISub, &[a[a.len() - 1], b[b.len() - 1]]);
-            let stride = self.pointer_stride(first, pointee).max(1);
+            let stride = self.pointer_stride(first, pointee)?.max(1);
             let (count, result) = (self.out.op_imm(Op::SDiv, bytes, stride.into()), self.shape(c.ty)?.integers()?);
             let scalar = if self.out.ty(count) == Ty::B64 { Scalar::I64 } else { Scalar::I32 };
             let count = Integers::new(self.out, scalar).resize(Sign::Signed, count, result.scalar);

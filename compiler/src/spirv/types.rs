@@ -211,6 +211,15 @@ impl Types {
         self.members.clear();
     }
 
+    pub fn count(&self) -> u32 {
+        self.types.len() as u32
+    }
+
+    /// Whether some array has these elements, this far apart in memory.
+    pub fn has_array(&self, element: TypeId, stride: u32) -> bool {
+        self.types.iter().any(|ty| matches!(ty.kind, Kind::Array(of, [apart, _]) if (of, apart) == (element, stride)))
+    }
+
     /// The members of a structure; other types have none.
     pub fn members(&self, ty: TypeId) -> &[Member] {
         match self[ty].kind {

@@ -169,3 +169,18 @@ fn a_cleared_block_clears_its_aliases() {
     let shader = Shader::of(&module.assemble());
     assert_eq!((shader.info.shared_bytes, shader.count(|op| op == Op::Barrier)), (4, 1));
 }
+
+#[test]
+fn a_workgroup_pointer_steps_as_its_array_does() {
+    for array_stride in ["", "OpDecorate %Row ArrayStride 8"] {
+        let module = Text {
+            modes: &format!("OpDecorate %element ArrayStride 8 {array_stride}"),
+            declarations: "%Row = OpTypeArray %uint %u9 %shared = OpTypePointer Workgroup %Row
+                %element = OpTypePointer Workgroup %uint %row = OpVariable %shared Workgroup",
+            body: "%own = OpAccessChain %element %row %lane OpStore %own %lane
+                %next = OpPtrAccessChain %element %own %u1 %x = OpLoad %uint %next OpStore %slot %x OpReturn",
+            ..Text::default()
+        };
+        assert_eq!(Shader::of(&module.assemble()).run()[..7], [1, 2, 3, 4, 5, 6, 7], "{array_stride}");
+    }
+}
