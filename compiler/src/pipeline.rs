@@ -143,7 +143,7 @@ impl Passes {
         let options = run.options;
         run.pass("lower", |pass| {
             self.lower.run(pass, tuning.lower, |out, inst| {
-                if options.target.is_gpu() { rdna3::lower(out, inst) } else { x86::lower(out, inst, options) }
+                if options.target.is_gpu() { rdna3::lower(out, inst) } else { x86::lower(out, inst) }
             })
         })?;
         run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;

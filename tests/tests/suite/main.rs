@@ -36,6 +36,7 @@ mod bad_input;
 mod executor;
 mod generator;
 mod images;
+mod loops;
 mod programs;
 mod witness;
 mod workgroups;

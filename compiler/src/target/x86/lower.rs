@@ -1,13 +1,12 @@
 //! Expands, in IR, what x86-64 has no short way to do.
 
 use super::shape::LOOSE;
-use crate::Options;
 use crate::ir::{Builder, Denormals, Flags, Float, Input, Inst, Op, Ty, Value};
 
 const NARROW: Op = Op::FConvert(Float::F32, Float::F16);
 const WIDEN: Op = Op::FConvert(Float::F16, Float::F32);
 
-pub fn lower(out: &mut Builder, inst: &Inst, options: &Options) -> Option<Value> {
+pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
     let [a, b, c] = inst.args;
     Some(match inst.op {
         Op::Input(Input::LocalId(axis)) => return local_id(out, axis.into()),
@@ -21,7 +20,7 @@ pub fn lower(out: &mut Builder, inst: &Inst, options: &Options) -> Option<Value>
             let converted = out.op_with(inst.op, &[converted], inst.flags);
             if inst.op == NARROW { flush_half(out, converted) } else { converted }
         }
-        op if op.float_operands() == Some(Float::F16) => through_f32(out, inst, options),
+        op if op.float_operands() == Some(Float::F16) => through_f32(out, inst),
         _ => return crate::emulate::lower(out, inst),
     })
 }
@@ -114,7 +113,7 @@ fn reverse_bits(out: &mut Builder, value: Value) -> Value {
 }
 
 /// `f16` arithmetic in `f32`. Sums and products that may be fused pass their results on unrounded.
-fn through_f32(out: &mut Builder, inst: &Inst, options: &Options) -> Value {
+fn through_f32(out: &mut Builder, inst: &Inst) -> Value {
     const F32: Float = Float::F32;
     let op = match inst.op {
         Op::FAdd(_) => Op::FAdd(F32),
@@ -144,7 +143,7 @@ fn through_f32(out: &mut Builder, inst: &Inst, options: &Options) -> Value {
     for n in 0..op.arity() {
         wide.args[n] = widen(out, inst.args[n], loose);
     }
-    let result = lower(out, &wide, options).unwrap_or_else(|| out.emit(wide));
+    let result = lower(out, &wide).unwrap_or_else(|| out.emit(wide));
     if inst.ty == Ty::Bool {
         return result;
     }

@@ -84,9 +84,9 @@ impl Backend {
     /// Settles how many lanes run at once, which the shapes depend on.
     fn find_shapes(&mut self, body: &Body, info: &Info, options: &Options) -> Geometry {
         let (evex, mask_all) = (options.target == Target::Avx512, options.disabled.contains(Switch::SkipUniform));
-        if pairing::is_allowed(body, info, options) {
+        if pairing::is_possible(body, info, options) {
             self.shapes.compute(body, info, pairing::LANES, mask_all);
-            if pairing::pays(body, &self.shapes) {
+            if pairing::pays(body, info, &self.shapes) {
                 return Geometry { evex, parts: 2 };
             }
         }

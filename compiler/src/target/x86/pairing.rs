@@ -14,16 +14,43 @@ const FEWEST_REGISTERS: u16 = 10;
 /// A few more than there are, since a value that is only read costs little in memory.
 const MAX_PRESSURE: u32 = 22;
 
-pub fn is_allowed(body: &Body, info: &Info, options: &Options) -> bool {
+/// Whether a pair would be right, and is worth finding the shapes for.
+pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
     let sees_waves = |op: Op| op.is_convergent() || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
     info.wave_size < LANES
-        && info.workgroup_size[0].is_multiple_of(LANES)
+        && info.invocations().is_multiple_of(LANES)
+        && (info.workgroup_size[0].is_multiple_of(LANES) || body.iter().any(|(_, inst)| inst.op == Op::Loop))
         && options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
         && !body.iter().any(|(_, inst)| sees_waves(inst.op))
 }
 
-/// Estimates the registers in use at the busiest point of the innermost loops.
-pub fn pays(body: &Body, shapes: &Shapes) -> bool {
+pub fn pays(body: &Body, info: &Info, shapes: &Shapes) -> bool {
+    // A pair that spans rows of the workgroup would have to gather where one wave need not.
+    let keeps_accesses_cheap = info.workgroup_size[0].is_multiple_of(LANES) || mostly_computes(body, shapes);
+    keeps_accesses_cheap && pressure(body, shapes) <= MAX_PRESSURE
+}
+
+/// Whether there are loops, and the deepest access memory at uniform addresses only.
+fn mostly_computes(body: &Body, shapes: &Shapes) -> bool {
+    let (mut depth, mut deepest_loop, mut deepest_access) = (0, 0, 0);
+    for (_, inst) in body.iter() {
+        match inst.op {
+            Op::Loop => depth += 1,
+            Op::End if body[inst.link()].op == Op::Loop => depth -= 1,
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..)
+                if !inst.args[..2].iter().all(|&arg| shapes.of(body, arg).is_uniform()) =>
+            {
+                deepest_access = deepest_access.max(depth);
+            }
+            _ => {}
+        }
+        deepest_loop = deepest_loop.max(depth);
+    }
+    deepest_access < deepest_loop
+}
+
+/// Estimates the registers in use at the busiest point of the deepest loops.
+fn pressure(body: &Body, shapes: &Shapes) -> u32 {
     let registers = |value| match shapes.of(body, value) {
         shape if !shape.in_vector || shape.invariant || matches!(body.ty(value), Ty::Void | Ty::Tuple(_)) => 0,
         shape => body.ty(value).dwords() * if shape.is_uniform() { 1 } else { 2 },
@@ -53,5 +80,5 @@ pub fn pays(body: &Body, shapes: &Shapes) -> bool {
         }
         peak = peak.max((depth, live[depth - 1]));
     }
-    peak.1 <= MAX_PRESSURE
+    peak.1
 }
