@@ -8,6 +8,7 @@ use std::io::Cursor;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 use wavejit_cli::inspect::Words;
+use wavejit_runtime::internal::spec_constants;
 
 pub struct Device {
     pub name: String,
@@ -66,14 +67,11 @@ impl Device {
         let (request, module) = (&shader.request, Words::new(shader.spirv()).context("not SPIR-V")?);
         let code = ash::util::read_spv(&mut Cursor::new(shader.spirv()))?;
         let entry = CString::new(request.entry.clone().or_else(|| module.compute_entry_point()).unwrap_or_default())?;
-        let types = module.spec_constant_types();
+        let constants = spec_constants(shader.spirv())?;
         let data: Vec<u8> = request.specialization.iter().flat_map(|value| value.bits.to_le_bytes()).collect();
         let entries = (0..).step_by(8).zip(&request.specialization).filter_map(|(offset, value)| {
-            Some(vk::SpecializationMapEntry {
-                constant_id: value.id,
-                offset,
-                size: types.get(&value.id)?.bits() as usize / 8,
-            })
+            let size = constants.iter().find(|constant| constant.id == value.id)?.scalar.bits() as usize / 8;
+            Some(vk::SpecializationMapEntry { constant_id: value.id, offset, size })
         });
         let entries: Vec<_> = entries.collect();
         let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);

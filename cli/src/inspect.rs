@@ -1,8 +1,6 @@
 //! The little that the commands need to know of a module before the compiler sees it.
 
-use spirv::{Decoration, ExecutionModel, MAGIC_NUMBER, Op};
-use std::collections::HashMap;
-use std::fmt;
+use spirv::{ExecutionModel, MAGIC_NUMBER, Op};
 
 /// The module's words in this machine's byte order, after the header.
 pub struct Words(Vec<u32>);
@@ -42,55 +40,5 @@ impl Words {
     /// Whether it has entry points, but none for compute.
     pub fn is_for_other_stages(&self) -> bool {
         self.compute_entry_point().is_none() && self.declarations().any(|(op, _)| op == Op::EntryPoint)
-    }
-
-    /// By specialization id.
-    pub fn spec_constant_types(&self) -> HashMap<u32, Type> {
-        let (mut spec_ids, mut types, mut found) = (HashMap::new(), HashMap::new(), HashMap::new());
-        for declaration in self.declarations() {
-            match declaration {
-                (Op::Decorate, &[constant, decoration, id]) if decoration == Decoration::SpecId as u32 => {
-                    spec_ids.insert(constant, id);
-                }
-                (Op::TypeBool, &[ty]) => _ = types.insert(ty, Type::Bool),
-                (Op::TypeInt, &[ty, bits, signed]) => _ = types.insert(ty, Type::Integer { bits, signed: signed != 0 }),
-                (Op::TypeFloat, &[ty, bits, ..]) => _ = types.insert(ty, Type::Float { bits }),
-                (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, &[ty, constant, ..]) => {
-                    found.extend(spec_ids.get(&constant).copied().zip(types.get(&ty).copied()));
-                }
-                _ => {}
-            }
-        }
-        found
-    }
-}
-
-/// Of a specialization constant.
-#[derive(Clone, Copy)]
-pub enum Type {
-    Bool,
-    Integer { bits: u32, signed: bool },
-    Float { bits: u32 },
-}
-
-impl Type {
-    /// As Vulkan passes it.
-    pub fn bits(self) -> u32 {
-        match self {
-            Self::Bool => 32,
-            Self::Integer { bits, .. } | Self::Float { bits } => bits,
-        }
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bool => write!(f, "bool"),
-            Self::Integer { bits, signed } => {
-                write!(f, "{bits}-bit {} integer", if *signed { "signed" } else { "unsigned" })
-            }
-            Self::Float { bits } => write!(f, "{bits}-bit float"),
-        }
     }
 }

@@ -2,17 +2,24 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use std::env;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use wavejit_runtime::{Config, Module, PassSet, Target};
-
-/// Well past the compiler's own limit, which gives the better message. This one only ends endless input.
-pub const MAX_MODULE_BYTES: u64 = 256 << 20;
+use wavejit_runtime::internal::limits::MODULE_BYTES;
+use wavejit_runtime::{Config, Module, PassSet, Target, find_target};
 
 /// Leaves a name, so that `host` on a CPU without AVX2 is a refusal and not wrong usage.
 pub fn target_names() -> impl TypedValueParser<Value = String> {
     PossibleValuesParser::new(["host"].into_iter().chain(Target::ALL.map(Target::name)))
+}
+
+/// The targets named by a flag, or else by WAVEJIT_TARGET. There may be none.
+pub fn chosen_targets(named: &[String]) -> Result<Vec<Target>> {
+    match env::var("WAVEJIT_TARGET") {
+        Ok(name) if named.is_empty() && !name.is_empty() => Ok(vec![find_target(&name).context("WAVEJIT_TARGET")?]),
+        _ => named.iter().map(|name| Ok(find_target(name)?)).collect(),
+    }
 }
 
 #[derive(clap::Args)]
@@ -53,7 +60,7 @@ pub fn read_module(path: &Path) -> Result<Module> {
     let source: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
-    source.take(MAX_MODULE_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_MODULE_BYTES, "too large for a shader: more than {} MiB", MAX_MODULE_BYTES >> 20);
+    source.take(u64::from(MODULE_BYTES) + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MODULE_BYTES as usize, "past the limit of {} MiB for a module", MODULE_BYTES >> 20);
     Ok(Module::new(bytes))
 }

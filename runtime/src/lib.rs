@@ -43,5 +43,6 @@ pub mod internal {
     pub use crate::cache::{catalog, entry, maintain, pack, record};
     pub use crate::config::parse_size;
     pub use crate::guest::contain_panic;
+    pub use wavejit_compiler::spirv::{Scalar, SpecConstant, limits, spec_constants};
     pub use wavejit_compiler::{Compiler, Dump, Observer};
 }

@@ -4,7 +4,7 @@ mod hsaco;
 mod observer;
 mod spec;
 
-use crate::options::{Disable, read_module, target_names};
+use crate::options::{Disable, chosen_targets, read_module, target_names};
 use crate::print;
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -14,7 +14,7 @@ use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use wavejit_runtime::internal::Compiler;
-use wavejit_runtime::{Config, Listing, Request, Robustness, Runtime, find_target};
+use wavejit_runtime::{Config, Listing, Request, Robustness, Runtime, Target, find_target};
 
 /// Compiles one shader, without touching the cache
 #[derive(clap::Args)]
@@ -22,8 +22,8 @@ pub struct Arguments {
     /// A SPIR-V binary, or - for standard input
     #[arg(value_name = "FILE.spv")]
     file: PathBuf,
-    /// What to compile for [default: host; gfx1100 for hsaco]
-    #[arg(long, value_name = "T", env = "WAVEJIT_TARGET", value_parser = target_names())]
+    /// What to compile for [default: WAVEJIT_TARGET, or host; gfx1100 for hsaco]
+    #[arg(long, value_name = "T", value_parser = target_names())]
     target: Option<String>,
     /// The entry point [default: the only compute one]
     #[arg(long, value_name = "E")]
@@ -95,13 +95,17 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
 fn compile(arguments: &Arguments, emit: Emit) -> Result<Vec<u8>> {
     let name = || arguments.file.display().to_string();
-    let target =
-        find_target(arguments.target.as_deref().unwrap_or(if emit == Emit::Hsaco { "gfx1100" } else { "host" }))?;
+    let target = match chosen_targets(arguments.target.as_slice())?.first() {
+        Some(&target) => target,
+        None if emit == Emit::Hsaco => Target::Gfx1100,
+        None => find_target("host")?,
+    };
     ensure!(emit != Emit::Hsaco || target.is_gpu(), "an hsaco holds gfx1100 code, but the target is {}", target.name());
 
     let mut request = Request::new(read_module(&arguments.file).with_context(name)?, target);
     request.entry = arguments.entry.clone();
-    request.specialization = spec::resolve(&arguments.spec, request.module.bytes().unwrap_or_default())?;
+    request.specialization =
+        spec::resolve(&arguments.spec, request.module.bytes().unwrap_or_default()).with_context(name)?;
     request.options.subgroup.required_size = arguments.subgroup_size;
     let robust = arguments.robust;
     request.options.robustness = Robustness { storage_buffers: robust, uniform_buffers: robust, images: robust };

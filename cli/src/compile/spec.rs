@@ -1,11 +1,11 @@
 //! `--spec ID=VALUE`. What bits a number stands for depends on the constant's type, so that is looked up.
 
-use crate::inspect::{Type, Words};
 use crate::tell;
 use anyhow::{Context, Result};
 use half::f16;
 use std::str::FromStr;
 use wavejit_runtime::SpecValue;
+use wavejit_runtime::internal::{Scalar, SpecConstant, spec_constants};
 
 #[derive(Clone)]
 pub struct Spec {
@@ -43,13 +43,14 @@ impl FromStr for Spec {
 }
 
 pub fn resolve(specs: &[Spec], module: &[u8]) -> Result<Vec<SpecValue>> {
-    let Some(module) = Words::new(module) else { return Ok(Vec::new()) };
-    let types = module.spec_constant_types();
+    let constants = if specs.is_empty() { Vec::new() } else { spec_constants(module)? };
     let mut values = Vec::new();
     for Spec { id, value, text } in specs {
-        match types.get(id) {
-            Some(&ty) => {
-                let bits = encode(*value, ty).with_context(|| format!("--spec {text}: the value is no {ty}"))?;
+        match constants.iter().find(|constant| constant.id == *id) {
+            Some(&SpecConstant { scalar, signed, .. }) => {
+                let bits = encode(*value, scalar, signed);
+                let bits =
+                    bits.with_context(|| format!("--spec {text}: the value is no {}", describe(scalar, signed)))?;
                 values.push(SpecValue { id: *id, bits });
             }
             None => tell(&format!("--spec {text} does nothing: the module has no constant {id}")),
@@ -58,46 +59,55 @@ pub fn resolve(specs: &[Spec], module: &[u8]) -> Result<Vec<SpecValue>> {
     Ok(values)
 }
 
-fn encode(value: Value, ty: Type) -> Option<u64> {
-    let all_ones = u64::MAX >> (64 - ty.bits().clamp(1, 64));
-    match (value, ty) {
+fn encode(value: Value, scalar: Scalar, signed: bool) -> Option<u64> {
+    let all_ones = u64::MAX >> (64 - scalar.bits());
+    match (value, scalar) {
         (Value::Bits(bits), _) => (bits <= all_ones).then_some(bits),
-        (Value::Truth(truth), Type::Bool) => Some(truth.into()),
-        (Value::Integer(number @ (0 | 1)), Type::Bool) => Some(number as u64),
-        (Value::Integer(number), Type::Integer { signed, .. }) => {
+        (Value::Truth(truth), Scalar::Bool) => Some(truth.into()),
+        (Value::Integer(number @ (0 | 1)), Scalar::Bool) => Some(number as u64),
+        (Value::Integer(number), _) if scalar.is_integer() => {
             let least = if signed { -i128::from(all_ones / 2) - 1 } else { 0 };
             (least..=least + i128::from(all_ones)).contains(&number).then_some(number as u64 & all_ones)
         }
-        (Value::Integer(number), Type::Float { .. }) => encode(Value::Real(number as f64), ty),
-        (Value::Real(number), Type::Float { bits }) => {
-            let (bits, is_finite) = match bits {
-                16 => (f16::from_f64(number).to_bits().into(), f16::from_f64(number).is_finite()),
-                32 => ((number as f32).to_bits().into(), (number as f32).is_finite()),
-                _ => (number.to_bits(), number.is_finite()),
-            };
-            (is_finite == number.is_finite()).then_some(bits)
-        }
-        _ => None,
+        (Value::Integer(number), _) => encode_real(number as f64, scalar),
+        (Value::Real(number), _) => encode_real(number, scalar),
+        (Value::Truth(_), _) => None,
+    }
+}
+
+fn encode_real(number: f64, scalar: Scalar) -> Option<u64> {
+    let (bits, is_finite) = match scalar {
+        Scalar::F16 => (f16::from_f64(number).to_bits().into(), f16::from_f64(number).is_finite()),
+        Scalar::F32 => ((number as f32).to_bits().into(), (number as f32).is_finite()),
+        Scalar::F64 => (number.to_bits(), number.is_finite()),
+        _ => return None,
+    };
+    (is_finite == number.is_finite()).then_some(bits)
+}
+
+fn describe(scalar: Scalar, signed: bool) -> String {
+    match scalar {
+        Scalar::Bool => "bool".into(),
+        _ if !scalar.is_integer() => format!("{}-bit float", scalar.bits()),
+        _ => format!("{}-bit {} integer", scalar.bits(), if signed { "signed" } else { "unsigned" }),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Scalar::*;
     use super::*;
 
     #[test]
     fn a_value_takes_the_type_of_its_constant() {
-        let bits = |text: &str, ty| encode(format!("0={text}").parse::<Spec>().unwrap().value, ty);
-        let (short, uint) = (Type::Integer { bits: 16, signed: true }, Type::Integer { bits: 32, signed: false });
-        let (half, float) = (Type::Float { bits: 16 }, Type::Float { bits: 32 });
-        assert_eq!(["-1", "32767", "0xFFFF"].map(|text| bits(text, short)), [0xffff, 0x7fff, 0xffff].map(Some));
-        assert_eq!(["1", "1.0", "0x1"].map(|text| bits(text, float)), [0x3f80_0000, 0x3f80_0000, 1].map(Some));
-        assert_eq!(["True", "0"].map(|text| bits(text, Type::Bool)), [1, 0].map(Some));
-        assert_eq!(bits("-inf", half), Some(0xfc00));
-        for (text, ty) in
-            [("32768", short), ("0x10000", short), ("-1", uint), ("1.5", uint), ("1e9", half), ("2", Type::Bool)]
-        {
-            assert_eq!(bits(text, ty), None, "{text} as {ty}");
+        let bits =
+            |text: &str, scalar| encode(format!("0={text}").parse::<Spec>().unwrap().value, scalar, scalar == I16);
+        assert_eq!(["-1", "32767", "0xFFFF"].map(|text| bits(text, I16)), [0xffff, 0x7fff, 0xffff].map(Some));
+        assert_eq!(["1", "1.0", "0x1"].map(|text| bits(text, F32)), [0x3f80_0000, 0x3f80_0000, 1].map(Some));
+        assert_eq!(["True", "0"].map(|text| bits(text, Bool)), [1, 0].map(Some));
+        assert_eq!(bits("-inf", F16), Some(0xfc00));
+        for (text, scalar) in [("32768", I16), ("0x10000", I16), ("-1", I32), ("1.5", I32), ("1e9", F16), ("2", Bool)] {
+            assert_eq!(bits(text, scalar), None, "{text} as {scalar:?}");
         }
     }
 }

@@ -1,16 +1,18 @@
 //! The container: a header, then blobs that each have a tag, a hash and a checksum.
 
-use crate::options::MAX_MODULE_BYTES;
 use anyhow::{Result, bail, ensure};
 use flate2::Crc;
 use flate2::read::ZlibDecoder;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use wavejit_runtime::internal::limits::MODULE_BYTES;
 
 pub const MAGIC: &[u8; 12] = b"\x81FOSSILIZEDB";
 
 const FILE_HEADER_BYTES: u64 = 16;
 /// 24 hex digits of tag, 16 of hash, and four words.
 const BLOB_HEADER_BYTES: usize = 56;
+/// The largest module, at five bytes a word, and its JSON.
+const MAX_BLOB_BYTES: u32 = MODULE_BYTES / 4 * 5 + 4096;
 const RAW: u32 = 1;
 const DEFLATED: u32 = 2;
 
@@ -48,7 +50,7 @@ impl Blob {
     }
 
     pub fn read(&self, file: &mut (impl Read + Seek + ?Sized)) -> Result<Vec<u8>> {
-        ensure!(u64::from(self.bytes.max(self.stored_bytes)) <= MAX_MODULE_BYTES, "it is too large");
+        ensure!(self.bytes.max(self.stored_bytes) <= MAX_BLOB_BYTES, "it is too large");
         let mut stored = Vec::new();
         file.seek(SeekFrom::Start(self.offset))?;
         file.take(self.stored_bytes.into()).read_to_end(&mut stored)?;

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
-use wavejit_runtime::internal::catalog::{Catalog, is_cache};
+use wavejit_runtime::internal::catalog::{Catalog, is_pack, is_user_folder};
 use wavejit_runtime::{Key, Request, Target, find_target};
 
 /// What is taken from a folder. A file that is named outright may be called anything.
@@ -55,7 +55,7 @@ impl Inputs {
                 Err(error) if error.path().is_some_and(|path| path.is_symlink() && !has_extension(path)) => continue,
                 Err(error) => Err(error.into()),
                 Ok(entry) if entry.depth() == 0 && !entry.file_type().is_dir() => self.add_file(entry.path()),
-                Ok(entry) if entry.file_type().is_dir() && is_cache(entry.path()) => {
+                Ok(entry) if entry.file_type().is_dir() && is_user_folder(entry.path()) => {
                     entries.skip_current_dir();
                     self.caches.add(entry.path()).map_err(Into::into)
                 }
@@ -63,7 +63,7 @@ impl Inputs {
                     continue;
                 }
                 // Other programs have packs too.
-                Ok(entry) if is_named(entry.path(), "pack") && !is_cache(entry.path()) => continue,
+                Ok(entry) if is_named(entry.path(), "pack") && !is_pack(entry.path()) => continue,
                 Ok(entry) => self.add_file(entry.path()),
             };
             self.unreadable.extend(result.err().map(|error| format!("{error:#}")));
@@ -77,7 +77,7 @@ impl Inputs {
         let mut magic = Vec::new();
         let read = File::open(path).and_then(|file| file.take(fossilize::MAGIC.len() as u64).read_to_end(&mut magic));
         read.with_context(|| path.display().to_string())?;
-        if is_cache(path) {
+        if is_pack(path) {
             self.caches.add(path)?;
         } else if magic == fossilize::MAGIC || is_named(path, "foz") {
             self.databases.add(Source::File(path.to_owned()))?;

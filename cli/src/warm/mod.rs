@@ -8,7 +8,7 @@ mod shard;
 
 use crate::cache::warn_of_eviction;
 use crate::inspect::Words;
-use crate::options::{CacheFolder, Disable, target_names};
+use crate::options::{CacheFolder, Disable, chosen_targets, target_names};
 use crate::{print, tell};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -22,7 +22,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Instant;
 use wavejit_runtime::internal::maintain;
-use wavejit_runtime::{ErrorKind, Key, Request, Runtime, Target, find_target};
+use wavejit_runtime::{ErrorKind, Key, Request, Runtime, Target};
 
 /// Games and servers come first.
 const NICENESS: i32 = 19;
@@ -35,8 +35,8 @@ pub struct Arguments {
     /// Fossilize databases, SPIR-V files, other caches, packs, and folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// What to compile for; may be repeated [default: host; for a cache's entries, their own]
-    #[arg(long, value_name = "T", env = "WAVEJIT_TARGET", value_delimiter = ',', value_parser = target_names())]
+    /// What to compile for; may be repeated [default: WAVEJIT_TARGET, or host; for a cache's entries, their own]
+    #[arg(long, value_name = "T", value_delimiter = ',', value_parser = target_names())]
     target: Vec<String>,
     #[command(flatten)]
     cache: CacheFolder,
@@ -55,7 +55,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let start = Instant::now();
-    let targets = arguments.target.iter().map(|name| Ok(Some(find_target(name)?))).collect::<Result<Vec<_>>>()?;
+    let targets: Vec<_> = chosen_targets(&arguments.target)?.into_iter().map(Some).collect();
     let targets = if targets.is_empty() { vec![None] } else { targets };
     let (cache, mut config) = arguments.cache.resolve()?;
     // Threads inherit it. Where it is refused, the warm-up is merely less polite.

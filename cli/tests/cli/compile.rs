@@ -8,7 +8,8 @@ fn every_form_is_emitted() {
         assert!(out.contains(expected), "{emit}: {out}");
     }
     assert!(sandbox.ok("WAVEJIT_TARGET=avx512 compile a.spv").out.contains("zmm"));
-    sandbox.ok("compile a.spv --target avx2 -o a.bin");
+    sandbox.ok("WAVEJIT_TARGET= compile a.spv");
+    sandbox.ok("WAVEJIT_TARGET=gfx1100 compile a.spv --target avx2 -o a.bin");
     assert_eq!(sandbox.read("a.bin"), sandbox.ok("compile a.spv --target avx2 --emit bin").bytes);
     sandbox.ok("compile a.spv --target avx2 -o a.dot");
     assert!(sandbox.tool("dot", "-Tsvg a.dot").contains("<svg"));

@@ -93,7 +93,7 @@ fn one_cut_or_altered_byte_never_yields_a_wrong_request() {
 fn bare_modules_are_warmed_with_a_warning_and_strays_are_left_alone() {
     let sandbox = Sandbox::new();
     sandbox.write("in/a.spv", sandbox.read("a.spv"));
-    sandbox.write("in/copy.SPV", sandbox.read("a.spv"));
+    sandbox.write("in/v1-2/copy.SPV", sandbox.read("a.spv"));
     sandbox.write("in/._a.spv", "resource fork");
     sandbox.write("in/notes.txt", "not a shader");
     sandbox.shader("v.vert", "#version 450\nvoid main() {}", "in/vertex.spv");

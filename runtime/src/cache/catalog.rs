@@ -62,20 +62,21 @@ pub struct Summary {
     pub modules: usize,
 }
 
-/// Whether the path is a pack, a cache, or one user's folder in a cache.
-pub fn is_cache(path: &Path) -> bool {
+pub fn is_pack(path: &Path) -> bool {
     let mut magic = [0; PACK_MAGIC.len()];
-    if path.is_file() {
-        return fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *PACK_MAGIC;
-    }
-    user_folders(path).is_ok_and(|folders| !folders.is_empty())
+    fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok() && magic == *PACK_MAGIC
 }
 
+/// Whether this is one user's folder in a cache, and not some other folder with such a name.
+pub fn is_user_folder(path: &Path) -> bool {
+    let user = path.file_name().and_then(|name| name.to_str()?.strip_prefix(FOLDER_PREFIX));
+    let has_segments = |folder: Folder| list_segments(&folder).is_ok_and(|segments| !segments.is_empty());
+    user.is_some_and(|user| user.parse::<u32>().is_ok())
+        && (path.join(INDEX_NAME).is_file() || Folder::open_named(path.into()).is_ok_and(has_segments))
+}
+
+/// In a shared parent, other users' folders are closed to us and do not count.
 fn user_folders(path: &Path) -> io::Result<Vec<PathBuf>> {
-    let is_user_folder = |path: &Path| {
-        let user = path.file_name().and_then(|name| name.to_str()?.strip_prefix(FOLDER_PREFIX));
-        user.is_some_and(|user| user.parse::<u32>().is_ok()) && path.is_dir()
-    };
     if is_user_folder(path) {
         return Ok(vec![path.to_owned()]);
     }
@@ -107,15 +108,9 @@ impl Catalog {
             }
             let folders = user_folders(path)?;
             if folders.is_empty() && fs::read_dir(path)?.next().is_some() {
-                return Err(io::Error::other("not a wavejit cache"));
+                return Err(io::Error::other("not a wavejit cache that this user can read"));
             }
-            let mut opened: Vec<_> = folders.into_iter().map(Folder::open_named).collect();
-            // In a shared parent, other users' folders are closed to us.
-            if opened.iter().any(io::Result::is_ok) {
-                opened
-                    .retain(|folder| !matches!(folder, Err(error) if error.kind() == io::ErrorKind::PermissionDenied));
-            }
-            opened.into_iter().try_for_each(|folder| catalog.add_folder(folder?))
+            folders.into_iter().try_for_each(|folder| catalog.add_folder(Folder::open_named(folder)?))
         };
         add(self).map_err(|cause| Error::system(path.display(), cause))
     }

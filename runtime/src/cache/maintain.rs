@@ -3,7 +3,7 @@
 use super::catalog::{Catalog, Source};
 use super::entry::Entry;
 use super::files::{Folder, unless_missing};
-use super::index::Location;
+use super::index::{Index, Location};
 use super::pack::write_pack;
 use super::record::{Kind, Name, Record, SEGMENT_HEADER_BYTES};
 use super::segment::{OwnSegment, segment_name};
@@ -59,19 +59,20 @@ pub fn prune(cache: &Path, bound: u64) -> Result<()> {
     with_store(cache, bound, |store| {
         let mut catalog = Catalog::default();
         catalog.add_folder(Folder::open_private(cache)?)?;
-        rewrite(store, &catalog, newest_that_fit(&catalog, store))?;
-        store.make_room(0)?;
-        reindex(store, cache)
+        // Four slots a record, at the least, so that no bucket overflows.
+        let index_bytes = Index::size_within(catalog.records.len() as u64 * 256).min(store.budget.index);
+        rewrite(store, &catalog, newest_that_fit(&catalog, bound.saturating_sub(index_bytes)))?;
+        reindex(store, cache, index_bytes)
     })
 }
 
 /// In the order of their age.
-fn newest_that_fit(catalog: &Catalog, store: &Store) -> Vec<Name> {
+fn newest_that_fit(catalog: &Catalog, mut room: u64) -> Vec<Name> {
     let age = |name: &Name| (catalog.records[name].file, catalog.records[name].extent.start);
     let mut entries: Vec<Name> = catalog.entry_keys().map(|key| (Kind::Entry, key)).collect();
     entries.sort_by_key(age);
 
-    let (mut kept, mut room) = (HashSet::new(), store.budget.segments);
+    let mut kept = HashSet::new();
     for entry in entries.into_iter().rev() {
         let module = catalog.module_of(&catalog.records[&entry]).filter(|module| !kept.contains(module));
         let needed = module.into_iter().chain([entry]);
@@ -108,7 +109,7 @@ fn rewrite(store: &Store, catalog: &Catalog, kept: Vec<Name>) -> io::Result<()> 
     Ok(())
 }
 
-fn reindex(store: &Store, cache: &Path) -> io::Result<()> {
+fn reindex(store: &Store, cache: &Path, index_bytes: u64) -> io::Result<()> {
     // Records that others append from here on index themselves.
     store.index.trim(0)?;
     let mut catalog = Catalog::default();
@@ -117,7 +118,7 @@ fn reindex(store: &Store, cache: &Path) -> io::Result<()> {
         if let Source::Segment(_, segment) = catalog.files[listing.file] {
             let location =
                 Location { segment, offset: listing.extent.start as u32, bytes: listing.extent.len() as u32 };
-            store.index.insert(&name.1, location, 0, store.budget.index)?;
+            store.index.insert(&name.1, location, 0, index_bytes)?;
         }
     }
     Ok(())

@@ -105,7 +105,7 @@ impl Store {
     }
 
     /// Evicts the oldest segments until `bytes` more fit, and returns the rest.
-    pub(super) fn make_room(&self, bytes: u64) -> io::Result<Vec<Listed>> {
+    fn make_room(&self, bytes: u64) -> io::Result<Vec<Listed>> {
         let mut listed = list_segments(&self.folder)?;
         let older_than_the_newest = |limit: u64, listed: &[Listed]| {
             let totals = listed.iter().rev().scan(bytes, |total, segment| {

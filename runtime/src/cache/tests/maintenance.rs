@@ -119,7 +119,7 @@ fn pruning_keeps_the_newest_that_fit() {
     let cache = tempdir().unwrap();
     Process::new(cache.path()).store(0..400);
     maintain::prune(cache.path(), 100 << 10).unwrap();
-    assert!((60 << 10..=100 << 10).contains(&size_of_cache(cache.path())));
+    assert!((80 << 10..=100 << 10).contains(&size_of_cache(cache.path())));
     let summary = catalog(cache.path()).summary();
     assert_eq!(summary.recipes, summary.entries);
     assert_eq!(Process::new(cache.path()).count(0..400), summary.entries);
