@@ -197,11 +197,12 @@ impl Translator<'_> {
                 return Ok(());
             }
             // What a physical pointer leads to may be larger than an offset can reach.
-            Root::Memory(Space::Global) if len == 0 || self.types[outer].size[0] > i32::MAX as u32 => {
-                if scalar == Scalar::I64 || self.out.max(index).saturating_mul(stride) > i32::MAX as u32 {
-                    self.add_to_address(pointer, wide_index, scalar, stride);
-                    return Ok(());
-                }
+            Root::Memory(Space::Global)
+                if (len == 0 || self.types[outer].size[0] > i32::MAX as u32)
+                    && (scalar == Scalar::I64 || self.out.max(index).saturating_mul(stride) > i32::MAX as u32) =>
+            {
+                self.add_to_address(pointer, wide_index, scalar, stride);
+                return Ok(());
             }
             // Code that never runs may index past the end, but not into a scalar of another type.
             _ if packing == Packing::Local && index.is_constant() => {
