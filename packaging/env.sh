@@ -1,4 +1,5 @@
 # Source this in bash or zsh to use the wavejit beside it: the command, the library, and the driver as the only one.
+# shellcheck shell=bash
 wavejit_root=$(cd "$(dirname "${BASH_SOURCE:-$0}")" && pwd)
 export PATH="$wavejit_root/bin:$PATH"
 export PKG_CONFIG_PATH="$wavejit_root/lib/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"

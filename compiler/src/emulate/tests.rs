@@ -78,7 +78,8 @@ fn no_sine_exceeds_one() {
 #[test]
 fn special_values_match_the_definition() {
     let anywhere = [0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, -f32::NAN];
-    let cases: [(fn(_) -> _, &[f32]); 4] = [
+    type Case<'a, T> = (fn(T) -> Op, &'a [f32]);
+    let cases: [Case<_>; 4] = [
         (Op::Exp2, &[128.0, 1e30, -200.0, -1e30, 1e-20, -1e-20]),
         (Op::Log2, &[-1.0, -1e-30, f32::MIN]),
         (Op::Sin, &[1e-20, std::f32::consts::FRAC_PI_2]),

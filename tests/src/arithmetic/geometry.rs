@@ -80,7 +80,7 @@ fn cofactor(p: Precision, matrix: &[Interval], column: usize, row: usize) -> Int
     let size = matrix.len().isqrt();
     let kept = (0..matrix.len()).filter(|index| index / size != column && index % size != row);
     let minor = determinant(p, &kept.map(|index| matrix[index]).collect::<Vec<_>>());
-    if (column + row) % 2 == 0 { minor } else { negated(minor) }
+    if (column + row).is_multiple_of(2) { minor } else { negated(minor) }
 }
 
 /// Vulkan gives no bound, so this one allows what any expansion by minors could lose.

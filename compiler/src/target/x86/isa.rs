@@ -239,14 +239,14 @@ forms! {
         MovdStore "vmovd" 0x66_01_7e Mr rm(Dword);
         Movq "vmovq" 0xf3_01_7e Rm q();
         MovqStore "vmovq" 0x66_01_d6 Mr q();
-        Movhps "vmovhps" 0x01_16 Rvm;
+        Movhps "vmovhps" 0x0116 Rvm;
         MovhpsStore "vmovhps" 0x01_17 Mr;
         Pinsrb "vpinsrb" 0x66_03_20 Rvm rm(Dword);
         Pinsrw "vpinsrw" 0x66_01_c4 Rvm rm(Dword);
         Pinsrd "vpinsrd" 0x66_03_22 Rvm rm(Dword);
         Pextrb "vpextrb" 0x66_03_14 Mr rm(Dword);
         Pextrw "vpextrw" 0x66_03_15 Mr rm(Dword);
-        Pextrd "vpextrd" 0x66_03_16 Mr rm(Dword);
+        Pextrd "vpextrd" 0x66_0316 Mr rm(Dword);
         Insert128 "vinserti128" 0x66_03_38 Rvm rm(Xmm) evex("vinserti32x4");
         Insert256 "vinserti32x8" 0x66_03_3a Rvm rm(Half);
         Extract128 "vextracti128" 0x66_03_39 Mr rm(Xmm) evex("vextracti32x4");

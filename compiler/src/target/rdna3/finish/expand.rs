@@ -56,7 +56,7 @@ fn copy(lines: &mut Vec<Line>, spills: &Spills, to: Operand, from: Operand) {
             move_through_scratch(lines, spills, to, from);
         });
     }
-    let is_aligned_sgpr = |side: Operand| side.is_sgpr() && side.role != Role::Slot && side.value % 2 == 0;
+    let is_aligned_sgpr = |side: Operand| side.is_sgpr() && side.role != Role::Slot && side.value.is_multiple_of(2);
     let step = if count % 2 == 0 && is_aligned_sgpr(to) && is_aligned_sgpr(from) { 2 } else { 1 };
     for done in (0..count).step_by(step as usize) {
         // Overlapping tuples are copied from the end that would be overwritten first.

@@ -44,12 +44,11 @@ impl Selector<'_> {
                 self.loop_depth -= u32::from(self.body[region.opener].op == Op::Loop);
                 self.land(at, region.to_end);
             }
-            Op::Param | Op::Result => {
+            Op::Param | Op::Result
                 // Until a divergent region's `end_cf`, most of the lanes that it gave results to are off.
-                if ![Op::Param, Op::Result, Op::EndCf].contains(&self.body[at.next()].op) {
+                if ![Op::Param, Op::Result, Op::EndCf].contains(&self.body[at.next()].op) => {
                     self.unpack_phis(at);
                 }
-            }
             Op::Break
                 if self.body[at.previous()].op == Op::Else && self.has_idle_else(self.body[at.previous()].link()) => {}
             Op::Break => self.leave(at, inst),

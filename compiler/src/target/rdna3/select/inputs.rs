@@ -112,7 +112,7 @@ impl Selector<'_> {
         let high =
             if narrow { Operand::immediate(self.inputs.address_high) } else { self.arguments[usize::from(sgpr) + 1] };
         let pair = self.pair([self.arguments[usize::from(sgpr)], high]);
-        self.code.place(pair, if sgpr % 2 == 0 { Place::Prefer(sgpr) } else { Place::Anywhere });
+        self.code.place(pair, if sgpr.is_multiple_of(2) { Place::Prefer(sgpr) } else { Place::Anywhere });
         self.pointers.push(((sgpr, narrow), pair));
         pair
     }

@@ -158,7 +158,7 @@ impl Selector<'_> {
     }
 
     fn is_scalar_load(&self, inst: &Inst, access: Access) -> bool {
-        let in_dwords = access.bytes >= 4 && access.align >= 4 && inst.imm % 4 == 0;
+        let in_dwords = access.bytes >= 4 && access.align >= 4 && inst.imm.is_multiple_of(4);
         let is_descriptor = access.bytes > 16;
         inst.flags.has(Flags::READ_ONLY)
             && (!inst.is_divergent() || is_descriptor)
@@ -218,7 +218,7 @@ impl Selector<'_> {
         while done < result.count.into() {
             let log = (u32::from(result.count) - done).ilog2();
             let piece = result.part(done, 1 << log);
-            let is_aligned = (piece.value - first_unit) % (1 << log.min(2)) == 0;
+            let is_aligned = (piece.value - first_unit).is_multiple_of(1 << log.min(2));
             let target = if is_aligned { piece } else { self.code.register(File::Scalar, 1 << log) };
             self.emit(forms[log as usize].with(start + 4 * done), &[target, OFF, OFF, pointer, offset]);
             if !is_aligned {
@@ -250,8 +250,8 @@ impl Selector<'_> {
         let [address, resource, scalar_offset] = match space {
             Space::Buffer if address == OFF => [OFF, self.in_sgprs(base), constant(0)],
             Space::Buffer if address.is_sgpr() && !is_robust => [OFF, self.in_sgprs(base), address],
-            Space::Buffer => [self.to_vgprs(address), self.in_sgprs(base), constant(0)],
-            Space::Global if !pointer.is_vgpr() => [self.to_vgprs(or_zero(address)), pointer, OFF],
+            Space::Buffer => [self.copy_to_vgprs(address), self.in_sgprs(base), constant(0)],
+            Space::Global if !pointer.is_vgpr() => [self.copy_to_vgprs(or_zero(address)), pointer, OFF],
             Space::Global if address == OFF => [pointer, OFF, OFF],
             Space::Global => {
                 let sum = self.code.register(File::Vector, 2);
@@ -259,7 +259,7 @@ impl Selector<'_> {
                 [sum, OFF, OFF]
             }
             _ if address == OFF || address.is_sgpr() => [OFF, address, OFF],
-            _ => [self.to_vgprs(address), OFF, OFF],
+            _ => [self.copy_to_vgprs(address), OFF, OFF],
         };
         instr.segment = match space {
             Space::Buffer => Segment::Buffer,
@@ -315,7 +315,8 @@ impl Selector<'_> {
     /// Two neighbours of `each` bytes. Their offsets have eight bits, and count in that size.
     fn shared_pair(&mut self, mut instr: Instr, inst: &Inst, skip: u32, each: u32, register: Operand) {
         let total = inst.imm.wrapping_add(skip);
-        let near = if total % each == 0 && total % (256 * each) < 255 * each { total % (256 * each) } else { 0 };
+        let near =
+            if total.is_multiple_of(each) && total % (256 * each) < 255 * each { total % (256 * each) } else { 0 };
         instr.imm = near / each * 0x101 + 0x100;
         let address = self.shared_address(inst.args[1], total - near);
         if inst.ty == Ty::Void {

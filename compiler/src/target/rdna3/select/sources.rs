@@ -73,7 +73,7 @@ impl Selector<'_> {
             return self.in_file(File::Vector, value);
         }
         let source = self.body.bits(value).map_or_else(|| self.home(value), |bits| Operand::immediate(bits as u32));
-        self.to_vgprs(source)
+        self.copy_to_vgprs(source)
     }
 
     fn in_file(&mut self, file: File, value: Value) -> Operand {
@@ -86,7 +86,7 @@ impl Selector<'_> {
     }
 
     /// The same source, read from VGPRs.
-    pub(super) fn to_vgprs(&mut self, source: Operand) -> Operand {
+    pub(super) fn copy_to_vgprs(&mut self, source: Operand) -> Operand {
         if source.is_vgpr() {
             return source;
         }
@@ -167,7 +167,7 @@ impl Selector<'_> {
             operands[results.len() + index] = if source.is_vgpr() || source.is_inline() || taken.contains(&plain) {
                 source
             } else if room == 0 || second_literal {
-                self.to_vgprs(source)
+                self.copy_to_vgprs(source)
             } else {
                 room -= 1;
                 taken[room] = plain;
