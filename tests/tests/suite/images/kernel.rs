@@ -1,6 +1,8 @@
 //! A shader that answers one query about an image in each invocation.
 
 use super::texture::Texture;
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 use wavejit_compiler::{Binary, Target};
 use wavejit_runtime::layout::descriptor;
 use wavejit_tests::harness::{self, Job, Machine};
@@ -21,6 +23,17 @@ pub struct Outcome {
     pub results: Vec<[u32; 4]>,
     /// Of the first image, afterwards.
     pub memory: Vec<u8>,
+}
+
+/// glslang takes longer than the rest of a test, so the targets share its work.
+fn module(source: String) -> Vec<u8> {
+    static MODULES: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    if let Some(module) = MODULES.lock().unwrap().get(&source) {
+        return module.clone();
+    }
+    let module = tools::glsl(&source);
+    MODULES.lock().unwrap().insert(source, module.clone());
+    module
 }
 
 impl Kernel {
@@ -45,7 +58,7 @@ impl Kernel {
                 {body};
             }}"
         );
-        let job = Job { module: tools::glsl(&source), buffers: vec![Vec::new(); 3], ..Job::default() };
+        let job = Job { module: module(source), buffers: vec![Vec::new(); 3], ..Job::default() };
         let mut layout = job.layout();
         let images = &mut layout.bindings[2];
         (images.count, images.stride, images.sampler_offset) = (IMAGES as u32, descriptor::COMBINED, descriptor::IMAGE);
