@@ -159,7 +159,7 @@ impl Assembler {
             _ => self.vex_prefix(form, width, &encoding),
         }
         self.bytes.push(encoding.opcode + cond.0);
-        if let Some(rm) = encoding.rm {
+        if let Some(rm) = encoding.rm.filter(|_| form.fields != Fields::Opcode) {
             self.modrm(encoding.reg, rm, encoding.immediate_bytes, evex);
         }
         for byte in 0..encoding.immediate_bytes {
@@ -275,6 +275,7 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
             (encoding.reg, encoding.vvvv, encoding.rm) = (reg, vvvv, Some(rm));
         }
         (Fields::Vm, &[Arg::Reg(vvvv), rm, ..]) => (encoding.vvvv, encoding.rm) = (vvvv, Some(rm)),
+        (Fields::Opcode, &[rm]) => (encoding.opcode, encoding.rm) = (form.opcode + rm.register() % 8, Some(rm)),
         (Fields::M, &[rm, ..]) => encoding.rm = Some(rm),
         _ => unreachable!("{asm:?} cannot take {args:?}"),
     }

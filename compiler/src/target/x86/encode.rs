@@ -213,7 +213,12 @@ impl<'a> Encoder<'a> {
                 self.copy(File::Vector, Arg::at(R15, workspace::DATA + offset), self.arg(data));
             }
             for argument in [self.arg(operands[0]), self.arg(operands[1]), Imm(guard.record as i32)] {
-                self.out.emit(if matches!(argument, Imm(_)) { Asm::PushImm } else { Asm::Push }, Dword, &[argument]);
+                let push = match argument {
+                    Imm(_) => Asm::PushImm,
+                    Reg(_) => Asm::Push,
+                    _ => Asm::PushMemory,
+                };
+                self.out.emit(push, Dword, &[argument]);
             }
             let known = routines.iter().find(|entry| entry.0 == guard.routine).map(|entry| entry.1);
             let routine = known.unwrap_or_else(|| routines.push_mut((guard.routine, self.out.label())).1);

@@ -33,7 +33,7 @@ impl Listing {
             text.push_str(CONDITIONS[usize::from(cond.0)]);
         }
         let rm_position = match form.fields {
-            Fields::Mr | Fields::M => 0,
+            Fields::Mr | Fields::M | Fields::Opcode => 0,
             Fields::Rvm => 2,
             _ => 1,
         };
