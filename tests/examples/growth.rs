@@ -5,27 +5,35 @@
 use peak_alloc::PeakAlloc;
 use std::error::Error;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use wavejit_compiler::{Compiler, Dump, Observer, Options, Request, Target};
 use wavejit_tests::harness;
 use wavejit_tests::shapes::Shape;
 
 const MAX_GROWTH: f64 = 15.0;
-const RUNS: usize = 7;
+const RUNS: usize = 3;
 
 #[global_allocator]
 static ALLOCATOR: PeakAlloc = PeakAlloc;
 
+/// Unlike the wall clock, this stands still while another process has the core.
+fn cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 /// Finds the pass that takes longest.
 struct Slowest {
-    last: Instant,
+    last: Duration,
     pass: (Duration, &'static str),
 }
 
 impl Observer for Slowest {
     fn pass_finished(&mut self, name: &'static str, _: &dyn Dump) {
-        self.pass = self.pass.max((self.last.elapsed(), name));
-        self.last = Instant::now();
+        self.pass = self.pass.max((cpu_time() - self.last, name));
+        self.last = cpu_time();
     }
 }
 
@@ -42,10 +50,10 @@ fn cost(module: &[u8], target: Target) -> wavejit_compiler::Result<Cost> {
     ALLOCATOR.reset_peak_usage();
     let (before, mut compiler, mut fastest) = (ALLOCATOR.current_usage(), Compiler::default(), (Duration::MAX, ""));
     for _ in 0..RUNS {
-        let start = Instant::now();
+        let start = cpu_time();
         let mut slowest = Slowest { last: start, pass: (Duration::ZERO, "") };
         compiler.compile_observed(&request, &mut slowest)?;
-        fastest = fastest.min((start.elapsed(), slowest.pass.1));
+        fastest = fastest.min((cpu_time() - start, slowest.pass.1));
     }
     let kibibytes = (ALLOCATOR.peak_usage() - before) as f64 / 1024.0;
     Ok(Cost { milliseconds: fastest.0.as_secs_f64() * 1e3, kibibytes, slowest_pass: fastest.1 })

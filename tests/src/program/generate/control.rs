@@ -18,6 +18,7 @@ impl Generator {
             9 | 10 if self.features.switches => out.push(self.switch(scope)),
             11 if !scope.exits.is_empty() => self.conditional_exit(scope, out),
             12..16 if in_construct => self.conditional_exit(scope, out),
+            19 => self.guarded_load(scope, out),
             16..19 if self.features.barriers && scope.whole_group => self.exchange(scope, out),
             _ => return false,
         }
@@ -63,6 +64,11 @@ impl Generator {
         let mut condition = self.condition(scope, uniform, 1);
         if self.percent(30) {
             condition = self.select_on(condition, uniform, scope, out);
+            // Lanes that take this earlier exit learn nothing about the select's condition.
+            if self.rng.bool() {
+                let other = self.condition(scope, uniform, 0);
+                self.exit_if(exit, other, &scope.nested(!uniform), out);
+            }
         }
         self.exit_if(exit, condition, &scope.nested(!uniform), out);
     }
