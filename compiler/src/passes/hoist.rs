@@ -34,6 +34,10 @@ impl Hoist {
         let mut moves = self.moves.iter().peekable();
         pass.rewriter().verbatim().run(|rewriter, at| {
             while let Some(&(_, value)) = moves.next_if(|entry| entry.0 <= at) {
+                // Its loop was in an arm that has just folded away, and so were its operands.
+                if rewriter.old.operands(&rewriter.old[value]).iter().any(|&used| rewriter.get(used) == Value::NONE) {
+                    continue;
+                }
                 let moved = rewriter.out.emit(rewriter.translate(value));
                 rewriter.set(value, moved);
             }
