@@ -213,14 +213,17 @@ impl Inst {
         self.op.is_arithmetic() || self.is_argument_load(body)
     }
 
-    /// Whether it reads push constants or a descriptor at a constant offset.
+    /// Whether it reads push constants or a descriptor, at a constant offset that can be in bounds.
     pub fn is_argument_load(&self, body: &Body) -> bool {
+        let limit = |base: &Inst| match base.op {
+            Op::Input(Input::PushAddress) => crate::layout::root::PUSH_CONSTANT_BYTES,
+            Op::Input(Input::SetAddress(_) | Input::DynamicAddress) => 1 << 30,
+            _ => 0,
+        };
         matches!(self.op, Op::Load(Access { space: Space::Global, .. }))
             && self.flags.has(Flags::READ_ONLY)
             && self.args[1] == Value::ZERO
-            && body
-                .def(self.args[0])
-                .is_some_and(|base| matches!(base.op, Op::Input(input) if input != Input::TableAddress))
+            && body.def(self.args[0]).is_some_and(|base| self.imm < limit(base))
     }
 
     /// Whether it must run even if nothing uses its value.

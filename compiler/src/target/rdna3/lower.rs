@@ -28,9 +28,9 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         }
         Op::FDiv(Float::F64) => divide(out, a, b),
         Op::FDiv(float) => {
-            let reciprocal = keeping_denormals(out, Op::Rcp(float), b)
-                .unwrap_or_else(|| out.op_with(Op::Rcp(float), &[b], inst.flags));
-            out.op_with(Op::FMul(float), &[a, reciprocal], inst.flags)
+            let [dividend, divisor] = with_normal_divisor(out, float, [a, b]);
+            let reciprocal = out.op_with(Op::Rcp(float), &[divisor], inst.flags);
+            out.op_with(Op::FMul(float), &[dividend, reciprocal], inst.flags)
         }
         Op::Rcp(Float::F64) => {
             let one = out.float(Float::F64, 1.0);
@@ -68,6 +68,19 @@ fn keeping_denormals(out: &mut Builder, op: Op, value: Value) -> Option<Value> {
     let operand = adjust(out, value, before);
     let result = out.op_with(op, &[operand], Flags::EXACT);
     Some(adjust(out, result, after))
+}
+
+/// Scales both operands of a division if the divisor is a denormal, whose reciprocal may overflow.
+fn with_normal_divisor(out: &mut Builder, float: Float, operands: [Value; 2]) -> [Value; 2] {
+    if float != Float::F32 || out.info.denormals[float as usize] != Denormals::Preserve {
+        return operands;
+    }
+    let [limit, scale, one] =
+        [f32::MIN_POSITIVE.into(), f64::from(1 << 24), 1.0].map(|number| out.float(float, number));
+    let magnitude = out.op(Op::FAbs(float), &[operands[1]]);
+    let is_tiny = out.op(Op::FCmp(float, Relation::LT), &[magnitude, limit]);
+    let factor = out.select(is_tiny, scale, one);
+    operands.map(|operand| out.op_with(Op::FMul(float), &[operand, factor], Flags::EXACT))
 }
 
 const MUL: Op = Op::FMul(Float::F64);

@@ -275,10 +275,15 @@ impl Generator {
 
     /// A load that faults if it runs ahead of its bounds check, or for no lane.
     pub(super) fn guarded_load(&mut self, scope: &Scope, out: &mut Vec<Stmt>) {
-        let (length, uniform) = (self.program.arrays[1].length, self.percent(70));
+        let only_uniform = self.features.uniform_conditions == 100;
+        let (length, uniform) = (self.program.arrays[1].length, self.percent(70) || only_uniform);
         let index =
             self.value(Type::U32, scope, uniform, 0).with_constant(Op::ShiftRightLogical, self.pick(&[4, 4, 24]));
-        let tested = if self.rng.bool() { index.clone().with(Op::IAdd, Self::local_index()) } else { index.clone() };
+        let tested = if self.rng.bool() && !only_uniform {
+            index.clone().with(Op::IAdd, Self::local_index())
+        } else {
+            index.clone()
+        };
         let load = Expr { ty: Type::U32, kind: Kind::Load { array: 1, component: 0 }, operands: vec![index] };
         let sum = self.variable_of(Type::U32, &scope.writable).expect("every function has one");
         let add = Stmt::Assign(sum, self.read(sum).with(Op::IAdd, load));
