@@ -205,7 +205,7 @@ impl<T: Copy> Function<T> {
     #[inline]
     pub fn register(&mut self, file: File, count: u32) -> Operand {
         let first_unit = self.register_of.len() as u32;
-        self.register_of.extend(std::iter::repeat_n(self.registers.len() as u32, count as usize));
+        (0..count).for_each(|_| self.register_of.push(self.registers.len() as u32));
         self.registers.push(Register { file, count: count as u8, place: Place::Anywhere, first_unit });
         Operand { role: Role::Use, file, count: count as u8, modifiers: 0, value: first_unit }
     }
@@ -244,7 +244,8 @@ impl<T: Copy> Function<T> {
     #[inline]
     pub fn make(&mut self, opcode: Opcode<T>, operands: &[Operand]) -> Inst<T> {
         let first = self.operands.len() as u32;
-        self.operands.extend_from_slice(operands);
+        // A call of `memcpy` would cost more than these few moves.
+        operands.iter().for_each(|&operand| self.operands.push(operand));
         Inst { opcode, reports_live: false, len: operands.len() as u8, first }
     }
 

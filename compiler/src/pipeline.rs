@@ -2,7 +2,7 @@
 
 use crate::analysis::nest::Nest;
 use crate::analysis::uniformity::Uniformity;
-use crate::ir::{Body, Builder, Value, graph, verify};
+use crate::ir::{Body, Builder, Successor, graph, verify};
 use crate::passes::annotate::Annotate;
 use crate::passes::flatten::Flatten;
 use crate::passes::hoist::Hoist;
@@ -62,7 +62,7 @@ struct Shader {
     body: Body,
     builder: Builder,
     nest: Nest,
-    map: Vec<Value>,
+    map: Vec<Successor>,
     uniformity: Uniformity,
 }
 
@@ -129,7 +129,7 @@ impl Passes {
     fn optimize(&mut self, run: &mut Run) -> Result<()> {
         let tuning = Tuning::of(run.options.target);
         run.pass("promote", |pass| self.promote.run(pass, None))?;
-        run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+        run.phi_cycles(&mut self.phi_cycles)?;
         run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
         let unrolled = run.optional(Switch::Unroll, |pass| self.unroll.run(pass))?;
         let has_arrays = !run.shader.builder.info.locals.is_empty();
@@ -137,7 +137,7 @@ impl Passes {
             run.pass("promote", |pass| self.promote.run(pass, Some(tuning.indexed_array_bytes)))?;
         }
         if has_arrays || unrolled {
-            run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+            run.phi_cycles(&mut self.phi_cycles)?;
             run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
         }
         let options = run.options;
@@ -148,7 +148,7 @@ impl Passes {
         })?;
         run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;
         run.optional(Switch::LoopSelect, loop_select::run)?;
-        run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+        run.phi_cycles(&mut self.phi_cycles)?;
         run.optional(Switch::Hoist, |pass| self.hoist.run(pass, tuning.hoisted_values, options.target.is_gpu()))?;
         Ok(())
     }
@@ -160,14 +160,14 @@ impl Passes {
             if !run.optional(Switch::Unswitch, unswitch::run)? {
                 break;
             }
-            run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+            run.phi_cycles(&mut self.phi_cycles)?;
             run.uniformity();
         }
         if run.options.target.is_gpu() && run.pass("waterfall", rdna3::waterfall::run)? {
             run.uniformity();
         }
         if run.pass("merge_exits", merge_exits::run)? {
-            run.optional(Switch::PhiCycles, |pass| self.phi_cycles.run(pass))?;
+            run.phi_cycles(&mut self.phi_cycles)?;
             run.uniformity();
         }
         run.pass("annotate", |pass| self.annotate.run(pass))?;
@@ -207,6 +207,15 @@ impl Run<'_> {
                 .map_err(|error| Error::new(error.kind, format!("after {name}: {error}")))?;
         }
         Ok(built)
+    }
+
+    fn phi_cycles(&mut self, pass: &mut PhiCycles) -> Result<()> {
+        if !self.options.disabled.contains(Switch::PhiCycles) {
+            let Shader { body, builder, nest, map, .. } = self.shader;
+            let built = pass.run(body, builder, nest, map);
+            self.finish(Switch::PhiCycles.name(), built)?;
+        }
+        Ok(())
     }
 
     fn uniformity(&mut self) {

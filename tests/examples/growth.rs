@@ -11,7 +11,7 @@ use wavejit_tests::harness;
 use wavejit_tests::shapes::Shape;
 
 const MAX_GROWTH: f64 = 15.0;
-const RUNS: usize = 3;
+const RUNS: usize = 9;
 
 #[global_allocator]
 static ALLOCATOR: PeakAlloc = PeakAlloc;
@@ -43,20 +43,26 @@ struct Cost {
     slowest_pass: &'static str,
 }
 
-/// The fastest of several compiles, and the most memory that they held.
-fn cost(module: &[u8], target: Target) -> wavejit_compiler::Result<Cost> {
-    let request =
-        Request { options: Options { verify: false, ..Options::new(target) }, ..Request::new(module, target) };
-    ALLOCATOR.reset_peak_usage();
-    let (before, mut compiler, mut fastest) = (ALLOCATOR.current_usage(), Compiler::default(), (Duration::MAX, ""));
+/// For each module, the fastest of several compiles and the most memory that one held. They take
+/// turns, so that a slow spell of the machine meets both.
+fn costs(modules: [Vec<u8>; 2], target: Target) -> wavejit_compiler::Result<[Cost; 2]> {
+    let options = Options { verify: false, ..Options::new(target) };
+    let mut compilers = [Compiler::default(), Compiler::default()];
+    let mut costs = [(); 2].map(|()| Cost { milliseconds: f64::MAX, kibibytes: 0.0, slowest_pass: "" });
     for _ in 0..RUNS {
-        let start = cpu_time();
-        let mut slowest = Slowest { last: start, pass: (Duration::ZERO, "") };
-        compiler.compile_observed(&request, &mut slowest)?;
-        fastest = fastest.min((cpu_time() - start, slowest.pass.1));
+        for ((module, compiler), cost) in modules.iter().zip(&mut compilers).zip(&mut costs) {
+            ALLOCATOR.reset_peak_usage();
+            let (before, start) = (ALLOCATOR.current_usage(), cpu_time());
+            let mut slowest = Slowest { last: start, pass: (Duration::ZERO, "") };
+            compiler.compile_observed(&Request { options, ..Request::new(module, target) }, &mut slowest)?;
+            let milliseconds = (cpu_time() - start).as_secs_f64() * 1e3;
+            if milliseconds < cost.milliseconds {
+                (cost.milliseconds, cost.slowest_pass) = (milliseconds, slowest.pass.1);
+            }
+            cost.kibibytes = cost.kibibytes.max((ALLOCATOR.peak_usage() - before) as f64 / 1024.0);
+        }
     }
-    let kibibytes = (ALLOCATOR.peak_usage() - before) as f64 / 1024.0;
-    Ok(Cost { milliseconds: fastest.0.as_secs_f64() * 1e3, kibibytes, slowest_pass: fastest.1 })
+    Ok(costs)
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
@@ -73,8 +79,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         );
         for shape in Shape::ALL {
             let (name, size) = (format!("{shape:?}"), shape.large_size());
-            match [size / 10, size].map(|size| cost(&shape.module(size), target)) {
-                [Ok(small), Ok(Cost { milliseconds, kibibytes, slowest_pass })] => {
+            match costs([size / 10, size].map(|size| shape.module(size)), target) {
+                Ok([small, Cost { milliseconds, kibibytes, slowest_pass }]) => {
                     let (time, memory) = (milliseconds / small.milliseconds, kibibytes / small.kibibytes);
                     let verdict = if time.max(memory) > MAX_GROWTH { "  OVER" } else { "" };
                     println!(
@@ -82,7 +88,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                     );
                     within_bound &= verdict.is_empty();
                 }
-                [Err(error), _] | [_, Err(error)] => {
+                Err(error) => {
                     println!("{name:20} {size:6} refused: {error}");
                     within_bound = false;
                 }

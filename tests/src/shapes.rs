@@ -16,6 +16,8 @@ pub enum Shape {
     /// Divergent breaks out of one loop.
     LoopExits,
     LiveValues,
+    /// As many early returns as values that live past them.
+    LiveAcrossReturns,
     /// Function variables, each set under an if of its own and read at the end.
     Variables,
     SwitchCases,
@@ -76,6 +78,15 @@ impl Shader {
         self.module.emit(Op::BranchConditional, &[condition, then, merge]);
         self.module.label(then);
         merge
+    }
+
+    fn may_return(&mut self, step: u32) {
+        let stays = self.step(step);
+        let leaves = self.module.apply(Op::LogicalNot, Type::Bool, &[stays]);
+        let merge = self.enter_if(leaves);
+        self.store(self.lane);
+        self.module.emit(Op::Return, &[]);
+        self.module.label(merge);
     }
 
     fn continue_at(&mut self, label: Id) {
@@ -188,7 +199,7 @@ pub fn calls(depth: u32, calls: u32) -> Vec<u8> {
 }
 
 impl Shape {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Instructions,
         Self::Blocks,
         Self::Loops,
@@ -196,6 +207,7 @@ impl Shape {
         Self::NestedLoops,
         Self::LoopExits,
         Self::LiveValues,
+        Self::LiveAcrossReturns,
         Self::Variables,
         Self::SwitchCases,
         Self::UnstructuredBlocks,
@@ -218,8 +230,9 @@ impl Shape {
                 let last = shader.chain(size)[size as usize - 1];
                 shader.store(last);
             }
-            Self::LiveValues => {
+            Self::LiveValues | Self::LiveAcrossReturns => {
                 let values = shader.chain(size);
+                (0..size).filter(|_| self == Self::LiveAcrossReturns).for_each(|step| shader.may_return(step));
                 shader.store_sum(values.into_iter().rev());
             }
             Self::Blocks | Self::NestedIfs => {

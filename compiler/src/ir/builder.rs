@@ -2,7 +2,7 @@
 
 use super::regions::Frame;
 use super::{Body, Flags, Info, Inst, Op, Ty, Value};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 
 pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 /// An entry of the numbering table is a value under a few bits of its hash, which spare most probes
@@ -15,8 +15,10 @@ pub struct Builder {
     pub(super) body: Body,
     pub(super) frames: Vec<Frame>,
     pub(super) reachable: bool,
-    /// By value: whether its arm has ended.
+    /// By value, as far as the last arm that has ended: whether its own arm has.
     pub(super) hidden: Vec<bool>,
+    /// The ended arms that are in no other.
+    pub(super) ended_arms: Vec<Range<usize>>,
     pub(super) constant_table: Vec<u32>,
     /// Pure instructions, by open addressing. Zero is free, since the root block is not pure.
     numbers: Vec<u32>,
@@ -45,10 +47,12 @@ impl Builder {
     pub fn start_body(&mut self, expected_len: usize) {
         self.body.insts.clear();
         self.body.lists.clear();
+        self.body.may_have_loops = false;
         self.frames.clear();
         self.hidden.clear();
+        self.ended_arms.clear();
         self.numbers.clear();
-        self.numbers.resize((expected_len * 2).next_power_of_two(), 0);
+        self.numbers.resize((expected_len * 4).next_power_of_two(), 0);
         self.numbered = 0;
         self.reachable = true;
         self.open_block();
@@ -60,6 +64,7 @@ impl Builder {
         self.close();
         std::mem::swap(&mut self.body.insts, &mut finished.insts);
         std::mem::swap(&mut self.body.lists, &mut finished.lists);
+        finished.may_have_loops = self.body.may_have_loops;
         finished.constants.clone_from(&self.body.constants);
     }
 
@@ -83,14 +88,13 @@ impl Builder {
     pub fn push(&mut self, inst: Inst) -> Value {
         let value = self.body.end();
         self.body.insts.push(inst);
-        self.hidden.push(false);
         value
     }
 
     pub(super) fn push_list(&mut self, op: Op, ty: Ty, first: Option<Value>, rest: &[Value]) -> Value {
         let start = Value::at(self.body.lists.len());
         self.body.lists.extend(first);
-        self.body.lists.extend_from_slice(rest);
+        rest.iter().for_each(|&value| self.body.lists.push(value));
         let end = Value::at(self.body.lists.len());
         self.push(Inst::new(op, ty, &[start, end]))
     }
@@ -116,40 +120,55 @@ impl Builder {
         self.body.set_flags(value, self[value].flags | flags);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn number(&mut self, inst: Inst) -> Value {
-        let (slot, tag) = self.number_slot(&inst);
+        let (hash, value) = (hash(&inst), self.push(inst));
+        let slot = hash as usize & (self.numbers.len() - 1);
+        if self.numbers[slot] != 0 {
+            return self.number_last(hash);
+        }
+        self.enter_number(slot, hash, value);
+        value
+    }
+
+    /// Takes the last instruction back if an equal one is visible.
+    #[inline(never)]
+    fn number_last(&mut self, hash: u32) -> Value {
+        let value = self.end().previous();
+        let slot = self.number_slot(value, hash);
         let found = Value(self.numbers[slot] & VALUE_BITS);
         if found != Value::ROOT && self.is_visible(found) {
+            self.body.insts.pop();
             return found;
         }
-        let value = self.push(inst);
+        self.enter_number(slot, hash, value);
+        value
+    }
+
+    #[inline(always)]
+    fn enter_number(&mut self, slot: usize, hash: u32, value: Value) {
         if value.0 <= VALUE_BITS {
-            self.numbers[slot] = tag | value.0;
+            self.numbers[slot] = hash & !VALUE_BITS | value.0;
             self.numbered += 1;
         }
         if self.numbered * 2 > self.numbers.len() {
             self.grow_numbers();
         }
-        value
     }
 
-    /// Where the equal of `inst` is in the table, or the empty slot where it belongs, and its tag.
+    /// Where the equal of `value` is in the table, or the empty slot where it belongs.
     #[inline(always)]
-    fn number_slot(&self, inst: &Inst) -> (usize, u32) {
-        let mask = self.numbers.len() - 1;
-        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
-        let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
-        let hash = ((first.rotate_left(29) ^ pair(inst.imm, inst.args[2].0)).wrapping_mul(HASH_FACTOR) >> 32) as u32;
-        let (mut slot, tag) = (hash as usize & mask, hash & !VALUE_BITS);
+    fn number_slot(&self, value: Value, hash: u32) -> usize {
+        let (inst, mask) = (&self[value], self.numbers.len() - 1);
+        let is_equal = |other: &Inst| {
+            (other.args, other.imm, other.flags, other.ty) == (inst.args, inst.imm, inst.flags, inst.ty)
+                && other.op == inst.op
+        };
+        let mut slot = hash as usize & mask;
         loop {
             let entry = self.numbers[slot];
-            let is_equal = |other: &Inst| {
-                (other.args, other.imm, other.flags, other.ty) == (inst.args, inst.imm, inst.flags, inst.ty)
-                    && other.op == inst.op
-            };
-            if entry == 0 || (entry & !VALUE_BITS == tag && is_equal(&self[Value(entry & VALUE_BITS)])) {
-                return (slot, tag);
+            if entry == 0 || (entry ^ hash <= VALUE_BITS && is_equal(&self[Value(entry & VALUE_BITS)])) {
+                return slot;
             }
             slot = (slot + 1) & mask;
         }
@@ -158,11 +177,17 @@ impl Builder {
     #[cold]
     fn grow_numbers(&mut self) {
         let larger = vec![0; self.numbers.len() * 4];
-        for entry in std::mem::replace(&mut self.numbers, larger) {
-            if entry != 0 {
-                let (slot, _) = self.number_slot(&self[Value(entry & VALUE_BITS)]);
-                self.numbers[slot] = entry;
-            }
+        for entry in std::mem::replace(&mut self.numbers, larger).into_iter().filter(|&entry| entry != 0) {
+            let value = Value(entry & VALUE_BITS);
+            let slot = self.number_slot(value, hash(&self[value]));
+            self.numbers[slot] = entry;
         }
     }
+}
+
+#[inline(always)]
+fn hash(inst: &Inst) -> u32 {
+    let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+    let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
+    ((first.rotate_left(29) ^ pair(inst.imm, inst.args[2].0)).wrapping_mul(HASH_FACTOR) >> 32) as u32
 }

@@ -33,7 +33,7 @@ mod words;
 pub use builder::Builder;
 pub use op::*;
 pub use regions::Values;
-pub use rewriter::Rewriter;
+pub use rewriter::{Rewriter, Successor};
 
 use std::ops::{BitOr, Index};
 
@@ -175,8 +175,8 @@ const _: () = assert!(size_of::<Inst>() == 28);
 impl Inst {
     #[inline]
     pub fn new(op: Op, ty: Ty, operands: &[Value]) -> Self {
-        let mut args = [Value::NONE; 3];
-        args[..operands.len()].copy_from_slice(operands);
+        debug_assert!(operands.len() <= 3);
+        let args = std::array::from_fn(|n| operands.get(n).copied().unwrap_or(Value::NONE));
         Self { op, ty, flags: Flags::NONE, zeros: 0, args, imm: 0, max: u32::MAX }
     }
 
@@ -203,17 +203,20 @@ impl Inst {
     }
 
     /// Whether it only computes its value: it can be numbered, and moved past any write.
+    #[inline(always)]
     pub fn is_pure(&self) -> bool {
         self.op.is_arithmetic() || self.flags.has(Flags::READ_ONLY)
     }
 
     /// Whether it may also run where it otherwise would not: arithmetic, and loads from the
     /// driver's own memory at a fixed place.
+    #[inline]
     pub fn is_speculable(&self, body: &Body) -> bool {
         self.op.is_arithmetic() || self.is_argument_load(body)
     }
 
     /// Whether it reads push constants or a descriptor, at a constant offset that can be in bounds.
+    #[inline]
     pub fn is_argument_load(&self, body: &Body) -> bool {
         let limit = |base: &Inst| match base.op {
             Op::Input(Input::PushAddress) => crate::layout::root::PUSH_CONSTANT_BYTES,
@@ -227,6 +230,7 @@ impl Inst {
     }
 
     /// Whether it must run even if nothing uses its value.
+    #[inline]
     pub fn has_effect(&self) -> bool {
         match self.op {
             Op::Store(_) | Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..) | Op::Barrier | Op::Fence(..) => {
@@ -248,6 +252,7 @@ pub struct Body {
     insts: Vec<Inst>,
     lists: Vec<Value>,
     constants: Vec<Constant>,
+    may_have_loops: bool,
 }
 
 impl Index<Value> for Body {
@@ -329,6 +334,16 @@ impl Body {
         self.insts[value.index()].flags = flags;
     }
 
+    /// Puts a `nop` in the place of a value that nothing uses.
+    pub fn erase(&mut self, value: Value) {
+        self.insts[value.index()] = Inst::new(Op::Nop, Ty::Void, &[]);
+    }
+
+    /// False only if there is no loop.
+    pub fn may_have_loops(&self) -> bool {
+        self.may_have_loops
+    }
+
     /// The `else` of an `if`.
     pub fn else_of(&self, opener: Value) -> Value {
         self[opener].args[1]
@@ -354,10 +369,14 @@ impl Body {
     /// Counts each value's uses into `uses`.
     pub fn count_uses(&self, uses: &mut Vec<u32>) {
         uses.clear();
-        uses.resize(self.len(), 0);
-        for operand in self.insts.iter().flat_map(|inst| self.operands(inst)) {
-            if let Some(count) = uses.get_mut(operand.index()) {
-                *count += 1;
+        // Constants and absent operands count in a last entry, which spares a branch for each.
+        uses.resize(self.len() + 1, 0);
+        let mut count = |operand: &Value| uses[operand.index().min(self.len())] += 1;
+        for inst in &self.insts {
+            if inst.op.has_list() {
+                self.operands(inst).iter().for_each(&mut count);
+            } else {
+                inst.args.iter().for_each(&mut count);
             }
         }
     }

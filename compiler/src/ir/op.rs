@@ -21,7 +21,7 @@ words! {
         Continue = "continue",
         /// Follows a region that nothing leaves by its own end.
         Unreachable = "unreachable",
-        /// Where a marker stood that the builder found needless.
+        /// Where something needless stood.
         Nop = "nop",
         /// The latest value of an operand that is out of scope. `promote` removes these.
         Recall = "recall",

@@ -43,6 +43,7 @@ impl Builder {
 
     /// The loop's parameters are `opener.phi(n)`.
     pub fn open_loop(&mut self, first_values: &[Value]) -> Value {
+        self.body.may_have_loops = true;
         let opener = self.push_list(Op::Loop, Ty::Void, None, first_values);
         for &value in first_values {
             self.push(Inst::new(Op::Param, self.ty(value), &[]).with_imm(opener.0));
@@ -118,10 +119,9 @@ impl Builder {
         }
         let left_at_the_end_only = breaks == 1 && last.op == Op::Break && last.link() == opener;
         if self[opener].op == Op::Block && opener != Value::ROOT && (breaks == 0 || left_at_the_end_only) {
-            self.body.insts[opener.index()] = Inst::new(Op::Nop, Ty::Void, &[]);
+            self.body.erase(opener);
             if left_at_the_end_only {
                 self.body.insts.pop();
-                self.hidden.pop();
                 self.reachable = true;
             }
             return results.iter().map(|&(_, value)| value).collect();
@@ -184,14 +184,15 @@ impl Builder {
 
     /// Ends the scope of all that follows `opener`. Inner regions have hidden their own.
     fn hide_from(&mut self, opener: Value) {
-        let mut at = self.end().previous();
-        while at > opener {
-            self.hidden[at.index()] = true;
-            at = match self[at].op {
-                Op::End => self[at].link(),
-                Op::Else => break,
-                _ => at.previous(),
-            };
+        let arm = opener.next().index()..self.len();
+        let mut end = self.hidden.len().max(arm.start);
+        self.hidden.resize(end, false);
+        self.hidden.resize(arm.end, true);
+        while let Some(inner) = self.ended_arms.pop_if(|inner| inner.start >= arm.start) {
+            self.hidden[inner.end..end].fill(true);
+            end = inner.start;
         }
+        self.hidden[arm.start..end].fill(true);
+        self.ended_arms.push(arm);
     }
 }

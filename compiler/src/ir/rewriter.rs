@@ -2,22 +2,32 @@
 //! leaves the others to `step`.
 
 use super::{Body, Builder, Flags, Inst, Op, Value, Values};
+use std::hint::select_unpredictable;
+
+/// What became of an old instruction.
+#[derive(Clone, Copy)]
+pub struct Successor {
+    /// Its value, or for an opener the new opener.
+    value: Value,
+    /// Whether its users may fold now in a way that they could not before.
+    is_unlike: bool,
+}
 
 pub struct Rewriter<'a> {
     pub old: &'a Body,
     pub out: &'a mut Builder,
-    /// By old position: the new value, or for an opener the new opener.
-    map: &'a mut Vec<Value>,
+    /// By old position, with a last entry that stands for all constants.
+    map: &'a mut [Successor],
     /// Whether copies are folded and numbered anew, or keep their form and their flags.
     simplify: bool,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(old: &'a Body, out: &'a mut Builder, map: &'a mut Vec<Value>) -> Self {
+    pub fn new(old: &'a Body, out: &'a mut Builder, map: &'a mut Vec<Successor>) -> Self {
         out.start_body(old.len());
         map.clear();
-        map.resize(old.len(), Value::NONE);
-        map[Value::ROOT.index()] = Value::ROOT;
+        map.resize(old.len() + 1, Successor { value: Value::NONE, is_unlike: false });
+        map[Value::ROOT.index()].value = Value::ROOT;
         Self { old, out, map, simplify: true }
     }
 
@@ -53,26 +63,37 @@ impl<'a> Rewriter<'a> {
             if op.is_control() || op.has_list() {
                 return rewriter.step(at);
             }
-            let inst = rewriter.translate(at);
-            let value = replace(rewriter.out, &inst).unwrap_or_else(|| rewriter.copy(at, inst));
-            rewriter.set(at, value);
+            let (inst, has_unlike_operand) = rewriter.translation(at);
+            match replace(rewriter.out, &inst) {
+                Some(value) => rewriter.set(at, value),
+                None => rewriter.copy(at, inst, has_unlike_operand),
+            }
             at.next()
         });
     }
 
     #[inline]
     pub fn get(&self, old: Value) -> Value {
-        self.map.get(old.index()).copied().unwrap_or(old)
+        self.successor(old).value
+    }
+
+    #[inline(always)]
+    fn successor(&self, old: Value) -> Successor {
+        let last = self.map.len() - 1;
+        let entry = self.map[old.index().min(last)];
+        Successor { value: select_unpredictable(old.index() < last, entry.value, old), ..entry }
     }
 
     #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
-        self.map[old.index()] = new;
+        // Even a verbatim copy folds what gains a constant: back ends count on that.
+        let is_unlike = self.out.def(new).is_none_or(|inst| self.simplify && !inst.looks_like(&self.old[old]));
+        self.map[old.index()] = Successor { value: new, is_unlike };
     }
 
     pub fn get_all(&self, old: &[Value]) -> Values {
-        let mut values = Values::from_slice(old);
-        values.iter_mut().for_each(|value| *value = self.get(*value));
+        let mut values = Values::new();
+        old.iter().for_each(|&value| values.push(self.get(value)));
         values
     }
 
@@ -86,42 +107,49 @@ impl<'a> Rewriter<'a> {
     /// The instruction at `at`, which has no list, with new operands.
     #[inline]
     pub fn translate(&self, at: Value) -> Inst {
-        let mut inst = self.old[at];
-        let [a, b, c] = inst.args;
-        inst.args = [self.get(a), self.get(b), self.get(c)];
-        inst.flags = inst.flags.without(Flags::DIVERGENT.when(self.simplify));
-        inst
+        self.translation(at).0
+    }
+
+    /// The same, and whether any of those is unlike the old one.
+    #[inline(always)]
+    fn translation(&self, at: Value) -> (Inst, bool) {
+        let old = &self.old[at];
+        let [a, b, c] = [self.successor(old.args[0]), self.successor(old.args[1]), self.successor(old.args[2])];
+        let flags = old.flags.without(Flags::DIVERGENT.when(self.simplify));
+        (Inst { args: [a.value, b.value, c.value], flags, ..*old }, a.is_unlike | b.is_unlike | c.is_unlike)
     }
 
     /// Copies the instruction at `at`, and returns the next one to visit.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, at: Value) -> Value {
         let op = self.old[at].op;
         if op.is_control() || op.has_list() {
             return self.step_structure(at);
         }
-        let inst = self.translate(at);
-        let value = self.copy(at, inst);
-        self.set(at, value);
+        self.step_value(at);
         at.next()
+    }
+
+    #[inline(never)]
+    fn step_value(&mut self, at: Value) {
+        let (inst, has_unlike_operand) = self.translation(at);
+        self.copy(at, inst, has_unlike_operand);
     }
 
     /// Adds `inst`, the translation of `at`, with no more work than its new operands call for.
     #[inline(always)]
-    fn copy(&mut self, at: Value, inst: Inst) -> Value {
-        let old = self.old[at].args;
-        let is_alike = |n: usize| match (self.old.def(old[n]), self.out.def(inst.args[n])) {
-            (Some(old), Some(new)) => !self.simplify || old.looks_like(new),
-            (old, _) => old.is_none(),
-        };
-        // Even a verbatim copy folds what gains a constant: back ends count on that.
-        if !(is_alike(0) && is_alike(1) && is_alike(2)) || self.simplify && inst.may_fold_again(old) {
-            self.out.emit(inst)
-        } else if self.simplify && inst.is_pure() {
-            self.out.number(inst)
-        } else {
-            self.out.push(inst)
+    fn copy(&mut self, at: Value, inst: Inst, has_unlike_operand: bool) {
+        if has_unlike_operand || self.simplify && inst.may_fold_again(self.old[at].args) {
+            return self.fold_again(at);
         }
+        let value = if self.simplify && inst.is_pure() { self.out.number(inst) } else { self.out.push(inst) };
+        self.map[at.index()] = Successor { value, is_unlike: false };
+    }
+
+    #[inline(never)]
+    fn fold_again(&mut self, at: Value) {
+        let value = self.out.emit(self.translate(at));
+        self.set(at, value);
     }
 
     fn step_structure(&mut self, at: Value) -> Value {
@@ -203,6 +231,9 @@ impl Inst {
     #[inline(always)]
     fn may_fold_again(&self, old: [Value; 3]) -> bool {
         let [a, b, c] = self.args;
-        a.cmp(&b) != old[0].cmp(&old[1]) || (b == c) != (old[1] == old[2]) || self.op == Op::Copy
+        ((a < b) != (old[0] < old[1]))
+            | ((a == b) != (old[0] == old[1]))
+            | ((b == c) != (old[1] == old[2]))
+            | (self.op == Op::Copy)
     }
 }

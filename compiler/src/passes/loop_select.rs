@@ -11,7 +11,7 @@ use crate::ir::{Body, Op, Value, Values};
 const MAX_EXITS: usize = 8;
 
 pub fn run(mut pass: Pass) -> bool {
-    let decided = find(pass.old);
+    let decided = if pass.old.may_have_loops() { find(pass.old) } else { Vec::new() };
     if decided.is_empty() {
         return false;
     }

@@ -15,7 +15,7 @@ pub mod unroll;
 pub mod unswitch;
 
 use crate::analysis::nest::Nest;
-use crate::ir::{Body, Builder, Rewriter, Value};
+use crate::ir::{Body, Builder, Rewriter, Successor};
 
 /// What a pass works on.
 pub struct Pass<'a> {
@@ -23,7 +23,7 @@ pub struct Pass<'a> {
     pub out: &'a mut Builder,
     /// Describes `old` right after `uniformity`; other passes compute it when they need it.
     pub nest: &'a mut Nest,
-    pub map: &'a mut Vec<Value>,
+    pub map: &'a mut Vec<Successor>,
 }
 
 impl Pass<'_> {

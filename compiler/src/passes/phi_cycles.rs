@@ -5,9 +5,9 @@
 //! Keeps: loops that cannot be left. Declines: cycles that differ anywhere, or that agree only
 //! through more than `MAX_DEPTH` operations.
 
-use super::{Pass, reset};
+use super::reset;
 use crate::analysis::nest::Nest;
-use crate::ir::{Body, Inst, Op, Rewriter, Value, Values};
+use crate::ir::{Body, Builder, Op, Rewriter, Successor, Value, Values};
 
 /// How far two parameters' updates are compared.
 const MAX_DEPTH: u32 = 4;
@@ -17,19 +17,22 @@ pub struct PhiCycles {
     /// By value: an earlier one that always equals it, or itself.
     same_as: Vec<Value>,
     found_equal: bool,
+    /// By value, with a last entry that stands for all constants.
     live: Vec<bool>,
     swept_to: Value,
+    /// What was not live when the sweep passed it; a loop may still revive it.
+    unneeded: Vec<Value>,
     pending: Vec<Value>,
 }
 
 impl PhiCycles {
-    pub fn run(&mut self, pass: Pass) -> bool {
-        let Pass { old, out, nest, map } = pass;
+    /// Returns whether it built a new body. Where only plain values die, it erases them in place.
+    pub fn run(&mut self, old: &mut Body, out: &mut Builder, nest: &mut Nest, map: &mut Vec<Successor>) -> bool {
         nest.compute(old);
         self.same_as.clear();
         self.same_as.extend(Value::ROOT.until(old.end()));
         self.found_equal = false;
-        reset(&mut self.live, old.len(), false);
+        reset(&mut self.live, old.len() + 1, false);
         // Inner regions end first, and what they show helps those around them.
         for &opener in nest.in_closing_order() {
             if old[opener].op == Op::Loop {
@@ -39,7 +42,10 @@ impl PhiCycles {
                 self.find_settled_results(old, nest, opener);
             }
         }
-        if !self.mark_live(old, nest) {
+        self.mark_live(old, nest);
+        let is_structure = |op: Op| op.is_opener() || matches!(op, Op::Param | Op::Result | Op::Break);
+        if !self.found_equal && !self.unneeded.iter().any(|&at| !self.live[at.index()] && is_structure(old[at].op)) {
+            self.unneeded.iter().filter(|at| !self.live[at.index()]).for_each(|&at| old.erase(at));
             return false;
         }
         let rewriter = Rewriter::new(old, out, map);
@@ -107,21 +113,29 @@ impl PhiCycles {
         }
     }
 
-    /// Sweeps backwards. Returns whether anything is dead.
-    fn mark_live(&mut self, body: &Body, nest: &Nest) -> bool {
+    /// Sweeps backwards.
+    fn mark_live(&mut self, body: &Body, nest: &Nest) {
+        self.unneeded.clear();
         self.live[Value::ROOT.index()] = true;
         for (at, inst) in body.iter().rev() {
-            self.swept_to = at;
-            if self.live[at.index()] || inst.has_effect() || inst.op == Op::Unreachable {
-                self.live[at.index()] = true;
+            let is_live = self.live[at.index()] || inst.has_effect() || inst.op == Op::Unreachable;
+            self.live[at.index()] = is_live;
+            if !is_live {
+                if !matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop) {
+                    self.unneeded.push(at);
+                }
+            } else if !inst.op.is_control() && !inst.op.has_list() {
+                // All that it needs lies before it.
+                self.live[nest.parent(at).index()] = true;
+                inst.args.iter().for_each(|operand| self.live[operand.index().min(body.len())] = true);
+            } else {
+                self.swept_to = at;
                 self.mark_inputs(body, nest, at);
                 while let Some(later) = self.pending.pop() {
                     self.mark_inputs(body, nest, later);
                 }
             }
         }
-        let is_marker = |inst: &Inst| matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop);
-        self.found_equal || body.iter().any(|(at, inst)| !self.live[at.index()] && !is_marker(inst))
     }
 
     #[inline(always)]

@@ -54,7 +54,7 @@ impl Unroll {
 
     /// Returns whether any loop will unroll.
     fn measure(&mut self, body: &Body) -> bool {
-        if !body.iter().any(|(_, inst)| inst.op == Op::Loop) {
+        if !body.may_have_loops() {
             return false;
         }
         reset(&mut self.shapes, body.len(), Shape::default());

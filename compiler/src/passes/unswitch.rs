@@ -13,7 +13,7 @@ const MAX_COPIED_INSTS: usize = 40;
 pub const MAX_ROUNDS: usize = 3;
 
 pub fn run(mut pass: Pass) -> bool {
-    let plans = find(pass.old);
+    let plans = if pass.old.may_have_loops() { find(pass.old) } else { Vec::new() };
     if plans.is_empty() {
         return false;
     }

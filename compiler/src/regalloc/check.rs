@@ -4,7 +4,7 @@
 //! slots. It starts with every live unit in its home. Each operand must then find the value that
 //! its unit has, and the block must end with every live unit in its home again.
 
-use super::{FileRules, Home};
+use super::{FileRules, Home, is_move};
 use crate::machine::{Function, Inst, Opcode, Operand, Path, Role};
 use std::collections::{BTreeSet, HashMap};
 
@@ -118,25 +118,23 @@ impl Run<'_> {
                 operands.iter().filter(|&&operand| self.rules.manages(operand)).flat_map(|operand| operand.units());
             self.units.extend(units.map(|unit| (unit, Symbol::Undefined)));
         }
-        let is_move = self.rules.is_move(&inst.opcode, operands);
-        if let (true, &[to, from]) = (is_move, operands) {
+        if let (true, &[to, from]) = (self.rules.is_move(&inst.opcode, operands), operands) {
             let value = |n| {
                 if from.is_allocated() { self.units[&(from.value as usize + n)] } else { Symbol::Immediate(from.value) }
             };
             let values: Vec<Symbol> = (0..to.count.into()).map(value).collect();
             self.units.extend(to.units().zip(values));
         }
-        is_undefined || is_move
+        is_undefined || is_move(&inst.opcode, operands)
     }
 
     /// Runs an instruction of the outcome, if it computes nothing.
     fn move_places<T>(&mut self, inst: &Inst<T>, operands: &[Operand]) -> bool {
-        let is_move = self.rules.is_move(&inst.opcode, operands);
-        if let (true, &[to, from]) = (is_move, operands) {
+        if let (true, &[to, from]) = (self.rules.is_move(&inst.opcode, operands), operands) {
             let values: Vec<_> = places(Operand { count: to.count, ..from }).map(|place| self.read(place)).collect();
             self.places.extend(places(to).zip(values.into_iter().map(|value| value.unwrap_or(Symbol::Undefined))));
         }
-        is_move || matches!(inst.opcode, Opcode::Undefined)
+        is_move(&inst.opcode, operands) || matches!(inst.opcode, Opcode::Undefined)
     }
 
     fn execute(&mut self, before: &[Operand], after: &[Operand]) -> Result<(), String> {

@@ -5,6 +5,7 @@
 use super::FileRules;
 use super::liveness::{Liveness, Ranges};
 use crate::machine::{Function, Operand, Place};
+use crate::passes::reset;
 use std::cmp::Reverse;
 
 #[derive(Default)]
@@ -13,6 +14,8 @@ pub struct Groups {
     within: Vec<(u32, u32)>,
     /// By group.
     pub places: Vec<Place>,
+    /// The registers of the file at hand.
+    pub members: Vec<u32>,
 }
 
 impl Groups {
@@ -21,8 +24,16 @@ impl Groups {
         self.within.extend((0..code.registers.len() as u32).map(|register| (register, 0)));
         self.places.clear();
         self.places.extend(code.registers.iter().map(|register| register.place));
-        liveness.copies.sort_unstable_by_key(|&(depth, at)| (Reverse(depth), at));
-        for &(_, at) in &liveness.copies {
+        reset(&mut self.members, code.registers.len(), 0);
+        let mut count = 0;
+        for (register, index) in code.registers.iter().zip(0..) {
+            self.members[count] = index;
+            count += usize::from(register.file == rules.file);
+        }
+        self.members.truncate(count);
+        let copies = &mut liveness.copies[rules.file as usize];
+        copies.sort_unstable_by_key(|&(depth, at)| u64::from(!depth) << 32 | u64::from(at));
+        for &(_, at) in &*copies {
             let operands = code.operands_of(&code.insts[at as usize]);
             self.join(code, rules, &mut liveness.ranges, [operands[0], operands[1]]);
         }
@@ -31,8 +42,12 @@ impl Groups {
         }
     }
 
+    pub fn all(&self) -> impl Iterator<Item = usize> {
+        self.members.iter().map(|&register| register as usize).filter(|&register| self.is_group(register))
+    }
+
     #[inline]
-    pub fn is_group(&self, register: usize) -> bool {
+    fn is_group(&self, register: usize) -> bool {
         self.within[register].0 as usize == register
     }
 

@@ -10,10 +10,11 @@
 //! from the code alone.
 
 mod assign;
+mod busy;
 mod check;
 mod coalesce;
 mod evict;
-mod graph;
+mod flow;
 mod liveness;
 mod spill;
 
@@ -24,6 +25,7 @@ use coalesce::Groups;
 use evict::Eviction;
 use liveness::Liveness;
 use spill::Spiller;
+use std::hint::select_unpredictable;
 
 /// One of a target's register files.
 #[derive(Clone, Copy, Debug)]
@@ -47,14 +49,19 @@ impl FileRules<'_> {
         operand.file == self.file && operand.is_allocated()
     }
 
-    /// Whether an instruction only moves bits within this file and its slots.
     #[inline]
     fn is_move<T>(&self, opcode: &Opcode<T>, operands: &[Operand]) -> bool {
-        let inside = |operand: Operand| operand.file == self.file && operand.role != Role::Fixed;
-        matches!(opcode, Opcode::Copy)
-            && inside(operands[0])
-            && (inside(operands[1]) || operands[1].role == Role::Immediate)
+        is_move(opcode, operands) && operands[0].file == self.file
     }
+}
+
+/// Whether an instruction only moves bits within one file and its slots.
+#[inline]
+fn is_move<T>(opcode: &Opcode<T>, operands: &[Operand]) -> bool {
+    let inside = |operand: Operand| operand.file == operands[0].file && operand.role != Role::Fixed;
+    matches!(opcode, Opcode::Copy)
+        && inside(operands[0])
+        && (inside(operands[1]) || operands[1].role == Role::Immediate)
 }
 
 /// What one file's allocation took.
@@ -87,26 +94,42 @@ pub struct Allocator {
 }
 
 impl Allocator {
-    /// Replaces the units of one file by registers. With `verify`, an independent check follows.
-    pub fn allocate<T: Copy>(&mut self, code: &mut Function<T>, rules: &FileRules, verify: bool) -> Result<Usage> {
-        let original = verify.then(|| code.clone());
-        let Self { liveness, groups, assignment, spiller } = self;
+    /// With `verify`, an independent check follows the allocation.
+    pub fn start<'a, T: Copy>(&'a mut self, code: &'a mut Function<T>, verify: bool) -> Allocation<'a, T> {
+        self.spiller.forget();
+        self.liveness.scan(code);
+        Allocation { original: verify.then(|| code.clone()), allocator: self, code, is_scanned: true }
+    }
+}
+
+/// One function on its way. Every file that it uses must be allocated before `finish`.
+pub struct Allocation<'a, T> {
+    allocator: &'a mut Allocator,
+    code: &'a mut Function<T>,
+    original: Option<Function<T>>,
+    /// False once spilling has changed the code.
+    is_scanned: bool,
+}
+
+impl<T: Copy> Allocation<'_, T> {
+    pub fn allocate(&mut self, rules: &FileRules) -> Result<Usage> {
+        let (Allocator { liveness, groups, assignment, spiller }, code) = (&mut *self.allocator, &mut *self.code);
         spiller.start(code);
         let has_no_tuples = code.registers.iter().all(|register| register.file != rules.file || register.count == 1);
         let mut live_across = Vec::new();
         for round in 0.. {
-            liveness.compute(code, rules);
+            if !std::mem::replace(&mut self.is_scanned, true) {
+                liveness.scan(code);
+            }
+            liveness.connect(code, rules);
             groups.coalesce(code, rules, liveness);
             let mut homeless = Vec::new();
             if round > 0 || !assignment.in_order(code, rules, groups, liveness) {
                 let order = spiller.by_priority(code, rules, groups, liveness);
                 homeless = assignment.by_priority(code, rules, groups, liveness, &order, round);
                 if has_no_tuples && !homeless.is_empty() {
-                    Eviction { code, rules, liveness, spiller, order: &order }.make_room(
-                        groups,
-                        assignment,
-                        &mut homeless,
-                    );
+                    let eviction = Eviction { code, rules, liveness, spiller, order: &order };
+                    eviction.make_room(groups, assignment, &mut homeless);
                 }
             }
             if homeless.iter().any(|&group| !spiller.can_spill(code, group)) {
@@ -115,31 +138,40 @@ impl Allocator {
             }
             let reporting = (0..code.insts.len()).filter(|&at| code.insts[at].reports_live);
             live_across = reporting.map(|at| assignment.live_across(at)).collect();
-            assignment.spread(code, rules, groups);
+            assignment.spread(code, groups);
             if homeless.is_empty() {
                 break;
             }
             spiller.spill(code, rules, groups, liveness, &homeless);
+            self.is_scanned = false;
             if has_no_tuples && assignment.place_temporaries(code, rules, &mut spiller.temporaries) {
                 break;
             }
         }
-
         let (registers, slots, spilled) = (assignment.registers_used(), spiller.slots(), spiller.spilled_units());
-        let usage = Usage { registers, slots, spilled, live_across };
-        rename(code, rules, |unit| assignment.register_of(unit));
-        if let Some(original) = original {
-            let home = |unit: usize| spiller.home(unit).unwrap_or_else(|| Home::Register(assignment.register_of(unit)));
-            check::check(&original, code, rules, home).map_err(|what| {
-                Error::new(ErrorKind::Internal, format!("wrong {:?} allocation: {what}", rules.file))
-            })?;
-        }
-        Ok(usage)
+        Ok(Usage { registers, slots, spilled, live_across })
+    }
+
+    /// Replaces units by their registers. `files` are those that were allocated.
+    pub fn finish(self, files: &[FileRules]) -> Result<()> {
+        let Allocator { assignment, spiller, .. } = self.allocator;
+        rename(self.code, |unit| assignment.register_of(unit));
+        let Some(original) = self.original else { return Ok(()) };
+        let home = |unit: usize| spiller.home(unit).unwrap_or_else(|| Home::Register(assignment.register_of(unit)));
+        files.iter().try_for_each(|rules| {
+            check::check(&original, self.code, rules, home)
+                .map_err(|what| Error::new(ErrorKind::Internal, format!("wrong {:?} allocation: {what}", rules.file)))
+        })
     }
 }
 
 /// Puts registers in the place of units, and drops what then does nothing.
-fn rename<T: Copy>(code: &mut Function<T>, rules: &FileRules, register_of: impl Fn(usize) -> u32) {
+fn rename<T: Copy>(code: &mut Function<T>, register_of: impl Fn(usize) -> u32) {
+    for operand in &mut code.operands {
+        let is_allocated = operand.is_allocated();
+        let register = register_of(select_unpredictable(is_allocated, operand.value as usize, 0));
+        operand.value = select_unpredictable(is_allocated, register, operand.value);
+    }
     let mut kept = 0;
     for block in 0..code.blocks.len() {
         let insts = code.block_insts(block);
@@ -148,23 +180,19 @@ fn rename<T: Copy>(code: &mut Function<T>, rules: &FileRules, register_of: impl 
         let mut spilled = None;
         for at in insts {
             let inst = code.insts[at];
-            let operands = &mut code.operands[inst.operands()];
-            for operand in operands.iter_mut().filter(|operand| rules.manages(**operand)) {
-                operand.value = register_of(operand.value as usize);
+            match (inst.opcode, &code.operands[inst.operands()]) {
+                (Opcode::Undefined, _) => continue,
+                (Opcode::Copy, &[to, from]) if to.file == from.file => {
+                    let is_in_place = to.is_allocated() && from.is_allocated() && to.value == from.value;
+                    if is_in_place || spilled == Some((from, to.with_role(Role::Use))) {
+                        continue;
+                    }
+                    spilled = (to.role == Role::Slot && from.is_allocated()).then_some((to, from));
+                }
+                _ => spilled = None,
             }
-            let is_idle = match (inst.opcode, &*operands) {
-                (Opcode::Copy, &[to, from]) if spilled == Some((from, to.with_role(Role::Use))) => true,
-                (Opcode::Copy, &[to, from]) => rules.manages(to) && rules.manages(from) && to.value == from.value,
-                (Opcode::Undefined, operands) => operands.iter().all(|operand| operand.file == rules.file),
-                _ => false,
-            };
-            spilled = match (inst.opcode, &*operands) {
-                _ if is_idle => spilled,
-                (Opcode::Copy, &[to, from]) if to.role == Role::Slot && rules.manages(from) => Some((to, from)),
-                _ => None,
-            };
             code.insts[kept] = inst;
-            kept += usize::from(!is_idle);
+            kept += 1;
         }
     }
     code.insts.truncate(kept);

@@ -60,9 +60,14 @@ pub struct Spiller {
 }
 
 impl Spiller {
+    /// Starts another function.
+    pub fn forget(&mut self) {
+        self.replacements.clear();
+    }
+
+    /// Starts another file.
     pub fn start<T>(&mut self, code: &Function<T>) {
         self.first_temporary = code.registers.len();
-        self.replacements.clear();
         (self.slots, self.spilled_units) = (0, 0);
     }
 
@@ -130,9 +135,7 @@ impl Spiller {
                 _ => (self.costs[group].uses << 20) * u64::from(register.count) / (length + 16),
             }
         };
-        let all = (0..code.registers.len())
-            .filter(|&group| code.registers[group].file == rules.file && groups.is_group(group));
-        let mut order: Vec<_> = all.map(|group| (Reverse(priority(group)), group)).collect();
+        let mut order: Vec<_> = groups.all().map(|group| (Reverse(priority(group)), group)).collect();
         order.sort_unstable();
         order.into_iter().map(|(_, group)| (group, self.can_spill(code, group))).collect()
     }

@@ -68,6 +68,8 @@ pub(super) struct Block {
     pub first_source: u32,
     pub last_source: u32,
     pub dominator: u32,
+    /// The last search for a dominator that passed it.
+    pub passed_for: u32,
     /// Its run of `Plan::successors`: those it declares, then from `branches` on the real ones.
     pub declared: u32,
     pub branches: u32,
@@ -100,6 +102,7 @@ impl Block {
             first_source: NONE,
             last_source: NONE,
             dominator: NONE,
+            passed_for: NONE,
             declared: 0,
             branches: 0,
             successors_end: 0,
@@ -198,7 +201,9 @@ impl Plan {
                     self.add_forward_edge(block, target, edge >= branches);
                 } else if edge >= branches {
                     let is_live = self[target].first_source != NONE || self[target].position == order.start;
-                    if !is_live || *steps > most_steps || self.common_dominator(block, target, steps) != target {
+                    let search = self.blocks.len() as u32 + target;
+                    if !is_live || *steps > most_steps || self.common_dominator(target, block, search, steps) != target
+                    {
                         return false;
                     }
                     self[target].is_loop = true;
@@ -222,10 +227,9 @@ impl Plan {
     }
 
     fn attach(&mut self, block: u32, steps: &mut u32, most_steps: u32) {
-        // Taking the latest first keeps a long row of breaks linear.
         let (mut dominator, mut link) = self.predecessors[self[block].predecessors as usize];
         while let Some(&(source, next)) = self.predecessors.get(link as usize).filter(|_| *steps <= most_steps) {
-            (dominator, link) = (self.common_dominator(dominator, source, steps), next);
+            (dominator, link) = (self.common_dominator(dominator, source, block, steps), next);
         }
         self[block].dominator = dominator;
         if self[block].is_follower {
@@ -237,9 +241,12 @@ impl Plan {
         }
     }
 
-    fn common_dominator(&self, mut a: u32, mut b: u32, steps: &mut u32) -> u32 {
-        while a != b {
+    /// `a` dominates all that earlier calls for this `search` have passed, which keeps a long row of
+    /// branches to one block linear.
+    fn common_dominator(&mut self, mut a: u32, mut b: u32, search: u32, steps: &mut u32) -> u32 {
+        while a != b && self[b].passed_for != search {
             let later = if self[a].position > self[b].position { &mut a } else { &mut b };
+            self[*later].passed_for = search;
             *later = self[*later].dominator;
             *steps = steps.saturating_add(1);
         }

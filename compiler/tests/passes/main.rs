@@ -5,7 +5,7 @@
 //! must decline. Every case is also interpreted before and after, and must write the same memory.
 
 use wavejit_compiler::analysis::{nest::Nest, uniformity::Uniformity};
-use wavejit_compiler::ir::{Body, Builder, Value, interpreter::Interpreter, text, verify};
+use wavejit_compiler::ir::{Body, Builder, Successor, interpreter::Interpreter, text, verify};
 use wavejit_compiler::passes::*;
 
 const LANES: u32 = 8;
@@ -22,7 +22,7 @@ struct Shader {
     body: Body,
     out: Builder,
     nest: Nest,
-    map: Vec<Value>,
+    map: Vec<Successor>,
     knows_uniformity: bool,
 }
 
@@ -44,7 +44,7 @@ impl Shader {
             self.knows_uniformity = true;
             return true;
         }
-        let pass = Pass { old: body, out, nest, map };
+        let (before, pass) = (body.to_string(), Pass { old: body, out, nest, map });
         let built = match name {
             "annotate" => annotate::Annotate::default().run(pass),
             "flatten" => flatten::Flatten::default().run(pass),
@@ -58,7 +58,7 @@ impl Shader {
             "merge_exits" => merge_exits::run(pass),
             "merge_memory" => merge_memory::MergeMemory::default()
                 .run(pass, merge_memory::Rules { argument_bytes: 64, unaligned: false }),
-            "phi_cycles" => phi_cycles::PhiCycles::default().run(pass),
+            "phi_cycles" => phi_cycles::PhiCycles::default().run(body, out, nest, map),
             "promote" => promote::Promote::default().run(pass, Some(16)),
             "unroll" => unroll::Unroll::default().run(pass),
             "unswitch" => unswitch::run(pass),
@@ -72,7 +72,7 @@ impl Shader {
         if name == "annotate" {
             verify::masks(body).unwrap_or_else(|error| panic!("{error}\n{body}"));
         }
-        built
+        built || body.to_string() != before
     }
 
     fn memory(&self) -> Vec<u8> {

@@ -160,6 +160,16 @@ fn large_modules_compile_on_a_small_stack() {
     }
 }
 
+/// Sizes like these reach the allocator's ways of saving time, which generated programs do not.
+#[test]
+fn large_modules_pass_the_allocation_checker() {
+    for (shape, target) in Shape::ALL.into_iter().flat_map(|shape| TARGETS.map(|target| (shape, target))) {
+        let (module, options) = (shape.module(150), Options { verify: true, ..Options::new(target) });
+        let outcome = Compiler::default().compile(&Request { options, ..Request::new(&module, target) });
+        assert_eq!(outcome.err(), None, "{shape:?} for {}", target.name());
+    }
+}
+
 /// Trying every scale finds a limit that is too high for the stack.
 #[test]
 fn deep_modules_compile_or_meet_a_limit() {

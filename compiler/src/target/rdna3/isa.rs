@@ -51,6 +51,17 @@ pub struct Description {
     pub format: Format,
     pub code: u16,
     traits: u16,
+    results: u8,
+}
+
+impl Description {
+    const fn new(op: Mnemonic, name: &'static str, format: Format, code: u16, traits: u16) -> Self {
+        let results = match (format, op) {
+            (Format::Sopc | Format::Sopp, _) | (_, Mnemonic::s_setpc_b64 | Mnemonic::label | Mnemonic::release) => 0,
+            _ => 1 + (traits & CARRY_OUT != 0) as u8,
+        };
+        Self { name, format, code, traits, results }
+    }
 }
 
 macro_rules! instructions {
@@ -61,7 +72,7 @@ macro_rules! instructions {
         pub enum Mnemonic { $($($name,)+)+ }
 
         const DESCRIPTIONS: &[Description] = &[
-            $($(Description { name: stringify!($name), format: Format::$format, code: $code, traits: 0 $(| $traits)? },)+)+
+            $($(Description::new(Mnemonic::$name, stringify!($name), Format::$format, $code, 0 $(| $traits)?),)+)+
         ];
     };
 }
@@ -225,11 +236,7 @@ impl Mnemonic {
     /// How many of its operands, from the first, it writes.
     #[inline]
     pub fn results(self) -> usize {
-        match self.format() {
-            Format::Sopc | Format::Sopp => 0,
-            _ if matches!(self, Self::s_setpc_b64 | Self::label | Self::release) => 0,
-            _ => 1 + usize::from(self.has(CARRY_OUT)),
-        }
+        self.describe().results.into()
     }
 
     #[inline]
@@ -250,7 +257,8 @@ impl Mnemonic {
     /// Whether it jumps to the block in `Instr::imm`.
     #[inline]
     pub fn is_branch(self) -> bool {
-        self == Self::s_branch || self.inverted().is_some()
+        use Mnemonic::*;
+        matches!(self, s_branch | s_cbranch_scc0 | s_cbranch_scc1 | s_cbranch_execz | s_cbranch_execnz)
     }
 
     /// The branch that is taken exactly when this one is not.

@@ -15,7 +15,7 @@ pub use lower::lower;
 use crate::ir::{Body, Info};
 use crate::machine::{File, Function, Path};
 use crate::regalloc::{Allocator, FileRules, Usage};
-use crate::{Binary, Error, ErrorKind, Metadata, Observer, Request, Result, Statistics, Switch};
+use crate::{Binary, Error, ErrorKind, Metadata, Observer, Options, Request, Result, Statistics, Switch};
 use arguments::Inputs;
 use finish::{Finisher, Line, Listing, Spills};
 use isa::{Format, Instr, Mnemonic, flag};
@@ -53,17 +53,15 @@ impl Backend {
         let uses_whole_wave = select::run(body, info, &inputs, &self.schedule.order, &mut self.tables, &mut self.code)?;
         observer.pass_finished("select", &self.code);
 
-        let scalars = self.allocate_scalars(info, request)?;
         // The VGPRs after v0 serve whole-wave operations, then spilled scalars.
         let first_spill_register = 1 + if uses_whole_wave { WHOLE_WAVE_REGISTERS.len() as u32 } else { 0 };
-        let reserved = first_spill_register + scalars.slots.div_ceil(info.wave_size);
-        let vectors = self.allocate_vectors(info, request, reserved)?;
+        let [scalars, vectors] = self.allocate(info, options, first_spill_register)?;
         observer.pass_finished("regalloc", &self.code);
 
         let spills =
             Spills { first_register: first_spill_register, lanes: info.wave_size, first_byte: info.scratch_bytes };
         let (mut bytes, code_size) = self.finisher.run(&self.code, &spills, info.wave_size);
-        let (vgprs, scratch_bytes) = (vectors.registers.max(reserved), info.scratch_bytes + 4 * vectors.slots);
+        let (vgprs, scratch_bytes) = (vectors.registers, info.scratch_bytes + 4 * vectors.slots);
         let metadata = Metadata {
             target: options.target,
             entry: info.entry.clone(),
@@ -99,24 +97,25 @@ impl Backend {
         Ok(Binary { bytes, metadata, statistics: Statistics(statistics.map(u64::from)) })
     }
 
-    fn allocate_scalars(&mut self, info: &Info, request: &Request) -> Result<Usage> {
-        let limit = request.options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
+    fn allocate(&mut self, info: &Info, options: &Options, first_spill_register: u32) -> Result<[Usage; 2]> {
+        let mut allocation = self.allocator.start(&mut self.code, options.verify);
+        let limit = options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
         // A wave32 may not keep a mask in VCC's upper half.
-        let registers: Vec<u8> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
-        let rules = FileRules { file: File::Scalar, registers: &registers, path: Path::Wave, aligned: true };
-        self.allocator.allocate(&mut self.code, &rules, request.options.verify)
-    }
+        let sgprs: Vec<u8> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
+        let scalar_rules = FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true };
+        let scalars = allocation.allocate(&scalar_rules)?;
 
-    fn allocate_vectors(&mut self, info: &Info, request: &Request, reserved: u32) -> Result<Usage> {
+        let reserved = first_spill_register + scalars.slots.div_ceil(info.wave_size);
         let limit = resources::vgpr_limit(info);
         if reserved + MIN_VGPRS > limit {
             return Err(Error::new(ErrorKind::LimitExceeded, "too many uniform values are live at once"));
         }
-        let wanted = request.options.registers.vector.map_or(usize::MAX, usize::from);
-        let registers: Vec<u8> =
-            std::iter::once(0).chain(reserved..limit).map(|register| register as u8).take(wanted).collect();
-        let rules = FileRules { file: File::Vector, registers: &registers, path: Path::Lane, aligned: false };
-        self.allocator.allocate(&mut self.code, &rules, request.options.verify)
+        let mut vgprs: Vec<u8> = std::iter::once(0).chain(reserved..limit).map(|register| register as u8).collect();
+        vgprs.truncate(options.registers.vector.map_or(usize::MAX, usize::from));
+        let vector_rules = FileRules { file: File::Vector, registers: &vgprs, path: Path::Lane, aligned: false };
+        let vectors = allocation.allocate(&vector_rules)?;
+        allocation.finish(&[scalar_rules, vector_rules])?;
+        Ok([scalars, Usage { registers: vectors.registers.max(reserved), ..vectors }])
     }
 }
 

@@ -98,7 +98,8 @@ impl Backend {
     fn allocate(&mut self, options: &Options) -> Result<[Usage; 3]> {
         let evex = self.program.geometry.evex;
         let vectors: [u8; 32] = std::array::from_fn(|number| number as u8);
-        let mut usage: [Usage; 3] = Default::default();
+        let mut allocation = self.allocator.start(&mut self.program.function, options.verify);
+        let (mut files, mut usage) = (Vec::new(), <[Usage; 3]>::default());
         for (file, usage) in FILES.into_iter().zip(&mut usage) {
             let (registers, limit) = match file {
                 File::Scalar => (&SCALAR_REGISTERS[..], options.registers.scalar),
@@ -108,8 +109,9 @@ impl Backend {
             };
             let count = limit.map_or(usize::MAX, usize::from).clamp(FEWEST_REGISTERS, registers.len());
             let rules = FileRules { file, registers: &registers[..count], path: Path::Wave, aligned: false };
-            *usage = self.allocator.allocate(&mut self.program.function, &rules, options.verify)?;
+            *usage = allocation.allocate(files.push_mut(rules))?;
         }
+        allocation.finish(&files)?;
         Ok(usage)
     }
 

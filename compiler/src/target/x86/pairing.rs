@@ -19,7 +19,7 @@ pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
     let sees_waves = |op: Op| op.is_convergent() || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
     info.wave_size < LANES
         && info.invocations().is_multiple_of(LANES)
-        && (info.workgroup_size[0].is_multiple_of(LANES) || body.iter().any(|(_, inst)| inst.op == Op::Loop))
+        && (info.workgroup_size[0].is_multiple_of(LANES) || body.may_have_loops())
         && options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
         && !body.iter().any(|(_, inst)| sees_waves(inst.op))
 }

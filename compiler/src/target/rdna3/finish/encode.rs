@@ -80,7 +80,7 @@ pub fn run(lines: &mut [Line], labels: usize, addresses: &mut Vec<u32>) -> (Vec<
             line.operands[2].value = words[word];
         }
     }
-    (words.iter().flat_map(|word| word.to_le_bytes()).collect(), size)
+    (words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened(), size)
 }
 
 /// An operand in a nine-bit source field.
@@ -127,7 +127,9 @@ fn encode(line: &Line, words: &mut Vec<u32>) {
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => encode_valu(line, code, words),
         Format::Smem | Format::Ds | Format::Vmem | Format::Mimg => words.extend(encode_memory(line, code)),
     }
-    words.extend(literal(line));
+    if let Some(literal) = literal(line) {
+        words.push(literal);
+    }
 }
 
 fn encode_valu(line: &Line, mut code: u32, words: &mut Vec<u32>) {
@@ -144,8 +146,10 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut Vec<u32>) {
             Format::Vopc => 0x7c00_0000 | code << 17 | second() << 9 | first,
             _ => code << 25 | result << 17 | second() << 9 | first,
         });
-        // All rows and banks take part.
-        words.extend(instr.has(flag::DPP).then(|| 0xff00_0000 | instr.imm << 8 | sources[0].value));
+        if instr.has(flag::DPP) {
+            // All rows and banks take part.
+            words.push(0xff00_0000 | instr.imm << 8 | sources[0].value);
+        }
         return;
     }
     let bits = |modifier: u8| modifier_bits(line, modifier);

@@ -21,6 +21,7 @@ pub struct Spills {
 
 pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut Vec<Line>) {
     lines.clear();
+    lines.reserve(code.insts.len() + code.blocks.len());
     for block in 0..code.blocks.len() {
         lines.push(Line::new(label.with(block as u32), &[]));
         for inst in &code.insts[code.block_insts(block)] {
@@ -31,7 +32,7 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut Vec<Line>) {
                     add_distance(lines, operands[0], TABLES, constant(0))
                 }
                 Opcode::Target(Instr { op: entry, .. }) | Opcode::Undefined => {}
-                Opcode::Target(instr) => lines.push(shorten::shorten(Line::new(instr, operands))),
+                Opcode::Target(instr) => shorten::push_short(lines, Line::new(instr, operands)),
             }
         }
     }
@@ -69,7 +70,7 @@ fn copy(lines: &mut Vec<Line>, spills: &Spills, to: Operand, from: Operand) {
         let line = move_registers(spills, to.part(first, step), from);
         match lines.last_mut().filter(|low| fills_pair(low, &line)) {
             Some(low) => *low = Line::new(s_mov_b64, &[low.operands[0], from].map(|side| Operand { count: 2, ..side })),
-            None => lines.push(shorten::shorten(line)),
+            None => shorten::push_short(lines, line),
         }
     }
 }

@@ -9,57 +9,65 @@ use crate::target::rdna3::operand::{EXEC, SPARE_PAIR, Source, constant, scalar};
 /// How far a branch reaches, and the most that its long form adds, in bytes.
 const REACH: u32 = 128 * 1024 - 8;
 const GROWTH: u32 = 32;
+const MAX_LINE_BYTES: u32 = 12;
 
-pub fn tidy(old: &mut Vec<Line>, blocks: usize, table: &mut Vec<u32>, lines: &mut Vec<Line>) {
-    drop_unused_labels(old, blocks, table);
-    // Walking backwards, `lines` holds what follows, nearest last, and `table` by label the index
-    // there of the instruction that it marks.
+pub fn tidy(lines: &mut Vec<Line>, blocks: usize, table: &mut Vec<u32>) {
+    drop_unused_labels(lines, blocks, table);
+    // Walking backwards, what stays gathers from `kept` on. `next` is its first instruction, and
+    // `table` has by label the instruction that it marks.
     reset(table, blocks, u32::MAX);
-    lines.clear();
-    let mut next = 0;
-    for &line in old.iter().rev() {
-        let mut line = line;
-        let following = lines.get(next as usize).copied().filter(|_| !lines.is_empty());
-        let is_adjacent = next as usize + 1 == lines.len();
-        match (line.op(), following) {
-            (label, _) => {
-                table[line.instr.imm as usize] = next;
-                lines.push(line);
-                continue;
+    let (mut kept, mut next, mut changed) = (lines.len(), lines.len(), false);
+    for at in (0..lines.len()).rev() {
+        let op = lines[at].op();
+        let is_needless = match op {
+            label => {
+                table[lines[at].instr.imm as usize] = next as u32;
+                false
             }
-            (op, Some(following)) if op.is_branch() => {
-                let target = table[line.instr.imm as usize];
-                if target == next {
-                    continue;
-                }
-                let skips_a_jump = is_adjacent && following.op() == s_branch;
-                let after_it = || lines[..next as usize].iter().rposition(|line| line.op() != label);
-                if let Some(jump) = lines.get(target as usize).filter(|jump| jump.op() == s_branch) {
-                    line.instr.imm = jump.instr.imm;
-                } else if let Some(inverse) =
-                    op.inverted().filter(|_| skips_a_jump && after_it() == Some(target as usize))
-                {
-                    lines[next as usize].instr.op = inverse;
-                    continue;
-                }
+            _ if next == lines.len() => false,
+            _ if op.is_branch() => {
+                changed = true;
+                let target = table[lines[at].instr.imm as usize] as usize;
+                target == next || shorten_way(lines, at, target, (next == kept).then_some(next))
             }
-            (s_mov_b32 | s_mov_b64 | s_and_not1_b32 | s_and_not1_b64, Some(following))
-                if line.writes_exec() && resets_mask(&following, &line) =>
-            {
-                continue;
+            s_mov_b32 | s_mov_b64 | s_and_not1_b32 | s_and_not1_b64 => {
+                lines[at].writes_exec() && resets_mask(&lines[next], &lines[at])
             }
             // With nothing to copy for the lanes that leave, they are just turned off.
-            (s_and_saveexec_b32 | s_and_saveexec_b64, Some(following)) if is_adjacent && undoes(&following, &line) => {
-                lines[next as usize].operands[1..3].copy_from_slice(&[following.operands[0], line.operands[1]]);
-                continue;
+            s_and_saveexec_b32 | s_and_saveexec_b64 if next == kept && undoes(&lines[next], &lines[at]) => {
+                let sources = [lines[next].operands[0], lines[at].operands[1]];
+                lines[next].operands[1..3].copy_from_slice(&sources);
+                true
             }
-            _ => {}
+            _ => false,
+        };
+        if !is_needless {
+            kept -= 1;
+            next = if op == label { next } else { kept };
+            if kept != at {
+                lines[kept] = lines[at];
+            }
         }
-        next = lines.len() as u32;
-        lines.push(line);
     }
-    lines.reverse();
-    drop_unused_labels(lines, blocks, table);
+    lines.drain(..kept);
+    if changed {
+        drop_unused_labels(lines, blocks, table);
+    }
+}
+
+/// Takes the branch at `at` through a jump that it leads to, or merges it with the `adjacent` one
+/// that it skips. Returns whether it has become needless.
+fn shorten_way(lines: &mut [Line], at: usize, target: usize, adjacent: Option<usize>) -> bool {
+    if let Some(jump) = lines.get(target).filter(|jump| jump.op() == s_branch) {
+        lines[at].instr.imm = jump.instr.imm;
+        return false;
+    }
+    let is_skipped = |&jump: &usize| {
+        lines[jump].op() == s_branch && (jump + 1..lines.len()).find(|&next| lines[next].op() != label) == Some(target)
+    };
+    let Some((jump, inverse)) = adjacent.filter(is_skipped).zip(lines[at].op().inverted()) else { return false };
+    lines[jump].instr.op = inverse;
+    true
 }
 
 /// Whether `line` makes the mask that `earlier` wrote of no account.
@@ -99,7 +107,9 @@ fn drop_unused_labels(lines: &mut Vec<Line>, blocks: usize, uses: &mut Vec<u32>)
 
 /// Returns how many labels there are now.
 pub fn lengthen(lines: &mut Vec<Line>, blocks: usize, wave_size: u32, addresses: &mut Vec<u32>) -> usize {
-    if lines.len() as u32 * (GROWTH + 4) < REACH {
+    let count = lines.len() as u32;
+    let is_within_reach = |branches: u32| branches == 0 || count * MAX_LINE_BYTES + branches * GROWTH < REACH;
+    if is_within_reach(count) || is_within_reach(lines.iter().filter(|line| line.op().is_branch()).count() as u32) {
         return blocks;
     }
     // Measured as if every branch were long, so that one round is enough.

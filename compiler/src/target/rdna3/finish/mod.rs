@@ -30,8 +30,7 @@ pub struct Line {
 impl Line {
     #[inline]
     fn new(instr: impl Into<Instr>, given: &[Operand]) -> Self {
-        let mut operands = [OFF; 5];
-        operands[..given.len()].copy_from_slice(given);
+        let operands = std::array::from_fn(|n| *given.get(n).unwrap_or(&OFF));
         Self { instr: instr.into(), len: given.len() as u8, operands }
     }
 
@@ -92,8 +91,8 @@ impl Finisher {
     pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, wave_size: u32) -> (Vec<u8>, usize) {
         let Self { lines, spare, labels } = self;
         let blocks = code.blocks.len();
-        expand::run(code, spills, spare);
-        jumps::tidy(spare, blocks, labels, lines);
+        expand::run(code, spills, lines);
+        jumps::tidy(lines, blocks, labels);
         if wave_size == 32 {
             dual::pair(lines);
         }

@@ -7,23 +7,27 @@ use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{CARRY_OUT, COMMUTES, Format, HALF_IN, HALF_OUT, MASK_IN, flag};
 use crate::target::rdna3::operand::{EXEC, HIGH, NEG, Source, VCC};
 
-#[inline]
-pub fn shorten(line: Line) -> Line {
-    if !line.op().is_valu() {
-        return line;
+/// Adds `line`, in its shortest form.
+#[inline(always)]
+pub fn push_short(lines: &mut Vec<Line>, line: Line) {
+    let may_shrink = matches!(line.op().format(), Format::Vop1 | Format::Vop2 | Format::Vopc)
+        || matches!(line.op(), v_fma_f32 | v_fma_f16);
+    let added = lines.push_mut(line);
+    if may_shrink && !shorten(added) {
+        *added = line;
     }
-    let mut short = line;
-    absorb_negation(&mut short);
-    choose_fma(&mut short);
-    let first = short.op().results();
-    if short.len as usize > first + 1 && !short.operands[first + 1].is_vgpr() && short.op() != v_fmamk_f32 {
-        commute(&mut short);
+}
+
+/// Where it returns false, `line` is spoilt.
+fn shorten(line: &mut Line) -> bool {
+    absorb_negation(line);
+    choose_fma(line);
+    let first = line.op().results();
+    if line.len as usize > first + 1 && !line.operands[first + 1].is_vgpr() && line.op() != v_fmamk_f32 {
+        commute(line);
     }
-    if !fits(&short) {
-        return line;
-    }
-    short.instr.flags |= flag::SHORT;
-    short
+    line.instr.flags |= flag::SHORT;
+    fits(line)
 }
 
 /// Exchanges the first two sources, if the instruction has a form for that.
@@ -60,7 +64,7 @@ fn absorb_negation(line: &mut Line) {
 }
 
 fn choose_fma(line: &mut Line) {
-    let [result, a, b, addend, _] = line.operands;
+    let [result, a, b, addend, _] = &line.operands;
     let in_place = addend.is_vgpr() && addend.value == result.value && addend.modifiers == 0;
     line.instr.op = match line.op() {
         v_fma_f32 if in_place => v_fmac_f32,

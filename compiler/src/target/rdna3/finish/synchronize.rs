@@ -32,6 +32,7 @@ impl Outstanding {
 
 pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
     lines.clear();
+    lines.reserve(old.len() * 3 / 2);
     // By label: whether it has been passed, and whether a later branch goes back to it.
     let mut labels = vec![(false, false); blocks];
     let mut all_mask_reads = MaskReads::default();
@@ -39,7 +40,8 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
         match line.op() {
             label => labels[line.instr.imm as usize].0 = true,
             op if op.is_branch() => labels[line.instr.imm as usize].1 |= labels[line.instr.imm as usize].0,
-            _ => all_mask_reads.merge(MaskReads::of(line)),
+            _ if wave_size == 64 => all_mask_reads.merge(MaskReads::of(line)),
+            _ => {}
         }
     }
     let mut arriving: BTreeMap<u32, Outstanding> = BTreeMap::new();

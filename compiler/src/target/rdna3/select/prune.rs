@@ -5,11 +5,14 @@ use crate::machine::{File, Opcode, Operand};
 use crate::passes::reset;
 use crate::target::rdna3::isa::{Format, READS_SCC, WRITES_EXEC, WRITES_SCC, flag};
 use crate::target::rdna3::operand::NULL;
+use std::hint::select_unpredictable;
 
 impl Selector<'_> {
     pub(super) fn prune(&mut self) {
         let (code, needed) = (&mut *self.code, &mut self.tables.needed);
-        reset(needed, code.register_of.len(), false);
+        // A last entry takes the marks of what is no register, which spares a branch.
+        let units = code.register_of.len();
+        reset(needed, units + 1, false);
         // A back edge writes these after their readers.
         self.tables.phis.iter().for_each(|phi| needed[phi.units()].fill(true));
         let mut scc_needed = false;
@@ -21,7 +24,7 @@ impl Selector<'_> {
                 let operands = &code.operands[inst.operands()];
                 let is_needed = |result: &Operand| {
                     if result.is_allocated() {
-                        needed[result.units()].contains(&true)
+                        needed[result.value as usize] || needed[result.units()].contains(&true)
                     } else {
                         result.value != NULL || result.file != File::Scalar
                     }
@@ -42,10 +45,13 @@ impl Selector<'_> {
                     _ => is_needed(&operands[0]),
                 };
                 if stays {
-                    operands
-                        .iter()
-                        .filter(|operand| operand.reads())
-                        .for_each(|operand| needed[operand.units()].fill(true));
+                    for operand in operands {
+                        let first = select_unpredictable(operand.reads(), operand.value as usize, units);
+                        needed[first] = true;
+                        if operand.count > 1 && operand.reads() {
+                            needed[operand.units()].fill(true);
+                        }
+                    }
                     kept -= 1;
                     code.insts[kept] = inst;
                 }

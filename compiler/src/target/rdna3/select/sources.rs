@@ -133,8 +133,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn salu_into(&mut self, instr: impl Into<Instr>, result: Operand, sources: &[Operand]) {
-        let mut operands = [result; 3];
-        operands[1..=sources.len()].copy_from_slice(sources);
+        let mut operands = [result, *sources.first().unwrap_or(&result), *sources.last().unwrap_or(&result)];
         if let [first, second] = *sources
             && first.role == Role::Immediate
             && second.role == Role::Immediate
@@ -156,7 +155,7 @@ impl Selector<'_> {
     /// Emits a vector instruction, first moving to VGPRs the scalars that it has no room for.
     pub(super) fn valu_into(&mut self, instr: Instr, results: &[Operand], sources: &[Operand]) {
         let mut operands = [results[0]; 5];
-        operands[..results.len()].copy_from_slice(results);
+        operands[1] = results[results.len() - 1];
         let mut room = if instr.op.has(ONE_SCALAR) { 1 } else { 2 };
         let mut taken = [operand::OFF; 2];
         // From the last, since a lane mask has to stay where it is.

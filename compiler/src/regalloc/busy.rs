@@ -1,0 +1,74 @@
+//! Which registers are taken at which points: a row of bits for each register.
+
+use super::liveness::Range;
+
+#[derive(Default)]
+pub struct Busy {
+    /// The rows up to the highest register that has been taken.
+    words: Vec<u64>,
+    row_words: usize,
+}
+
+/// Some points within one word of a row.
+#[derive(Clone, Copy)]
+pub struct Points {
+    word: usize,
+    bits: u64,
+}
+
+impl Points {
+    /// Bit 0 of `moments` is the instruction's reading, and bit 1 its writing.
+    pub fn of_inst(at: usize, moments: u8) -> Self {
+        Self { word: at / 32, bits: u64::from(moments) << (2 * at % 64) }
+    }
+
+    /// The first and the last of a range's words, which may be one.
+    #[inline]
+    pub fn ends(range: Range) -> [Self; 2] {
+        let (first, last) = (range.start as usize / 64, (range.end as usize - 1) / 64);
+        let (from, up_to) = (u64::MAX << (range.start % 64), u64::MAX >> (63 - (range.end - 1) % 64));
+        let common = if first == last { from & up_to } else { u64::MAX };
+        [Self { word: first, bits: from & common }, Self { word: last, bits: up_to & common }]
+    }
+}
+
+impl Busy {
+    pub fn start(&mut self, insts: usize) {
+        self.words.clear();
+        // An odd length spreads a column over all the sets of the processor's cache.
+        self.row_words = (insts / 32 + 1) | 1;
+    }
+
+    #[inline]
+    pub fn is_free(&self, register: usize, points: Points) -> bool {
+        self.words.get(register * self.row_words + points.word).is_none_or(|word| word & points.bits == 0)
+    }
+
+    /// Points of `range` among which the register is taken.
+    #[inline]
+    pub fn conflict(&self, register: usize, range: Range) -> Option<Points> {
+        let row = self.words.get(register * self.row_words..)?.get(..self.row_words)?;
+        let ends @ [first, last] = Points::ends(range);
+        ends.into_iter().find(|points| row[points.word] & points.bits != 0).or_else(|| {
+            let between = row.get(first.word + 1..last.word)?;
+            // Or-ing first is far quicker than searching, and what gets here is mostly free.
+            let any = between.iter().fold(0, |any, word| any | word);
+            let found = (any != 0).then(|| between.iter().position(|&word| word != 0))??;
+            Some(Points { word: first.word + 1 + found, bits: u64::MAX })
+        })
+    }
+
+    #[inline]
+    pub fn set(&mut self, register: usize, ranges: &[Range], is_taken: bool) {
+        if self.words.len() <= register * self.row_words {
+            self.words.resize((register + 1) * self.row_words, 0);
+        }
+        let (row, fill) = (&mut self.words[register * self.row_words..], u64::from(is_taken).wrapping_neg());
+        for ends @ [first, last] in ranges.iter().map(|&range| Points::ends(range)) {
+            ends.into_iter().for_each(|Points { word, bits }| row[word] = row[word] & !bits | fill & bits);
+            if first.word + 1 < last.word {
+                row[first.word + 1..last.word].fill(fill);
+            }
+        }
+    }
+}
