@@ -133,11 +133,10 @@ impl PhysicalDevice {
             max_descriptor_set_inline_uniform_blocks: INLINE_BLOCKS,
             max_descriptor_set_update_after_bind_inline_uniform_blocks: INLINE_BLOCKS,
         }}
-        let has_dot4 = vk::Bool32::from(self.target.is_simulated());
         promoted! { chain, core, PhysicalDeviceShaderIntegerDotProductProperties {
-            integer_dot_product4x8_bit_packed_unsigned_accelerated: has_dot4,
-            integer_dot_product4x8_bit_packed_signed_accelerated: has_dot4,
-            integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: has_dot4,
+            integer_dot_product4x8_bit_packed_unsigned_accelerated: vk::TRUE,
+            integer_dot_product4x8_bit_packed_signed_accelerated: vk::TRUE,
+            integer_dot_product4x8_bit_packed_mixed_signedness_accelerated: vk::TRUE,
         }}
         promoted! { chain, core, PhysicalDeviceTexelBufferAlignmentProperties {
             storage_texel_buffer_offset_alignment_bytes: BUFFER_OFFSET_ALIGNMENT,

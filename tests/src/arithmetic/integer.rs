@@ -47,7 +47,7 @@ pub fn integer_cases() -> Vec<Case> {
     }
     for op in [Op::SDot, Op::UDot, Op::SUDot, Op::SDotAccSat, Op::UDotAccSat, Op::SUDotAccSat] {
         cases.extend(
-            [(8, 4, true), (8, 4, false), (16, 2, false)]
+            [(8, 4, Some(0xff)), (8, 4, Some(0x7f)), (8, 4, Some(0xfe)), (8, 4, None), (16, 2, None)]
                 .map(|(bits, count, packed)| dot(op, Type::Int(bits), count, packed)),
         );
     }
@@ -88,7 +88,8 @@ fn of_any_width(ty: Type) -> Vec<Case> {
     cases
 }
 
-fn dot(op: Op, ty: Type, count: usize, packed: bool) -> Case {
+/// `packed` is the bits that are kept of each byte on the left: code for small bytes can be shorter.
+fn dot(op: Op, ty: Type, count: usize, packed: Option<u64>) -> Case {
     let signs = match op {
         Op::SDot | Op::SDotAccSat => [true, true],
         Op::UDot | Op::UDotAccSat => [false, false],
@@ -104,16 +105,20 @@ fn dot(op: Op, ty: Type, count: usize, packed: bool) -> Case {
         }
         let mut operands = Vec::from([0, count].map(|first| {
             let vector = construct(module, ty, &parts[first..][..count]);
-            if packed { module.apply(Op::Bitcast, Type::U32, &[vector]) } else { vector }
+            if packed.is_some() { module.apply(Op::Bitcast, Type::U32, &[vector]) } else { vector }
         }));
+        if let Some(kept) = packed {
+            let mask = module.constant(Type::U32, kept * 0x0101_0101);
+            operands[0] = module.apply(Op::BitwiseAnd, Type::U32, &[operands[0], mask]);
+        }
         operands.extend(&parts[2 * count..]);
-        operands.extend(packed.then_some(spirv::PackedVectorFormat::PackedVectorFormat4x8Bit as u32));
+        operands.extend(packed.map(|_| spirv::PackedVectorFormat::PackedVectorFormat4x8Bit as u32));
         vec![module.apply(op, Type::U32, &operands)]
     };
     let expect = move |row: &[u64]| {
         let number = |ty: Type, bits: u64, signed: bool| if signed { ty.signed(bits) } else { bits as i64 };
-        let sum: i64 =
-            (0..count).map(|index| number(ty, row[index], signs[0]) * number(ty, row[count + index], signs[1])).sum();
+        let left = |index: usize| number(ty, row[index] & packed.unwrap_or(u64::MAX), signs[0]);
+        let sum: i64 = (0..count).map(|index| left(index) * number(ty, row[count + index], signs[1])).sum();
         let (least, most) = if signs[0] { (i32::MIN.into(), i32::MAX.into()) } else { (0, u32::MAX.into()) };
         vec![match row.get(2 * count) {
             None => Allowed::Bits(sum as u64),
@@ -124,7 +129,7 @@ fn dot(op: Op, ty: Type, count: usize, packed: bool) -> Case {
     };
     let inputs = vec![ty; 2 * count].into_iter().chain(saturates.then_some(Type::U32));
     Case {
-        name: format!("{op:?}{}", if packed { " packed" } else { "" }),
+        name: format!("{op:?}{}", packed.map(|kept| format!(" packed, {kept:#x} kept")).unwrap_or_default()),
         inputs: inputs.map(|ty| (ty, Domain::Edges)).collect(),
         outputs: vec![Type::U32],
         strict: false,

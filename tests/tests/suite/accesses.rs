@@ -100,6 +100,8 @@ fn loads_and_stores(target: Target) {
     for (element, size) in ELEMENTS {
         let source = include_str!("../../shaders/accesses.comp");
         let module = tools::glsl(&source.replacen('\n', &format!("\n#define ELEMENT {element}\n"), 1));
+        let dense = Case { memory: Memory::Buffer, index: 0, condition: 0, invocations: 32, start: 5, divisor: 1 };
+        dense.check(&module, size, target);
         for index in 0..INDICES {
             for memory in [Memory::Buffer, Memory::RobustBuffer, Memory::Shared] {
                 // Index 1 and 12 wrap below zero in the first lanes, which then have to be off.

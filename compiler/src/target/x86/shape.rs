@@ -174,8 +174,9 @@ impl Shapes {
                 }
                 Op::Param if give_up && inst.is_divergent() => Shape::VARYING,
                 Op::Param if give_up => Shape::UNIFORM_VECTOR,
-                Op::Result if self.parts(closed) && inst.is_divergent() => self.shapes[at.index()]
-                    .at_most(if body[closed].op == Op::Loop { Kind::Varying } else { Kind::Likely }),
+                Op::Result if self.parts(closed) && inst.is_divergent() => {
+                    self.shapes[at.index()].at_most(Kind::Likely)
+                }
                 Op::Param | Op::Result => self.shapes[at.index()],
                 _ if inst.ty == Ty::Void || inst.op == Op::Tuple => continue,
                 _ => self.transfer(body, info, at, inst),

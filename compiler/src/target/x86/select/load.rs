@@ -132,6 +132,9 @@ impl Selector<'_> {
 
     /// Loads each lane's bytes at once, and transposes.
     fn load_lanes(&mut self, place: &Place, bytes: u32) -> Dwords {
+        if let Some(starts) = self.whole_registers(place, bytes) {
+            return self.load_registers(&starts);
+        }
         match bytes {
             16 => {
                 let repeats = matches!(place.offsets, Offsets::Known(spread) if spread.repeats_every_four());
@@ -156,6 +159,16 @@ impl Selector<'_> {
             }
             _ => smallvec![self.by_quads(|this, quad| this.load_four_scalars(place, 4 * quad, bytes))],
         }
+    }
+
+    fn load_registers(&mut self, starts: &[Mem]) -> Dwords {
+        let rows: Dwords = starts.iter().map(|&mem| self.read_vector(Asm::Movups, Width::Zmm, mem, 4)).collect();
+        let shuffled: Dwords = match rows[..] {
+            [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
+            _ => smallvec![self.low_dwords([rows[0], rows[1]]), self.high_dwords([rows[0], rows[1]])],
+        };
+        let places = self.by_lane(|lane| place_after_transposing(lane, starts.len() as u32));
+        shuffled.into_iter().map(|dword| self.op(Asm::Permd, &[places, dword])).collect()
     }
 
     fn load_two_qwords(&mut self, place: &Place, lane: u32) -> Piece {
@@ -244,6 +257,12 @@ impl Selector<'_> {
     pub(super) fn read_row(&mut self, row: i32) -> Operand {
         self.read_vector(Asm::Movups, self.geometry.width(), Mem::at(WORKSPACE, row), 4)
     }
+}
+
+/// Where a lane is once `rows` registers of neighbouring lanes are transposed within each 128 bits.
+pub fn place_after_transposing(lane: u32, rows: u32) -> u32 {
+    let (in_row, in_quad) = (16 / rows, 4 / rows);
+    lane % in_row / in_quad * 4 + lane / in_row * in_quad + lane % in_quad
 }
 
 /// 16 bytes of a vector.

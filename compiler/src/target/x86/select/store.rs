@@ -3,6 +3,7 @@
 use super::Selector;
 use super::address::{Address, Dwords, Offsets, Place, Spread};
 use super::emit::{Mem, WORKSPACE, imm};
+use super::load::place_after_transposing;
 use crate::ir::{Access, Inst, Op, Space, Ty, Value};
 use crate::machine::{File, Operand};
 use crate::target::x86::isa::{Asm, Width, Width::Dword, Width::Xmm};
@@ -91,11 +92,10 @@ impl Selector<'_> {
             self.store_lanes(place, 8, &data[..2]);
             return self.store_lanes(&Place { mem: place.mem.offset(8), ..*place }, 4, &data[2..]);
         }
-        let rows: Dwords = match *data {
-            [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
-            [_, _] => [self.op(Asm::Unpackld, data), self.op(Asm::Unpackhd, data)].into_iter().collect(),
-            _ => data.into(),
-        };
+        if let Some(starts) = self.whole_registers(place, bytes) {
+            return self.store_registers(&starts, data);
+        }
+        let rows = self.interleave(data);
         let (quads, lanes_in_row) = (self.geometry.register_lanes() / 4, 4 / rows.len() as u32);
         for quad in 0..self.geometry.lanes() / 4 {
             for (&row, first_lane) in rows.iter().zip((4 * quad..).step_by(lanes_in_row as usize)) {
@@ -103,6 +103,22 @@ impl Selector<'_> {
                 self.store_quad(place, bytes, register, quad % quads, first_lane..first_lane + lanes_in_row);
             }
         }
+    }
+
+    /// Lays the dwords of each four lanes end to end, over the same 128 bits of all the results.
+    fn interleave(&mut self, data: &[Operand]) -> Dwords {
+        match *data {
+            [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
+            [_, _] => [self.op(Asm::Unpackld, data), self.op(Asm::Unpackhd, data)].into_iter().collect(),
+            _ => data.into(),
+        }
+    }
+
+    fn store_registers(&mut self, starts: &[Mem], data: &[Operand]) {
+        let lane_at = |place: u32| (0..16).find(|&lane| place_after_transposing(lane, starts.len() as u32) == place);
+        let lanes = self.by_lane(|place| lane_at(place).unwrap_or(0));
+        let shuffled: Dwords = data.iter().map(|&dword| self.op(Asm::Permd, &[lanes, dword])).collect();
+        self.interleave(&shuffled).into_iter().zip(starts).for_each(|(row, &mem)| self.write_vector(mem, row));
     }
 
     /// Stores the lanes that one 128 bits of a register hold.

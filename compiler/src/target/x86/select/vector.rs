@@ -218,12 +218,33 @@ impl Selector<'_> {
     }
 
     fn dot4(&mut self, signs: [Sign; 2], [a, b, sum]: [Value; 3]) -> Operand {
-        let [left, right] = [(a, signs[0]), (b, signs[1])].map(|(value, sign)| {
+        let sides = [(a, signs[0]), (b, signs[1])];
+        let is_small = |(value, _): (Value, Sign)| {
+            self.body.with_constant(value, Op::And).is_some_and(|(_, mask)| mask & 0x8080_8080 == 0)
+        };
+        let dot = match sides {
+            [small, other] | [other, small] if is_small(small) && other.1 == Sign::Signed => {
+                self.dot4_of_bytes(small.0, other.0)
+            }
+            _ => self.dot4_of_words(sides),
+        };
+        let addend = self.vector(sum);
+        if sum == Value::ZERO { dot } else { self.op(Asm::Paddd, &[dot, addend]) }
+    }
+
+    /// `vpmaddubsw` saturates, unless its unsigned bytes are below 128.
+    fn dot4_of_bytes(&mut self, small: Value, signed: Value) -> Operand {
+        let inputs = [self.vector(small), self.vector(signed)];
+        let words = self.op(Asm::Pmaddubsw, &inputs);
+        self.op_splat(Asm::Pmaddwd, words, 0x0001_0001)
+    }
+
+    fn dot4_of_words(&mut self, sides: [(Value, Sign); 2]) -> Operand {
+        let [left, right] = sides.map(|(value, sign)| {
             let (bytes, shift) = (self.vector(value), if sign == Sign::Signed { Asm::Psraw } else { Asm::Psrlw });
             [self.op_imm(Asm::Psllw, &[bytes], 8), bytes].map(|words| self.op_imm(shift, &[words], 8))
         });
         let pairs = [0, 1].map(|parity| self.op(Asm::Pmaddwd, &[left[parity], right[parity]]));
-        let (dot, addend) = (self.op(Asm::Paddd, &pairs), self.vector(sum));
-        if sum == Value::ZERO { dot } else { self.op(Asm::Paddd, &[dot, addend]) }
+        self.op(Asm::Paddd, &pairs)
     }
 }
