@@ -1,28 +1,25 @@
 //! Buffers.
 
 use crate::error::{Error, Result};
-use crate::memory::{OVERREAD_BYTES, Region};
+use crate::memory::Region;
 use ash::vk;
 use std::sync::OnceLock;
 
 /// A cache line, so that an aligned vector never spans two.
-const ALIGNMENT: u64 = 64;
+pub const ALIGNMENT: u64 = 64;
 
 pub struct Buffer {
     size: u64,
-    /// It may be bound to imported memory, which lacks the padding of our own.
-    importable: bool,
     region: OnceLock<Region>,
 }
 
 impl Buffer {
-    pub fn new(size: u64, importable: bool) -> Self {
-        Self { size, importable, region: OnceLock::new() }
+    pub fn new(size: u64) -> Self {
+        Self { size, region: OnceLock::new() }
     }
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
-        let padding = if self.importable { OVERREAD_BYTES } else { 0 };
-        vk::MemoryRequirements { size: self.size.saturating_add(padding), alignment: ALIGNMENT, memory_type_bits: 1 }
+        vk::MemoryRequirements { size: self.size, alignment: ALIGNMENT, memory_type_bits: 1 }
     }
 
     pub fn bind(&self, memory: &Region, offset: u64) -> Result<()> {

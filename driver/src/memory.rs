@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::ptr;
 use std::sync::Arc;
 
-/// Native code may load a whole vector that only begins inside a resource.
+/// Shaders written for GPUs get away with reading a little past a resource.
 pub const OVERREAD_BYTES: u64 = 64;
 pub const PAGE_BYTES: u64 = 4096;
 const HUGE_PAGE_BYTES: u64 = 2 << 20;

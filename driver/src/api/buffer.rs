@@ -1,6 +1,6 @@
 //! Buffers and their views.
 
-use super::arguments::{Allocator, array, find};
+use super::arguments::{Allocator, array};
 use super::guard::{self, best_effort, on_device};
 use super::memory::put_requirements;
 use crate::buffer::Buffer;
@@ -9,11 +9,6 @@ use crate::handle::Handle;
 use crate::wj;
 use ash::vk;
 
-unsafe fn describe(info: &vk::BufferCreateInfo<'_>) -> Buffer {
-    let external = find::<vk::ExternalMemoryBufferCreateInfo<'_>>(info.p_next);
-    Buffer::new(info.size, external.is_some_and(|external| !external.handle_types.is_empty()))
-}
-
 pub unsafe extern "system" fn create(
     device: vk::Device,
     info: *const vk::BufferCreateInfo<'_>,
@@ -21,11 +16,9 @@ pub unsafe extern "system" fn create(
     out: *mut vk::Buffer,
 ) -> vk::Result {
     let is_sparse = (*info).flags.contains(vk::BufferCreateFlags::SPARSE_BINDING);
-    guard::create(
-        device,
-        out,
-        |_| if is_sparse { Err(Error::unsupported("sparse buffers")) } else { Ok(describe(&*info)) },
-    )
+    guard::create(device, out, |_| {
+        if is_sparse { Err(Error::unsupported("sparse buffers")) } else { Ok(Buffer::new((*info).size)) }
+    })
 }
 
 pub unsafe extern "system" fn requirements(device: vk::Device, buffer: vk::Buffer, out: *mut vk::MemoryRequirements) {
@@ -51,7 +44,7 @@ pub unsafe extern "system" fn requirements_before_creation(
     info: *const vk::DeviceBufferMemoryRequirements<'_>,
     out: *mut vk::MemoryRequirements2<'_>,
 ) {
-    put_requirements(out, describe(&*(*info).p_create_info).requirements());
+    put_requirements(out, Buffer::new((*(*info).p_create_info).size).requirements());
 }
 
 pub unsafe extern "system" fn bind(

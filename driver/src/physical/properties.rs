@@ -3,7 +3,7 @@
 use super::limits::{BUFFER_OFFSET_ALIGNMENT, DESCRIPTORS, DYNAMIC_BUFFERS, INLINE_BLOCK_BYTES, INLINE_BLOCKS};
 use super::{PhysicalDevice, c_text, limits};
 use crate::api::OutChain;
-use crate::memory::PAGE_BYTES;
+use crate::buffer;
 use ash::vk::{self, FALSE, ShaderFloatControlsIndependence as Independence, TRUE};
 
 /// Writes an extension's structure, and sets the same fields in the core version's.
@@ -152,7 +152,8 @@ impl PhysicalDevice {
 fn extensions(chain: &mut OutChain) {
     chain.put(vk::PhysicalDevicePushDescriptorPropertiesKHR::default().max_push_descriptors(limits::PUSH_DESCRIPTORS));
     chain.put(
-        vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default().min_imported_host_pointer_alignment(PAGE_BYTES),
+        vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default()
+            .min_imported_host_pointer_alignment(buffer::ALIGNMENT),
     );
     chain.put(
         vk::PhysicalDeviceRobustness2PropertiesEXT::default()

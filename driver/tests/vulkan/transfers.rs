@@ -142,14 +142,14 @@ fn a_clear_encodes_its_colour_and_keeps_to_its_range() {
 
 #[test]
 fn a_shader_writes_imported_host_memory() {
-    #[repr(align(4096))]
-    struct Page([u32; 1024]);
+    #[repr(align(64))]
+    struct Lines([u32; 32]);
     on_each_target(|gpu| unsafe {
-        let (mut page, kind) = (Box::new(Page([5; 1024])), vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
+        let (mut lines, kind) = (Box::new(Lines([5; 32])), vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT);
         let mut import =
-            vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(page.0.as_mut_ptr().cast());
+            vk::ImportMemoryHostPointerInfoEXT::default().handle_type(kind).host_pointer(lines.0.as_mut_ptr().cast());
         let memory = gpu
-            .allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(4096).push_next(&mut import), None)
+            .allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(128).push_next(&mut import), None)
             .unwrap();
         let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(kind);
         let info = vk::BufferCreateInfo::default()
@@ -164,6 +164,6 @@ fn a_shader_writes_imported_host_memory() {
             &[set],
         );
         gpu.free_memory(memory, None);
-        assert_eq!(page.0[16..19], [5, 15, 5]);
+        assert_eq!(lines.0[16..19], [5, 15, 5]);
     });
 }
