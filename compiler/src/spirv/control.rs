@@ -395,8 +395,7 @@ impl Translator<'_> {
     fn jump_if(&mut self, condition: Value, edge: Edge) -> Result<()> {
         let call = self.walk.call();
         let (Edge::Jump { from, to } | Edge::Inline { from, to }) = edge else {
-            let leaves = self.leaves(self.result_type())?;
-            let values: Values = leaves.iter().map(|leaf| Value::undefined(leaf.scalar.ty())).collect();
+            let values = self.undefined_results(call.function)?;
             self.out.jump_if(condition, call.region, &values);
             return Ok(());
         };
@@ -413,6 +412,11 @@ impl Translator<'_> {
         }
         self.out.jump_if(condition, region, &values);
         Ok(())
+    }
+
+    fn undefined_results(&mut self, function: u32) -> Result<Values> {
+        let leaves = self.leaves(self.plan.functions[function as usize].result)?;
+        Ok(leaves.iter().map(|leaf| Value::undefined(leaf.scalar.ty())).collect())
     }
 
     fn pass(&mut self, operand: Operand, values: &mut Values) -> Result<()> {
@@ -466,7 +470,11 @@ impl Translator<'_> {
             return Err(self.ids.misused(callee, "a function"));
         };
         self.walk.tasks.push(Task::EndCall { block, word: self.word });
-        let region = self.out.open_block();
+        let (region, caller) = (self.out.open_block(), self.walk.call());
+        if let Some(dispatch) = caller.dispatch {
+            let results = self.undefined_results(function)?;
+            self.feign_return(dispatch, region, &results);
+        }
         self.start_call(function, region, arguments)
     }
 

@@ -64,6 +64,14 @@ impl Translator<'_> {
         self.enter(block, values)
     }
 
+    /// A way out of a call that no lane takes. Every block is translated here, even one that uses
+    /// what is defined after a call that never returns.
+    pub(super) fn feign_return(&mut self, dispatch: Dispatch, call: Value, results: &[Value]) {
+        let no_block = self.out.u32(u32::MAX);
+        let never = self.out.equal(dispatch.next, no_block);
+        self.out.jump_if(never, call, results);
+    }
+
     /// Stores for lanes that do not branch are harmless: any other way to the block stores again.
     pub(super) fn dispatch_to(&mut self, dispatch: Dispatch, condition: Value, block: u32, phi_values: &[Value]) {
         let position = self.plan[block].position;

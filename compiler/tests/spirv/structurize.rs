@@ -123,6 +123,20 @@ fn an_irreducible_graph_becomes_one_loop() {
 }
 
 #[test]
+fn an_irreducible_graph_may_call_what_never_returns() {
+    let body = "%low = OpULessThan %bool %lane %u3 OpStore %slot %u1 OpBranchConditional %low %left %right
+        %left = OpLabel OpStore %slot %u2 OpBranch %right
+        %right = OpLabel OpSwitch %lane %done 20 %left 21 %stuck
+        %stuck = OpLabel %none = OpFunctionCall %void %spin %late = OpIAdd %uint %lane %u1 OpBranch %after
+        %after = OpLabel OpStore %slot %late OpBranch %done
+        %done = OpLabel OpReturn";
+    let functions = "%spin = OpFunction %void None %procedure %start = OpLabel OpBranch %again
+        %again = OpLabel OpBranch %again OpFunctionEnd";
+    let shader = Shader::of(&Text { body, functions, ..Text::default() }.assemble());
+    assert_eq!(shader.run(), [2, 2, 2, 1, 1, 1, 1, 1]);
+}
+
+#[test]
 fn an_unreachable_merge_block_may_branch_anywhere() {
     let shader = Shader::of(&assemble(
         "%low = OpULessThan %bool %lane %u3 OpSelectionMerge %never None OpBranchConditional %low %left %right
