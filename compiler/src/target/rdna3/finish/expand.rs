@@ -21,13 +21,14 @@ pub struct Spills {
 
 pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut Vec<Line>) {
     lines.clear();
-    lines.reserve(code.insts.len() + code.blocks.len());
+    lines.reserve(code.insts.len() * 9 / 8 + code.blocks.len());
     for block in 0..code.blocks.len() {
         lines.push(Line::new(label.with(block as u32), &[]));
+        let mut scratch_page = 0;
         for inst in &code.insts[code.block_insts(block)] {
             let operands = code.operands_of(inst);
             match inst.opcode {
-                Opcode::Copy => copy(lines, spills, operands[0], operands[1]),
+                Opcode::Copy => copy(lines, spills, &mut scratch_page, operands[0], operands[1]),
                 Opcode::Target(Instr { op: table_address, .. }) => {
                     add_distance(lines, operands[0], TABLES, constant(0))
                 }
@@ -49,12 +50,12 @@ pub fn add_distance(lines: &mut Vec<Line>, pair: Operand, target: u32, high: Ope
     lines.push(Line::new(s_addc_u32, &[halves[1], halves[1], high]));
 }
 
-fn copy(lines: &mut Vec<Line>, spills: &Spills, to: Operand, from: Operand) {
+fn copy(lines: &mut Vec<Line>, spills: &Spills, scratch_page: &mut u32, to: Operand, from: Operand) {
     let count = u32::from(to.count);
     if to.is_vgpr() && (to.role == Role::Slot || from.role == Role::Slot) {
         return (0..count).step_by(4).for_each(|first| {
             let [to, from] = [to, from].map(|side| side.part(first, (count - first).min(4)));
-            move_through_scratch(lines, spills, to, from);
+            move_through_scratch(lines, spills, scratch_page, to, from);
         });
     }
     let is_aligned_sgpr = |side: Operand| side.is_sgpr() && side.role != Role::Slot && side.value.is_multiple_of(2);
@@ -99,15 +100,17 @@ fn move_registers(spills: &Spills, to: Operand, from: Operand) -> Line {
     }
 }
 
-fn move_through_scratch(lines: &mut Vec<Line>, spills: &Spills, to: Operand, from: Operand) {
+/// `page` is the base that this block has last set for far slots.
+fn move_through_scratch(lines: &mut Vec<Line>, spills: &Spills, page: &mut u32, to: Operand, from: Operand) {
     let (op, slot, result, data) = match to.role {
         Role::Slot => (vector_store(to.count * 4), to, OFF, from),
         _ => (vector_load(to.count * 4), from, to, OFF),
     };
     let offset = spills.first_byte + 4 * slot.value;
     let base = if offset > MAX_VECTOR_OFFSET { scalar(SPARE_PAIR, 1) } else { OFF };
-    if base != OFF {
-        lines.push(Line::new(s_mov_b32, &[base, constant(offset & !MAX_VECTOR_OFFSET)]));
+    if base != OFF && *page != offset & !MAX_VECTOR_OFFSET {
+        *page = offset & !MAX_VECTOR_OFFSET;
+        lines.push(Line::new(s_mov_b32, &[base, constant(*page)]));
     }
     let instr = Instr { segment: Segment::Scratch, ..op.with(offset & MAX_VECTOR_OFFSET) };
     lines.push(Line::new(instr, &[result, OFF, data, base, OFF]));

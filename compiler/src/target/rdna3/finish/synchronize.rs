@@ -32,7 +32,7 @@ impl Outstanding {
 
 pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
     lines.clear();
-    lines.reserve(old.len() * 3 / 2);
+    lines.reserve(2 * old.len());
     // By label: whether it has been passed, and whether a later branch goes back to it.
     let mut labels = vec![(false, false); blocks];
     let mut all_mask_reads = MaskReads::default();
