@@ -166,7 +166,8 @@ impl Passes {
         if run.options.target.is_gpu() && run.pass("waterfall", rdna3::waterfall::run)? {
             run.uniformity();
         }
-        if run.pass("merge_exits", merge_exits::run)? {
+        // A second round finds nothing, unless the first has made a uniform branch divergent.
+        while run.pass("merge_exits", merge_exits::run)? {
             run.phi_cycles(&mut self.phi_cycles)?;
             run.uniformity();
         }
