@@ -23,6 +23,7 @@ pub mod graph;
 pub mod interpreter;
 mod op;
 mod patterns;
+mod qualifiers;
 mod regions;
 mod rewriter;
 mod shorthand;
@@ -31,7 +32,8 @@ pub mod verify;
 mod words;
 
 pub use builder::Builder;
-pub use op::*;
+pub use op::Op;
+pub use qualifiers::*;
 pub use regions::Values;
 pub use rewriter::{Rewriter, Successor};
 

@@ -1,14 +1,14 @@
-//! Walks the entry point as planned: regions, branches, phis, and calls, which are all inlined.
+//! Walks the entry point as planned: its regions and branches.
 //!
 //! What remains to do is a stack of tasks, so that deep nesting costs no machine stack. A block is
 //! translated only when a branch that can be taken leads to it.
 
+use super::calls::Call;
 use super::dispatch_loop::Dispatch;
 use super::integers::Integers;
 use super::refusal::{Result, ensure, exceeded, invalid, unsupported};
 use super::structurize::{Block, NONE};
-use super::types::{Scalar, TypeId};
-use super::values::{Computation, Def, Operand};
+use super::types::Scalar;
 use super::words::{Instruction, nth, split, take};
 use super::{Translator, limits};
 use crate::ir::{Op, Sign, Value, Values};
@@ -72,19 +72,10 @@ pub(super) enum Task {
     Dispatch(Dispatch, u32),
 }
 
-/// A call being translated.
-#[derive(Clone, Copy)]
-pub(super) struct Call {
-    pub function: u32,
-    /// The region that returns leave.
-    region: Value,
-    dispatch: Option<Dispatch>,
-}
-
 #[derive(Default)]
 pub(super) struct Walk {
     pub tasks: Vec<Task>,
-    calls: Vec<Call>,
+    pub calls: Vec<Call>,
     /// The target and value of each case of the switches so far.
     cases: Vec<(u32, u64)>,
 }
@@ -209,7 +200,7 @@ impl Translator<'_> {
     }
 
     /// Translates a block from `word` on, as far as a call or through its branch.
-    fn run(&mut self, block: u32, mut word: u32) -> Result<()> {
+    pub(super) fn run(&mut self, block: u32, mut word: u32) -> Result<()> {
         let terminator = self.plan[block].terminator;
         loop {
             self.word = word;
@@ -257,10 +248,6 @@ impl Translator<'_> {
         let edge = self.edge(from, label)?;
         self.walk.tasks.push(Task::Take(edge));
         Ok(())
-    }
-
-    fn result_type(&self) -> TypeId {
-        self.plan.functions[self.walk.call().function as usize].result
     }
 
     /// `nearest` is the earliest follower of `from`, whose region is not open yet.
@@ -412,111 +399,5 @@ impl Translator<'_> {
         }
         self.out.jump_if(condition, region, &values);
         Ok(())
-    }
-
-    fn undefined_results(&mut self, function: u32) -> Result<Values> {
-        let leaves = self.leaves(self.plan.functions[function as usize].result)?;
-        Ok(leaves.iter().map(|leaf| Value::undefined(leaf.scalar.ty())).collect())
-    }
-
-    fn pass(&mut self, operand: Operand, values: &mut Values) -> Result<()> {
-        self.budget.spend(operand.len)?;
-        (0..operand.len).for_each(|n| values.push(self.part(operand, n)));
-        Ok(())
-    }
-
-    pub(super) fn for_each_phi(
-        &mut self,
-        block: u32,
-        mut visit: impl FnMut(&mut Self, Computation) -> Result<()>,
-    ) -> Result<()> {
-        const WORDS_IN_A_STEP: u32 = 16;
-        let Block { phis: mut word, body, .. } = self.plan[block];
-        while word < body {
-            self.word = word;
-            let instruction = Instruction::at(self.words, word)?;
-            self.budget.spend(1 + instruction.words() / WORDS_IN_A_STEP)?;
-            if instruction.is(Spv::Phi) {
-                visit(self, self.computation(Spv::Phi, instruction.operands)?)?;
-            } else {
-                ensure(self.is_debug(instruction), "only phis may come before a phi")?;
-            }
-            word += instruction.words();
-        }
-        Ok(())
-    }
-
-    fn phi_inputs(&mut self, from: u32, to: u32) -> Result<Values> {
-        let (label, mut values) = (self.plan[from].label, Values::new());
-        self.for_each_phi(to, |this, phi| {
-            let input = phi.args.as_chunks().0.iter().find(|&&[_, parent]| parent == label);
-            let &[id, _] =
-                input.ok_or_else(|| invalid(format_args!("there is no value for a branch from %{label}")))?;
-            let operand = this.typed(id, phi.ty)?;
-            this.pass(operand, &mut values)
-        })?;
-        Ok(values)
-    }
-
-    fn bind_phis(&mut self, block: u32, mut values: &[Value]) -> Result<()> {
-        self.for_each_phi(block, |this, phi| {
-            this.define(phi, values.split_off(..this.types[phi.ty].scalars as usize).unwrap_or_default())
-        })
-    }
-
-    fn call(&mut self, block: u32, operands: &[u32]) -> Result<()> {
-        let ([_, _, callee], arguments) = split(operands)?;
-        let Def::Function(function) = self.ids.slot(callee).def else {
-            return Err(self.ids.misused(callee, "a function"));
-        };
-        self.walk.tasks.push(Task::EndCall { block, word: self.word });
-        let (region, caller) = (self.out.open_block(), self.walk.call());
-        if let Some(dispatch) = caller.dispatch {
-            let results = self.undefined_results(function)?;
-            self.feign_return(dispatch, region, &results);
-        }
-        self.start_call(function, region, arguments)
-    }
-
-    fn start_call(&mut self, function: u32, region: Value, arguments: &[u32]) -> Result<()> {
-        self.structurize(function)?;
-        let callee = &mut self.plan.functions[function as usize];
-        ensure(!std::mem::replace(&mut callee.active, true), "a shader cannot call a function recursively")?;
-        let (start, entry, irreducible) = (callee.words.start, callee.blocks.start, callee.irreducible);
-        ensure(self.plan[entry].phis == self.plan[entry].body, "a function's first block cannot have a phi")?;
-        self.bind_parameters(start, arguments)?;
-        let dispatch = if irreducible {
-            Some(self.start_dispatch(function)?)
-        } else {
-            self.walk.tasks.push(Task::Take(Edge::Inline { from: entry, to: entry }));
-            None
-        };
-        self.walk.calls.push(Call { function, region, dispatch });
-        Ok(())
-    }
-
-    fn bind_parameters(&mut self, word: u32, mut arguments: &[u32]) -> Result<()> {
-        for (_, instruction) in Instruction::all_from(self.words, word).take_while(|(_, next)| !next.is(Spv::Label)) {
-            self.budget.spend(1)?;
-            if instruction.is(Spv::FunctionParameter) {
-                let &argument = arguments.split_off_first().ok_or_else(|| invalid("too few arguments"))?;
-                self.copy(self.computation(Spv::FunctionParameter, instruction.operands)?, argument)?;
-            }
-        }
-        ensure(arguments.is_empty(), "too many arguments")
-    }
-
-    fn end_call(&mut self, block: u32, word: u32) -> Result<()> {
-        let function = self.walk.call().function;
-        self.walk.calls.pop();
-        self.plan.functions[function as usize].active = false;
-        let results = self.out.close();
-        if !self.out.is_reachable() {
-            return Ok(());
-        }
-        self.word = word;
-        let instruction = Instruction::at(self.words, word)?;
-        self.define(self.computation(Spv::FunctionCall, instruction.operands)?, &results)?;
-        self.run(block, word + instruction.words())
     }
 }

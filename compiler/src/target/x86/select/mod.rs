@@ -11,6 +11,7 @@ mod control;
 mod emit;
 mod float;
 mod guess;
+mod lane_loop;
 mod load;
 mod mask;
 mod prune;

@@ -1,0 +1,223 @@
+//! What qualifies an operation: its width, sign, relation, memory space and the like.
+
+use super::Op;
+use super::words::{Suffix, words};
+
+/// The bits of `ImageSample`'s `imm`.
+pub mod sample {
+    /// The tuple starts with three 6-bit texel offsets, at bits 0, 8 and 16.
+    pub const OFFSET: u32 = 1;
+    /// Compares with a depth reference; without `GATHER`, only the first component is a result.
+    pub const COMPARE: u32 = 2;
+    /// Gathers one component of four texels from the base level; the tuple has no level of detail.
+    pub const GATHER: u32 = 4;
+    pub const COMPONENT_SHIFT: u32 = 4;
+}
+
+words! {
+    Input {
+        LocalId(axis: u8) = "local_id",
+        LocalIndex = "local_index",
+        LaneId = "lane_id",
+        WaveId = "wave_id",
+        /// With the dispatch's base added.
+        GroupId(axis: u8) = "group_id",
+        GroupCount(axis: u8) = "group_count",
+        /// The addresses are `B64`, for `Space::Global`.
+        SetAddress(set: u8) = "set_address",
+        PushAddress = "push_address",
+        DynamicAddress = "dynamic_address",
+        TableAddress = "table_address",
+    }
+}
+
+words! {
+    Space {
+        /// The base is the address of a buffer descriptor.
+        Buffer = "buffer",
+        /// The base is an address, and the offset unsigned.
+        Global = "global",
+        /// The base is zero, here and in `Scratch`.
+        Shared = "shared",
+        /// The base is a constant index into `Info::locals`. A scalar of any type takes 4 bytes,
+        /// or 8 for a `B64`, and is always accessed whole and with one type. `promote` removes these.
+        Local = "local",
+        /// A lane's own memory, accessed in whole dwords.
+        Scratch = "scratch",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub space: Space,
+    pub bytes: u8,
+    /// What the address is known to be a multiple of; at least the scalar's size.
+    pub align: u8,
+}
+
+impl Access {
+    pub fn scalar(space: Space, bytes: u8) -> Self {
+        Self { space, bytes, align: bytes }
+    }
+}
+
+impl Suffix for Access {
+    fn write(&self, text: &mut String) {
+        self.space.write(text);
+        self.bytes.write(text);
+        self.align.write(text);
+    }
+
+    fn read<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+        Some(Self { space: Space::read(words)?, bytes: u8::read(words)?, align: u8::read(words)? })
+    }
+}
+
+words! {
+    Atomic {
+        Add = "add",
+        SMin = "smin",
+        SMax = "smax",
+        UMin = "umin",
+        UMax = "umax",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        Exchange = "exchange",
+        /// The data is a tuple: the new value, then the comparand.
+        CompareExchange = "compare_exchange",
+        /// The float atomics are `F32` only, and not for images.
+        FAdd = "fadd",
+        FMin = "fmin",
+        FMax = "fmax",
+    }
+}
+
+words! { Scope { Wave = "wave", Workgroup = "workgroup", Device = "device", } }
+words! { Order { Acquire = "acquire", Release = "release", Both = "both", } }
+words! { Fenced { Shared = "shared", All = "all", } }
+words! { Sign { Unsigned = "u", Signed = "s", } }
+words! { Float { F16 = "f16", F32 = "f32", F64 = "f64", } }
+words! { Extent { Reduce = "reduce", Inclusive = "inclusive", Exclusive = "exclusive", } }
+
+words! {
+    Dim {
+        Buffer = "buffer",
+        D1 = "1d",
+        D2 = "2d",
+        D3 = "3d",
+        Cube = "cube",
+        Array1D = "1d_array",
+        Array2D = "2d_array",
+    }
+}
+
+words! {
+    /// The float forms are `F32`.
+    Combine {
+        IAdd = "iadd",
+        IMul = "imul",
+        SMin = "smin",
+        SMax = "smax",
+        UMin = "umin",
+        UMax = "umax",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        FAdd = "fadd",
+        FMul = "fmul",
+        FMin = "fmin",
+        FMax = "fmax",
+    }
+}
+
+impl Combine {
+    pub fn op(self) -> Op {
+        match self {
+            Self::IAdd => Op::IAdd,
+            Self::IMul => Op::IMul,
+            Self::SMin => Op::SMin,
+            Self::SMax => Op::SMax,
+            Self::UMin => Op::UMin,
+            Self::UMax => Op::UMax,
+            Self::And => Op::And,
+            Self::Or => Op::Or,
+            Self::Xor => Op::Xor,
+            Self::FAdd => Op::FAdd(Float::F32),
+            Self::FMul => Op::FMul(Float::F32),
+            Self::FMin => Op::FMin(Float::F32),
+            Self::FMax => Op::FMax(Float::F32),
+        }
+    }
+
+    pub fn identity(self) -> u32 {
+        match self {
+            Self::IAdd | Self::UMax | Self::Or | Self::Xor => 0,
+            Self::IMul => 1,
+            Self::SMin => i32::MAX as u32,
+            Self::SMax => i32::MIN as u32,
+            Self::UMin | Self::And => u32::MAX,
+            Self::FAdd => 0,
+            Self::FMul => 1f32.to_bits(),
+            Self::FMin => f32::INFINITY.to_bits(),
+            Self::FMax => f32::NEG_INFINITY.to_bits(),
+        }
+    }
+}
+
+impl Float {
+    pub fn ty(self) -> super::Ty {
+        if self == Self::F64 { super::Ty::B64 } else { super::Ty::B32 }
+    }
+
+    pub fn sign_bit(self) -> u64 {
+        match self {
+            Self::F16 => 1 << 15,
+            Self::F32 => 1 << 31,
+            Self::F64 => 1 << 63,
+        }
+    }
+}
+
+/// The outcomes for which a comparison holds, one bit each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relation(pub u8);
+
+impl Relation {
+    pub const LT: Self = Self(1);
+    pub const EQ: Self = Self(2);
+    pub const LE: Self = Self(3);
+    pub const GT: Self = Self(4);
+    /// For floats, ordered and not equal.
+    pub const NE: Self = Self(5);
+    pub const GE: Self = Self(6);
+    pub const ORDERED: Self = Self(7);
+    pub const UNORDERED: Self = Self(8);
+    const WORDS: [&str; 16] =
+        ["never", "lt", "eq", "le", "gt", "ne", "ge", "o", "u", "ult", "ueq", "ule", "ugt", "une", "uge", "always"];
+
+    pub fn or_unordered(self) -> Self {
+        Self(self.0 | Self::UNORDERED.0)
+    }
+
+    /// The same test with its operands exchanged.
+    pub fn swapped(self) -> Self {
+        Self(self.0 & 0b1010 | (self.0 & 1) << 2 | (self.0 & 4) >> 2)
+    }
+
+    pub fn includes(self, outcome: Self) -> bool {
+        self.0 & outcome.0 != 0
+    }
+}
+
+impl Suffix for Relation {
+    fn write(&self, text: &mut String) {
+        text.push('.');
+        text.push_str(Self::WORDS[usize::from(self.0)]);
+    }
+
+    fn read<'a>(words: &mut impl Iterator<Item = &'a str>) -> Option<Self> {
+        let word = words.next()?;
+        Self::WORDS.iter().position(|&known| known == word).map(|bits| Self(bits as u8))
+    }
+}
