@@ -1,4 +1,4 @@
-//! The instance, and the environment variables that choose its one device.
+//! The instance, and the environment variables that the driver reads.
 
 use crate::error::Result;
 use crate::handle::Owned;
@@ -36,6 +36,10 @@ pub fn claims_graphics() -> bool {
 
 pub fn logs_to_stderr() -> bool {
     is_on("WAVEJIT_LOG")
+}
+
+pub fn allows_poison() -> bool {
+    is_on("WAVEJIT_ALLOW_POISON")
 }
 
 fn is_on(variable: &str) -> bool {

@@ -1,15 +1,16 @@
-//! Runs gfx1100 code on the simulator, with all its checks on.
+//! Runs gfx1100 code on the simulator.
 
 use crate::command::Root;
 use crate::descriptor::Set;
 use crate::error::{Error, Result};
+use crate::instance::allows_poison;
 use crate::memory::Heap;
 use crate::wj::Binary;
 use ash::vk;
 use std::num::NonZero;
 use std::sync::LazyLock;
 use std::thread;
-use wavejit_sim::{Config, Dispatch, Memory, Program, ProgramInfo};
+use wavejit_sim::{Config, Dispatch, FaultKind, Memory, Program, ProgramInfo};
 
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
@@ -52,10 +53,13 @@ impl Simulated {
             // reference to the others is used until the run ends.
             unsafe { memory.allow(address as *mut u8, size) };
         }
-        let config = Config { threads: *CORES, ..Config::default() };
+        let config = Config { threads: *CORES, check_poison: !allows_poison(), ..Config::default() };
         wavejit_sim::run(&self.program, &Dispatch { user_sgprs: &user_sgprs, base, groups }, &memory, &config)
-            .map_err(fault)?;
-        Ok(())
+            .map(drop)
+            .map_err(|cause| match cause.kind {
+                FaultKind::Poison => fault(format_args!("{cause}; WAVEJIT_ALLOW_POISON=1 tolerates this")),
+                _ => fault(cause),
+            })
     }
 }
 
