@@ -68,7 +68,7 @@ impl Case {
         };
         let source: Vec<u8> = (0..length).map(|at| (at * 7 % 251) as u8 + 1).collect();
         let byte = |index: u32, n: usize| source.get(index as usize * size + n).copied().unwrap_or(0);
-        let buffers = vec![source.clone(), vec![0xee; 48 * size], vec![0xee; length]];
+        let buffers = vec![source.clone(), vec![0xee; 64 * size], vec![0xee; length]];
         let mut expected = buffers.clone();
         if self.memory == Memory::Shared {
             expected[2].clone_from(&source);
@@ -80,7 +80,8 @@ impl Case {
             }
         }
 
-        let values = [self.invocations, self.index, self.condition, (self.memory == Memory::Shared).into()];
+        let (through_shared, computes) = (self.memory == Memory::Shared, self.invocations == 64);
+        let values = [self.invocations, self.index, self.condition, through_shared.into(), computes.into()];
         let specialization = (0..).zip(values).map(|(id, bits)| SpecValue { id, bits: bits.into() }).collect();
         let job = Job {
             module: module.into(),
@@ -100,13 +101,15 @@ fn loads_and_stores(target: Target) {
     for (element, size) in ELEMENTS {
         let source = include_str!("../../shaders/accesses.comp");
         let module = tools::glsl(&source.replacen('\n', &format!("\n#define ELEMENT {element}\n"), 1));
-        let dense = Case { memory: Memory::Buffer, index: 0, condition: 0, invocations: 32, start: 5, divisor: 1 };
-        dense.check(&module, size, target);
+        for invocations in [32, 64] {
+            let dense = Case { memory: Memory::Buffer, index: 0, condition: 0, invocations, start: 5, divisor: 1 };
+            dense.check(&module, size, target);
+        }
         for index in 0..INDICES {
             for memory in [Memory::Buffer, Memory::RobustBuffer, Memory::Shared] {
                 // Index 1 and 12 wrap below zero in the first lanes, which then have to be off.
                 let condition = random.u32(u32::from(matches!(index, 1 | 12))..4);
-                let invocations = [6, 24, 29, 32, 48][random.usize(..5)];
+                let invocations = [6, 24, 29, 32, 48, 64, 64][random.usize(..7)];
                 let (start, divisor) = ([0, 5, 32][random.usize(..3)], [1, 3, 8][random.usize(..3)]);
                 Case { memory, index, condition, invocations, start, divisor }.check(&module, size, target);
             }

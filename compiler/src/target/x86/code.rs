@@ -34,7 +34,7 @@ impl Geometry {
     }
 
     pub fn all_lanes(self) -> u32 {
-        (1 << self.lanes()) - 1
+        u32::MAX >> (32 - self.lanes())
     }
 
     /// Where a `Bool` that varies is kept.
@@ -169,7 +169,7 @@ pub struct Constants {
     pub bytes: Vec<u8>,
     splats: HashMap<u64, u32>,
     patterns: HashMap<Pattern, u32>,
-    register_bytes: usize,
+    geometry: Geometry,
 }
 
 impl Constants {
@@ -178,19 +178,20 @@ impl Constants {
         self.bytes.extend_from_slice(tables);
         self.splats.clear();
         self.patterns.clear();
-        self.register_bytes = geometry.register_bytes() as usize;
+        self.geometry = geometry;
     }
 
     /// A register's worth of one qword.
     pub fn splat(&mut self, bits: u64) -> u32 {
-        *self.splats.entry(bits).or_insert_with(|| {
-            let dwords = [bits as u32, (bits >> 32) as u32].into_iter().cycle().take(self.register_bytes / 4);
-            append(&mut self.bytes, self.register_bytes, dwords)
-        })
+        let size = self.geometry.register_bytes() as usize;
+        let dwords = [bits as u32, (bits >> 32) as u32].into_iter().cycle().take(size / 4);
+        *self.splats.entry(bits).or_insert_with(|| append(&mut self.bytes, size, dwords))
     }
 
     pub fn pattern(&mut self, pattern: &Pattern) -> u32 {
-        *self.patterns.entry(*pattern).or_insert_with(|| append(&mut self.bytes, self.register_bytes, *pattern))
+        let dwords = pattern.iter().copied().take(self.geometry.lanes() as usize);
+        let alignment = self.geometry.register_bytes() as usize;
+        *self.patterns.entry(*pattern).or_insert_with(|| append(&mut self.bytes, alignment, dwords))
     }
 
     pub fn record(&mut self, dwords: impl IntoIterator<Item = u32>) -> u32 {

@@ -58,7 +58,9 @@ impl Backend {
         options: &Options,
         observer: &mut dyn Observer,
     ) -> Result<Binary> {
-        if u64::from(info.scratch_bytes) * u64::from(info.invocations().next_multiple_of(16)) > MAX_PRIVATE_BYTES {
+        if u64::from(info.scratch_bytes) * u64::from(info.invocations().next_multiple_of(info.wave_size))
+            > MAX_PRIVATE_BYTES
+        {
             let message = format!("a workgroup's private memory is above {} MiB", MAX_PRIVATE_BYTES >> 20);
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
@@ -85,8 +87,8 @@ impl Backend {
     fn find_shapes(&mut self, body: &Body, info: &Info, options: &Options) -> Geometry {
         let (evex, mask_all) = (options.target == Target::Avx512, options.disabled.contains(Switch::SkipUniform));
         if pairing::is_possible(body, info, options) {
-            self.shapes.compute(body, info, pairing::LANES, mask_all);
-            if pairing::pays(body, info, &self.shapes) {
+            self.shapes.compute(body, info, 2 * info.wave_size, mask_all);
+            if pairing::pays(body, info, options, &self.shapes) {
                 return Geometry { evex, parts: 2 };
             }
         }

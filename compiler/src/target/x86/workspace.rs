@@ -8,16 +8,16 @@
 use crate::ir::Info;
 
 /// A row has a dword for each lane.
-pub const ROW: i32 = 64;
+pub const ROW: i32 = 128;
 /// The row through which lanes' offsets reach scalar registers.
 pub const OFFSETS: i32 = 0;
-pub const GROUP_ID: [i32; 3] = [64, 72, 80];
-pub const GROUP_END: i32 = 88;
-pub const WAVES_LEFT: i32 = 96;
-pub const ROOT: i32 = 104;
-pub const CALLER_MXCSR: i32 = 112;
+pub const GROUP_ID: [i32; 3] = [ROW, ROW + 8, ROW + 16];
+pub const GROUP_END: i32 = ROW + 24;
+pub const WAVES_LEFT: i32 = ROW + 32;
+pub const ROOT: i32 = ROW + 40;
+pub const CALLER_MXCSR: i32 = ROW + 48;
 /// Four rows of data, two for the halves of addresses, and two for what atomics return.
-pub const DATA: i32 = 128;
+pub const DATA: i32 = ROW + 64;
 pub const ADDRESSES: i32 = DATA + 4 * ROW;
 pub const OLD_VALUES: i32 = ADDRESSES + 2 * ROW;
 /// Takes the stores of inactive lanes.

@@ -93,13 +93,13 @@ impl Place<'_> {
 impl Selector<'_> {
     /// Where each register's worth of the lanes' data starts, if those lanes lie end to end in it.
     /// Only 512-bit registers are worth the shuffle that then puts the lanes in order.
-    pub(super) fn whole_registers(&self, place: &Place, bytes: u32) -> Option<SmallVec<[Mem; 4]>> {
+    pub(super) fn whole_registers(&self, place: &Place, bytes: u32) -> Option<SmallVec<[Mem; 8]>> {
         let Offsets::Known(spread) = place.offsets else { return None };
         let lanes = self.geometry.register_bytes() / bytes;
         let is_dense = self.geometry.evex
             && matches!(bytes, 8 | 16)
             && (0..self.geometry.lanes()).all(|lane| lane % lanes == 0 || place.follows(lane, bytes));
-        let starts = spread.offsets.iter().step_by(lanes as usize);
+        let starts = spread.offsets[..spread.lanes].iter().step_by(lanes as usize);
         is_dense.then(|| starts.map(|&start| place.mem.offset(start)).collect())
     }
 

@@ -306,7 +306,8 @@ impl Selector<'_> {
 
     /// A constant with a dword for each lane.
     pub(super) fn by_lane(&mut self, dword: impl Fn(u32) -> u32) -> Operand {
-        let pattern: Pattern = std::array::from_fn(|lane| dword(lane as u32));
+        let mut pattern = Pattern::default();
+        (0..self.geometry.lanes()).for_each(|lane| pattern[lane as usize] = dword(lane));
         in_memory(tag::CONSTANT, self.program.constants.pattern(&pattern))
     }
 

@@ -9,9 +9,12 @@ use crate::ir::{Access, Inst, Space, Ty, Value};
 use crate::machine::{File, Operand};
 use crate::target::x86::isa::{Asm, Width, Width::Dword, Width::Qword, Width::Xmm};
 use crate::target::x86::routines::scalar_moves;
-use crate::target::x86::shape::Kind;
+use crate::target::x86::shape::{Kind, MAX_LANES};
 use crate::target::x86::workspace::{DATA, ROW};
 use smallvec::smallvec;
+
+/// An offset for each four lanes.
+type Starts = [u32; MAX_LANES / 4];
 
 /// The ways to load lanes whose offsets are known, cheapest first.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +22,7 @@ enum Plan {
     Broadcast,
     Contiguous,
     /// Each four lanes lie within 16 bytes, which start at these offsets.
-    Windows([u32; 4]),
+    Windows(Starts),
     LaneByLane,
 }
 
@@ -101,7 +104,7 @@ impl Selector<'_> {
         }
     }
 
-    fn load_windows(&mut self, mem: Mem, spread: &Spread, starts: [u32; 4], bytes: u32) -> Dwords {
+    fn load_windows(&mut self, mem: Mem, spread: &Spread, starts: Starts, bytes: u32) -> Dwords {
         let windows = match spread.span {
             2 => self.read_splat(Asm::Broadcastw, mem),
             4 => self.read_splat(Asm::Broadcastd, mem),
@@ -162,12 +165,17 @@ impl Selector<'_> {
     }
 
     fn load_registers(&mut self, starts: &[Mem]) -> Dwords {
-        let rows: Dwords = starts.iter().map(|&mem| self.read_vector(Asm::Movups, Width::Zmm, mem, 4)).collect();
+        let count = starts.len() / self.geometry.parts as usize;
+        let rows: Dwords = (0..count).map(|_| self.fresh(File::Vector, false)).collect();
+        for (n, &mem) in starts.iter().enumerate() {
+            let row = self.part(rows[n % count], (n / count) as u32);
+            self.with_memory(Asm::Movups, Width::Zmm, &[row.def()], mem, &[]);
+        }
         let shuffled: Dwords = match rows[..] {
             [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
             _ => smallvec![self.low_dwords([rows[0], rows[1]]), self.high_dwords([rows[0], rows[1]])],
         };
-        let places = self.by_lane(|lane| place_after_transposing(lane, starts.len() as u32));
+        let places = self.by_place(|lane| place_after_transposing(lane % 16, count as u32));
         shuffled.into_iter().map(|dword| self.op(Asm::Permd, &[places, dword])).collect()
     }
 
@@ -280,9 +288,9 @@ fn plan(spread: &Spread, bytes: u32) -> Plan {
         return Plan::Contiguous;
     }
     if spread.span <= 16 {
-        return if spread.span.is_power_of_two() { Plan::Windows([0; 4]) } else { Plan::LaneByLane };
+        return if spread.span.is_power_of_two() { Plan::Windows(Starts::default()) } else { Plan::LaneByLane };
     }
-    let mut starts = [0; 4];
+    let mut starts = Starts::default();
     for (start, quad) in starts.iter_mut().zip(spread.offsets[..spread.lanes].chunks(4)) {
         *start = quad.iter().fold(spread.span - 16, |lowest, &offset| lowest.min(offset));
         if quad.iter().any(|offset| offset + bytes > *start + 16) {

@@ -85,9 +85,16 @@ impl Selector<'_> {
 
     pub(super) fn lanes_from_bits(&mut self, bits: Operand) -> Operand {
         match number(bits) {
-            Some(bits) if self.geometry.evex => self.splat(bits),
+            Some(bits) if self.geometry.evex => self.by_lane(|lane| bits >> (lane / 16 * 16)),
             Some(bits) => self.by_lane(|lane| (bits >> lane & 1).wrapping_neg()),
-            None if self.geometry.evex => self.one(Asm::KmovFromScalar, Dword, &[bits], None),
+            None if self.geometry.evex => {
+                let lanes = self.fresh(File::Mask, false);
+                for part in 0..self.geometry.parts {
+                    let own = if part == 0 { bits } else { self.in_place(Asm::Shr, Dword, bits, Some(imm(16))) };
+                    self.one_into(self.part(lanes, part), Asm::KmovFromScalar, Dword, &[own], None);
+                }
+                lanes
+            }
             None => {
                 let (all, own) = (self.broadcast(bits), self.by_lane(|lane| 1 << lane));
                 let masked = self.op(Asm::Pand, &[all, own]);

@@ -288,7 +288,7 @@ impl Selector<'_> {
         }
         let (asm, width, bytes, parts) = match operand.file {
             File::Scalar => (Asm::Mov, Width::Qword, 8, 1),
-            File::Mask => (Asm::KmovStore, Width::Dword, 8, 1),
+            File::Mask => (Asm::KmovStore, Width::Dword, self.geometry.register_bytes(), self.parts_of(operand)),
             File::Vector => {
                 (Asm::MovupsStore, self.geometry.width(), self.geometry.register_bytes(), self.parts_of(operand))
             }

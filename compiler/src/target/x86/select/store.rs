@@ -115,10 +115,14 @@ impl Selector<'_> {
     }
 
     fn store_registers(&mut self, starts: &[Mem], data: &[Operand]) {
-        let lane_at = |place: u32| (0..16).find(|&lane| place_after_transposing(lane, starts.len() as u32) == place);
-        let lanes = self.by_lane(|place| lane_at(place).unwrap_or(0));
+        let lane_at = |place: u32| (0..16).find(|&lane| place_after_transposing(lane, data.len() as u32) == place);
+        let lanes = self.by_place(|place| lane_at(place).unwrap_or(0));
         let shuffled: Dwords = data.iter().map(|&dword| self.op(Asm::Permd, &[lanes, dword])).collect();
-        self.interleave(&shuffled).into_iter().zip(starts).for_each(|(row, &mem)| self.write_vector(mem, row));
+        let rows = self.interleave(&shuffled);
+        for (n, &mem) in starts.iter().enumerate() {
+            let row = self.part(rows[n % rows.len()], (n / rows.len()) as u32);
+            self.with_memory(Asm::MovupsStore, Width::Zmm, &[], mem, &[row]);
+        }
     }
 
     /// Stores the lanes that one 128 bits of a register hold.

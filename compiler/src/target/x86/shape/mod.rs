@@ -9,7 +9,7 @@ mod pattern;
 
 use crate::ir::{Body, Extent, Float, Info, Input, Inst, Op, Space, Ty, Value};
 
-pub const MAX_LANES: usize = 16;
+pub const MAX_LANES: usize = 32;
 pub type Pattern = [u32; MAX_LANES];
 
 /// Loop parameters that have not settled after this many walks are assumed to be anything.
