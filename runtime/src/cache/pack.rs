@@ -55,7 +55,8 @@ impl<Bytes: AsRef<[u8]>> Pack<Bytes> {
             // Records do not overlap. Checking only those that lie ahead keeps a hostile table linear.
             while next.is_none() {
                 let Some(row) = rows.next() else { break };
-                next = extent(row).filter(|extent| extent.start >= position && extent.end <= end).map(|at| (at, row));
+                let lies_ahead = |at: &Range<usize>| position <= at.start && at.start < at.end && at.end <= end;
+                next = extent(row).filter(lies_ahead).map(|at| (at, row));
             }
             let piece = match next.take_if(|(extent, _)| extent.start == position) {
                 Some((extent, row)) => (extent, self.record(row)),
