@@ -11,8 +11,6 @@ layout(local_size_x_id = 0) in;
 layout(constant_id = 1) const uint INDEX = 0;
 layout(constant_id = 2) const uint CONDITION = 0;
 layout(constant_id = 3) const bool THROUGH_SHARED = false;
-// Loops that only compute make avx512 run its waves in pairs.
-layout(constant_id = 4) const bool COMPUTES = false;
 
 layout(binding = 0, scalar) readonly buffer Source { ELEMENT source[]; };
 layout(binding = 1, scalar) buffer Gathered { ELEMENT gathered[]; };
@@ -52,11 +50,6 @@ bool is_picked(uint id) {
 
 void main() {
     uint id = gl_GlobalInvocationID.x, lane = gl_LocalInvocationID.x;
-    if (COMPUTES) {
-        uint sum = 0;
-        for (uint i = 0; i < divisor; i++) for (uint j = 0; j < divisor; j++) sum += i ^ j;
-        if (sum == ~0u) return;
-    }
     if (THROUGH_SHARED) {
         for (uint at = lane; at < SHARED; at += gl_WorkGroupSize.x) tile[at] = source[at];
         barrier();

@@ -28,6 +28,7 @@ pub fn step(machine: &mut Machine, inst: &Instruction) -> Result<(), Fault> {
         Vpandn | Vpandnd | Vandnps => map(machine, inst, 4, |a, b| !a & b),
         Vpor | Vpord | Vorps => map(machine, inst, 4, |a, b| a | b),
         Vpxor | Vpxord | Vxorps => map(machine, inst, 4, |a, b| a ^ b),
+        Vpmullq => map(machine, inst, 8, u64::wrapping_mul),
         Vpsllw if by_immediate => map(machine, inst, 2, left),
         Vpslld if by_immediate => map(machine, inst, 4, left),
         Vpsllq if by_immediate => map(machine, inst, 8, left),

@@ -2,7 +2,7 @@
 //! and partial masks, and at the ends of buffers.
 
 use wavejit_compiler::{SpecValue, Target};
-use wavejit_tests::harness::{self, Job, bytes};
+use wavejit_tests::harness::{self, Job, bytes, words};
 use wavejit_tests::tools;
 
 const ELEMENTS: [(&str, usize); 6] =
@@ -80,8 +80,7 @@ impl Case {
             }
         }
 
-        let (through_shared, computes) = (self.memory == Memory::Shared, self.invocations == 64);
-        let values = [self.invocations, self.index, self.condition, through_shared.into(), computes.into()];
+        let values = [self.invocations, self.index, self.condition, (self.memory == Memory::Shared).into()];
         let specialization = (0..).zip(values).map(|(id, bits)| SpecValue { id, bits: bits.into() }).collect();
         let job = Job {
             module: module.into(),
@@ -101,15 +100,16 @@ fn loads_and_stores(target: Target) {
     for (element, size) in ELEMENTS {
         let source = include_str!("../../shaders/accesses.comp");
         let module = tools::glsl(&source.replacen('\n', &format!("\n#define ELEMENT {element}\n"), 1));
-        for invocations in [32, 64] {
+        for invocations in [48, 64] {
             let dense = Case { memory: Memory::Buffer, index: 0, condition: 0, invocations, start: 5, divisor: 1 };
             dense.check(&module, size, target);
+            Case { condition: 2, ..dense }.check(&module, size, target);
         }
         for index in 0..INDICES {
             for memory in [Memory::Buffer, Memory::RobustBuffer, Memory::Shared] {
                 // Index 1 and 12 wrap below zero in the first lanes, which then have to be off.
                 let condition = random.u32(u32::from(matches!(index, 1 | 12))..4);
-                let invocations = [6, 24, 29, 32, 48, 64, 64][random.usize(..7)];
+                let invocations = [6, 24, 29, 32, 48, 64][random.usize(..6)];
                 let (start, divisor) = ([0, 5, 32][random.usize(..3)], [1, 3, 8][random.usize(..3)]);
                 Case { memory, index, condition, invocations, start, divisor }.check(&module, size, target);
             }
@@ -126,3 +126,36 @@ fn avx2() {
 fn avx512_native_or_emulated() {
     loads_and_stores(Target::Avx512);
 }
+
+/// Runs `body` in one workgroup of 64, and returns the 65 words of `results`.
+fn run(target: Target, declarations: &str, body: &str) -> Vec<u32> {
+    let source = format!(
+        "#version 450
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer Results {{ uint results[]; }};
+        {declarations}
+        void main() {{ uint id = gl_LocalInvocationID.x; {body} }}"
+    );
+    let job = Job { module: tools::glsl(&source), buffers: vec![vec![0; 260]], groups: 1, ..Job::default() };
+    words(&job.run(harness::checked(target)).unwrap()[0])
+}
+
+fn tables_of_any_size(target: Target) {
+    for size in [3, 8, 9, 16, 17, 31, 33, 64, 65] {
+        let entries: Vec<u32> = (0..size).map(|n| n * n + 100).collect();
+        let list = entries.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
+        let body = format!("results[id] = TABLE[(id * 37 + 5) % {size}];");
+        let expected: Vec<u32> = (0..64).map(|id| entries[(id * 37 + 5) % size as usize]).collect();
+        assert_eq!(run(target, &format!("const uint TABLE[] = {{{list}}};"), &body)[..64], expected);
+    }
+}
+
+fn an_atomic_counter_hands_out_ranges(target: Target) {
+    let found = run(target, "", "if (id % 3 != 0) results[id] = atomicAdd(results[64], id);");
+    let mut ranges: Vec<(u32, u32)> = (0..64).filter(|id| id % 3 != 0).map(|id| (found[id as usize], id)).collect();
+    ranges.sort();
+    let end = ranges.iter().try_fold(0, |end, &(start, length)| (start == end).then_some(start + length));
+    assert_eq!(end, Some(found[64]));
+}
+
+on_every_target!(tables_of_any_size, an_atomic_counter_hands_out_ranges);

@@ -271,7 +271,8 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
         }
         (Fields::Mr, &[rm, Arg::Reg(reg), ..]) => (encoding.reg, encoding.rm) = (reg, Some(rm)),
         (Fields::Rvm, &[Arg::Reg(reg), Arg::Reg(vvvv), rm, ..])
-        | (Fields::Rmv, &[Arg::Reg(reg), rm, Arg::Reg(vvvv)]) => {
+        | (Fields::Rmv, &[Arg::Reg(reg), rm, Arg::Reg(vvvv)])
+        | (Fields::Mvr, &[rm, Arg::Reg(vvvv), Arg::Reg(reg)]) => {
             (encoding.reg, encoding.vvvv, encoding.rm) = (reg, vvvv, Some(rm));
         }
         (Fields::Vm, &[Arg::Reg(vvvv), rm, ..]) => (encoding.vvvv, encoding.rm) = (vvvv, Some(rm)),
@@ -281,7 +282,7 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
     }
     match asm {
         Asm::Blendv => (encoding.immediate, encoding.immediate_bytes) = ((args[3].register() << 4).into(), 1),
-        Asm::Blendm => encoding.mask = args[3].register(),
+        _ if form.is_masked => encoding.mask = args[args.len() - 1].register(),
         _ => {}
     }
     encoding

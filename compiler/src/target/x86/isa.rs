@@ -62,6 +62,7 @@ pub enum Fields {
     Mr,
     Rvm,
     Rmv,
+    Mvr,
     Vm,
     M,
     /// One register, in the opcode's low bits.
@@ -104,6 +105,8 @@ pub struct Form {
     pub evex_w: bool,
     pub commutes: bool,
     pub takes_memory: bool,
+    /// Its last operand is a `k` register, which EVEX has a field for.
+    pub is_masked: bool,
 }
 
 impl Form {
@@ -125,6 +128,7 @@ impl Form {
             evex_w: false,
             commutes: false,
             takes_memory: true,
+            is_masked: false,
         }
     }
 
@@ -155,6 +159,10 @@ impl Form {
 
     const fn commutes(self) -> Self {
         Self { commutes: true, ..self }
+    }
+
+    const fn masked(self) -> Self {
+        Self { is_masked: true, ..self }
     }
 
     const fn no_memory(self) -> Self {
@@ -238,6 +246,8 @@ forms! {
     Vector {
         Movups "vmovups" 0x0110 Rm;
         MovupsStore "vmovups" 0x0111 Mr;
+        MovupsMasked "vmovups" 0x0111 Mr masked();
+        Maskmovps "vmaskmovps" 0x66022e Mvr;
         Movd "vmovd" 0x66016e Rm rm(Dword);
         MovdStore "vmovd" 0x66017e Mr rm(Dword);
         Movq "vmovq" 0xf3017e Rm q();
@@ -270,7 +280,7 @@ forms! {
         Unpacklq "vpunpcklqdq" 0x66016c Rvm q();
         Unpackhq "vpunpckhqdq" 0x66016d Rvm q();
         Blendv "vblendvps" 0x66034a Rvm;
-        Blendm "vblendmps" 0x660265 Rvm;
+        Blendm "vblendmps" 0x660265 Rvm masked();
         Movmskps "vmovmskps" 0x0150 Rm reg(Dword) no_memory();
         Movm2q "vpmovm2q" 0xf30238 Rm rm(Mask) w1() no_memory();
         Movd2m "vpmovd2m" 0xf30239 Rm reg(Mask) no_memory();
@@ -285,6 +295,7 @@ forms! {
         Psubd "vpsubd" 0x6601fa Rvm;
         Psubq "vpsubq" 0x6601fb Rvm q();
         Pmulld "vpmulld" 0x660240 Rvm commutes();
+        Pmullq "vpmullq" 0x660240 Rvm w1() commutes();
         Pmuludq "vpmuludq" 0x6601f4 Rvm q() commutes();
         Pmuldq "vpmuldq" 0x660228 Rvm q() commutes();
         Pmaddwd "vpmaddwd" 0x6601f5 Rvm commutes();

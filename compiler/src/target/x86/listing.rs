@@ -33,12 +33,13 @@ impl Listing {
             text.push_str(CONDITIONS[usize::from(cond.0)]);
         }
         let rm_position = match form.fields {
-            Fields::Mr | Fields::M | Fields::Opcode => 0,
+            Fields::Mr | Fields::Mvr | Fields::M | Fields::Opcode => 0,
             Fields::Rvm => 2,
             _ => 1,
         };
         let mut target = None;
-        for (position, &arg) in args.iter().enumerate().take(if asm == Asm::Blendm { 3 } else { args.len() }) {
+        let (args, mask) = args.split_at(args.len() - usize::from(form.is_masked));
+        for (position, &arg) in args.iter().enumerate() {
             text.push_str(if position == 0 { " " } else { ", " });
             let class = match form.reg {
                 _ if position == rm_position => form.rm,
@@ -52,8 +53,8 @@ impl Listing {
             if let Arg::Near(label, offset) = arg {
                 target = Some((label, offset));
             }
-            if asm == Asm::Blendm && position == 0 {
-                text.push_str(&format!("{{{}}}", operand(args[3], Class::Mask, width)));
+            if let (&[mask], 0) = (mask, position) {
+                text.push_str(&format!("{{{}}}", operand(mask, Class::Mask, width)));
             }
         }
         self.lines.push(Line { offset, text, target });

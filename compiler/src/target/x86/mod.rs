@@ -88,7 +88,7 @@ impl Backend {
         let (evex, mask_all) = (options.target == Target::Avx512, options.disabled.contains(Switch::SkipUniform));
         if pairing::is_possible(body, info, options) {
             self.shapes.compute(body, info, 2 * info.wave_size, mask_all);
-            if pairing::pays(body, info, options, &self.shapes) {
+            if pairing::pays(body, info, &self.shapes) {
                 return Geometry { evex, parts: 2 };
             }
         }

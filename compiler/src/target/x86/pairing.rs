@@ -5,33 +5,31 @@
 //! tell which lanes form a wave.
 
 use super::shape::Shapes;
+use crate::Options;
 use crate::ir::{Body, Info, Input, Op, Ty};
-use crate::{Options, Target};
 
 /// A guarded store of four dwords holds eight registers at once.
 const FEWEST_REGISTERS: u16 = 10;
-/// The pressure may pass the registers by this many, since a value that is only read costs little in memory.
-const EXCESS_PRESSURE: u32 = 6;
+/// A few more registers than `avx2` has, since a value that is only read costs little in memory.
+/// Code that needs more has enough to do at once as it is.
+const MAX_PRESSURE: u32 = 22;
 
 /// Whether a pair would be right, and is worth finding the shapes for.
 pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
     let sees_waves = |op: Op| op.is_convergent() || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
     info.invocations().is_multiple_of(2 * info.wave_size)
-        && (widens_accesses(info, options) || body.may_have_loops())
+        && (fits_a_row(info) || body.may_have_loops())
         && options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
         && !body.iter().any(|(_, inst)| sees_waves(inst.op))
 }
 
-pub fn pays(body: &Body, info: &Info, options: &Options, shapes: &Shapes) -> bool {
-    let registers = if options.target == Target::Avx512 { 32 } else { 16 };
-    (widens_accesses(info, options) || mostly_computes(body, shapes))
-        && pressure(body, shapes) <= registers + EXCESS_PRESSURE
+pub fn pays(body: &Body, info: &Info, shapes: &Shapes) -> bool {
+    // A pair that spans rows of the workgroup would have to gather where one wave need not.
+    (fits_a_row(info) || mostly_computes(body, shapes)) && pressure(body, shapes) <= MAX_PRESSURE
 }
 
-/// A pair that spans rows of the workgroup would have to gather where one wave need not. On
-/// `avx512`, one wave's access is a whole cache line already.
-fn widens_accesses(info: &Info, options: &Options) -> bool {
-    options.target == Target::Avx2 && info.workgroup_size[0].is_multiple_of(2 * info.wave_size)
+fn fits_a_row(info: &Info) -> bool {
+    info.workgroup_size[0].is_multiple_of(2 * info.wave_size)
 }
 
 /// Whether there are loops, and the deepest access memory at uniform addresses only.

@@ -103,6 +103,11 @@ impl Selector<'_> {
         is_dense.then(|| starts.map(|&start| place.mem.offset(start)).collect())
     }
 
+    /// Whether a store can be one instruction that leaves out the inactive lanes itself.
+    pub(super) fn takes_mask(&self, address: &Address, spread: &Spread) -> bool {
+        address.space == Space::Buffer && address.bytes == 4 && spread.has_stride(4) && !self.mask_is_full()
+    }
+
     /// Whether only `each_lane` can do this access.
     pub(super) fn needs_loop(&self, address: &Address) -> bool {
         (address.space == Space::Buffer && !self.shape(address.base).is_uniform()) || address.imm >= MAX_DISPLACEMENT
@@ -170,7 +175,8 @@ impl Selector<'_> {
         let [base, size] = self.buffer(address);
         let has_idle_lanes = !self.mask_is_full() && (!data.is_empty() || !spread.has_stride(0));
         // Inactive lanes may load whatever lies inside the buffer.
-        let checks_mask = has_idle_lanes && (!data.is_empty() || address.space == Space::Global);
+        let stores_all_lanes = !data.is_empty() && !self.takes_mask(address, spread);
+        let checks_mask = has_idle_lanes && (stores_all_lanes || address.space == Space::Global);
         let checks_bounds = address.robust || (has_idle_lanes && !checks_mask);
         let is_small = number(origin).is_some_and(|origin| origin < MAX_DISPLACEMENT - MAX_SPAN);
         let origin = if is_small { origin } else { self.in_register(File::Scalar, origin) };
@@ -210,7 +216,8 @@ impl Selector<'_> {
         self.program.bounce_bytes = self.program.bounce_bytes.max(span);
     }
 
-    /// Puts the lanes' offsets in the workspace's row. `data` is empty for a load.
+    /// Puts the lanes' offsets in the workspace's row. `data` is empty for a load. Outside shared
+    /// memory, inactive lanes repeat the store of the first active one.
     pub(super) fn staged_place(&mut self, address: &Address, data: &[Operand]) -> Place<'static> {
         if !self.shape(address.base).is_uniform() {
             return self.stage_addresses(address);
@@ -225,15 +232,9 @@ impl Selector<'_> {
             return Place { mem, offsets: Offsets::StagedSigned };
         }
         let [base, size] = self.buffer(address);
-        let checks_mask = stores && !self.mask_is_full();
         let offsets = match address.space {
-            _ if stores || self.mask_is_full() => offsets,
-            Space::Buffer => self.where_active(offsets, self.zero),
-            _ => {
-                let active = self.in_first_active_lane(offsets);
-                let active = self.broadcast(active);
-                self.where_active(offsets, active)
-            }
+            Space::Buffer if !stores => self.where_active(offsets, self.zero),
+            _ => self.fill_idle_lanes(offsets),
         };
         self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
         if address.robust {
@@ -243,10 +244,10 @@ impl Selector<'_> {
             self.plain(Asm::Mov, Dword, &[RAX, outside]);
         }
         self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
-        if address.robust || checks_mask {
+        if address.robust {
             let routine = Routine { stores, staged: true, bytes: address.bytes as u8 };
             let record = self.program.constants.record([address.imm]);
-            let guard = Guard { routine, record, checks_bounds: address.robust, checks_mask };
+            let guard = Guard { routine, record, checks_bounds: true, checks_mask: false };
             self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, data);
         }
         Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged }

@@ -7,33 +7,42 @@ use super::{Form, Selector};
 use crate::ir::{Atomic, Combine, Inst, Op, Space, Ty, Value};
 use crate::machine::{File, Operand, Role};
 use crate::target::x86::isa::{Asm, Cond, Width::Dword};
-use crate::target::x86::workspace::{DATA, OLD_VALUES, ROW};
+use crate::target::x86::workspace::{DATA, OLD_VALUES, ROW, TRASH};
 
 impl Selector<'_> {
     pub(super) fn atomic(&mut self, at: Value, inst: &Inst, space: Space, atomic: Atomic) {
         let (ty, dwords) = (inst.ty, inst.ty.dwords());
         let (address, data) = (Address::new(inst, space, 4 * dwords), self.dwords_of(inst.args[2]));
-        if let Some(combine) = combine_of(atomic).filter(|_| ty == Ty::B32 && self.buffers.uses[at.index()] == 0) {
-            // Float sums keep their order, since rounding would show another.
-            if self.shape(address.base).is_uniform()
-                && self.shape(address.offset).is_uniform()
-                && atomic != Atomic::FAdd
-            {
-                let total = self.reduce(combine, data[0], self.geometry.lanes());
-                let total = self.first_lane(total);
-                return self.once_for_all_lanes(&address, 4, |this, mem, _| {
-                    this.update(space, atomic, ty, mem, [total; 2]);
-                });
-            }
-            if let Some(asm) = in_memory_form(atomic).filter(|_| space == Space::Shared) {
+        let is_one_place = self.shape(address.base).is_uniform() && self.shape(address.offset).is_uniform();
+        let is_used = self.buffers.uses[at.index()] != 0;
+        // Float sums keep their order, since rounding would show another.
+        let combine = combine_of(atomic).filter(|_| ty == Ty::B32 && is_one_place && atomic != Atomic::FAdd);
+        // One operation does for the whole wave. The lanes then take their turns on a copy of what it found.
+        let copy = combine.filter(|_| !is_used || space != Space::Shared).map(|combine| {
+            let total = self.reduce(combine, data[0], self.geometry.lanes());
+            let (total, copy) = (self.first_lane(total), Mem::at(WORKSPACE, TRASH));
+            self.once_for_all_lanes(&address, 4, |this, mem, _| {
+                let old = this.update(space, atomic, ty, mem, [total; 2]);
+                if is_used {
+                    this.with_memory(Asm::Mov, Dword, &[], copy, &[old]);
+                }
+            });
+            copy
+        });
+        match in_memory_form(atomic) {
+            _ if is_used => {}
+            _ if copy.is_some() => return,
+            Some(asm) if ty == Ty::B32 && space == Space::Shared => {
                 return self.update_all_shared(&address, asm, inst.args[2]);
             }
+            _ => {}
         }
         self.write_rows(&data);
         (0..dwords as i32).for_each(|n| self.write_vector(Mem::at(WORKSPACE, OLD_VALUES + ROW * n), self.zero));
         self.each_lane(&address, address.bytes, |this, lane, mem, _| {
             let operands =
                 [0, data.len() as u32 - dwords].map(|first| this.lane_scalar(DATA + ROW * first as i32, lane, ty));
+            let (space, mem) = copy.map_or((space, mem), |copy| (Space::Shared, copy));
             let old = this.update(space, atomic, ty, mem, operands);
             for n in 0..dwords as i32 {
                 let half = if n == 0 { old } else { this.scalar_op(Op::Hi, Ty::B32, [old, imm(0), imm(0)]) };

@@ -5,13 +5,16 @@ use super::address::{Address, Dwords, Offsets, Place, Spread};
 use super::emit::{Mem, WORKSPACE, imm};
 use super::vector::ZERO_BYTE;
 use super::{Form, Held, Selector};
-use crate::ir::{Access, Inst, Space, Ty, Value};
+use crate::ir::{Access, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 use crate::machine::{File, Operand};
 use crate::target::x86::isa::{Asm, Width, Width::Dword, Width::Qword, Width::Xmm};
 use crate::target::x86::routines::scalar_moves;
 use crate::target::x86::shape::{Kind, MAX_LANES};
-use crate::target::x86::workspace::{DATA, ROW};
+use crate::target::x86::workspace::{DATA, ROW, SHARED};
 use smallvec::smallvec;
+
+/// Past this, permuting a table costs more than loading lane by lane.
+const MAX_TABLE_REGISTERS: u32 = 4;
 
 /// An offset for each four lanes.
 type Starts = [u32; MAX_LANES / 4];
@@ -129,8 +132,41 @@ impl Selector<'_> {
     }
 
     fn gather(&mut self, address: &Address) -> Dwords {
+        if let Some(table) = self.small_table(address) {
+            return (0..address.dwords()).map(|n| self.look_up(table.offset(4 * n), address.offset)).collect();
+        }
         let place = self.staged_place(address, &[]);
         self.load_lanes(&place, address.bytes)
+    }
+
+    /// Where the offsets count from, if all that they can reach fits a few registers and may be read.
+    fn small_table(&mut self, address: &Address) -> Option<Mem> {
+        let limit = MAX_TABLE_REGISTERS * self.geometry.register_bytes();
+        if address.bytes < 4 || self.body.low_zeros(address.offset) < 2 || self.body.max(address.offset) >= limit {
+            return None;
+        }
+        if address.space == Space::Shared {
+            self.program.reach = self.program.reach.max(SHARED as u32 + address.imm + address.bytes + limit);
+            return Some(Mem::at(WORKSPACE, SHARED).offset(address.imm));
+        }
+        self.body.def(address.base).filter(|base| base.op == Op::Input(Input::TableAddress))?;
+        let base = self.scalar(address.base);
+        Some(Mem::at(self.in_register(File::Scalar, base), 0).offset(address.imm))
+    }
+
+    fn look_up(&mut self, table: Mem, offset: Value) -> Operand {
+        let (offsets, step) = (self.vector(offset), self.geometry.register_bytes());
+        let indices = self.op_imm(Asm::Psrld, &[offsets], 2);
+        let from = |this: &mut Self, start: u32| {
+            let entries = this.read_splat(Asm::Movups, table.offset(start));
+            this.op(Asm::Permd, &[indices, entries])
+        };
+        let first = from(self, 0);
+        (step..=self.body.max(offset)).step_by(step as usize).fold(first, |earlier, start| {
+            let (later, last_earlier) = (from(self, start), self.splat(start - 1));
+            let is_later = self.integer_compare(Sign::Signed, Relation::GT, offsets, last_earlier);
+            self.blend(is_later, later, earlier)
+        })
     }
 
     /// Loads each lane's bytes at once, and transposes.

@@ -184,18 +184,33 @@ impl Selector<'_> {
     pub(super) fn blend_into(&mut self, out: Operand, lanes: Lanes, then: Operand, otherwise: Operand) {
         let (condition, zero) = (lanes.operand, self.zero);
         let (then, otherwise) = if lanes.inverted { (otherwise, then) } else { (then, otherwise) };
-        if out.file == File::Mask {
-            let sides = [self.op(Asm::Kand, &[condition, then]), self.op(Asm::Kandn, &[condition, otherwise])];
-            self.lanewise_into(out, Asm::Kor, &sides, None);
-        } else if self.geometry.evex {
+        let is_mask = out.file == File::Mask;
+        let [and, and_not, or] =
+            if is_mask { [Asm::Kand, Asm::Kandn, Asm::Kor] } else { [Asm::Pand, Asm::Pandn, Asm::Por] };
+        if self.geometry.evex && !is_mask {
             self.lanewise_into(out, Asm::Blendm, &[otherwise, then, condition], None);
         } else if otherwise == zero {
-            self.lanewise_into(out, Asm::Pand, &[condition, then], None);
+            self.lanewise_into(out, and, &[condition, then], None);
         } else if then == zero {
-            self.lanewise_into(out, Asm::Pandn, &[condition, otherwise], None);
+            self.lanewise_into(out, and_not, &[condition, otherwise], None);
+        } else if then == self.splat(u32::MAX) {
+            self.lanewise_into(out, or, &[condition, otherwise], None);
+        } else if is_mask {
+            let sides = [self.op(and, &[condition, then]), self.op(and_not, &[condition, otherwise])];
+            self.lanewise_into(out, or, &sides, None);
         } else {
             self.lanewise_into(out, Asm::Blendv, &[otherwise, then, condition], None);
         }
+    }
+
+    /// `vector`, with the first active lane's value in the inactive ones.
+    pub(super) fn fill_idle_lanes(&mut self, vector: Operand) -> Operand {
+        if self.mask_is_full() || is_splat(vector) {
+            return vector;
+        }
+        let first = self.in_first_active_lane(vector);
+        let first = self.broadcast(first);
+        self.where_active(vector, first)
     }
 
     /// `vector` in the active lanes, and `filler` in the others.

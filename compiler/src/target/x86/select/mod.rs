@@ -97,6 +97,7 @@ pub fn select(body: &Body, info: &Info, shapes: &Shapes, buffers: &mut Buffers, 
     program.start(info);
     buffers.start(body);
     let (geometry, mask) = (program.geometry, Mask::new(Operand::immediate(0), Value::ROOT));
+    // It follows the tables, so a whole register may be read from any place in those.
     let zero = in_memory(tag::CONSTANT | tag::SPLAT, program.constants.splat(0));
     let (regions, loops) = (Vec::new(), Vec::new());
     let mut selector = Selector {

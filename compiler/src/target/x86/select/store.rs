@@ -4,7 +4,7 @@ use super::Selector;
 use super::address::{Address, Dwords, Offsets, Place, Spread};
 use super::emit::{Mem, WORKSPACE, imm};
 use super::load::place_after_transposing;
-use crate::ir::{Access, Inst, Op, Space, Ty, Value};
+use crate::ir::{Access, Flags, Inst, Op, Space, Ty, Value};
 use crate::machine::{File, Operand};
 use crate::target::x86::isa::{Asm, Width, Width::Dword, Width::Xmm};
 use crate::target::x86::routines::scalar_moves;
@@ -20,10 +20,15 @@ impl Selector<'_> {
         if self.shape(address.base).is_uniform() && self.shape(address.offset).is_uniform() {
             return self.store_once(&address, value, &data);
         }
-        if self.needs_loop(&address) {
+        // Another thread could tell that a store was repeated.
+        let must_not_repeat = inst.flags.has(Flags::COHERENT) && address.space != Space::Shared && !self.mask_is_full();
+        if self.needs_loop(&address) || must_not_repeat {
             return self.store_each_lane(&address, &data);
         }
         let scatter = |this: &mut Self| {
+            let repeats = address.space != Space::Shared && this.shape(address.base).is_uniform();
+            let data: Dwords =
+                data.iter().map(|&dword| if repeats { this.fill_idle_lanes(dword) } else { dword }).collect();
             let place = this.staged_place(&address, &data);
             this.store_lanes(&place, address.bytes, &data);
             Dwords::new()
@@ -81,8 +86,22 @@ impl Selector<'_> {
             let old = self.read_vector(Asm::Movups, self.geometry.width(), mem, 4);
             let merged = self.where_active(vector, old);
             self.write_vector(mem, merged);
+        } else if self.takes_mask(address, spread) {
+            self.write_active_lanes(mem, vector);
         } else {
             self.write_vector(mem, vector);
+        }
+    }
+
+    fn write_active_lanes(&mut self, mem: Mem, vector: Operand) {
+        let active = self.active_lanes().operand;
+        for part in 0..self.geometry.parts {
+            let mask = self.in_register(self.geometry.condition_file(), self.part(active, part));
+            let data = self.in_register(File::Vector, self.part(vector, part));
+            let (asm, operands) =
+                if self.geometry.evex { (Asm::MovupsMasked, [data, mask]) } else { (Asm::Maskmovps, [mask, data]) };
+            let mem = mem.offset(part * self.geometry.register_bytes());
+            self.with_memory(asm, self.geometry.width(), &[], mem, &operands);
         }
     }
 

@@ -148,6 +148,7 @@ impl Selector<'_> {
                 let (y, z) = (self.qwords(b), self.qwords(c));
                 return [0, 1].map(|n| self.accumulate(Asm::Fmadd231pd, [z[n], x[n], y[n]]));
             }
+            Op::IMul if self.geometry.evex => Asm::Pmullq,
             Op::IMul => return self.wide_multiply(x, b),
             Op::IAdd => Asm::Paddq,
             Op::ISub => Asm::Psubq,
