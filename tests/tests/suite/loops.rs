@@ -1,4 +1,4 @@
-//! Loops whose parameters the x86-64 back ends treat specially.
+//! Loops whose parameters the back ends treat specially.
 
 use half::f16;
 use wavejit_compiler::Target;
@@ -49,8 +49,18 @@ fn halves_accumulate(target: Target) {
     assert_eq!(run(target, body), (0..128).map(|id| f16::from_f32(sum(id)).to_bits().into()).collect::<Vec<u32>>());
 }
 
+/// gfx1100 keeps the pair in one register, and may take it apart only once all lanes are back.
+fn a_pair_of_halves_leaves_a_divergent_loop(target: Target) {
+    let body = "f16vec2 sum = f16vec2(id & 7, 1);
+        for (uint i = 0; i <= id % 5; i++) sum = sum * f16vec2(1, 2) + f16vec2(3, 1);
+        result = uint(sum.x) + 1000 * uint(sum.y);";
+    let expected = (0..128).map(|id| (id & 7) + 3 * (id % 5 + 1) + 1000 * ((4 << (id % 5)) - 1));
+    assert_eq!(run(target, body), expected.collect::<Vec<u32>>());
+}
+
 on_every_target!(
     lanes_of_several_rows_leave_at_their_own_times,
     a_value_passes_through_many_parameters,
-    halves_accumulate
+    halves_accumulate,
+    a_pair_of_halves_leaves_a_divergent_loop
 );
