@@ -50,6 +50,10 @@ bool is_picked(uint id) {
 
 void main() {
     uint id = gl_GlobalInvocationID.x, lane = gl_LocalInvocationID.x;
+    // With a loop, avx512 too runs waves in pairs.
+    uint sum = 0;
+    for (uint i = 0; i < divisor; i++) sum += i;
+    if (sum == ~0u) return;
     if (THROUGH_SHARED) {
         for (uint at = lane; at < SHARED; at += gl_WorkGroupSize.x) tile[at] = source[at];
         barrier();

@@ -5,8 +5,8 @@
 //! tell which lanes form a wave.
 
 use super::shape::Shapes;
-use crate::Options;
 use crate::ir::{Body, Info, Input, Op, Ty};
+use crate::{Options, Target};
 
 /// A guarded store of four dwords holds eight registers at once.
 const FEWEST_REGISTERS: u16 = 10;
@@ -18,7 +18,8 @@ const MAX_PRESSURE: u32 = 22;
 pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
     let sees_waves = |op: Op| op.is_convergent() || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
     info.invocations().is_multiple_of(2 * info.wave_size)
-        && (fits_a_row(info) || body.may_have_loops())
+        // Without a loop, a pair of 512-bit waves only takes longer to compile.
+        && (body.may_have_loops() || options.target == Target::Avx2 && fits_a_row(info))
         && options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
         && !body.iter().any(|(_, inst)| sees_waves(inst.op))
 }

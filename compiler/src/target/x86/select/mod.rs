@@ -69,6 +69,8 @@ pub struct Buffers {
     open_scopes: Vec<bool>,
     /// Instructions that belong before an earlier one.
     deferred: Vec<(u32, machine::Inst<Instr>)>,
+    /// Where `prune` collects what stays.
+    kept: Vec<machine::Inst<Instr>>,
     /// Units that a loop carries round.
     carried: Vec<u32>,
     /// By the address of a descriptor that is the same for the whole dispatch: the buffer's

@@ -22,20 +22,25 @@ pub fn prune(program: &mut Program, buffers: &mut Buffers, invariants_start: u32
     buffers.carried.iter().for_each(|&unit| needs.read[unit as usize] = true);
     buffers.deferred.sort_by_key(|entry| entry.0);
 
-    let mut kept = Vec::with_capacity(function.insts.len() + buffers.deferred.len());
+    let kept = &mut buffers.kept;
+    kept.clear();
     let mut end = function.insts.len();
     for block in function.blocks.iter_mut().rev() {
         let start = block.first_inst as usize;
         for at in (start..end).rev() {
-            let earlier = std::iter::from_fn(|| buffers.deferred.pop_if(|entry| entry.0 as usize == at));
-            let insts = std::iter::once(function.insts[at]).chain(earlier.map(|entry| entry.1));
-            kept.extend(insts.filter(|inst| needs.keeps(inst, &function.operands[inst.operands()])));
+            let mut next = Some(function.insts[at]);
+            while let Some(inst) = next {
+                if needs.keeps(&inst, &function.operands[inst.operands()]) {
+                    kept.push(inst);
+                }
+                next = buffers.deferred.pop_if(|entry| entry.0 as usize == at).map(|entry| entry.1);
+            }
         }
         (end, block.first_inst) = (start, kept.len() as u32);
     }
     function.blocks.iter_mut().for_each(|block| block.first_inst = kept.len() as u32 - block.first_inst);
     kept.reverse();
-    function.insts = kept;
+    std::mem::swap(&mut function.insts, kept);
 }
 
 impl Needs {
