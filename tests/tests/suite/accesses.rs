@@ -158,4 +158,12 @@ fn an_atomic_counter_hands_out_ranges(target: Target) {
     assert_eq!(end, Some(found[64]));
 }
 
-on_every_target!(tables_of_any_size, an_atomic_counter_hands_out_ranges);
+/// Such data has one register for a pair of waves, as a uniform value has, and yet varies.
+fn data_that_repeats_is_scattered_under_a_mask(target: Target) {
+    let body = "if (id % 5 != 4) results[(id * id + id) / 2 % 64] = TABLE[id & 3];";
+    let mut expected = vec![0; 65];
+    (0..64).filter(|id| id % 5 != 4).for_each(|id| expected[(id * id + id) / 2 % 64] = 11 + id as u32 % 4);
+    assert_eq!(run(target, "const uint TABLE[] = {11, 12, 13, 14};", body), expected);
+}
+
+on_every_target!(tables_of_any_size, an_atomic_counter_hands_out_ranges, data_that_repeats_is_scattered_under_a_mask);

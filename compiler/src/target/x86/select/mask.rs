@@ -205,7 +205,7 @@ impl Selector<'_> {
 
     /// `vector`, with the first active lane's value in the inactive ones.
     pub(super) fn fill_idle_lanes(&mut self, vector: Operand) -> Operand {
-        if self.mask_is_full() || is_splat(vector) {
+        if self.mask_is_full() {
             return vector;
         }
         let first = self.in_first_active_lane(vector);
