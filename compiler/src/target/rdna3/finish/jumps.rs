@@ -105,8 +105,8 @@ fn drop_unused_labels(lines: &mut Vec<Line>, blocks: usize, uses: &mut Vec<u32>)
     });
 }
 
-/// Returns how many labels there are now.
-pub fn lengthen(lines: &mut Vec<Line>, blocks: usize, wave_size: u32, addresses: &mut Vec<u32>) -> usize {
+/// Returns how many labels there are now. `old` is only a buffer.
+pub fn lengthen([lines, old]: [&mut Vec<Line>; 2], blocks: usize, wave_size: u32, addresses: &mut Vec<u32>) -> usize {
     let count = lines.len() as u32;
     let is_within_reach = |branches: u32| branches == 0 || count * MAX_LINE_BYTES + branches * GROWTH < REACH;
     if is_within_reach(count) || is_within_reach(lines.iter().filter(|line| line.op().is_branch()).count() as u32) {
@@ -116,7 +116,9 @@ pub fn lengthen(lines: &mut Vec<Line>, blocks: usize, wave_size: u32, addresses:
     let worst_size = |line: &Line| encode::size(line) + if line.op().is_branch() { GROWTH } else { 0 };
     encode::place_labels(lines, blocks, addresses, worst_size);
     let (mut address, mut labels) = (0, blocks as u32);
-    for line in std::mem::take(lines) {
+    std::mem::swap(lines, old);
+    lines.clear();
+    for &line in old.iter() {
         address += worst_size(&line);
         let target = line.instr.imm;
         if !line.op().is_branch() || addresses[target as usize].abs_diff(address) < REACH {

@@ -98,7 +98,7 @@ impl Finisher {
         }
         synchronize::run(lines, blocks, wave_size, spare);
         std::mem::swap(lines, spare);
-        let label_count = jumps::lengthen(lines, blocks, wave_size, labels);
+        let label_count = jumps::lengthen([lines, spare], blocks, wave_size, labels);
         encode::run(lines, label_count, labels)
     }
 }
