@@ -1,6 +1,8 @@
 //! Every outcome other than `VK_SUCCESS`.
 
+use crate::host::DefaultFloatMode;
 use ash::vk;
+use std::collections::TryReserveError;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -46,8 +48,15 @@ impl From<vk::Result> for Error {
     }
 }
 
-/// Turns a panic into an error, so that it never unwinds into the application.
+impl From<TryReserveError> for Error {
+    fn from(_: TryReserveError) -> Self {
+        vk::Result::ERROR_OUT_OF_HOST_MEMORY.into()
+    }
+}
+
+/// Keeps `body` and the application apart: its panics become errors, and their floating-point mode does not reach it.
 pub fn catch<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    let _mode = DefaultFloatMode::enter();
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
         if let Some(thrown) = payload.downcast_ref::<Error>() {
             return Err(thrown.clone());

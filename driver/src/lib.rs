@@ -1,33 +1,31 @@
-//! A compute-only Vulkan 1.3 driver on top of wavejit's C ABI. See `docs/driver.md`.
+//! A Vulkan 1.3 driver on top of wavejit's C ABI. See `docs/driver.md`.
 //!
-//! `unsafe` lives at four edges: `api` and `handle` face the application, `wj` faces the library,
-//! `memory` and `simulator` touch device memory, and `host` asks the system. The rest is safe code.
+//! Each folder uses only those above it, and the files beside this one:
+//!
+//! | folder | holds |
+//! |---|---|
+//! | `wj` | safe wrappers of the C ABI |
+//! | `physical` | what the device says about itself |
+//! | `object` | what programs create: memory, images, descriptor sets, pipelines |
+//! | `execution` | recording commands, and running them |
+//! | `api` | the entry points, which turn handles and pointers into those objects |
+//!
+//! `unsafe` lives at the edges: the application (`api`, `chain`), the library (`wj`), device memory and the system.
 
 #![deny(unsafe_code)]
 
 #[allow(unsafe_code)]
 mod api;
-mod buffer;
-mod command;
-mod descriptor;
-mod device;
-mod error;
 #[allow(unsafe_code)]
-mod handle;
+mod chain;
+mod error;
+mod execution;
+mod fallible;
 #[allow(unsafe_code)]
 mod host;
-mod image;
-mod instance;
 mod log;
-#[allow(unsafe_code)]
-mod memory;
+mod object;
 mod physical;
-mod pipeline;
-mod pipeline_cache;
-mod query;
-mod scheduler;
-#[allow(unsafe_code)]
-mod simulator;
-mod sync;
+mod settings;
 #[allow(unsafe_code)]
 mod wj;

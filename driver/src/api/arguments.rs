@@ -1,9 +1,9 @@
-//! Vulkan's conventions for arrays, enumerations and structure chains.
+//! Vulkan's conventions for arrays and enumerations.
 
-use crate::handle::Handle;
-use ash::vk::{self, TaggedStructure};
+use super::handle::Handle;
+use ash::vk;
 use std::ffi::c_void;
-use std::{iter, slice};
+use std::slice;
 
 /// The driver has no use for allocation callbacks, and Vulkan lets it ignore them.
 pub type Allocator<'a> = *const vk::AllocationCallbacks<'a>;
@@ -47,46 +47,4 @@ pub unsafe fn enumerate_with<I, T>(
         write(item, out.add(index));
     }
     if (*count as usize) < items.len() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
-}
-
-/// A structure and all that are chained to it.
-pub unsafe fn chain<T>(first: *const T) -> impl Iterator<Item = *mut vk::BaseOutStructure<'static>> {
-    let present = |link: *mut vk::BaseOutStructure<'static>| (!link.is_null()).then_some(link);
-    iter::successors(present(first.cast_mut().cast()), move |&link| present((*link).p_next))
-}
-
-unsafe fn find_link<T: TaggedStructure>(first: *const c_void) -> Option<*mut T> {
-    chain(first).find(|&link| (*link).s_type == T::STRUCTURE_TYPE).map(<*mut _>::cast)
-}
-
-pub unsafe fn find<'a, T: TaggedStructure>(first: *const c_void) -> Option<&'a T> {
-    find_link::<T>(first).map(|link| &*link)
-}
-
-/// A chain of structures for the driver to fill in.
-pub struct OutChain(*mut c_void);
-
-impl OutChain {
-    /// The chain must stay writable while the result lives.
-    pub unsafe fn new<T>(first: *mut T) -> Self {
-        Self(first.cast())
-    }
-
-    /// Overwrites the chain's structure of this type, if it has one, and keeps its place in the chain.
-    pub fn put<T: TaggedStructure>(&mut self, value: T) {
-        // SAFETY: `new` was promised a writable chain, and a link's tag gives its type.
-        unsafe {
-            if let Some(link) = find_link::<T>(self.0) {
-                let header = link.cast::<vk::BaseOutStructure<'_>>();
-                let next = (*header).p_next;
-                link.write(value);
-                (*header).p_next = next;
-            }
-        }
-    }
-}
-
-/// Fills in an output structure and leaves its chain alone.
-pub unsafe fn put<T: TaggedStructure>(out: *mut T, value: T) {
-    OutChain::new(out).put(value);
 }

@@ -2,12 +2,17 @@
 
 use super::arguments::{Allocator, array};
 use super::guard::{self, best_effort, on_device};
+use super::handle::{Handle, handles};
 use super::memory::put_requirements;
-use crate::buffer::Buffer;
 use crate::error::Error;
-use crate::handle::Handle;
+use crate::object::buffer::Buffer;
 use crate::wj;
 use ash::vk;
+
+handles! {
+    Buffer => Buffer,
+    BufferView => wj::BufferDescriptor,
+}
 
 pub unsafe extern "system" fn create(
     device: vk::Device,

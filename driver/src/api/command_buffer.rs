@@ -2,9 +2,13 @@
 
 use super::arguments::{Allocator, array, objects, write_all};
 use super::guard::{best_effort, create, on_device, record, status};
-use crate::command::{Command, CommandBuffer};
-use crate::handle::{Handle, Pool};
+use super::handle::{Handle, Pool, handles};
+use crate::execution::{Command, CommandBuffer};
 use ash::vk;
+
+handles! {
+    CommandPool => Pool<vk::CommandBuffer>,
+}
 
 pub unsafe extern "system" fn create_pool(
     device: vk::Device,

@@ -2,11 +2,15 @@
 
 use super::arguments::Allocator;
 use super::guard::status;
-use crate::handle::Handle;
+use super::handle::{Handle, handles};
 use crate::log::Listener;
 use ash::vk::{self, DebugUtilsMessageTypeFlagsEXT as Kind};
 use std::ffi::{CString, c_void};
 use std::sync::Arc;
+
+handles! {
+    DebugUtilsMessengerEXT => Arc<Listener>,
+}
 
 pub unsafe extern "system" fn create_messenger(
     instance: vk::Instance,

@@ -1,29 +1,39 @@
 //! Layouts, descriptor pools and descriptor sets.
 
-use super::arguments::{Allocator, OutChain, array, find, objects, write_all};
+use super::arguments::{Allocator, array, objects, write_all};
 use super::guard::{best_effort, create, on_device};
-use crate::descriptor::{BindingInfo, PipelineLayout, Set, SetLayout};
-use crate::handle::{Handle, Pool};
+use super::handle::{Handle, Pool, handles};
+use crate::chain::{OutChain, find};
+use crate::error::Result;
+use crate::fallible;
+use crate::object::descriptor::{BindingInfo, PipelineLayout, Set, SetLayout};
 use ash::vk::{self, DescriptorType as Type};
 use std::iter;
 use std::sync::Arc;
 
-unsafe fn bindings(info: &vk::DescriptorSetLayoutCreateInfo<'_>) -> Vec<BindingInfo> {
+handles! {
+    DescriptorSetLayout => Arc<SetLayout>,
+    PipelineLayout => PipelineLayout,
+    DescriptorPool => Pool<vk::DescriptorSet>,
+    DescriptorSet => Arc<Set>,
+}
+
+unsafe fn bindings(info: &vk::DescriptorSetLayoutCreateInfo<'_>) -> Result<Vec<BindingInfo>> {
     let flags = find::<vk::DescriptorSetLayoutBindingFlagsCreateInfo<'_>>(info.p_next);
     let flags = flags.map_or(&[][..], |flags| array(flags.p_binding_flags, flags.binding_count));
     let describe = |(index, binding): (usize, &vk::DescriptorSetLayoutBinding<'_>)| {
         let has_samplers = matches!(binding.descriptor_type, Type::SAMPLER | Type::COMBINED_IMAGE_SAMPLER)
             && !binding.p_immutable_samplers.is_null();
-        let samplers = objects(binding.p_immutable_samplers, if has_samplers { binding.descriptor_count } else { 0 });
-        BindingInfo {
+        let samplers = array(binding.p_immutable_samplers, if has_samplers { binding.descriptor_count } else { 0 });
+        Ok(BindingInfo {
             number: binding.binding,
             kind: binding.descriptor_type,
             count: binding.descriptor_count,
             has_variable_count: flags
                 .get(index)
                 .is_some_and(|flags| flags.contains(vk::DescriptorBindingFlags::VARIABLE_DESCRIPTOR_COUNT)),
-            immutable_samplers: samplers.copied().collect(),
-        }
+            immutable_samplers: fallible::collect(samplers.iter().map(|sampler| *sampler.get()))?,
+        })
     };
     array(info.p_bindings, info.binding_count).iter().enumerate().map(describe).collect()
 }
@@ -34,7 +44,7 @@ pub unsafe extern "system" fn create_set_layout(
     _: Allocator<'_>,
     out: *mut vk::DescriptorSetLayout,
 ) -> vk::Result {
-    create(device, out, |_| SetLayout::new(bindings(&*info)).map(Arc::new))
+    create(device, out, |_| SetLayout::new(bindings(&*info)?).map(Arc::new))
 }
 
 pub unsafe extern "system" fn set_layout_support(
@@ -43,7 +53,7 @@ pub unsafe extern "system" fn set_layout_support(
     out: *mut vk::DescriptorSetLayoutSupport<'_>,
 ) {
     best_effort(device, |_| {
-        let layout = SetLayout::new(bindings(&*info));
+        let layout = bindings(&*info).and_then(SetLayout::new);
         (*out).supported = layout.is_ok().into();
         let max_count = layout.map_or(0, |layout| layout.max_variable_count());
         OutChain::new(out).put(
@@ -95,8 +105,8 @@ pub unsafe extern "system" fn allocate_sets(
         let counts = counts.map_or(&[][..], |counts| array(counts.p_descriptor_counts, counts.descriptor_set_count));
         let layouts = objects(info.p_set_layouts, info.descriptor_set_count);
         let sets = layouts.zip(counts.iter().chain(iter::repeat(&0)));
-        let sets = sets.map(|(layout, &variable_count)| Arc::new(Set::new(layout.clone(), variable_count)));
-        write_all(out, info.descriptor_pool.get().adopt(sets.collect())?);
+        let sets = sets.map(|(layout, &variable_count)| Set::new(layout.clone(), variable_count).map(Arc::new));
+        write_all(out, info.descriptor_pool.get().adopt(sets.collect::<Result<_>>()?)?);
         Ok(())
     })
 }

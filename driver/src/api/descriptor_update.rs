@@ -1,13 +1,19 @@
 //! Writing descriptors: directly, from templates, and pushed into a command buffer.
 
-use super::arguments::{Allocator, array, find};
+use super::arguments::{Allocator, array};
 use super::guard::{best_effort, create, record};
-use crate::descriptor::{Set, Slot};
+use super::handle::{Handle, handles};
+use crate::chain::find;
 use crate::error::{Error, Result};
-use crate::handle::Handle;
+use crate::fallible;
+use crate::object::descriptor::{Set, Slot};
 use ash::vk::{self, DescriptorType as Type};
 use std::ffi::c_void;
 use std::mem::offset_of;
+
+handles! {
+    DescriptorUpdateTemplate => Vec<vk::DescriptorUpdateTemplateEntry>,
+}
 
 /// A `VkWriteDescriptorSet` is a template entry whose data has a known stride.
 unsafe fn apply_write(set: &Set, write: &vk::WriteDescriptorSet<'_>) -> Result<()> {
@@ -104,7 +110,7 @@ pub unsafe extern "system" fn create_template(
     out: *mut vk::DescriptorUpdateTemplate,
 ) -> vk::Result {
     create(device, out, |_| {
-        Ok(array((*info).p_descriptor_update_entries, (*info).descriptor_update_entry_count).to_vec())
+        fallible::copy(array((*info).p_descriptor_update_entries, (*info).descriptor_update_entry_count))
     })
 }
 

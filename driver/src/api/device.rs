@@ -1,12 +1,13 @@
 //! Logical devices and private data.
 
-use super::arguments::{Allocator, array, find};
+use super::arguments::{Allocator, array};
 use super::guard::{self, on_device, status};
-use super::instance::check_extensions;
+use super::handle::{Handle, header};
+use super::instance::enable_extensions;
+use super::owners::Device;
 use super::physical::feature_structures;
-use crate::device::Device;
+use crate::chain::find;
 use crate::error::{Error, Result};
-use crate::handle::{Handle, header};
 use crate::physical::{extensions, features};
 use crate::wj::RobustFeatures;
 use ash::vk;
@@ -20,9 +21,9 @@ pub unsafe extern "system" fn create(
     let (physical, info) = (physical.get(), &*info);
     status(&physical.log, || {
         let offered = extensions::of_device(physical.claims_graphics);
-        check_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
+        let enabled = enable_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
         check_features(info, physical.claims_graphics)?;
-        out.write(Handle::create(Device::new(physical.clone(), robust_features(info))?));
+        out.write(Handle::create(Device::new(physical.clone(), enabled, robust_features(info))?));
         Ok(())
     })
 }

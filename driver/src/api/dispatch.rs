@@ -2,8 +2,8 @@
 
 use super::arguments::{array, bytes};
 use super::guard::record;
-use crate::command::Groups;
-use crate::handle::Handle;
+use super::handle::Handle;
+use crate::execution::Groups;
 use ash::vk;
 use std::ffi::c_void;
 

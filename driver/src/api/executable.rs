@@ -1,9 +1,10 @@
 //! `VK_KHR_pipeline_executable_properties`. A pipeline has one executable.
 
-use super::arguments::{enumerate_with, put};
+use super::arguments::enumerate_with;
 use super::guard::on_device;
+use super::handle::Handle;
+use crate::chain::put;
 use crate::error::Error;
-use crate::handle::Handle;
 use crate::physical::c_text;
 use ash::vk;
 

@@ -5,8 +5,8 @@
 
 use super::arguments::{Allocator, write_all};
 use super::guard::{on_device, record, status};
+use super::handle::Handle;
 use crate::error::Error;
-use crate::handle::Handle;
 use ash::vk;
 use std::ffi::c_void;
 use std::iter;

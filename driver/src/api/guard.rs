@@ -1,12 +1,16 @@
 //! The shapes that entry points share. Each stops a panic and reports an error's message.
 
 use super::arguments::Allocator;
-use crate::command::Recorder;
-use crate::device::Device;
+use super::handle::{Handle, handles};
+use super::owners::Device;
 use crate::error::{Result, catch};
-use crate::handle::Handle;
+use crate::execution::{CommandBuffer, Recorder};
 use crate::log::Log;
 use ash::vk;
+
+handles! {
+    CommandBuffer => CommandBuffer,
+}
 
 pub fn status(log: &Log, body: impl FnOnce() -> Result<()>) -> vk::Result {
     catch(body).inspect_err(|error| log.report(error)).map_or_else(|error| error.code, |()| vk::Result::SUCCESS)

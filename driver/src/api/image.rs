@@ -1,12 +1,19 @@
 //! Images, their views, and samplers.
 
-use super::arguments::{Allocator, array, find};
+use super::arguments::{Allocator, array};
 use super::guard::{self, best_effort, on_device};
+use super::handle::{Handle, handles};
 use super::memory::put_requirements;
-use crate::handle::Handle;
-use crate::image::Image;
+use crate::chain::find;
+use crate::object::image::{Image, ImageView};
 use crate::wj;
 use ash::vk;
+
+handles! {
+    Image => Image,
+    ImageView => ImageView,
+    Sampler => wj::SamplerDescriptor,
+}
 
 pub unsafe extern "system" fn create(
     device: vk::Device,

@@ -1,11 +1,13 @@
 //! Instances, and finding their device.
 
-use super::arguments::{Allocator, array, enumerate, enumerate_with, put};
+use super::arguments::{Allocator, array, enumerate, enumerate_with};
+use super::handle::Handle;
+use super::owners::Instance;
+use crate::chain::put;
 use crate::error::{Error, Result, catch};
-use crate::handle::Handle;
-use crate::instance::{Instance, claims_graphics};
 use crate::physical::API_VERSION;
 use crate::physical::extensions::{self, Extension};
+use crate::settings::claims_graphics;
 use ash::vk;
 use std::ffi::{CStr, c_char};
 
@@ -34,12 +36,18 @@ pub unsafe fn list_extensions(
     enumerate_with(offered, count, out, |&extension, out| out.write(extensions::properties(extension)))
 }
 
-pub unsafe fn check_extensions(offered: &[Extension], names: *const *const c_char, count: u32) -> Result<()> {
-    let mut names = array(names, count).iter().map(|&name| CStr::from_ptr(name));
-    match names.find(|&name| offered.iter().all(|extension| extension.0 != name)) {
-        Some(name) => Err(Error::new(vk::Result::ERROR_EXTENSION_NOT_PRESENT, format!("{name:?} is not supported"))),
-        None => Ok(()),
-    }
+/// The driver's own copies of the names that a program enables.
+pub unsafe fn enable_extensions(
+    offered: &[Extension],
+    names: *const *const c_char,
+    count: u32,
+) -> Result<Vec<&'static CStr>> {
+    let enable = |&name: &*const c_char| {
+        let name = CStr::from_ptr(name);
+        let absent = || Error::new(vk::Result::ERROR_EXTENSION_NOT_PRESENT, format!("{name:?} is not supported"));
+        offered.iter().map(|extension| extension.0).find(|&offer| offer == name).ok_or_else(absent)
+    };
+    array(names, count).iter().map(enable).collect()
 }
 
 pub unsafe extern "system" fn create(
@@ -50,7 +58,7 @@ pub unsafe extern "system" fn create(
     let info = &*info;
     let created = catch(|| {
         let offered = extensions::of_instance(claims_graphics());
-        check_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
+        enable_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
         out.write(vk::Instance::create(Instance::from_environment()));
         Ok(())
     });

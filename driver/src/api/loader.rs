@@ -1,7 +1,7 @@
 //! The three symbols that the Vulkan loader looks for.
 
 use super::table;
-use crate::instance;
+use crate::settings;
 use ash::vk;
 use std::ffi::{CStr, c_char};
 use std::panic;
@@ -11,7 +11,7 @@ const INTERFACE_VERSION: u32 = 5;
 
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: *mut u32) -> vk::Result {
-    if !instance::logs_to_stderr() {
+    if !settings::logs_to_stderr() {
         // This library has its own copy of `std`, so the application's hook is not touched.
         panic::set_hook(Box::new(|_| {}));
     }
@@ -24,7 +24,7 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
     instance: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    get_instance_proc_addr(instance, name)
+    table::get_instance_proc_addr(instance, name)
 }
 
 #[unsafe(no_mangle)]
@@ -33,13 +33,4 @@ pub unsafe extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
     table::physical_device(CStr::from_ptr(name).to_str().ok()?)
-}
-
-pub unsafe extern "system" fn get_instance_proc_addr(_: vk::Instance, name: *const c_char) -> vk::PFN_vkVoidFunction {
-    let name = CStr::from_ptr(name).to_str().ok()?;
-    table::instance(name).or_else(|| table::physical_device(name)).or_else(|| table::device(name))
-}
-
-pub unsafe extern "system" fn get_device_proc_addr(_: vk::Device, name: *const c_char) -> vk::PFN_vkVoidFunction {
-    table::device(CStr::from_ptr(name).to_str().ok()?)
 }

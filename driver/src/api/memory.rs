@@ -1,13 +1,18 @@
 //! Device memory. It is always mapped and always coherent.
 
-use super::arguments::{Allocator, OutChain, find};
+use super::arguments::Allocator;
 use super::guard::{create, on_device};
+use super::handle::{Handle, handles};
+use crate::chain::{OutChain, find};
 use crate::error::Error;
-use crate::handle::Handle;
-use crate::memory::Region;
+use crate::object::memory::{DeviceMemory, Region};
 use crate::physical::HOST_MEMORY;
 use ash::vk;
 use std::ffi::c_void;
+
+handles! {
+    DeviceMemory => DeviceMemory,
+}
 
 pub unsafe extern "system" fn allocate(
     device: vk::Device,
@@ -26,7 +31,7 @@ pub unsafe extern "system" fn allocate(
                 return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
             }
         };
-        Ok(device.heap.add(region))
+        device.heap.add(region)
     })
 }
 

@@ -19,10 +19,12 @@ mod dispatch;
 mod executable;
 mod graphics;
 mod guard;
+mod handle;
 mod image;
 mod instance;
 mod loader;
 mod memory;
+mod owners;
 mod physical;
 mod pipeline;
 mod query;
@@ -30,5 +32,3 @@ mod queue;
 mod sync;
 mod table;
 mod transfer;
-
-pub use arguments::OutChain;

@@ -1,8 +1,9 @@
 //! Questions about the physical device. Their answers are constants, so nothing here can panic.
 
-use super::arguments::{OutChain, chain, enumerate, enumerate_with, find, put, write_all};
+use super::arguments::{enumerate, enumerate_with, write_all};
+use super::handle::Handle;
 use super::instance::list_extensions;
-use crate::handle::Handle;
+use crate::chain::{OutChain, chain, find, put};
 use crate::physical::features::{self, FeatureSet};
 use crate::physical::{HOST_MEMORY, extensions, formats};
 use ash::vk;

@@ -1,16 +1,24 @@
 //! Shader modules, compute pipelines and pipeline caches.
 
-use super::arguments::{Allocator, array, bytes, find, objects, write_all};
+use super::arguments::{Allocator, array, bytes, objects, write_all};
 use super::guard::{best_effort, create, on_device};
-use crate::device::Device;
+use super::handle::{Handle, handles};
+use super::owners::Device;
+use crate::chain::find;
 use crate::error::{Error, Result};
-use crate::handle::Handle;
-use crate::pipeline::{Created, Creation};
-use crate::pipeline_cache::PipelineCache;
+use crate::object::pipeline::{Created, Creation, Pipeline};
+use crate::object::pipeline_cache::PipelineCache;
 use crate::wj::{Module, Request, SpecValue};
 use ash::vk::{self, PipelineCreationFeedbackFlags as Feedback};
 use std::ffi::{CStr, c_void};
 use std::iter;
+use std::sync::Arc;
+
+handles! {
+    ShaderModule => Module,
+    Pipeline => Arc<Pipeline>,
+    PipelineCache => PipelineCache,
+}
 
 unsafe fn read_module(info: &vk::ShaderModuleCreateInfo<'_>) -> Result<Module> {
     Module::new(bytes(info.p_code.cast(), info.code_size))

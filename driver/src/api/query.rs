@@ -2,17 +2,21 @@
 
 use super::arguments::{Allocator, write_all};
 use super::guard::{best_effort, create, on_device, record};
-use crate::command::Command;
+use super::handle::{Handle, handles};
 use crate::error::Error;
-use crate::handle::Handle;
+use crate::execution::Command;
+use crate::execution::FOREVER;
 use crate::host;
-use crate::memory::Region;
-use crate::query::QueryPool;
-use crate::scheduler::FOREVER;
+use crate::object::memory::Region;
+use crate::object::query::QueryPool;
 use ash::vk;
 use std::ffi::c_void;
 use std::iter;
 use std::sync::Arc;
+
+handles! {
+    QueryPool => Arc<QueryPool>,
+}
 
 pub unsafe extern "system" fn create_pool(
     device: vk::Device,
@@ -21,7 +25,7 @@ pub unsafe extern "system" fn create_pool(
     out: *mut vk::QueryPool,
 ) -> vk::Result {
     create(device, out, |_| match (*info).query_type {
-        vk::QueryType::TIMESTAMP => Ok(Arc::new(QueryPool::new((*info).query_count))),
+        vk::QueryType::TIMESTAMP => QueryPool::new((*info).query_count).map(Arc::new),
         _ => Err(Error::unsupported("queries other than timestamps")),
     })
 }

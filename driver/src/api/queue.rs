@@ -1,11 +1,13 @@
 //! Queues and submission.
 
-use super::arguments::{array, find, objects};
+use super::arguments::{array, objects};
 use super::guard::{on_device, status};
+use super::handle::{Handle, Owned};
+use crate::chain::find;
 use crate::error::{Error, Result};
-use crate::handle::{Handle, Owned};
-use crate::scheduler::{Batch, QUEUE_COUNT};
-use crate::sync::Point;
+use crate::execution::Batch;
+use crate::object::sync::Point;
+use crate::physical::limits::QUEUE_COUNT;
 use ash::vk;
 use std::iter;
 

@@ -1,12 +1,20 @@
 //! Fences, semaphores and events.
 
-use super::arguments::{Allocator, array, find, objects};
+use super::arguments::{Allocator, array, objects};
 use super::guard::{create, on_device, record};
-use crate::command::Command;
+use super::handle::{Handle, handles};
+use crate::chain::find;
 use crate::error::Result;
-use crate::handle::Handle;
-use crate::sync::{Counter, Fence, Semaphore};
+use crate::execution::Command;
+use crate::object::sync::{Counter, Fence, Semaphore};
 use ash::vk;
+use std::sync::Arc;
+
+handles! {
+    Fence => Fence,
+    Semaphore => Semaphore,
+    Event => Arc<Counter>,
+}
 
 fn all_or_any(wants_all: bool, mut conditions: impl Iterator<Item = bool>) -> bool {
     if wants_all { conditions.all(|holds| holds) } else { conditions.any(|holds| holds) }

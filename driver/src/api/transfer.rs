@@ -2,9 +2,10 @@
 
 use super::arguments::{array, bytes};
 use super::guard::record;
-use crate::command::{Command, transfer};
+use super::handle::Handle;
 use crate::error::Result;
-use crate::handle::Handle;
+use crate::execution::{Command, transfer};
+use crate::fallible;
 use ash::vk;
 use std::ffi::c_void;
 
@@ -12,10 +13,12 @@ unsafe fn record_copies<S: Handle, T: Handle, R>(
     commands: vk::CommandBuffer,
     (source, target): (S, T),
     regions: impl IntoIterator<Item = R>,
-    lower: fn(&S::Object, &T::Object, &R) -> Result<Command>,
+    lower: fn(&S::Object, &T::Object, &R) -> Result<transfer::Copy>,
 ) {
     record(commands, |recorder| {
-        regions.into_iter().try_for_each(|region| recorder.push(lower(source.get(), target.get(), &region)?))
+        regions
+            .into_iter()
+            .try_for_each(|region| recorder.push(Command::Copy(lower(source.get(), target.get(), &region)?)))
     });
 }
 
@@ -119,7 +122,7 @@ pub unsafe extern "system" fn cmd_update_buffer(
 ) {
     record(commands, |recorder| {
         let target = buffer.get().region()?.slice(offset, size)?;
-        recorder.push(Command::Update { bytes: bytes(data, target.size() as usize).into(), target })
+        recorder.push(Command::Update { bytes: fallible::copy(bytes(data, target.size() as usize))?.into(), target })
     });
 }
 
@@ -130,7 +133,9 @@ pub unsafe extern "system" fn cmd_fill_buffer(
     size: vk::DeviceSize,
     value: u32,
 ) {
-    record(commands, |recorder| recorder.push(transfer::fill_buffer(buffer.get(), offset, size, value)?));
+    record(commands, |recorder| {
+        recorder.push(Command::Fill(transfer::fill_buffer(buffer.get(), offset, size, value)?))
+    });
 }
 
 pub unsafe extern "system" fn cmd_clear_image(
@@ -144,7 +149,7 @@ pub unsafe extern "system" fn cmd_clear_image(
     record(commands, |recorder| {
         for range in array(ranges, count) {
             let fills = transfer::clear_image(image.get(), (*color).uint32, range)?;
-            fills.into_iter().try_for_each(|fill| recorder.push(fill))?;
+            fills.into_iter().try_for_each(|fill| recorder.push(Command::Fill(fill)))?;
         }
         Ok(())
     });

@@ -1,13 +1,16 @@
 //! The device's limits.
 
-use crate::memory::PAGE_BYTES;
 use crate::wj;
 use ash::vk;
 
+pub const QUEUE_COUNT: usize = 4;
+const PAGE_BYTES: usize = 4096;
+/// A cache line, so that an aligned vector never spans two.
+pub const BUFFER_ALIGNMENT: u64 = 64;
 /// Sets are plain memory, so this only keeps their byte offsets well inside 32 bits.
 pub const DESCRIPTORS: u32 = 1 << 20;
 /// Of each kind, uniform and storage.
-pub const DYNAMIC_BUFFERS: u32 = 16;
+pub const DYNAMIC_BUFFERS: u32 = wj::DYNAMIC_BUFFERS as u32 / 2;
 pub const INLINE_BLOCKS: u32 = 64;
 pub const INLINE_BLOCK_BYTES: u32 = 1 << 16;
 pub const PUSH_DESCRIPTORS: u32 = 32;
@@ -57,7 +60,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         mipmap_precision_bits: 8,
         max_sampler_lod_bias: 15.0,
         max_sampler_anisotropy: 1.0,
-        min_memory_map_alignment: PAGE_BYTES as usize,
+        min_memory_map_alignment: PAGE_BYTES,
         min_texel_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
         min_uniform_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
         min_storage_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,

@@ -8,7 +8,6 @@ mod properties;
 
 use crate::host;
 use crate::log::Log;
-use crate::scheduler::QUEUE_COUNT;
 use crate::wj::Target;
 use ash::vk;
 use std::ffi::c_char;
@@ -68,7 +67,7 @@ impl PhysicalDevice {
         let claimed = if self.claims_graphics { vk::QueueFlags::GRAPHICS } else { vk::QueueFlags::empty() };
         vk::QueueFamilyProperties {
             queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | claimed,
-            queue_count: QUEUE_COUNT as u32,
+            queue_count: limits::QUEUE_COUNT as u32,
             timestamp_valid_bits: 64,
             min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
         }

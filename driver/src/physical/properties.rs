@@ -2,8 +2,7 @@
 
 use super::limits::{BUFFER_OFFSET_ALIGNMENT, DESCRIPTORS, DYNAMIC_BUFFERS, INLINE_BLOCK_BYTES, INLINE_BLOCKS};
 use super::{PhysicalDevice, c_text, limits};
-use crate::api::OutChain;
-use crate::buffer;
+use crate::chain::OutChain;
 use ash::vk::{self, FALSE, ShaderFloatControlsIndependence as Independence, TRUE};
 
 /// Writes an extension's structure, and sets the same fields in the core version's.
@@ -153,7 +152,7 @@ fn extensions(chain: &mut OutChain) {
     chain.put(vk::PhysicalDevicePushDescriptorPropertiesKHR::default().max_push_descriptors(limits::PUSH_DESCRIPTORS));
     chain.put(
         vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default()
-            .min_imported_host_pointer_alignment(buffer::ALIGNMENT),
+            .min_imported_host_pointer_alignment(limits::BUFFER_ALIGNMENT),
     );
     chain.put(
         vk::PhysicalDeviceRobustness2PropertiesEXT::default()

@@ -2,6 +2,7 @@
 
 use super::{Owned, check, output};
 use crate::error::Result;
+use crate::fallible;
 use std::{ptr, slice};
 use wavejit::*;
 
@@ -26,7 +27,7 @@ impl Binary {
     pub fn serialize(&self) -> Result<Vec<u8>> {
         // SAFETY: the binary is live, and null asks only for the size.
         let mut size = output(|size| unsafe { wj_binary_serialize(self.pointer(), ptr::null_mut(), size) })?;
-        let mut data = vec![0_u8; size];
+        let mut data = fallible::defaults::<u8>(size)?;
         // SAFETY: `data` has `size` bytes.
         check(unsafe { wj_binary_serialize(self.pointer(), data.as_mut_ptr().cast(), &mut size) })?;
         Ok(data)

@@ -2,15 +2,17 @@
 
 mod binary;
 mod resources;
+mod root;
 mod runtime;
 mod target;
 
 pub use binary::Binary;
 pub use resources::*;
+pub use root::{DYNAMIC_BUFFERS, Root};
 pub use runtime::{Job, Key, Module, Request, Runtime};
 pub use target::{Target, compiler_uuid};
 pub use wavejit::{WJ_MAX_SETS as MAX_SETS, WJ_PUSH_CONSTANT_BYTES as PUSH_CONSTANT_BYTES};
-pub use wavejit::{wj_binding as Binding, wj_root_block as RootBlock, wj_spec_value as SpecValue};
+pub use wavejit::{wj_binding as Binding, wj_spec_value as SpecValue};
 
 use crate::error::{Error, Result};
 use ash::vk;

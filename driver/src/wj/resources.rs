@@ -2,6 +2,7 @@
 
 use super::{Binding, check, output};
 use crate::error::Result;
+use crate::fallible;
 use ash::vk;
 use wavejit::*;
 
@@ -13,7 +14,7 @@ pub type SamplerDescriptor = [u32; WJ_SAMPLER_DESCRIPTOR_BYTES / 4];
 
 /// The bindings with their places, in the order given, and the size of each set.
 pub fn derive_layout(described: &[VulkanBinding]) -> Result<(Vec<Binding>, [u32; WJ_MAX_SETS])> {
-    let (mut bindings, mut set_bytes) = (vec![Binding::default(); described.len()], [0; WJ_MAX_SETS]);
+    let (mut bindings, mut set_bytes) = (fallible::defaults(described.len())?, [0; WJ_MAX_SETS]);
     // SAFETY: each array has the length that the header asks for.
     check(unsafe {
         wj_derive_layout(described.as_ptr(), described.len(), bindings.as_mut_ptr(), set_bytes.as_mut_ptr())

@@ -1,7 +1,6 @@
 //! Compiling and dispatching.
 
-use super::{Binary, Binding, Owned, SpecValue, Target, check, output};
-use crate::command::Root;
+use super::{Binary, Binding, Owned, Root, SpecValue, Target, check, output};
 use crate::error::Result;
 use crate::log::Log;
 use std::ffi::{CStr, c_char, c_void};

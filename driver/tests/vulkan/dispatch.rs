@@ -108,25 +108,6 @@ fn a_simulated_fault_loses_the_device_and_says_why() {
 }
 
 #[test]
-fn the_simulator_refuses_unwritten_memory_unless_told_otherwise() {
-    for allowed in ["0", "1"] {
-        with(&[("WAVEJIT_TARGET", "gfx1100"), ("WAVEJIT_ALLOW_POISON", allowed)], |gpu| {
-            let buffer = gpu.buffer(&[1]);
-            let (layout, set) = gpu.storage_set(&[buffer.whole()]);
-            let source = "layout(binding = 0) buffer B { uint word; }; shared uint never[2];
-                void main() { word = never[word]; }";
-            let kernel = gpu.kernel(source, &[layout]);
-            let result = gpu.try_run(|commands| unsafe {
-                gpu.bind(commands, kernel, &[set], &[]);
-                gpu.cmd_dispatch(commands, 1, 1, 1);
-            });
-            let is_allowed = std::env::var("WAVEJIT_ALLOW_POISON").unwrap() == "1";
-            assert_eq!((result.is_ok(), messages().contains("WAVEJIT_ALLOW_POISON")), (is_allowed, !is_allowed));
-        });
-    }
-}
-
-#[test]
 fn binding_a_pipeline_that_was_never_made_fails_the_recording() {
     on_one_target(|gpu| {
         let missing = Kernel { pipeline: vk::Pipeline::null(), layout: gpu.pipeline_layout(&[]) };

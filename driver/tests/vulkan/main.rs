@@ -5,6 +5,7 @@
 mod descriptors;
 mod device;
 mod dispatch;
+mod guest;
 mod harness;
 mod images;
 mod pipelines;

@@ -3,19 +3,21 @@
 //! A batch runs on the device's own thread, or on an application thread that would otherwise sleep
 //! without a time limit. That saves two wake-ups for the common submit-then-wait.
 
-use crate::command::{Commands, Executor};
+use super::Executor;
+use super::command::Commands;
 use crate::error::{Error, Result, catch};
+use crate::host;
 use crate::log::Log;
-use crate::sync::{Counter, Fence, Point};
+use crate::object::sync::{Counter, Fence, Point};
+use crate::physical::limits::QUEUE_COUNT;
 use ash::vk;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-pub const QUEUE_COUNT: usize = 4;
 /// The timeout that never ends.
 pub const FOREVER: u64 = u64::MAX;
 /// How long a thread that spins on a fence may be put to sleep, leaving its core to the dispatch.
@@ -87,6 +89,7 @@ impl Scheduler {
         if state.thread.is_none() {
             state.thread = Some(self.start_thread()?);
         }
+        state.queues[queue].try_reserve(batches.len())?;
         state.queues[queue].extend(batches);
         self.offer_work(&state);
         Ok(())
@@ -141,7 +144,7 @@ impl Scheduler {
 
     fn start_thread(self: &Arc<Self>) -> Result<JoinHandle<()>> {
         let scheduler = self.clone();
-        thread::Builder::new().name("wavejit-queue".into()).spawn(move || scheduler.serve()).map_err(|error| {
+        host::spawn("wavejit-queue", move || scheduler.serve()).map_err(|error| {
             Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start the queue's thread: {error}"))
         })
     }
@@ -191,7 +194,8 @@ impl Scheduler {
         batch.waits.iter().for_each(Point::end_wait);
         let run_commands = || {
             self.check_alive()?;
-            batch.commands.iter().try_for_each(|commands| self.executor.run(commands, self))
+            let wait_for = |event: &Counter| self.wait(FOREVER, || event.is_set());
+            batch.commands.iter().try_for_each(|commands| self.executor.run(commands, &wait_for))
         };
         match catch(run_commands) {
             Ok(()) => batch.signals.iter().for_each(Point::signal),

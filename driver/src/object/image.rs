@@ -1,8 +1,8 @@
 //! Images and their views. The library decides where the texels lie.
 
-use crate::command::transfer::Rows;
+use super::memory::Region;
+use super::rows::Rows;
 use crate::error::{Error, Result};
-use crate::memory::Region;
 use crate::physical::limits::IMAGE_BYTES;
 use crate::wj::{self, ImageDescriptor, ImageShape};
 use ash::vk;

@@ -1,10 +1,11 @@
 //! A command buffer's life cycle, and the state that its dispatches capture.
 
-use super::{Arguments, Command, Commands, Dispatch, Groups};
-use crate::descriptor::{PipelineLayout, Set};
+use super::command::{Arguments, Command, Commands, Dispatch, Groups};
 use crate::error::{Error, Result, catch};
+use crate::fallible;
 use crate::log::Log;
-use crate::pipeline::Pipeline;
+use crate::object::descriptor::{PipelineLayout, Set};
+use crate::object::pipeline::Pipeline;
 use crate::wj;
 use parking_lot::Mutex;
 use std::mem;
@@ -72,8 +73,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn push(&mut self, command: Command) -> Result<()> {
-        self.commands.push(command);
-        Ok(())
+        fallible::push(&mut self.commands, command)
     }
 
     pub fn bind_pipeline(&mut self, pipeline: &Arc<Pipeline>) {
@@ -107,8 +107,8 @@ impl Recorder {
     ) -> Result<()> {
         let set_layout = &layout.set(index)?.layout;
         let set = match &self.arguments.sets[index] {
-            Some(earlier) if earlier.layout() == set_layout => earlier.duplicate(),
-            _ => Set::new(set_layout.clone(), 0),
+            Some(earlier) if earlier.layout() == set_layout => earlier.duplicate()?,
+            _ => Set::new(set_layout.clone(), 0)?,
         };
         write(&set)?;
         self.bind_set(layout, index, Arc::new(set), &mut std::iter::empty())

@@ -51,11 +51,13 @@ impl PipelineCache {
         let (mut data, entries) = (self.header.clone(), self.entries.lock().clone());
         for (key, binary) in entries {
             let serialized = binary.serialize()?;
-            let entry = [key.as_slice(), &(serialized.len() as u32).to_le_bytes(), &serialized].concat();
-            if entry.len() > room - data.len() {
+            let entry = [key.as_slice(), &(serialized.len() as u32).to_le_bytes(), &serialized];
+            let bytes: usize = entry.iter().map(|part| part.len()).sum();
+            if bytes > room - data.len() {
                 return Ok((data, false));
             }
-            data.extend(entry);
+            data.try_reserve(bytes)?;
+            entry.iter().for_each(|part| data.extend_from_slice(part));
         }
         Ok((data, true))
     }

@@ -1,12 +1,9 @@
 //! Vulkan handles. Each is the address of a boxed object behind a common header.
 
 use crate::error::{Error, Result};
-use crate::{buffer, command, descriptor, device, image, instance, log, memory, physical};
-use crate::{pipeline, pipeline_cache, query, sync, wj};
 use ash::vk;
 use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 /// What the loader expects to find before it stores its dispatch table in an object.
@@ -106,6 +103,7 @@ impl<H: Handle> Pool<H> {
         if objects.len() > self.capacity - children.len() {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
         }
+        children.try_reserve(objects.len())?;
         let adopt = |child: Owned<H>| children.entry(child.0.as_raw()).or_insert(child).0;
         Ok(objects.into_iter().map(Owned::new).map(adopt).collect())
     }
@@ -126,40 +124,12 @@ impl<H: Handle> Pool<H> {
     }
 }
 
-macro_rules! objects {
-    ($($handle:ident => $object:ty,)*) => {
-        $(impl Handle for vk::$handle {
+/// Says which object each kind of handle names. It is behind an `Arc` where commands or other objects may outlive the handle.
+macro_rules! handles {
+    ($($handle:ident => $object:ty),* $(,)?) => {
+        $(impl $crate::api::handle::Handle for ash::vk::$handle {
             type Object = $object;
         })*
     };
 }
-
-// An object is behind an `Arc` where commands or other objects may outlive its handle.
-objects! {
-    Buffer => buffer::Buffer,
-    BufferView => wj::BufferDescriptor,
-    CommandBuffer => command::CommandBuffer,
-    CommandPool => Pool<vk::CommandBuffer>,
-    DebugUtilsMessengerEXT => Arc<log::Listener>,
-    DescriptorPool => Pool<vk::DescriptorSet>,
-    DescriptorSet => Arc<descriptor::Set>,
-    DescriptorSetLayout => Arc<descriptor::SetLayout>,
-    DescriptorUpdateTemplate => Vec<vk::DescriptorUpdateTemplateEntry>,
-    Device => device::Device,
-    DeviceMemory => memory::DeviceMemory,
-    Event => Arc<sync::Counter>,
-    Fence => sync::Fence,
-    Image => image::Image,
-    ImageView => image::ImageView,
-    Instance => instance::Instance,
-    PhysicalDevice => Arc<physical::PhysicalDevice>,
-    Pipeline => Arc<pipeline::Pipeline>,
-    PipelineCache => pipeline_cache::PipelineCache,
-    PipelineLayout => descriptor::PipelineLayout,
-    PrivateDataSlot => device::PrivateDataSlot,
-    QueryPool => Arc<query::QueryPool>,
-    Queue => device::Queue,
-    Sampler => wj::SamplerDescriptor,
-    Semaphore => sync::Semaphore,
-    ShaderModule => wj::Module,
-}
+pub(super) use handles;

@@ -1,9 +1,10 @@
 //! Timestamp queries.
 
+use super::memory::Region;
+use super::sync::Counter;
 use crate::error::{Error, Result};
+use crate::fallible;
 use crate::host;
-use crate::memory::Region;
-use crate::sync::Counter;
 use ash::vk::QueryResultFlags as Flags;
 use std::ops::Range;
 
@@ -11,8 +12,8 @@ use std::ops::Range;
 pub struct QueryPool(Box<[Counter]>);
 
 impl QueryPool {
-    pub fn new(count: u32) -> Self {
-        Self((0..count).map(|_| Counter::default()).collect())
+    pub fn new(count: u32) -> Result<Self> {
+        Ok(Self(fallible::defaults(count as usize)?.into()))
     }
 
     pub fn range(&self, first: u32, count: u32) -> Result<Range<usize>> {

@@ -1,11 +1,13 @@
 //! The root block, through which a shader finds everything else.
 
+use super::BufferDescriptor;
 use crate::error::{Error, Result};
-use crate::physical::limits::DYNAMIC_BUFFERS;
-use crate::wj::{self, BufferDescriptor, RootBlock};
 use std::mem::offset_of;
+use wavejit::{WJ_PUSH_CONSTANT_BYTES, wj_root_block as RootBlock};
 
-const BYTES: usize = size_of::<RootBlock>() + 2 * DYNAMIC_BUFFERS as usize * size_of::<BufferDescriptor>();
+/// Uniform and storage together.
+pub const DYNAMIC_BUFFERS: usize = 32;
+const BYTES: usize = size_of::<RootBlock>() + DYNAMIC_BUFFERS * size_of::<BufferDescriptor>();
 
 #[derive(Clone)]
 #[repr(align(16))]
@@ -39,8 +41,8 @@ impl Root {
     }
 
     pub fn set_push_constants(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        if offset + bytes.len() > wj::PUSH_CONSTANT_BYTES {
-            return Err(Error::misuse(format!("push constants end past {} bytes", wj::PUSH_CONSTANT_BYTES)));
+        if offset + bytes.len() > WJ_PUSH_CONSTANT_BYTES {
+            return Err(Error::misuse(format!("push constants end past {WJ_PUSH_CONSTANT_BYTES} bytes")));
         }
         self.put(offset_of!(RootBlock, push_constants) + offset, bytes);
         Ok(())

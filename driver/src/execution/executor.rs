@@ -1,9 +1,10 @@
 //! Runs recorded commands.
 
-use super::{Command, Dispatch, Groups};
+use super::command::{Command, Dispatch, Groups};
+use super::simulator;
 use crate::error::Result;
-use crate::memory::Heap;
-use crate::scheduler::{FOREVER, Scheduler};
+use crate::object::memory::Heap;
+use crate::object::sync::Counter;
 use crate::wj;
 use ash::vk;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ pub struct Executor {
 }
 
 impl Executor {
-    pub fn run(&self, commands: &[Command], scheduler: &Scheduler) -> Result<()> {
+    pub fn run(&self, commands: &[Command], wait_for: &dyn Fn(&Counter) -> Result<()>) -> Result<()> {
         for command in commands {
             match command {
                 Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
@@ -22,14 +23,14 @@ impl Executor {
                 Command::Fill(fill) => fill.run(),
                 Command::Update { target, bytes } => target.write(0, bytes),
                 Command::SetEvent { event, set } => event.set((*set).into()),
-                Command::WaitEvent(event) => scheduler.wait(FOREVER, || event.is_set())?,
+                Command::WaitEvent(event) => wait_for(event)?,
                 Command::ResetQueries { pool, queries } => pool.reset(queries.clone()),
                 Command::WriteTimestamp { pool, query } => pool.write_timestamp(*query),
                 Command::CopyQueries { pool, queries, target, stride, flags } => {
                     // Earlier commands are complete, so `VK_QUERY_RESULT_WAIT_BIT` has nothing to wait for.
                     pool.write_results(queries.clone(), target, *stride, *flags);
                 }
-                Command::Execute(commands) => self.run(commands, scheduler)?,
+                Command::Execute(commands) => self.run(commands, wait_for)?,
             }
         }
         Ok(())
@@ -51,7 +52,7 @@ impl Executor {
         root.set_group_counts(count);
         let sets = arguments.sets.iter().flatten().map(Arc::as_ref);
         match pipeline.simulated()? {
-            Some(simulated) => simulated.dispatch(&mut root, sets, &self.heap, base, count),
+            Some(simulated) => simulator::dispatch(simulated, &mut root, sets, &self.heap, base, count),
             None => self.runtime.dispatch(&pipeline.binary, &root, base, count),
         }
     }

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 /// Shaders written for GPUs get away with reading a little past a resource.
 pub const OVERREAD_BYTES: u64 = 64;
-pub const PAGE_BYTES: u64 = 4096;
 const HUGE_PAGE_BYTES: u64 = 2 << 20;
 
 /// Bytes that stay mapped for as long as this value lives.
@@ -92,11 +91,12 @@ pub struct Heap {
 }
 
 impl Heap {
-    pub fn add(self: &Arc<Self>, region: Region) -> DeviceMemory {
+    pub fn add(self: &Arc<Self>, region: Region) -> Result<DeviceMemory> {
         let (last_id, regions) = &mut *self.live.lock();
+        regions.try_reserve(1)?;
         *last_id += 1;
         regions.insert(*last_id, region.clone());
-        DeviceMemory { heap: self.clone(), id: *last_id, region }
+        Ok(DeviceMemory { heap: self.clone(), id: *last_id, region })
     }
 
     pub fn regions(&self) -> Vec<Region> {

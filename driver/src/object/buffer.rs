@@ -1,12 +1,10 @@
 //! Buffers.
 
+use super::memory::Region;
 use crate::error::{Error, Result};
-use crate::memory::Region;
+use crate::physical::limits::BUFFER_ALIGNMENT;
 use ash::vk;
 use std::sync::OnceLock;
-
-/// A cache line, so that an aligned vector never spans two.
-pub const ALIGNMENT: u64 = 64;
 
 pub struct Buffer {
     size: u64,
@@ -19,7 +17,7 @@ impl Buffer {
     }
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
-        vk::MemoryRequirements { size: self.size, alignment: ALIGNMENT, memory_type_bits: 1 }
+        vk::MemoryRequirements { size: self.size, alignment: BUFFER_ALIGNMENT, memory_type_bits: 1 }
     }
 
     pub fn bind(&self, memory: &Region, offset: u64) -> Result<()> {

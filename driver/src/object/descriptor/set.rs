@@ -2,7 +2,8 @@
 
 use super::layout::{Binding, DYNAMIC_WORDS, SetLayout};
 use crate::error::{Error, Result};
-use crate::memory::OVERREAD_BYTES;
+use crate::fallible;
+use crate::object::memory::OVERREAD_BYTES;
 use crate::wj::{self, SamplerDescriptor};
 use ash::vk::{self, DescriptorType as Type};
 use std::iter;
@@ -24,20 +25,21 @@ pub struct Set {
 }
 
 impl Set {
-    pub fn new(layout: Arc<SetLayout>, variable_count: u32) -> Self {
+    pub fn new(layout: Arc<SetLayout>, variable_count: u32) -> Result<Self> {
         let words = layout.words(variable_count);
         let blocks = words.div_ceil(BLOCK_WORDS) + OVERREAD_BYTES as usize / size_of::<Block>();
-        let set = Self { layout, blocks: iter::repeat_with(Block::default).take(blocks).collect(), words };
+        let set = Self { layout, blocks: fallible::defaults(blocks)?.into(), words };
         for binding in &set.layout.bindings {
             let slots = (0..).map_while(|index| set.slot(binding, index));
             binding.info.immutable_samplers.iter().zip(slots).for_each(|(sampler, slot)| slot.write_sampler(sampler));
         }
-        set
+        Ok(set)
     }
 
-    pub fn duplicate(&self) -> Self {
+    pub fn duplicate(&self) -> Result<Self> {
         let copy = |block: &Block| Block(block.0.each_ref().map(|word| word.load(Relaxed).into()));
-        Self { layout: self.layout.clone(), blocks: self.blocks.iter().map(copy).collect(), words: self.words }
+        let blocks = fallible::collect(self.blocks.iter().map(copy))?.into();
+        Ok(Self { layout: self.layout.clone(), blocks, words: self.words })
     }
 
     pub fn layout(&self) -> &Arc<SetLayout> {

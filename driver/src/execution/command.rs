@@ -1,20 +1,12 @@
-//! Command buffers. Recording resolves every handle and checks every bound, so running is simple.
+//! What a command buffer holds.
 
-mod executor;
-mod recorder;
-mod root;
-pub mod transfer;
-
-pub use executor::Executor;
-pub use recorder::{CommandBuffer, Recorder};
-pub use root::Root;
-
-use crate::descriptor::Set;
-use crate::memory::Region;
-use crate::pipeline::Pipeline;
-use crate::query::QueryPool;
-use crate::sync::Counter;
-use crate::wj;
+use super::transfer;
+use crate::object::descriptor::Set;
+use crate::object::memory::Region;
+use crate::object::pipeline::Pipeline;
+use crate::object::query::QueryPool;
+use crate::object::sync::Counter;
+use crate::wj::{self, Root};
 use ash::vk;
 use std::ops::Range;
 use std::sync::Arc;
@@ -55,9 +47,9 @@ pub enum Command {
 }
 
 pub struct Dispatch {
-    pipeline: Arc<Pipeline>,
-    arguments: Arguments,
-    groups: Groups,
+    pub pipeline: Arc<Pipeline>,
+    pub arguments: Arguments,
+    pub groups: Groups,
 }
 
 pub enum Groups {
@@ -67,8 +59,8 @@ pub enum Groups {
 
 /// All that a shader is given.
 #[derive(Clone, Default)]
-struct Arguments {
-    root: Root,
+pub struct Arguments {
+    pub root: Root,
     /// Keeps alive the sets whose addresses are in `root`.
-    sets: [Option<Arc<Set>>; wj::MAX_SETS],
+    pub sets: [Option<Arc<Set>>; wj::MAX_SETS],
 }

@@ -1,8 +1,8 @@
 //! Compute pipelines, and making a batch of them.
 
+use super::pipeline_cache::PipelineCache;
+use super::simulated::Simulated;
 use crate::error::Result;
-use crate::pipeline_cache::PipelineCache;
-use crate::simulator::Simulated;
 use crate::wj::{Binary, Job, Key, Request, Runtime};
 use ash::vk::PipelineCreateFlags as Flags;
 use std::sync::{Arc, OnceLock};
