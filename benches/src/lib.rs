@@ -4,9 +4,8 @@ pub mod abi;
 mod reflect;
 pub mod vulkan;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use std::path::Path;
-use std::process::Command;
 use std::{env, fs};
 use wavejit_cli::Inputs;
 use wavejit_runtime::{Module, Request, Runtime, Target, find_target};
@@ -34,10 +33,9 @@ pub fn is_measuring() -> bool {
 
 /// `small`, `typical` or `huge`.
 pub fn own_shader(name: &str, target: Target) -> Result<Shader> {
-    let (source, output) = (workspace().join(format!("benches/shaders/{name}.comp")), tempfile::NamedTempFile::new()?);
-    let run = Command::new("glslangValidator").args(["--quiet", "-V", "-o"]).args([output.path(), &source]).status();
-    ensure!(run.context("glslangValidator (Debian's glslang-tools)")?.success(), "{name} does not compile");
-    Ok(Shader { name: name.into(), request: Request::new(Module::new(fs::read(output)?), target) })
+    let source = fs::read_to_string(workspace().join(format!("benches/shaders/{name}.comp")))?;
+    let module = Module::new(wavejit_test_tools::glsl_for("vulkan1.0", "comp", &source));
+    Ok(Shader { name: name.into(), request: Request::new(module, target) })
 }
 
 pub fn own_shaders(target: Target) -> Result<Vec<Shader>> {

@@ -11,5 +11,6 @@ mod native;
 pub mod program;
 pub mod scalar;
 pub mod shapes;
-pub mod tools;
 pub mod witness;
+
+pub use wavejit_test_tools as tools;

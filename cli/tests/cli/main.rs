@@ -1,4 +1,4 @@
-//! The command, run as users run it. Shaders are compiled with `glslangValidator`.
+//! The command, run as users run it.
 
 mod cache;
 mod compile;
@@ -41,7 +41,7 @@ impl Sandbox {
 
     fn shader(&self, name: &str, glsl: &str, output: &str) {
         self.write(name, glsl);
-        self.tool("glslangValidator", &format!("-V {name} -o {output}"));
+        self.write(output, wavejit_test_tools::glsl_for("vulkan1.0", name.rsplit('.').next().unwrap(), glsl));
     }
 
     fn path(&self, name: &str) -> PathBuf {

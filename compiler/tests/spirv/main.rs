@@ -6,22 +6,11 @@ mod refusals;
 mod structurize;
 mod subgroups;
 
-use std::io::Write;
-use std::process::{Command, Stdio};
 use wavejit_compiler::ir::{Body, Builder, Info, Op, interpreter::Interpreter, verify};
 use wavejit_compiler::spirv::Frontend;
 use wavejit_compiler::{Request, Result, Target};
 
 const LANES: u32 = 8;
-
-fn pipe(program: &str, arguments: &[&str], input: &str) -> Vec<u8> {
-    let child = Command::new(program).args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-    let mut child = child.unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{}\n{input}", String::from_utf8_lossy(&output.stdout));
-    output.stdout
-}
 
 /// A shader of `lanes` invocations. `lane` is the invocation, and `data` the words of binding 0.
 fn glsl_of(lanes: u32, declarations: &str, body: &str) -> Vec<u8> {
@@ -50,8 +39,7 @@ fn glsl_of(lanes: u32, declarations: &str, body: &str) -> Vec<u8> {
         layout(binding = 0) buffer Data {{ uint data[]; }};\n{declarations}
         void main() {{ uint lane = gl_LocalInvocationIndex; {body} }}"
     );
-    let arguments = ["--quiet", "--stdin", "-S", "comp", "--target-env", "vulkan1.2", "-o", "/dev/stdout"];
-    pipe("glslangValidator", &arguments, &source)
+    wavejit_test_tools::glsl(&source)
 }
 
 fn glsl(declarations: &str, body: &str) -> Vec<u8> {
@@ -87,7 +75,7 @@ impl Text<'_> {
             %lane = OpLoad %uint %index %slot = OpAccessChain %word_pointer %data %u0 %lane
             {body} OpFunctionEnd {functions}"
         );
-        pipe("spirv-as", &["--target-env", "spv1.5", "-o", "-", "-"], &text)
+        wavejit_test_tools::assemble(&text)
     }
 }
 

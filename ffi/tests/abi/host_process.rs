@@ -1,7 +1,9 @@
 //! What only a real C process can show.
 
 use super::*;
+use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 fn shared_library() -> PathBuf {
     std::env::current_exe().unwrap().with_file_name("libwavejit.so")

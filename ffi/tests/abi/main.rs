@@ -1,4 +1,4 @@
-//! The C ABI, called as an embedder would. Shaders are compiled with `glslangValidator`.
+//! The C ABI, called as an embedder would.
 #![allow(clippy::undocumented_unsafe_blocks, reason = "every call of the ABI is unsafe")]
 
 mod arguments;
@@ -9,8 +9,7 @@ mod host_process;
 mod radv;
 
 use std::ffi::CStr;
-use std::process::Command;
-use std::{fs, ptr};
+use std::ptr;
 use wavejit::wj_status::*;
 use wavejit::*;
 
@@ -23,11 +22,7 @@ const FILL: &str = "#version 450
     void main() { values[gl_GlobalInvocationID.x] = gl_GlobalInvocationID.x * FACTOR + bias; }";
 
 fn spirv(glsl: &str) -> Vec<u8> {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("a.comp"), glsl).unwrap();
-    let run = Command::new("glslangValidator").args(["--quiet", "-V", "a.comp"]).current_dir(&folder).status();
-    assert!(run.expect("glslangValidator is installed").success());
-    fs::read(folder.path().join("comp.spv")).unwrap()
+    wavejit_test_tools::glsl_for("vulkan1.0", "comp", glsl)
 }
 
 fn last_error() -> String {

@@ -2,17 +2,11 @@
 
 use super::{Gpu, messages};
 use ash::vk::{self, DescriptorType as Type};
-use std::fs::{self, File};
-use std::process::Command;
+use std::io::Cursor;
 
 /// Compiles the rest of a GLSL shader after its `#version`.
 pub fn spirv(glsl: &str) -> Vec<u32> {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("test.comp"), format!("#version 460\n{glsl}")).unwrap();
-    let mut compiler = Command::new("glslangValidator");
-    let output = compiler.current_dir(&folder).args(["--target-env", "vulkan1.2", "test.comp"]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    ash::util::read_spv(&mut File::open(folder.path().join("comp.spv")).unwrap()).unwrap()
+    ash::util::read_spv(&mut Cursor::new(wavejit_test_tools::glsl(&format!("#version 460\n{glsl}")))).unwrap()
 }
 
 pub fn binding(number: u32, kind: Type, count: u32) -> vk::DescriptorSetLayoutBinding<'static> {

@@ -1,4 +1,4 @@
-//! Other people's programs: glslang, SPIRV-Tools and LLVM.
+//! Other people's programs, for the tests of every crate: glslang, SPIRV-Tools and LLVM.
 
 use std::io::{Seek, Write};
 use std::process::{Command, Output};
@@ -20,18 +20,43 @@ pub fn filter(program: &str, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>
     if status.success() { Ok(stdout) } else { Err(String::from_utf8_lossy(&[stderr, stdout].concat()).into()) }
 }
 
+/// The standard output of a program that must succeed.
+#[track_caller]
+pub fn pipe(program: &str, arguments: &[&str], input: &[u8]) -> Vec<u8> {
+    match filter(program, arguments, input) {
+        Ok(output) => output,
+        Err(log) => panic!(
+            "{program}: {log}
+{}",
+            String::from_utf8_lossy(input)
+        ),
+    }
+}
+
 /// Compiles a compute shader for Vulkan 1.2.
+#[track_caller]
 pub fn glsl(source: &str) -> Vec<u8> {
+    glsl_stage("comp", source)
+}
+
+/// Compiles a shader for Vulkan 1.2. The stage is named as its files are: `comp`, `vert` or `frag`.
+#[track_caller]
+pub fn glsl_stage(stage: &str, source: &str) -> Vec<u8> {
+    glsl_for("vulkan1.2", stage, source)
+}
+
+/// The environment, such as `vulkan1.0`, sets the version of SPIR-V, and so how buffers and `discard` are written.
+#[track_caller]
+pub fn glsl_for(environment: &str, stage: &str, source: &str) -> Vec<u8> {
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     let path = file.path().to_string_lossy();
-    let arguments = ["--stdin", "-S", "comp", "--target-env", "vulkan1.2", "-o", &path];
-    filter("glslangValidator", &arguments, source.as_bytes()).unwrap_or_else(|log| panic!("{log}"));
+    pipe("glslangValidator", &["--stdin", "-S", stage, "--target-env", environment, "-o", &path], source.as_bytes());
     std::fs::read(&file).expect("glslang's output")
 }
 
+#[track_caller]
 pub fn assemble(text: &str) -> Vec<u8> {
-    filter("spirv-as", &["--target-env", "spv1.5", "-o", "-", "-"], text.as_bytes())
-        .unwrap_or_else(|log| panic!("{log}"))
+    pipe("spirv-as", &["--target-env", "spv1.5", "-o", "-", "-"], text.as_bytes())
 }
 
 pub fn disassemble(module: &[u8]) -> String {
