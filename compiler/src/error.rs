@@ -14,6 +14,8 @@ pub enum ErrorKind {
     Unsupported,
     /// Past one of the documented limits.
     LimitExceeded,
+    /// The system refused memory. The same request may succeed later.
+    OutOfMemory,
     /// A fault in the compiler, caught by one of its own checks.
     Internal,
 }

@@ -10,6 +10,9 @@ pub enum Numeric {
     Snorm,
     Uint,
     Sint,
+    /// Integers that are read as floats. For vertex attributes only.
+    Uscaled,
+    Sscaled,
     /// IEEE at 16 and 32 bits. At 10 and 11 bits there is no sign, and the exponent has 5 bits.
     Float,
     /// X, Y and Z are sRGB-encoded; W is `Unorm`.

@@ -17,13 +17,19 @@ mod pipeline;
 pub mod regalloc;
 mod request;
 pub mod spirv;
+pub mod state;
+pub mod support;
 mod target;
 
 pub use binary::{Binary, Metadata, Statistics};
 pub use error::{Error, ErrorKind, Result};
 pub use layout::Layout;
 pub use pipeline::{Compiler, Dump, Observer};
-pub use request::{Options, PassSet, RegisterLimits, Request, Robustness, SpecValue, SubgroupRules, Switch, Target};
+pub use request::{
+    GraphicsRequest, Options, PassSet, RegisterLimits, Request, Robustness, SpecValue, Stage, SubgroupRules, Switch,
+    Target,
+};
+pub use state::State;
 
 /// A hash of this crate's sources: compilers with the same identity produce the same code.
 pub const IDENTITY: [u8; 32] = *include_bytes!(concat!(env!("OUT_DIR"), "/identity"));

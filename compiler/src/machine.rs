@@ -5,6 +5,7 @@
 //! tuple costs nothing. Parameters and results are plain copies, which the allocator coalesces.
 
 use crate::Dump;
+use crate::support::List;
 use smallvec::SmallVec;
 use std::fmt;
 use std::ops::Range;
@@ -172,15 +173,15 @@ pub struct Register {
 /// allocated register. On every path, a unit is written before it is read.
 #[derive(Clone, Debug)]
 pub struct Function<T> {
-    pub insts: Vec<Inst<T>>,
-    pub operands: Vec<Operand>,
-    pub blocks: Vec<Block>,
-    pub edges: Vec<Edge>,
-    pub registers: Vec<Register>,
+    pub insts: List<Inst<T>>,
+    pub operands: List<Operand>,
+    pub blocks: List<Block>,
+    pub edges: List<Edge>,
+    pub registers: List<Register>,
     /// By unit: its index in `registers`.
-    pub register_of: Vec<u32>,
+    pub register_of: List<u32>,
     /// Registers that had best be the same, though no copy joins them.
-    pub ties: Vec<[Operand; 2]>,
+    pub ties: List<[Operand; 2]>,
 }
 
 impl<T> Default for Function<T> {

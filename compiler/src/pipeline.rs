@@ -13,8 +13,13 @@ use crate::passes::promote::Promote;
 use crate::passes::unroll::Unroll;
 use crate::passes::{Pass, loop_select, merge_exits, unswitch};
 use crate::spirv::Frontend;
+use crate::support::List;
+use crate::support::{OutOfMemory, catch_out_of_memory};
 use crate::target::{Tuning, rdna3, x86};
-use crate::{Binary, Error, Options, Request, Result, Switch};
+use crate::{Binary, Error, ErrorKind, GraphicsRequest, Options, Request, Result, Switch};
+
+/// Buffers are freed after a shader of about this many instructions, which needs some 30 MiB of them.
+const MAX_KEPT_SIZE: usize = 160 << 10;
 
 /// What a pass left behind, rendered only when asked.
 pub trait Dump {
@@ -62,7 +67,7 @@ struct Shader {
     body: Body,
     builder: Builder,
     nest: Nest,
-    map: Vec<Successor>,
+    map: List<Successor>,
     uniformity: Uniformity,
 }
 
@@ -107,6 +112,25 @@ impl Compiler {
     }
 
     pub fn compile_observed(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
+        self.within_memory(|compiler| compiler.compute(request, observer))
+    }
+
+    /// Gives a binary for each stage that has code, the vertex stage's first.
+    pub fn compile_graphics(&mut self, _: &GraphicsRequest, _: &mut dyn Observer) -> Result<Vec<Binary>> {
+        Err(Error::new(ErrorKind::Unsupported, "vertex and fragment shaders are not supported"))
+    }
+
+    /// Turns a failed allocation into an error, and keeps no buffers that only a rare shader needs.
+    fn within_memory<T>(&mut self, compile: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let outcome = catch_out_of_memory(|| compile(self));
+        let size = self.frontend.footprint() / 4 + self.shader.body.footprint().max(self.shader.builder.footprint());
+        if outcome.is_err() || size > MAX_KEPT_SIZE {
+            *self = Self::default();
+        }
+        outcome.unwrap_or_else(|OutOfMemory| Err(Error::new(ErrorKind::OutOfMemory, "out of memory")))
+    }
+
+    fn compute(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let options = &request.options;
         let Self { frontend, shader, passes, rdna3, x86 } = self;
         shader.builder.start_shader(options.wave_size()?);

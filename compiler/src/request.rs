@@ -1,13 +1,14 @@
 //! What to compile, and for what.
 
-use crate::{Error, ErrorKind, Layout, Result};
+use crate::{Error, ErrorKind, Layout, Result, State};
 use std::str::FromStr;
 
+/// One shader.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     /// A SPIR-V binary in either byte order.
     pub module: &'a [u8],
-    /// `None` takes the module's only compute entry point.
+    /// `None` takes the module's only entry point for the stage.
     pub entry: Option<&'a str>,
     pub specialization: &'a [SpecValue],
     /// `None` packs the bindings that the module declares.
@@ -18,6 +19,33 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn new(module: &'a [u8], target: Target) -> Self {
         Self { module, entry: None, specialization: &[], layout: None, options: Options::new(target) }
+    }
+}
+
+/// A vertex shader, a fragment shader, or both. Each has its own layout and options, for one machine.
+#[derive(Clone, Copy, Debug)]
+pub struct GraphicsRequest<'a> {
+    pub vertex: Option<Request<'a>>,
+    pub fragment: Option<Request<'a>>,
+    pub state: &'a State,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    #[default]
+    Compute,
+    Vertex,
+    Fragment,
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Compute => "compute",
+            Self::Vertex => "vertex",
+            Self::Fragment => "fragment",
+        }
     }
 }
 
@@ -120,6 +148,13 @@ pub struct Robustness {
     pub storage_buffers: bool,
     pub uniform_buffers: bool,
     pub images: bool,
+}
+
+impl Robustness {
+    /// With any of them, no other index leaves its memory either: workgroup, private or constant.
+    pub fn confines_indices(self) -> bool {
+        self.storage_buffers || self.uniform_buffers || self.images
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -66,6 +66,7 @@ impl From<compiler::Error> for Error {
             compiler::ErrorKind::InvalidRequest => ErrorKind::InvalidArgument,
             compiler::ErrorKind::Unsupported => ErrorKind::Unsupported,
             compiler::ErrorKind::LimitExceeded => ErrorKind::LimitExceeded,
+            compiler::ErrorKind::OutOfMemory => ErrorKind::System,
             compiler::ErrorKind::Internal => ErrorKind::Internal,
         };
         Self::new(kind, error.to_string())

@@ -1,16 +1,17 @@
 //! The tree of regions, and the breaks that leave each.
 
 use crate::ir::{Body, Op, Value};
+use crate::support::List;
 
 #[derive(Default)]
 pub struct Nest {
     /// By instruction: the innermost region around it.
-    parent: Vec<Value>,
+    parent: List<Value>,
     /// By opener its last break, and by break the one before it with the same target.
-    chain: Vec<Value>,
+    chain: List<Value>,
     /// By opener: the outermost region that a break inside it leaves, or itself.
-    reach: Vec<Value>,
-    closed: Vec<Value>,
+    reach: List<Value>,
+    closed: List<Value>,
 }
 
 impl Nest {

@@ -11,14 +11,15 @@
 
 use super::nest::Nest;
 use crate::ir::{Access, Body, Extent, Flags, Input, Inst, Op, Space, Value};
+use crate::support::List;
 
 #[derive(Default)]
 pub struct Uniformity {
     /// By value: the head of its list in `edges`, plus one.
-    first_edge: Vec<u32>,
+    first_edge: List<u32>,
     /// What becomes divergent with a value (another value, or a region), and the next edge.
-    edges: Vec<(Value, u32)>,
-    pending: Vec<Value>,
+    edges: List<(Value, u32)>,
+    pending: List<Value>,
 }
 
 impl Uniformity {

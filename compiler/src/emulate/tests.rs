@@ -156,11 +156,11 @@ fn image_operations_are_short_valid_ir_with_one_set_of_tables() {
         let descriptor = out.input(Input::SetAddress(0));
         let lane = out.push(Inst::new(Op::Input(Input::LaneId), Ty::B32, &[]));
         let [coordinates, texel] = [6, 4].map(|count| out.tuple(&vec![lane; count]));
-        let sample = Inst::new(Op::ImageSample(dim), Ty::Tuple(4), &[descriptor, coordinates, descriptor]);
+        let sample = Inst::new(Op::ImageSample(dim), Ty::tuple(4), &[descriptor, coordinates, descriptor]);
         for (inst, limit) in [
             (sample, 520),
             (sample.with_imm(sample::OFFSET | sample::COMPARE | sample::GATHER), 400),
-            (Inst::new(Op::ImageLoad(dim), Ty::Tuple(4), &[descriptor, coordinates]).with_imm(1), 260),
+            (Inst::new(Op::ImageLoad(dim), Ty::tuple(4), &[descriptor, coordinates]).with_imm(1), 260),
             (Inst::new(Op::ImageStore(dim), Ty::Void, &[descriptor, coordinates, texel]), 260),
             (Inst::new(Op::ImageAtomic(dim, Atomic::Add), Ty::B32, &[descriptor, coordinates, lane]), 60),
         ] {

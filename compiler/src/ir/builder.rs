@@ -2,6 +2,7 @@
 
 use super::regions::Frame;
 use super::{Body, Flags, Info, Inst, Op, Ty, Value};
+use crate::support::List;
 use std::ops::{Deref, Range};
 
 pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -13,15 +14,15 @@ const VALUE_BITS: u32 = (1 << 24) - 1;
 pub struct Builder {
     pub info: Info,
     pub(super) body: Body,
-    pub(super) frames: Vec<Frame>,
+    pub(super) frames: List<Frame>,
     pub(super) reachable: bool,
     /// By value, as far as the last arm that has ended: whether its own arm has.
-    pub(super) hidden: Vec<bool>,
+    pub(super) hidden: List<bool>,
     /// The ended arms that are in no other.
-    pub(super) ended_arms: Vec<Range<usize>>,
-    pub(super) constant_table: Vec<u32>,
+    pub(super) ended_arms: List<Range<usize>>,
+    pub(super) constant_table: List<u32>,
     /// Pure instructions, by open addressing. Zero is free, since the root block is not pure.
-    numbers: Vec<u32>,
+    numbers: List<u32>,
     numbered: usize,
 }
 
@@ -101,7 +102,7 @@ impl Builder {
 
     pub fn tuple(&mut self, parts: &[Value]) -> Value {
         let dwords: u32 = parts.iter().map(|&part| self.ty(part).dwords()).sum();
-        self.push_list(Op::Tuple, Ty::Tuple(dwords as u8), None, parts)
+        self.push_list(Op::Tuple, Ty::tuple(dwords), None, parts)
     }
 
     /// Whether `value` may be an operand here.
@@ -176,7 +177,7 @@ impl Builder {
 
     #[cold]
     fn grow_numbers(&mut self) {
-        let larger = vec![0; self.numbers.len() * 4];
+        let larger = List::filled(self.numbers.len() * 4, 0);
         for entry in std::mem::replace(&mut self.numbers, larger).into_iter().filter(|&entry| entry != 0) {
             let value = Value(entry & VALUE_BITS);
             let slot = self.number_slot(value, hash(&self[value]));

@@ -1,6 +1,7 @@
 //! Constants: one pool per shader, outside the instruction array.
 
 use super::{Builder, Constant, Float, Ty, Value, eval};
+use crate::support::List;
 
 const fn pooled(index: u32) -> Value {
     Value(Value::CONSTANT + index)
@@ -78,7 +79,7 @@ impl Builder {
         self.body.constants.push(constant);
         self.constant_table[slot] = index;
         if self.body.constants.len() * 2 > self.constant_table.len() {
-            self.constant_table = vec![0; self.constant_table.len() * 4];
+            self.constant_table = List::filled(self.constant_table.len() * 4, 0);
             for index in Value::ZERO.0 - Value::CONSTANT + SMALL..=index {
                 let slot = self.constant_slot(self.body.constants[index as usize]);
                 self.constant_table[slot] = index;

@@ -80,7 +80,14 @@ impl Builder {
         {
             (inst.args[0], inst.imm) = (base, sum as u32);
         }
+        inst.flags = inst.flags.without(Flags::IN_BOUNDS) | Flags::IN_BOUNDS.when(self.is_proven(inst));
         None
+    }
+
+    fn is_proven(&self, inst: &Inst) -> bool {
+        let Op::Load(access) = inst.op else { return false };
+        inst.is_argument_load(self)
+            && inst.imm + u32::from(access.bytes) <= self.info.proven.behind(self[inst.args[0]].op)
     }
 
     fn fold_input(&mut self, input: Input) -> Option<Value> {

@@ -37,6 +37,8 @@ pub use qualifiers::*;
 pub use regions::Values;
 pub use rewriter::{Rewriter, Successor};
 
+use crate::support::List;
+use smallvec::SmallVec;
 use std::ops::{BitOr, Index};
 
 /// An instruction's position, or a constant.
@@ -89,16 +91,27 @@ pub enum Ty {
     B32,
     B64,
     /// This many dwords, on their way to or from memory. Never a parameter or a result.
-    Tuple(u8),
+    Tuple(Dwords),
     /// The set of active lanes, as `annotate` saves it.
     Mask,
 }
 
+/// The length of a tuple. As an enum, it leaves `Ty` one byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Dwords { X1 = 1, X2, X3, X4, X5, X6, X7, X8, X9, X10, X11, X12, X13, X14, X15, X16 }
+
 impl Ty {
+    /// A tuple of 1 to 16 dwords.
+    pub const fn tuple(dwords: u32) -> Self {
+        use Dwords::*;
+        Self::Tuple([X1, X2, X3, X4, X5, X6, X7, X8, X9, X10, X11, X12, X13, X14, X15, X16][dwords as usize - 1])
+    }
+
     pub fn dwords(self) -> u32 {
         match self {
             Self::B64 => 2,
-            Self::Tuple(count) => count.into(),
+            Self::Tuple(count) => count as u32,
             _ => 1,
         }
     }
@@ -114,7 +127,7 @@ impl Ty {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Flags(u8);
+pub struct Flags(u16);
 
 impl Flags {
     pub const NONE: Self = Self(0);
@@ -135,6 +148,8 @@ impl Flags {
     /// Set by `annotate` on an `if`, `else` or `break`: when no lane is left, the wave must jump
     /// over what follows rather than run it.
     pub const SKIP: Self = Self(128);
+    /// Set by the builder on a load of the driver's own memory that the layout proves to be there.
+    pub const IN_BOUNDS: Self = Self(256);
 
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
@@ -210,14 +225,14 @@ impl Inst {
         self.op.is_arithmetic() || self.flags.has(Flags::READ_ONLY)
     }
 
-    /// Whether it may also run where it otherwise would not: arithmetic, and loads from the
-    /// driver's own memory at a fixed place.
+    /// Whether it may also run where it otherwise would not.
     #[inline]
-    pub fn is_speculable(&self, body: &Body) -> bool {
-        self.op.is_arithmetic() || self.is_argument_load(body)
+    pub fn is_speculable(&self) -> bool {
+        self.op.is_arithmetic() || self.flags.has(Flags::IN_BOUNDS)
     }
 
-    /// Whether it reads push constants or a descriptor, at a constant offset that can be in bounds.
+    /// Whether it reads push constants or a descriptor, at a constant offset. That offset may still
+    /// be out of bounds, in code that never runs.
     #[inline]
     pub fn is_argument_load(&self, body: &Body) -> bool {
         let limit = |base: &Inst| match base.op {
@@ -251,9 +266,9 @@ struct Constant {
 
 #[derive(Clone, Debug, Default)]
 pub struct Body {
-    insts: Vec<Inst>,
-    lists: Vec<Value>,
-    constants: Vec<Constant>,
+    insts: List<Inst>,
+    lists: List<Value>,
+    constants: List<Constant>,
     may_have_loops: bool,
 }
 
@@ -273,6 +288,11 @@ impl Body {
 
     pub fn is_empty(&self) -> bool {
         self.insts.is_empty()
+    }
+
+    /// How many instructions and operands its buffers have room for.
+    pub fn footprint(&self) -> usize {
+        self.insts.capacity() + self.lists.capacity()
     }
 
     /// The position after the last instruction.
@@ -369,7 +389,7 @@ impl Body {
     }
 
     /// Counts each value's uses into `uses`.
-    pub fn count_uses(&self, uses: &mut Vec<u32>) {
+    pub fn count_uses(&self, uses: &mut List<u32>) {
         uses.clear();
         // Constants and absent operands count in a last entry, which spares a branch for each.
         uses.resize(self.len() + 1, 0);
@@ -392,13 +412,35 @@ pub struct Info {
     pub wave_size: u32,
     pub shared_bytes: u32,
     /// The size in bytes of each `Space::Local` variable.
-    pub locals: Vec<u32>,
+    pub locals: List<u32>,
     /// Bytes of `Space::Scratch` that one lane needs.
     pub scratch_bytes: u32,
     /// Constant tables, at `Input::TableAddress`.
-    pub tables: Vec<u8>,
+    pub tables: List<u8>,
     /// Denormals of each `Float`, as the shader asks for them.
     pub denormals: [Denormals; 3],
+    pub proven: ProvenBytes,
+    /// Indices are clamped to keep the shader inside its memory, so bounds must hold on any input.
+    pub confines_indices: bool,
+}
+
+/// How many bytes certainly lie behind each address that the driver gives.
+#[derive(Clone, Debug, Default)]
+pub struct ProvenBytes {
+    pub sets: SmallVec<[u32; 8]>,
+    pub push_constants: u32,
+    pub dynamic_descriptors: u32,
+}
+
+impl ProvenBytes {
+    pub fn behind(&self, address: Op) -> u32 {
+        match address {
+            Op::Input(Input::SetAddress(set)) => self.sets.get(usize::from(set)).copied().unwrap_or(0),
+            Op::Input(Input::PushAddress) => self.push_constants,
+            Op::Input(Input::DynamicAddress) => self.dynamic_descriptors,
+            _ => 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

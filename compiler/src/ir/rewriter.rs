@@ -2,6 +2,7 @@
 //! leaves the others to `step`.
 
 use super::{Body, Builder, Flags, Inst, Op, Value, Values};
+use crate::support::List;
 use std::hint::select_unpredictable;
 
 /// What became of an old instruction.
@@ -23,7 +24,7 @@ pub struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(old: &'a Body, out: &'a mut Builder, map: &'a mut Vec<Successor>) -> Self {
+    pub fn new(old: &'a Body, out: &'a mut Builder, map: &'a mut List<Successor>) -> Self {
         out.start_body(old.len());
         map.clear();
         map.resize(old.len() + 1, Successor { value: Value::NONE, is_unlike: false });

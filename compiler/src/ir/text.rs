@@ -21,7 +21,7 @@ use super::{Body, Builder, Flags, Inst, Op, Ty, Value, Values};
 use std::collections::HashMap;
 use std::fmt::{self, Write};
 
-const FLAGS: [(Flags, &str); 8] = [
+const FLAGS: [(Flags, &str); 9] = [
     (Flags::DIVERGENT, "divergent"),
     (Flags::EXACT, "exact"),
     (Flags::READ_ONLY, "read_only"),
@@ -30,6 +30,7 @@ const FLAGS: [(Flags, &str); 8] = [
     (Flags::UNROLL, "unroll"),
     (Flags::KEEP, "keep"),
     (Flags::SKIP, "skip"),
+    (Flags::IN_BOUNDS, "in_bounds"),
 ];
 const TYPES: [(Ty, &str); 4] = [(Ty::Bool, "bool"), (Ty::B32, "b32"), (Ty::B64, "b64"), (Ty::Mask, "mask")];
 /// Keeps the text of deep nests linear in size.
@@ -40,7 +41,7 @@ fn type_name(ty: Ty) -> String {
 }
 
 fn parse_type(word: &str) -> Option<Ty> {
-    let tuple = || word.strip_prefix('x')?.parse().ok().map(Ty::Tuple);
+    let tuple = || word.strip_prefix('x')?.parse().ok().filter(|dwords| (1..=16).contains(dwords)).map(Ty::tuple);
     TYPES.iter().find(|known| known.1 == word).map(|known| known.0).or_else(tuple)
 }
 

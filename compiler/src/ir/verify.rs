@@ -4,6 +4,7 @@
 //! `masks` adds what the back ends assume once `annotate` has run.
 
 use super::{Body, Inst, Op, Ty, Value};
+use crate::support::List;
 use crate::{Error, ErrorKind, Result};
 
 fn fault(body: &Body, at: Value, what: &str) -> Error {
@@ -12,9 +13,9 @@ fn fault(body: &Body, at: Value, what: &str) -> Error {
 
 pub fn structure(body: &Body) -> Result<()> {
     // The open regions, each with the length of `in_scope` when its arm began.
-    let mut open: Vec<(Value, usize)> = Vec::new();
-    let mut in_scope: Vec<Value> = Vec::new();
-    let mut visible = vec![false; body.len()];
+    let mut open: List<(Value, usize)> = List::new();
+    let mut in_scope: List<Value> = List::new();
+    let mut visible = List::filled(body.len(), false);
     let mut reachable = true;
     for (at, inst) in body.iter() {
         let require = |holds: bool, what: &str| if holds { Ok(()) } else { Err(fault(body, at, what)) };
@@ -41,7 +42,7 @@ pub fn structure(body: &Body) -> Result<()> {
             Op::Else | Op::End => {
                 require(innermost == Some(inst.link()), "closes the wrong region")?;
                 in_scope.drain(open[open.len() - 1].1..).for_each(|value| visible[value.index()] = false);
-                open.truncate(open.len() - usize::from(inst.op == Op::End));
+                open.pop_if(|_| inst.op == Op::End);
                 reachable = true;
             }
             Op::Break => {
@@ -92,7 +93,7 @@ fn well_typed(body: &Body, inst: &Inst) -> bool {
 /// right after its region.
 pub fn masks(body: &Body) -> Result<()> {
     // The open regions, each with the innermost divergent one at or around it.
-    let mut open: Vec<(Value, Value)> = vec![(Value::ROOT, Value::ROOT)];
+    let mut open: List<(Value, Value)> = List::from_iter([(Value::ROOT, Value::ROOT)]);
     for (at, inst) in body.iter().skip(1) {
         let require = |holds: bool, what: &str| if holds { Ok(()) } else { Err(fault(body, at, what)) };
         let (innermost, masked) = open[open.len() - 1];

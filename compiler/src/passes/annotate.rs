@@ -7,8 +7,9 @@
 //!
 //! Needs: uniformity, and one exit from each divergent region.
 
-use super::{Pass, reset};
+use super::Pass;
 use crate::ir::{Body, Flags, Op, Value};
+use crate::support::List;
 
 /// Up to this many instructions are cheaper to run for no lane than to jump over.
 const MAX_IDLE_INSTS: u64 = 8;
@@ -16,9 +17,9 @@ const MAX_IDLE_INSTS: u64 = 8;
 #[derive(Default)]
 pub struct Annotate {
     /// By position: the cost of running all that comes before it for no lane.
-    idle_cost: Vec<u64>,
+    idle_cost: List<u64>,
     /// By opener: whether the mask is set anew, or never used again, before anything follows it.
-    mask_is_dead: Vec<bool>,
+    mask_is_dead: List<bool>,
 }
 
 impl Annotate {
@@ -27,7 +28,7 @@ impl Annotate {
         if !self.measure(old) {
             return false;
         }
-        reset(&mut self.mask_is_dead, old.len(), false);
+        self.mask_is_dead.reset(old.len(), false);
         self.mask_is_dead[Value::ROOT.index()] = true;
         let skip = |from: Value, to: Value| {
             Flags::SKIP.when(self.idle_cost[to.index()] - self.idle_cost[from.index()] > MAX_IDLE_INSTS)

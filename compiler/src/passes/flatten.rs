@@ -3,8 +3,9 @@
 //!
 //! Declines: anything that can fault, has an effect, or depends on the active lanes.
 
-use super::{Pass, reset};
+use super::Pass;
 use crate::ir::{Body, Flags, Op, Rewriter, Value, Values};
+use crate::support::List;
 
 /// How many instructions may run needlessly to save a branch.
 const MAX_SPECULATED: u32 = 10;
@@ -29,9 +30,9 @@ const EMPTY: Arm = Arm { cost: 0, exits: 0 };
 #[derive(Default)]
 pub struct Flatten {
     /// By opener.
-    plans: Vec<Plan>,
+    plans: List<Plan>,
     /// The breaks of the open `Plan::Select` regions: old target, new condition and arguments.
-    breaks: Vec<(Value, Value, Values)>,
+    breaks: List<(Value, Value, Values)>,
 }
 
 impl Flatten {
@@ -45,10 +46,10 @@ impl Flatten {
     }
 
     fn plan(&mut self, body: &Body) -> bool {
-        reset(&mut self.plans, body.len(), Plan::Keep);
+        self.plans.reset(body.len(), Plan::Keep);
         let mut found = false;
         // For each open region: the arm around it so far, and its own first arm once that ends.
-        let mut outer: Vec<(Value, Arm, Arm)> = Vec::new();
+        let mut outer: List<(Value, Arm, Arm)> = List::new();
         let mut arm = EMPTY;
         for (at, inst) in body.iter() {
             match inst.op {
@@ -68,7 +69,7 @@ impl Flatten {
                 Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::Exp2(_) | Op::Log2(_) | Op::Sin(_) | Op::Cos(_) => {
                     arm.cost = arm.cost.saturating_add(MAX_SPECULATED * 2 / 3);
                 }
-                _ => arm.cost = arm.cost.saturating_add(if inst.is_speculable(body) { 1 } else { u32::MAX }),
+                _ => arm.cost = arm.cost.saturating_add(if inst.is_speculable() { 1 } else { u32::MAX }),
             }
         }
         found

@@ -1,10 +1,11 @@
 //! `hoist`: computes before a loop what would be the same in each of its iterations, and loads
 //! once the descriptors and push constants that several branches would each load.
 //!
-//! Moves only what may run anywhere, so a load is never lifted past what guards it.
+//! Moves only what may run anywhere: arithmetic, and loads that the layout proves to be in bounds.
 
-use super::{Pass, reset};
-use crate::ir::{Body, Inst, Op, Ty, Value};
+use super::Pass;
+use crate::ir::{Body, Flags, Inst, Op, Ty, Value};
+use crate::support::List;
 
 /// How many dwords of repeated argument loads may stay in registers.
 const MAX_SHARED_DWORDS: u32 = 32;
@@ -12,11 +13,11 @@ const MAX_SHARED_DWORDS: u32 = 32;
 #[derive(Default)]
 pub struct Hoist {
     /// By value: the region before which it is computed, if it moves.
-    destination: Vec<Value>,
+    destination: List<Value>,
     /// Each region with a value that moves before it, sorted.
-    moves: Vec<(Value, Value)>,
+    moves: List<(Value, Value)>,
     /// Each argument load that stays inside a region, with the outermost region around it.
-    arguments: Vec<(Value, Value)>,
+    arguments: List<(Value, Value)>,
 }
 
 impl Hoist {
@@ -52,11 +53,11 @@ impl Hoist {
     }
 
     fn plan(&mut self, body: &Body, budget: u32) {
-        reset(&mut self.destination, body.len(), Value::NONE);
+        self.destination.reset(body.len(), Value::NONE);
         self.moves.clear();
         self.arguments.clear();
         // The open loops, each with what is left of its budget.
-        let mut loops: Vec<(Value, u32)> = Vec::new();
+        let mut loops: List<(Value, u32)> = List::new();
         let mut outermost = Value::NONE;
         for (at, inst) in body.iter().skip(1) {
             match inst.op {
@@ -69,16 +70,16 @@ impl Hoist {
                     outermost = if outermost == inst.link() { Value::NONE } else { outermost };
                 }
                 _ if loops.is_empty() => {
-                    self.arguments.extend(inst.is_argument_load(body).then_some((at, outermost.min(at))))
+                    self.arguments.extend(inst.flags.has(Flags::IN_BOUNDS).then_some((at, outermost.min(at))))
                 }
-                _ if inst.op == Op::Tuple || !inst.is_speculable(body) => {}
+                _ if inst.op == Op::Tuple || !inst.is_speculable() => {}
                 _ => {
                     let operands = body.operands(inst).iter().filter(|operand| !operand.is_constant());
                     let ready = operands.map(|&operand| self.destination[operand.index()].min(operand)).max();
                     let first = loops.partition_point(|open| Some(open.0) < ready);
                     let Some((opener, left)) = loops.get_mut(first) else { continue };
-                    let is_free =
-                        matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi) || inst.is_argument_load(body);
+                    let is_free = matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi)
+                        || inst.flags.has(Flags::IN_BOUNDS);
                     if is_free || *left > 0 {
                         *left -= u32::from(!is_free);
                         self.send(at, *opener);

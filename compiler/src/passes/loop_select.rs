@@ -6,12 +6,13 @@
 
 use super::Pass;
 use crate::ir::{Body, Op, Value, Values};
+use crate::support::List;
 
 /// Caps the work of pairing one loop's selects with its exits.
 const MAX_EXITS: usize = 8;
 
 pub fn run(mut pass: Pass) -> bool {
-    let decided = if pass.old.may_have_loops() { find(pass.old) } else { Vec::new() };
+    let decided = if pass.old.may_have_loops() { find(pass.old) } else { List::new() };
     if decided.is_empty() {
         return false;
     }
@@ -51,10 +52,10 @@ struct Decided {
     stay: Value,
 }
 
-fn find(body: &Body) -> Vec<Decided> {
-    let mut decided = Vec::new();
+fn find(body: &Body) -> List<Decided> {
+    let mut decided = List::new();
     // The open regions, each with the exits and the selects that stand directly in it.
-    let mut open: Vec<(Value, Values, Values)> = Vec::new();
+    let mut open: List<(Value, Values, Values)> = List::new();
     for (at, inst) in body.iter() {
         match (inst.op, open.last_mut()) {
             (Op::Block | Op::Loop | Op::If, _) => open.push((at, Values::new(), Values::new())),

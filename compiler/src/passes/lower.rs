@@ -3,6 +3,7 @@
 
 use super::{Pass, division};
 use crate::ir::{Access, Builder, Flags, Inst, Op, Space, Ty, Value};
+use crate::support::List;
 
 /// How deep an address expression is searched for constants.
 const MAX_DEPTH: u32 = 6;
@@ -19,7 +20,7 @@ pub struct Rules {
 #[derive(Default)]
 pub struct Lower {
     /// By new value: its variable and constant parts, once they are known.
-    parts: Vec<Option<(Value, u32)>>,
+    parts: List<Option<(Value, u32)>>,
 }
 
 impl Lower {

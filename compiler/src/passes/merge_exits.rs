@@ -11,6 +11,7 @@
 use super::Pass;
 use crate::analysis::nest::Nest;
 use crate::ir::{Body, Op, Rewriter, Ty, Value, Values};
+use crate::support::List;
 use std::collections::{BTreeMap, HashMap};
 
 const TYPES: [Ty; 3] = [Ty::Bool, Ty::B32, Ty::B64];
@@ -31,7 +32,7 @@ struct Open {
     /// `None` if no break passes its end.
     places: Option<Places>,
     /// Each of the further results that one of the region's own stands in for, and that one.
-    borrowed: Vec<(usize, usize)>,
+    borrowed: List<(usize, usize)>,
     /// Whether some of those breaks end at the region just around it.
     leaves_parent: bool,
     /// For each arm of an `if`: whether any break from it stays, and whether any leaves.
@@ -44,7 +45,7 @@ pub fn run(pass: Pass) -> bool {
     if passing.is_empty() {
         return false;
     }
-    let mut merger = Merger { nest, open: vec![Open::new(old, nest, Value::ROOT, None)] };
+    let mut merger = Merger { nest, open: List::from_iter([Open::new(old, nest, Value::ROOT, None)]) };
     Rewriter::new(old, out, map).run(|rewriter, at| {
         let inst = &old[at];
         match inst.op {
@@ -67,7 +68,7 @@ fn type_index(ty: Ty) -> usize {
 /// For every divergent region that a break passes. It may count more places than are needed.
 fn find_passing(body: &Body, nest: &Nest) -> HashMap<Value, Passing> {
     let mut found = HashMap::new();
-    let mut open: Vec<(Value, Passing)> = Vec::new();
+    let mut open: List<(Value, Passing)> = List::new();
     for (at, inst) in body.iter() {
         let (target, passing) = match inst.op {
             Op::Block | Op::Loop | Op::If if inst.is_divergent() => {
@@ -98,7 +99,7 @@ fn find_passing(body: &Body, nest: &Nest) -> HashMap<Value, Passing> {
 impl Open {
     fn new(body: &Body, nest: &Nest, opener: Value, passing: Option<&Passing>) -> Self {
         let places = passing.map(|passing| passing.places);
-        let mut open = Self { opener, places, borrowed: Vec::new(), leaves_parent: false, seen: Default::default() };
+        let mut open = Self { opener, places, borrowed: List::new(), leaves_parent: false, seen: Default::default() };
         if let Some(leaving) = passing.and_then(|passing| passing.first)
             && let Some(staying) = nest.breaks(opener).last()
         {
@@ -138,7 +139,7 @@ impl Open {
 
 struct Merger<'a> {
     nest: &'a Nest,
-    open: Vec<Open>,
+    open: List<Open>,
 }
 
 impl Merger<'_> {

@@ -5,8 +5,9 @@
 //! come to share the lowest of those offsets. That one is in bounds, so adding to it cannot wrap;
 //! robust accesses, of which that is not known, keep their own.
 
-use super::{Pass, reset};
+use super::Pass;
 use crate::ir::{Access, Body, Builder, Flags, Inst, Op, Rewriter, Sign, Space, Ty, Value, Values};
+use crate::support::List;
 
 const MAX_BYTES: i64 = 16;
 /// Offsets further apart than this are not shared; it suits every target's immediate.
@@ -57,10 +58,10 @@ struct Joined {
 
 #[derive(Default)]
 pub struct MergeMemory {
-    parts: Vec<Part>,
-    joined: Vec<Joined>,
+    parts: List<Part>,
+    joined: List<Joined>,
     /// By instruction: its entry in `joined`, plus one.
-    joined_of: Vec<u32>,
+    joined_of: List<u32>,
 }
 
 impl MergeMemory {
@@ -78,7 +79,7 @@ impl MergeMemory {
         if self.joined.is_empty() {
             return false;
         }
-        reset(&mut self.joined_of, pass.old.len(), 0);
+        self.joined_of.reset(pass.old.len(), 0);
         for (joined, number) in self.joined.iter().zip(1..) {
             self.parts[joined.parts.clone()].iter().for_each(|part| self.joined_of[part.at.index()] = number);
         }
@@ -138,7 +139,7 @@ impl MergeMemory {
 }
 
 /// Cuts one group, sorted by address, into accesses. `first` is its place among all parts.
-fn join(body: &Body, group: &[Part], first: usize, rules: Rules, joined: &mut Vec<Joined>) {
+fn join(body: &Body, group: &[Part], first: usize, rules: Rules, joined: &mut List<Joined>) {
     let inst = &body[group[0].at];
     let is_store = inst.ty == Ty::Void;
     if is_store && group.windows(2).any(|pair| pair[0].end() > pair[1].start) {
@@ -205,7 +206,7 @@ fn emit(rewriter: &mut Rewriter, joined: &Joined, parts: &[Part]) {
     if old[head.at].ty == Ty::Void {
         let mut dwords = Values::new();
         for run in parts.chunk_by(|a, b| distance(a) / 4 == distance(b) / 4) {
-            let pieces: Vec<_> =
+            let pieces: List<_> =
                 run.iter().map(|part| (rewriter.get(old[part.at].args[2]), part.access.bytes)).collect();
             dwords.push(pack(rewriter.out, &pieces));
         }
@@ -214,7 +215,7 @@ fn emit(rewriter: &mut Rewriter, joined: &Joined, parts: &[Part]) {
         return;
     }
     let whole = parts.iter().find(|part| part.access.bytes == access.bytes).map(|part| old[part.at].ty);
-    let ty = whole.unwrap_or(if access.bytes <= 4 { Ty::B32 } else { Ty::Tuple(access.bytes / 4) });
+    let ty = whole.unwrap_or(if access.bytes <= 4 { Ty::B32 } else { Ty::tuple(u32::from(access.bytes) / 4) });
     let loaded = rewriter.out.emit(place(Inst::new(Op::Load(access), ty, &[base, offset])));
     for part in parts {
         let out = &mut *rewriter.out;

@@ -16,6 +16,7 @@ pub mod unswitch;
 
 use crate::analysis::nest::Nest;
 use crate::ir::{Body, Builder, Rewriter, Successor};
+use crate::support::List;
 
 /// What a pass works on.
 pub struct Pass<'a> {
@@ -23,7 +24,7 @@ pub struct Pass<'a> {
     pub out: &'a mut Builder,
     /// Describes `old` right after `uniformity`; other passes compute it when they need it.
     pub nest: &'a mut Nest,
-    pub map: &'a mut Vec<Successor>,
+    pub map: &'a mut List<Successor>,
 }
 
 impl Pass<'_> {

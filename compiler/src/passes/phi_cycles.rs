@@ -5,9 +5,9 @@
 //! Keeps: loops that cannot be left. Declines: cycles that differ anywhere, or that agree only
 //! through more than `MAX_DEPTH` operations.
 
-use super::reset;
 use crate::analysis::nest::Nest;
 use crate::ir::{Body, Builder, Op, Rewriter, Successor, Value, Values};
+use crate::support::List;
 
 /// How far two parameters' updates are compared.
 const MAX_DEPTH: u32 = 4;
@@ -15,24 +15,24 @@ const MAX_DEPTH: u32 = 4;
 #[derive(Default)]
 pub struct PhiCycles {
     /// By value: an earlier one that always equals it, or itself.
-    same_as: Vec<Value>,
+    same_as: List<Value>,
     found_equal: bool,
     /// By value, with a last entry that stands for all constants.
-    live: Vec<bool>,
+    live: List<bool>,
     swept_to: Value,
     /// What was not live when the sweep passed it; a loop may still revive it.
-    unneeded: Vec<Value>,
-    pending: Vec<Value>,
+    unneeded: List<Value>,
+    pending: List<Value>,
 }
 
 impl PhiCycles {
     /// Returns whether it built a new body. Where only plain values die, it erases them in place.
-    pub fn run(&mut self, old: &mut Body, out: &mut Builder, nest: &mut Nest, map: &mut Vec<Successor>) -> bool {
+    pub fn run(&mut self, old: &mut Body, out: &mut Builder, nest: &mut Nest, map: &mut List<Successor>) -> bool {
         nest.compute(old);
         self.same_as.clear();
         self.same_as.extend(Value::ROOT.until(old.end()));
         self.found_equal = false;
-        reset(&mut self.live, old.len() + 1, false);
+        self.live.reset(old.len() + 1, false);
         // Inner regions end first, and what they show helps those around them.
         for &opener in nest.in_closing_order() {
             if old[opener].op == Op::Loop {
@@ -68,7 +68,7 @@ impl PhiCycles {
     }
 
     fn find_equal_parameters(&mut self, body: &Body, opener: Value) {
-        let mut changing = Vec::new();
+        let mut changing = List::new();
         for (n, (&first, &next)) in body.operands(&body[opener]).iter().zip(body.next_values(opener)).enumerate() {
             let (param, first, next) = (opener.phi(n), self.resolve(first), self.resolve(next));
             if next == param || next == first || next.is_undefined() {

@@ -3,9 +3,10 @@
 //! The count is taken while copying, so a loop whose bounds come from an unrolled outer counter
 //! unrolls too. Other exits become breaks from a block around the copies.
 
-use super::{Pass, reset};
+use super::Pass;
 use crate::analysis::trips::{self, Trips};
 use crate::ir::{Access, Body, Flags, Op, Rewriter, Space, Value};
+use crate::support::List;
 
 /// The most iterations, and instructions in all, that unrolling may make of one loop.
 #[derive(Clone, Copy)]
@@ -35,11 +36,11 @@ struct Shape {
 #[derive(Default)]
 pub struct Unroll {
     /// By loop.
-    shapes: Vec<Shape>,
+    shapes: List<Shape>,
     /// By value: a bit for the depth of each loop whose parameters it is computed from.
-    counters: Vec<u32>,
+    counters: List<u32>,
     /// The loops being unrolled, with the repeats that remain.
-    active: Vec<(Value, Trips)>,
+    active: List<(Value, Trips)>,
 }
 
 impl Unroll {
@@ -57,9 +58,9 @@ impl Unroll {
         if !body.may_have_loops() {
             return false;
         }
-        reset(&mut self.shapes, body.len(), Shape::default());
+        self.shapes.reset(body.len(), Shape::default());
         self.counters.clear();
-        let (mut outer, mut shape, mut found) = (Vec::new(), Shape::default(), false);
+        let (mut outer, mut shape, mut found) = (List::new(), Shape::default(), false);
         for (at, inst) in body.iter() {
             let counters_of = |value: &Value| self.counters.get(value.index()).copied().unwrap_or(0);
             let own = 1u32.rotate_left(outer.len() as u32);

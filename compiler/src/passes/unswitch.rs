@@ -6,6 +6,7 @@
 
 use super::Pass;
 use crate::ir::{Body, Op, Value};
+use crate::support::List;
 
 /// Caps growth: both copies hold all of the loop that lies outside the `if`.
 const MAX_COPIED_INSTS: usize = 40;
@@ -13,7 +14,7 @@ const MAX_COPIED_INSTS: usize = 40;
 pub const MAX_ROUNDS: usize = 3;
 
 pub fn run(mut pass: Pass) -> bool {
-    let plans = if pass.old.may_have_loops() { find(pass.old) } else { Vec::new() };
+    let plans = if pass.old.may_have_loops() { find(pass.old) } else { List::new() };
     if plans.is_empty() {
         return false;
     }
@@ -54,8 +55,8 @@ pub fn run(mut pass: Pass) -> bool {
 }
 
 /// Each loop to copy, in order, with the condition to copy it on.
-fn find(body: &Body) -> Vec<(Value, Value)> {
-    let mut plans = Vec::new();
+fn find(body: &Body) -> List<(Value, Value)> {
+    let mut plans = List::new();
     // The innermost loop, until something rules it out, and its first suitable condition.
     let mut candidate: Option<(Value, Option<Value>)> = None;
     for (at, inst) in body.iter() {

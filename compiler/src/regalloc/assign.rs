@@ -6,7 +6,7 @@ use super::coalesce::Groups;
 use super::liveness::{Liveness, Ranges};
 use super::spill::Temporary;
 use crate::machine::{Function, Place};
-use crate::passes::reset;
+use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
@@ -14,9 +14,9 @@ use std::cmp::Reverse;
 pub struct Assignment {
     busy: Busy,
     /// By register.
-    allowed: Vec<bool>,
+    allowed: List<bool>,
     /// By unit, once `spread` has run; before that only for each group's first unit.
-    registers: Vec<u32>,
+    registers: List<u32>,
     used: u32,
 }
 
@@ -41,7 +41,7 @@ impl Assignment {
         liveness: &Liveness,
         order: &[(usize, bool)],
         round: usize,
-    ) -> Vec<usize> {
+    ) -> List<usize> {
         self.start(code, rules);
         let kept = (2 * round.saturating_sub(2)).min(rules.registers.len());
         let is_homeless = |&&(group, can_spill): &&(usize, bool)| {
@@ -51,7 +51,7 @@ impl Assignment {
     }
 
     fn start<T>(&mut self, code: &Function<T>, rules: &FileRules) {
-        reset(&mut self.allowed, 1 << u8::BITS, false);
+        self.allowed.reset(1 << u8::BITS, false);
         rules.registers.iter().for_each(|&register| self.allowed[usize::from(register)] = true);
         self.busy.start(code.insts.len());
         self.registers.resize(code.register_of.len() + 1, 0);
@@ -166,7 +166,7 @@ impl Assignment {
         self.used
     }
 
-    pub fn live_across(&self, inst: usize) -> Vec<u8> {
+    pub fn live_across(&self, inst: usize) -> List<u8> {
         let is_taken = |register: u32, moment: u8| !self.busy.is_free(register as usize, Points::of_inst(inst, moment));
         let living = (0..self.used).filter(|&register| is_taken(register, 0b01) && is_taken(register, 0b10));
         living.map(|register| register as u8).collect()

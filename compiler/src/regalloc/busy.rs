@@ -1,11 +1,12 @@
 //! Which registers are taken at which points: a row of bits for each register.
 
 use super::liveness::Range;
+use crate::support::List;
 
 #[derive(Default)]
 pub struct Busy {
     /// The rows up to the highest register that has been taken.
-    words: Vec<u64>,
+    words: List<u64>,
     row_words: usize,
 }
 

@@ -5,17 +5,17 @@
 use super::FileRules;
 use super::liveness::{Liveness, Ranges};
 use crate::machine::{Function, Operand, Place};
-use crate::passes::reset;
+use crate::support::List;
 use std::cmp::Reverse;
 
 #[derive(Default)]
 pub struct Groups {
     /// By register: the one that it lies within and at what offset, or itself.
-    within: Vec<(u32, u32)>,
+    within: List<(u32, u32)>,
     /// By group.
-    pub places: Vec<Place>,
+    pub places: List<Place>,
     /// The registers of the file at hand.
-    pub members: Vec<u32>,
+    pub members: List<u32>,
 }
 
 impl Groups {
@@ -24,7 +24,7 @@ impl Groups {
         self.within.extend((0..code.registers.len() as u32).map(|register| (register, 0)));
         self.places.clear();
         self.places.extend(code.registers.iter().map(|register| register.place));
-        reset(&mut self.members, code.registers.len(), 0);
+        self.members.reset(code.registers.len(), 0);
         let mut count = 0;
         for (register, index) in code.registers.iter().zip(0..) {
             self.members[count] = index;

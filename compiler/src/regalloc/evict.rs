@@ -9,6 +9,7 @@ use super::coalesce::Groups;
 use super::liveness::Liveness;
 use super::spill::{Spiller, Temporary};
 use crate::machine::{Function, Opcode, Role};
+use crate::support::List;
 use smallvec::SmallVec;
 
 /// A range of a group that has a register.
@@ -31,8 +32,8 @@ pub struct Eviction<'a, T> {
 
 impl<T: Copy> Eviction<'_, T> {
     /// Adds to `homeless`.
-    pub fn make_room(&self, groups: &mut Groups, assignment: &mut Assignment, homeless: &mut Vec<usize>) {
-        let mut is_homeless = vec![false; self.code.registers.len()];
+    pub fn make_room(&self, groups: &mut Groups, assignment: &mut Assignment, homeless: &mut List<usize>) {
+        let mut is_homeless = List::filled(self.code.registers.len(), false);
         homeless.iter().for_each(|&group| is_homeless[group] = true);
         let tenancies = self.tenancies(assignment, &is_homeless);
         for at in 0..self.code.insts.len() {
@@ -58,8 +59,8 @@ impl<T: Copy> Eviction<'_, T> {
     }
 
     /// By register: the ranges that pass some instruction, in order.
-    fn tenancies(&self, assignment: &Assignment, is_homeless: &[bool]) -> Vec<Vec<Tenancy>> {
-        let mut tenancies = vec![Vec::new(); assignment.registers_used() as usize];
+    fn tenancies(&self, assignment: &Assignment, is_homeless: &[bool]) -> List<List<Tenancy>> {
+        let mut tenancies = List::filled(assignment.registers_used() as usize, List::new());
         for (rank, &(group, _)) in self.order.iter().enumerate().filter(|(_, entry)| !is_homeless[entry.0]) {
             let unit = self.code.registers[group].first_unit as usize;
             for range in

@@ -5,7 +5,7 @@
 
 use super::liveness::{Range, Ranges};
 use crate::machine::{Function, Path};
-use crate::passes::reset;
+use crate::support::List;
 
 pub const BATCH: usize = u64::BITS as usize;
 /// Many values around many early exits have quadratically many holes. Past this they are filled in.
@@ -21,29 +21,29 @@ struct Sets {
 #[derive(Default)]
 pub struct Flow {
     /// The predecessors of all blocks, and by block where its own start.
-    predecessors: Vec<u32>,
-    first_predecessor: Vec<u32>,
+    predecessors: List<u32>,
+    first_predecessor: List<u32>,
     /// By block: its first point, and at the end the point after the last block.
-    starts: Vec<u32>,
+    starts: List<u32>,
     /// By block; all empty outside `first..=last`.
-    sets: Vec<Sets>,
+    sets: List<Sets>,
     first: usize,
     last: usize,
-    pending: Vec<u32>,
+    pending: List<u32>,
     holes_left: usize,
 }
 
 impl Flow {
     pub fn start<T>(&mut self, code: &Function<T>, path: Path) {
         let edges = || code.edges.iter().filter(|edge| edge.path == path || edge.path == Path::Both);
-        reset(&mut self.first_predecessor, code.blocks.len() + 1, 0);
+        self.first_predecessor.reset(code.blocks.len() + 1, 0);
         edges().for_each(|edge| self.first_predecessor[edge.to as usize] += 1);
         let mut total = 0;
         for count in &mut self.first_predecessor {
             total += *count;
             *count = total;
         }
-        reset(&mut self.predecessors, total as usize, 0);
+        self.predecessors.reset(total as usize, 0);
         for edge in edges() {
             self.first_predecessor[edge.to as usize] -= 1;
             self.predecessors[self.first_predecessor[edge.to as usize] as usize] = edge.from;
@@ -51,7 +51,7 @@ impl Flow {
         self.starts.clear();
         self.starts.extend(code.blocks.iter().map(|block| 2 * block.first_inst));
         self.starts.push(2 * code.insts.len() as u32);
-        reset(&mut self.sets, self.starts.len(), Sets::default());
+        self.sets.reset(self.starts.len(), Sets::default());
         self.holes_left = HOLES_PER_INST * code.insts.len();
     }
 

@@ -6,7 +6,7 @@
 use super::flow::{BATCH, Flow};
 use super::{FileRules, is_move};
 use crate::machine::{Function, Operand, Role};
-use crate::passes::reset;
+use crate::support::List;
 use smallvec::SmallVec;
 
 const UNNUMBERED: u32 = u32::MAX;
@@ -24,22 +24,22 @@ pub type Ranges = SmallVec<[Range; 3]>;
 /// The units of one file that live between blocks.
 #[derive(Default)]
 struct Crossing {
-    units: Vec<u32>,
+    units: List<u32>,
     /// A place in `units`, with a block that reads that unit before writing it.
-    reads: Vec<(u32, u32)>,
+    reads: List<(u32, u32)>,
 }
 
 #[derive(Default)]
 pub struct Liveness {
     /// By unit.
-    pub ranges: Vec<Ranges>,
+    pub ranges: List<Ranges>,
     /// By file: each copy within it, with its loop depth.
-    pub copies: [Vec<(u32, u32)>; 3],
+    pub copies: [List<(u32, u32)>; 3],
     crossing: [Crossing; 3],
     /// By unit: its place in `Crossing::units`.
-    numbers: Vec<u32>,
+    numbers: List<u32>,
     /// By instruction.
-    block_of: Vec<u32>,
+    block_of: List<u32>,
     flow: Flow,
 }
 
@@ -47,9 +47,9 @@ impl Liveness {
     pub fn scan<T: Copy>(&mut self, code: &Function<T>) {
         self.ranges.clear();
         self.ranges.resize_with(code.register_of.len(), Ranges::new);
-        reset(&mut self.numbers, code.register_of.len(), UNNUMBERED);
+        self.numbers.reset(code.register_of.len(), UNNUMBERED);
         self.block_of.clear();
-        self.copies.iter_mut().for_each(Vec::clear);
+        self.copies.iter_mut().for_each(|copies| copies.clear());
         for crossing in &mut self.crossing {
             crossing.units.clear();
             crossing.reads.clear();

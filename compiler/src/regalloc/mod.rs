@@ -19,6 +19,7 @@ mod liveness;
 mod spill;
 
 use crate::machine::{File, Function, Opcode, Operand, Path, Role};
+use crate::support::List;
 use crate::{Error, ErrorKind, Result};
 use assign::Assignment;
 use coalesce::Groups;
@@ -73,7 +74,7 @@ pub struct Usage {
     /// Units that were spilled.
     pub spilled: u32,
     /// For each instruction that `reports_live`, in order: the registers that live across it.
-    pub live_across: Vec<Vec<u8>>,
+    pub live_across: List<List<u8>>,
 }
 
 /// Where a unit is whenever it lives.
@@ -116,14 +117,14 @@ impl<T: Copy> Allocation<'_, T> {
         let (Allocator { liveness, groups, assignment, spiller }, code) = (&mut *self.allocator, &mut *self.code);
         spiller.start(code);
         let has_no_tuples = code.registers.iter().all(|register| register.file != rules.file || register.count == 1);
-        let mut live_across = Vec::new();
+        let mut live_across = List::new();
         for round in 0.. {
             if !std::mem::replace(&mut self.is_scanned, true) {
                 liveness.scan(code);
             }
             liveness.connect(code, rules);
             groups.coalesce(code, rules, liveness);
-            let mut homeless = Vec::new();
+            let mut homeless = List::new();
             if round > 0 || !assignment.in_order(code, rules, groups, liveness) {
                 let order = spiller.by_priority(code, rules, groups, liveness);
                 homeless = assignment.by_priority(code, rules, groups, liveness, &order, round);

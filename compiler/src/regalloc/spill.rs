@@ -7,7 +7,7 @@ use super::coalesce::Groups;
 use super::liveness::Liveness;
 use super::{FileRules, Home};
 use crate::machine::{Function, Inst, Opcode, Operand, Place, Role};
-use crate::passes::reset;
+use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -48,13 +48,13 @@ impl Temporary {
 #[derive(Default)]
 pub struct Spiller {
     /// Those of the last round, in order.
-    pub temporaries: Vec<Temporary>,
+    pub temporaries: List<Temporary>,
     /// Registers from this one on are the spiller's own.
     first_temporary: usize,
     /// By unit: the slot or the immediate that stands for it.
-    replacements: Vec<Option<Operand>>,
+    replacements: List<Option<Operand>>,
     /// By group.
-    costs: Vec<Cost>,
+    costs: List<Cost>,
     slots: u32,
     spilled_units: u32,
 }
@@ -104,8 +104,8 @@ impl Spiller {
         rules: &FileRules,
         groups: &mut Groups,
         liveness: &Liveness,
-    ) -> Vec<(usize, bool)> {
-        reset(&mut self.costs, code.registers.len(), Cost::default());
+    ) -> List<(usize, bool)> {
+        self.costs.reset(code.registers.len(), Cost::default());
         for (index, block) in code.blocks.iter().enumerate() {
             let weight = LOOP_FACTOR.pow(block.depth.min(MAX_DEPTH));
             for inst in &code.insts[code.block_insts(index)] {
@@ -135,7 +135,7 @@ impl Spiller {
                 _ => (self.costs[group].uses << 20) * u64::from(register.count) / (length + 16),
             }
         };
-        let mut order: Vec<_> = groups.all().map(|group| (Reverse(priority(group)), group)).collect();
+        let mut order: List<_> = groups.all().map(|group| (Reverse(priority(group)), group)).collect();
         order.sort_unstable();
         order.into_iter().map(|(_, group)| (group, self.can_spill(code, group))).collect()
     }
@@ -176,9 +176,9 @@ impl Spiller {
         rules: &FileRules,
         liveness: &Liveness,
         homeless: &[usize],
-    ) -> Vec<Option<Operand>> {
-        let mut by_group = vec![None; code.registers.len()];
-        let mut lives = Vec::new();
+    ) -> List<Option<Operand>> {
+        let mut by_group = List::filled(code.registers.len(), None);
+        let mut lives = List::new();
         for &group in homeless {
             let (register, cost) = (code.registers[group], self.costs[group]);
             by_group[group] = cost.immediate.filter(|_| self.is_constant(group) && register.count == 1);

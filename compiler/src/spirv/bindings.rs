@@ -31,6 +31,7 @@ impl Translator<'_> {
             BindingKind::DynamicBuffer => self.out.input(Input::DynamicAddress),
             _ => self.set_address(binding.set)?,
         };
+        self.prove(binding, self.descriptor_size(self.types.innermost(global.pointee).0));
         let mut pointer = Pointer { imm: binding.offset, qualifiers, ..Pointer::new(root, base, global.pointee) };
         if binding.kind == BindingKind::InlineBytes {
             if !qualifiers.has(Qualifiers::UNIFORM) {
@@ -42,6 +43,28 @@ impl Translator<'_> {
         }
         self.open_buffer(&mut pointer);
         Ok(pointer)
+    }
+
+    /// Notes how much of a binding is certainly in memory. The last one of a set may have a variable
+    /// count, of which the layout gives only the upper bound.
+    fn prove(&mut self, binding: Binding, descriptor_bytes: u32) {
+        let bindings = self.request.layout.map_or(&self.variables.default_bindings[..], |layout| &layout.bindings);
+        let is_whole =
+            || bindings.iter().rev().any(|other| other.set == binding.set && other.binding > binding.binding);
+        let bytes = match (binding.kind, binding.count) {
+            (_, 0) => return,
+            (BindingKind::Descriptors, 2..) | (BindingKind::InlineBytes, _) if !is_whole() => 0,
+            (BindingKind::InlineBytes, bytes) => bytes,
+            (_, count) => binding.stride.saturating_mul(count - 1).saturating_add(binding.stride.max(descriptor_bytes)),
+        };
+        let (proven, set) = (&mut self.out.info.proven, binding.set as usize);
+        let known = if binding.kind == BindingKind::DynamicBuffer {
+            &mut proven.dynamic_descriptors
+        } else {
+            proven.sets.resize(proven.sets.len().max(set + 1), 0);
+            &mut proven.sets[set]
+        };
+        *known = binding.offset.saturating_add(bytes).max(*known);
     }
 
     /// Once a pointer has reached one buffer's descriptor, makes it point into that buffer.

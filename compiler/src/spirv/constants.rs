@@ -6,6 +6,7 @@ use super::types::{Kind, Scalar, number_type};
 use super::values::{Computation, Def};
 use super::words::{self, HEADER_WORDS, Instruction, nth, split, take};
 use crate::ir::Value;
+use crate::support::List;
 use ::spirv::{BuiltIn, Decoration, Op as Spv, StorageClass};
 use std::collections::BTreeMap;
 
@@ -79,7 +80,7 @@ pub struct SpecConstant {
 
 /// Lists a module's specialization constants, in the order of their declarations.
 pub fn spec_constants(module: &[u8]) -> crate::Result<Vec<SpecConstant>> {
-    let (mut words, mut word) = (Vec::new(), HEADER_WORDS);
+    let (mut words, mut word) = (List::new(), HEADER_WORDS);
     words::read(module, &mut words).map_err(|error| *error)?;
     list_spec_constants(&words, &mut word).map_err(|error| locate(*error, &words, word))
 }

@@ -12,6 +12,7 @@ use super::types::Scalar;
 use super::words::{Instruction, nth, split, take};
 use super::{Translator, limits};
 use crate::ir::{Op, Sign, Value, Values};
+use crate::support::List;
 use ::spirv::Op as Spv;
 
 /// A way out of a block.
@@ -74,10 +75,10 @@ pub(super) enum Task {
 
 #[derive(Default)]
 pub(super) struct Walk {
-    pub tasks: Vec<Task>,
-    pub calls: Vec<Call>,
+    pub tasks: List<Task>,
+    pub calls: List<Call>,
     /// The target and value of each case of the switches so far.
-    cases: Vec<(u32, u64)>,
+    cases: List<(u32, u64)>,
 }
 
 impl Walk {

@@ -3,6 +3,7 @@
 use super::Translator;
 use super::refusal::{Result, unsupported_enumerant};
 use super::words::nth;
+use crate::support::List;
 use ::spirv::{Decoration, FPFastMathMode, FPRoundingMode};
 use std::ops::BitOr;
 
@@ -19,7 +20,7 @@ pub(super) struct Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Decorations(Vec<Entry>);
+pub(super) struct Decorations(List<Entry>);
 
 impl Decorations {
     pub fn clear(&mut self) {

@@ -6,6 +6,7 @@ use super::Translator;
 use super::control::Task;
 use super::refusal::Result;
 use crate::ir::{Access, Inst, Op, Space, Ty, Value, Values};
+use crate::support::List;
 
 /// The room that each scalar of a block's phis has in its variable.
 const SLOT_BYTES: u32 = 8;
@@ -37,8 +38,8 @@ impl Translator<'_> {
         Ok(dispatch)
     }
 
-    fn phi_types(&mut self, block: u32) -> Result<Vec<Ty>> {
-        let mut types = Vec::new();
+    fn phi_types(&mut self, block: u32) -> Result<List<Ty>> {
+        let mut types = List::new();
         self.for_each_phi(block, |this, phi| {
             types.extend(this.leaves(phi.ty)?.iter().map(|leaf| leaf.scalar.ty()));
             Ok(())

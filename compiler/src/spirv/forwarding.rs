@@ -7,6 +7,7 @@
 //! path that has ended leaves behind an access that is out of scope, so no merge needs handling.
 
 use crate::ir::{Builder, Inst, Op, Ty, Value};
+use crate::support::List;
 
 /// Larger variables are mostly indexed by computed values.
 const MAX_DWORDS: u32 = 64;
@@ -23,11 +24,11 @@ struct Variable {
 #[derive(Default)]
 pub(super) struct Forwarding {
     /// In step with `Info::locals`.
-    variables: Vec<Variable>,
+    variables: List<Variable>,
     /// The latest load or store of each dword, or the root block.
-    dwords: Vec<Value>,
+    dwords: List<Value>,
     /// The openers of the loops around the code being built.
-    pub loops: Vec<Value>,
+    pub loops: List<Value>,
 }
 
 impl Forwarding {

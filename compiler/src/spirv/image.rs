@@ -161,7 +161,7 @@ impl Translator<'_> {
     ) -> Value {
         let (operands, flags) = ([image, self.out.tuple(address)], flags | self.image_robustness());
         self.out
-            .emit(Inst::new(Op::ImageLoad(dim), Ty::Tuple(4), &operands).with_imm(has_level.into()).with_flags(flags))
+            .emit(Inst::new(Op::ImageLoad(dim), Ty::tuple(4), &operands).with_imm(has_level.into()).with_flags(flags))
     }
 
     pub(super) fn store_texel(&mut self, dim: Dim, image: Value, address: &[Value], texel: &[Value], flags: Flags) {

@@ -46,12 +46,13 @@ pub use types::Scalar;
 
 use crate::Request;
 use crate::ir::Builder;
+use crate::support::List;
 use refusal::{Result, exceeded};
 
 /// One worker's front end. It keeps its buffers between shaders.
 #[derive(Default)]
 pub struct Frontend {
-    words: Vec<u32>,
+    words: List<u32>,
     ids: values::Ids,
     types: types::Types,
     decorations: decorations::Decorations,
@@ -61,6 +62,11 @@ pub struct Frontend {
 }
 
 impl Frontend {
+    /// How many words and scalars its buffers have room for.
+    pub fn footprint(&self) -> usize {
+        self.words.capacity() + self.ids.footprint()
+    }
+
     /// Fills `out.info`, and emits the entry point into the root block that `out` has open.
     pub fn translate(
         &mut self,

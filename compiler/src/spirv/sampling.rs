@@ -145,7 +145,7 @@ impl Translator<'_> {
         let dim = if image.is_cube() { Dim::Cube } else { image.texel_dim() };
         let (operands, flags) =
             ([image.descriptor, self.out.tuple(&address), image.sampler], Flags::READ_ONLY | self.image_robustness());
-        self.out.emit(Inst::new(Op::ImageSample(dim), Ty::Tuple(4), &operands).with_imm(bits).with_flags(flags))
+        self.out.emit(Inst::new(Op::ImageSample(dim), Ty::tuple(4), &operands).with_imm(bits).with_flags(flags))
     }
 }
 

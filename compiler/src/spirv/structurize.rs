@@ -16,6 +16,7 @@ use super::types::TypeId;
 use super::values::Def;
 use super::words::{Instruction, nth, split, take};
 use crate::ir::{Flags, Value};
+use crate::support::List;
 use ::spirv::{LoopControl, Op as Spv, SelectionControl};
 use std::ops::{Index, IndexMut, Range};
 
@@ -115,15 +116,15 @@ impl Block {
 
 #[derive(Default)]
 pub(super) struct Plan {
-    pub functions: Vec<Function>,
-    pub blocks: Vec<Block>,
+    pub functions: List<Function>,
+    pub blocks: List<Block>,
     /// The blocks of each planned function, in reverse post-order.
-    pub order: Vec<u32>,
-    successors: Vec<u32>,
+    pub order: List<u32>,
+    successors: List<u32>,
     /// A block, and the next entry.
-    predecessors: Vec<(u32, u32)>,
+    predecessors: List<(u32, u32)>,
     /// The search's path: a block, and its next successor to try.
-    path: Vec<(u32, u32)>,
+    path: List<(u32, u32)>,
 }
 
 impl Index<u32> for Plan {

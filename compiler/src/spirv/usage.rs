@@ -6,6 +6,7 @@ use super::Translator;
 use super::refusal::Result;
 use super::values::Def;
 use super::words::Instruction;
+use crate::support::List;
 use ::spirv::Op as Spv;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -21,7 +22,7 @@ pub(super) enum Use {
 }
 
 #[derive(Default)]
-pub(super) struct Usage(Vec<Use>);
+pub(super) struct Usage(List<Use>);
 
 impl Usage {
     pub fn clear(&mut self) {
@@ -59,7 +60,7 @@ impl Translator<'_> {
     pub(super) fn survey(&mut self, entry: u32) -> Result<()> {
         let usage = &mut self.variables.usage;
         usage.0.resize(self.ids.bound() as usize, Use::Never);
-        let (mut pending, mut seen) = (vec![entry], vec![false; self.plan.functions.len()]);
+        let (mut pending, mut seen) = (List::from_iter([entry]), List::filled(self.plan.functions.len(), false));
         while let Some(function) = pending.pop() {
             if std::mem::replace(&mut seen[function as usize], true) {
                 continue;

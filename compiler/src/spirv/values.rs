@@ -9,6 +9,7 @@ use super::words::take;
 use super::{Translator, limits};
 use crate::Error;
 use crate::ir::{Builder, Ty, Value};
+use crate::support::List;
 use ::spirv::Op as Spv;
 use smallvec::SmallVec;
 
@@ -43,10 +44,10 @@ pub(super) struct Slot {
 
 #[derive(Default)]
 pub(super) struct Ids {
-    slots: Vec<Slot>,
+    slots: List<Slot>,
     bound: u32,
-    pub scalars: Vec<Value>,
-    pub pointers: Vec<Pointer>,
+    pub scalars: List<Value>,
+    pub pointers: List<Pointer>,
 }
 
 impl Ids {
@@ -57,6 +58,10 @@ impl Ids {
         self.slots.resize(module_words.min(bound as usize), Slot::default());
         self.scalars.clear();
         self.pointers.clear();
+    }
+
+    pub fn footprint(&self) -> usize {
+        self.slots.capacity() + self.scalars.capacity()
     }
 
     pub fn bound(&self) -> u32 {

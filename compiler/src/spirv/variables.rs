@@ -11,6 +11,7 @@ use super::words::nth;
 use super::{Translator, limits};
 use crate::ir::{Access, Fenced, Input, Inst, Op, Order, Relation, Scope, Sign, Space, Ty, Value};
 use crate::layout::Binding;
+use crate::support::List;
 use ::spirv::{BuiltIn, Decoration, StorageClass};
 use std::collections::BTreeMap;
 
@@ -33,8 +34,8 @@ pub(super) struct Global {
 
 #[derive(Default)]
 pub(super) struct Variables {
-    pub globals: Vec<Global>,
-    pub default_bindings: Vec<Binding>,
+    pub globals: List<Global>,
+    pub default_bindings: List<Binding>,
     pub usage: Usage,
     pub forwarding: Forwarding,
     /// Where in `Info::tables` each run of constants went, by its start and length.
@@ -109,6 +110,7 @@ impl Translator<'_> {
             }
             StorageClass::PushConstant => {
                 let pointer = Pointer::new(Root::Memory(Space::Global), self.out.input(Input::PushAddress), pointee);
+                self.out.info.proven.push_constants = self.types[pointee].size[0];
                 Pointer { align: 4, qualifiers: Qualifiers::UNIFORM, ..pointer }
             }
             StorageClass::Workgroup => Pointer { qualifiers: global.qualifiers, ..self.shared_pointer(pointee)? },

@@ -2,6 +2,7 @@
 
 use super::limits;
 use super::refusal::{Result, exceeded, invalid, unsupported, unsupported_enumerant};
+use crate::support::List;
 use ::spirv::{MAGIC_NUMBER, Op as Spv};
 
 pub(super) const HEADER_WORDS: u32 = 5;
@@ -29,7 +30,7 @@ const COMMON_OPS: &[Option<Spv>] = &{
 };
 
 /// Puts `module` into `words` in the host's byte order, and returns its id bound.
-pub(super) fn read(module: &[u8], words: &mut Vec<u32>) -> Result<u32> {
+pub(super) fn read(module: &[u8], words: &mut List<u32>) -> Result<u32> {
     let (chunks, rest) = module.as_chunks::<4>();
     let swapped = match chunks.first().map(|&first| u32::from_le_bytes(first)) {
         Some(MAGIC_NUMBER) => false,

@@ -7,6 +7,7 @@
 use wavejit_compiler::analysis::{nest::Nest, uniformity::Uniformity};
 use wavejit_compiler::ir::{Body, Builder, Successor, interpreter::Interpreter, text, verify};
 use wavejit_compiler::passes::*;
+use wavejit_compiler::support::List;
 
 const LANES: u32 = 8;
 
@@ -22,7 +23,7 @@ struct Shader {
     body: Body,
     out: Builder,
     nest: Nest,
-    map: Vec<Successor>,
+    map: List<Successor>,
     knows_uniformity: bool,
 }
 
@@ -31,7 +32,8 @@ impl Shader {
         let mut shader = Self::default();
         shader.out.start_shader(LANES);
         shader.out.info.workgroup_size = [LANES, 1, 1];
-        shader.out.info.locals = vec![4, 16, 1024];
+        shader.out.info.locals = List::from_iter([4, 16, 1024]);
+        shader.out.info.proven.sets.push(768);
         text::parse(&format!("{PRELUDE}{source}"), &mut shader.out).unwrap();
         shader.out.finish(&mut shader.body);
         shader

@@ -72,7 +72,7 @@ fn a_large_constant_array_is_a_table() {
     let list = format!("uint[]({})", values.iter().map(u32::to_string).collect::<Vec<_>>().join(", "));
     let shader =
         Shader::of(&glsl(&format!("const uint table[] = {list};"), "data[32 + lane] = table[lane * 5] + table[lane];"));
-    assert_eq!(shader.info.tables, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
+    assert_eq!(*shader.info.tables, values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>());
     let mut memory = values.clone();
     memory.resize(40, 0);
     assert_eq!(

@@ -73,8 +73,8 @@ impl Coding {
     fn of(format: Format, channel: usize) -> Self {
         match (format.numeric, format.bits[channel]) {
             (_, 0) => Self::Missing,
-            (Numeric::Uint, _) | (_, 32) => Self::Uint,
-            (Numeric::Sint, _) => Self::Sint,
+            (Numeric::Uint | Numeric::Uscaled, _) | (_, 32) => Self::Uint,
+            (Numeric::Sint | Numeric::Sscaled, _) => Self::Sint,
             (Numeric::Snorm, _) => Self::Snorm,
             (Numeric::Float, _) => Self::SmallFloat,
             (Numeric::Srgb, _) if channel < 3 => Self::Srgb,

@@ -153,7 +153,7 @@ impl View {
     /// Loads a texel of `bytes` bytes, as dwords padded with zeros.
     pub fn load(&self, out: &mut Builder, offset: Value, bytes: u8) -> [Value; 4] {
         let dwords = bytes.div_ceil(4);
-        let ty = if dwords == 1 { Ty::B32 } else { Ty::Tuple(dwords) };
+        let ty = if dwords == 1 { Ty::B32 } else { Ty::tuple(dwords.into()) };
         let data = out.emit(Inst::new(Op::Load(access(bytes)), ty, &[self.base, offset]).with_flags(self.flags));
         [0, 1, 2, 3].map(|n| match dwords {
             _ if n >= dwords => Value::ZERO,

@@ -9,6 +9,7 @@ mod variables;
 
 use super::Pass;
 use crate::ir::{Access, Body, Builder, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Ty, Value, Values};
+use crate::support::List;
 use slots::Slots;
 use variables::{Home, Variables};
 
@@ -17,9 +18,9 @@ pub struct Promote {
     variables: Variables,
     slots: Slots,
     /// By slot: its value at the instruction being copied.
-    current: Vec<Value>,
+    current: List<Value>,
     /// For each open `if`, the values that its second arm starts from.
-    saved: Vec<Value>,
+    saved: List<Value>,
 }
 
 impl Promote {
@@ -89,7 +90,8 @@ impl Promote {
                     self.current[slot] = result;
                 }
                 if old[opener].op == Op::If {
-                    self.saved.truncate(self.saved.len() - self.slots.assigned(opener).count());
+                    let outer = self.saved.len() - self.slots.assigned(opener).count();
+                    self.saved.truncate(outer);
                 }
             }
             Op::Block => return rewriter.step(at),

@@ -2,7 +2,7 @@
 
 use super::variables::{Variables, accessed_type};
 use crate::ir::{Body, Op, Ty, Value};
-use crate::passes::reset;
+use crate::support::List;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -26,13 +26,13 @@ enum Touch {
 
 #[derive(Default)]
 pub struct Slots {
-    slots: Vec<Slot>,
+    slots: List<Slot>,
     /// Each region with a slot that it stores to, sorted.
-    assignments: Vec<(Value, u32)>,
+    assignments: List<(Value, u32)>,
     /// By opener: where its assignments start and end.
-    spans: Vec<(u32, u32)>,
+    spans: List<(u32, u32)>,
     /// The accesses and the markers, in order. A marker has no slot.
-    events: Vec<(Value, Option<(u32, Touch)>)>,
+    events: List<(Value, Option<(u32, Touch)>)>,
 }
 
 impl Slots {
@@ -44,11 +44,11 @@ impl Slots {
             last_store: Value::ROOT,
             death: Value::ROOT,
         };
-        reset(&mut self.slots, variables.slot_count as usize, unused);
+        self.slots.reset(variables.slot_count as usize, unused);
         self.find_births(body, variables);
         self.find_assignments(body);
         self.assignments.sort_unstable();
-        reset(&mut self.spans, body.len(), (0, 0));
+        self.spans.reset(body.len(), (0, 0));
         let mut start = 0;
         for run in self.assignments.chunk_by(|a, b| a.0 == b.0) {
             self.spans[run[0].0.index()] = (start, start + run.len() as u32);
@@ -58,7 +58,7 @@ impl Slots {
 
     fn find_births(&mut self, body: &Body, variables: &Variables) {
         self.events.clear();
-        let mut arm_ends = vec![body.end()];
+        let mut arm_ends = List::from_iter([body.end()]);
         for (at, inst) in body.iter() {
             let arm_end = arm_ends[arm_ends.len() - 1];
             let mut touch = |index: usize, ty: Ty, touch: Touch| {
@@ -101,7 +101,7 @@ impl Slots {
 
     fn find_assignments(&mut self, body: &Body) {
         self.assignments.clear();
-        let (mut open, mut loops) = (Vec::new(), Vec::new());
+        let (mut open, mut loops) = (List::new(), List::new());
         for &(at, event) in &self.events {
             let Some((index, touch)) = event else {
                 if body[at].op == Op::End {

@@ -1,7 +1,7 @@
 //! Chooses where each local variable will live.
 
 use crate::ir::{Access, Body, Info, Inst, Op, Space, Ty, Value};
-use crate::passes::reset;
+use crate::support::List;
 use std::collections::BTreeMap;
 
 /// Larger variables go to memory however they are indexed: each slot may cost a phi in each region.
@@ -31,11 +31,11 @@ struct Usage {
 
 #[derive(Default)]
 pub struct Variables {
-    usage: Vec<Usage>,
-    homes: Vec<Home>,
-    sizes: Vec<u32>,
+    usage: List<Usage>,
+    homes: List<Home>,
+    sizes: List<u32>,
     /// By value: the slot that carries it out of its scope, plus one.
-    value_slots: Vec<u32>,
+    value_slots: List<u32>,
     pub slot_count: u32,
 }
 
@@ -55,8 +55,8 @@ pub fn accessed_type(body: &Body, inst: &Inst) -> Option<Ty> {
 impl Variables {
     /// Returns whether anything moves.
     pub fn place(&mut self, body: &Body, info: &mut Info, last: Option<u32>) -> bool {
-        reset(&mut self.usage, info.locals.len(), Usage::default());
-        reset(&mut self.value_slots, body.len(), 0);
+        self.usage.reset(info.locals.len(), Usage::default());
+        self.value_slots.reset(body.len(), 0);
         self.slot_count = 0;
         for (_, inst) in body.iter() {
             if let Some(ty) = accessed_type(body, inst) {

@@ -6,6 +6,7 @@ pub(super) use declare::number_type;
 
 use super::decorations::Qualifiers;
 use crate::ir::{Float, Ty};
+use crate::support::List;
 use ::spirv::{Decoration, StorageClass};
 use smallvec::SmallVec;
 use std::ops::Index;
@@ -192,8 +193,8 @@ pub(super) type Leaves = SmallVec<[Leaf; 16]>;
 
 #[derive(Default)]
 pub(super) struct Types {
-    types: Vec<Type>,
-    members: Vec<Member>,
+    types: List<Type>,
+    members: List<Member>,
 }
 
 impl Index<TypeId> for Types {

@@ -9,12 +9,12 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         Op::Load(Access { space: Space::Buffer, .. })
         | Op::Store(Access { space: Space::Buffer, .. })
         | Op::Atomic(Space::Buffer, _) => {
-            let descriptor = out.load_constant(Ty::Tuple(4), a, 0);
+            let descriptor = out.load_constant(Ty::tuple(4), a, 0);
             out.emit(inst.with_args([descriptor, b, c]))
         }
         Op::ImageLoad(dim) | Op::ImageStore(dim) | Op::ImageAtomic(dim, _) | Op::ImageSample(dim) => {
-            let descriptor = out.load_constant(Ty::Tuple(if dim == Dim::Buffer { 4 } else { 8 }), a, 0);
-            let last = if inst.op == Op::ImageSample(dim) { out.load_constant(Ty::Tuple(4), c, 0) } else { c };
+            let descriptor = out.load_constant(Ty::tuple(if dim == Dim::Buffer { 4 } else { 8 }), a, 0);
+            let last = if inst.op == Op::ImageSample(dim) { out.load_constant(Ty::tuple(4), c, 0) } else { c };
             out.emit(inst.with_args([descriptor, b, last]))
         }
         Op::Input(Input::LocalIndex) => {

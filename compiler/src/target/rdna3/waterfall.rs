@@ -58,7 +58,7 @@ pub fn run(mut pass: Pass) -> bool {
 fn scalars(out: &mut Builder, value: Value) -> Values {
     match out.ty(value) {
         Ty::Void => Values::new(),
-        Ty::Tuple(count) => (0..count.into()).map(|dword| out.extract(Ty::B32, value, dword)).collect(),
+        Ty::Tuple(count) => (0..count as u32).map(|dword| out.extract(Ty::B32, value, dword)).collect(),
         _ => Values::from_slice(&[value]),
     }
 }

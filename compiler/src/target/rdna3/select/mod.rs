@@ -25,6 +25,7 @@ use super::operand::{OFF, Source};
 use crate::ir::{Body, Info, Inst, Op, Ty, Value};
 use crate::machine::{File, Function, Opcode, Operand, Role};
 use crate::passes::reset;
+use crate::support::List;
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 
@@ -36,7 +37,7 @@ pub use subgroup::{ROW_SHIFT_RIGHT, ROW_XOR, WHOLE_WAVE_REGISTERS};
 pub struct Tables {
     /// By value: where it is.
     homes: Vec<Operand>,
-    uses: Vec<u32>,
+    uses: List<u32>,
     halves: halves::Halves,
     regions: Vec<control::Region>,
     /// Scalars that this block has already copied to a VGPR.

@@ -27,6 +27,7 @@ use super::shape::{Shape, Shapes};
 use super::workspace;
 use crate::ir::{Body, Info, Inst, Op, Ty, Value};
 use crate::machine::{self, File, Opcode, Operand};
+use crate::support::List;
 use control::{Loop, Region};
 use mask::Mask;
 use std::collections::HashMap;
@@ -64,13 +65,13 @@ pub struct Buffers {
     /// By value: where its forms start in `held`.
     first_held: Vec<u32>,
     held: Vec<Held>,
-    uses: Vec<u32>,
+    uses: List<u32>,
     /// By scope: whether it is still open. Scope 0 always is.
     open_scopes: Vec<bool>,
     /// Instructions that belong before an earlier one.
     deferred: Vec<(u32, machine::Inst<Instr>)>,
     /// Where `prune` collects what stays.
-    kept: Vec<machine::Inst<Instr>>,
+    kept: List<machine::Inst<Instr>>,
     /// Units that a loop carries round.
     carried: Vec<u32>,
     /// By the address of a descriptor that is the same for the whole dispatch: the buffer's
@@ -221,7 +222,7 @@ impl Selector<'_> {
         let count = match self.body[value].ty {
             Ty::Void => 0,
             Ty::B64 => 6,
-            Ty::Tuple(dwords) => 2 * usize::from(dwords),
+            Ty::Tuple(dwords) => 2 * dwords as usize,
             _ => 4,
         };
         let first = self.buffers.held.len();

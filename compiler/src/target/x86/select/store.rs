@@ -54,7 +54,7 @@ impl Selector<'_> {
             _ if body.ty(value) == Ty::B64 => self.halves(value).into_iter().collect(),
             _ if let Ty::Tuple(count) = body.ty(value) => {
                 let first = self.buffers.first_held[value.index()] as usize;
-                (0..usize::from(count)).map(|n| self.buffers.held[first + 2 * n + 1].operand).collect()
+                (0..count as usize).map(|n| self.buffers.held[first + 2 * n + 1].operand).collect()
             }
             _ => [self.vector(value)].into_iter().collect(),
         }

@@ -243,10 +243,7 @@ impl Shapes {
             Op::Input(input) => return self.of_input(info, input),
             Op::Load(access) if access.space == Space::Scratch => return Shape::VARYING,
             Op::Load(_) if uniform => {
-                return Shape {
-                    invariant: inst.args[1].is_constant() && inst.is_argument_load(body),
-                    ..Shape::UNIFORM
-                };
+                return Shape { invariant: inst.is_speculable(), ..Shape::UNIFORM };
             }
             Op::Load(_) => return if patterns == 0 { Shape::UNIFORM.at_most(kind) } else { Shape::VARYING },
             Op::Ballot => return Shape::UNIFORM,
