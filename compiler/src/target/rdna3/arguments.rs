@@ -79,22 +79,7 @@ impl Inputs {
 
     pub fn of_embedder(arguments: &Arguments, wave_size: u32) -> Result<Self> {
         let invalid = |message: &str| Error::new(ErrorKind::InvalidRequest, message);
-        let width = |narrow: bool| if narrow { 1 } else { 2 };
-        let span = |place: Place, dwords: u32| match place {
-            Place::Sgpr(sgpr) => u32::from(sgpr) + dwords,
-            Place::Memory(memory) => u32::from(memory.sgpr) + width(memory.narrow),
-        };
-        let pointers = arguments.push_constants.iter().chain(&arguments.dynamic_descriptors);
-        let mut ends = (arguments.sets.iter().flatten().map(|set| span(set.place, width(set.narrow))))
-            .chain(pointers.map(|&memory| span(Place::Memory(memory), 0)))
-            .chain(arguments.group_counts.map(|place| span(place, 3)))
-            .chain(arguments.inline_push_constants.iter().map(|inline| u32::from(inline.sgpr) + 1));
-        if arguments.user_sgprs > MAX_USER_SGPRS {
-            return Err(invalid("the layout has more than 16 user SGPRs"));
-        }
-        if ends.any(|end| end > arguments.user_sgprs.into()) {
-            return Err(invalid("the layout places an input past its user SGPRs"));
-        }
+        check_places(arguments).map_err(invalid)?;
         let mut inline_push_constants = [None; PUSH_DWORDS];
         for inline in &arguments.inline_push_constants {
             let entry = inline_push_constants.get_mut(usize::from(inline.dword));
@@ -118,4 +103,42 @@ impl Inputs {
             root_copies: Vec::new(),
         })
     }
+}
+
+/// What a user SGPR holds. Several inputs may lie behind one pointer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Content {
+    Pointer { first: u8, narrow: bool },
+    Input(usize),
+}
+
+fn check_places(arguments: &Arguments) -> std::result::Result<(), &'static str> {
+    if arguments.user_sgprs > MAX_USER_SGPRS {
+        return Err("the layout has more than 16 user SGPRs");
+    }
+    let width = |narrow: bool| if narrow { 1 } else { 2 };
+    let pointers = arguments.push_constants.iter().chain(&arguments.dynamic_descriptors);
+    let places = (arguments.sets.iter().flatten().map(|set| (set.place, width(set.narrow))))
+        .chain(pointers.map(|&memory| (Place::Memory(memory), 0)))
+        .chain(arguments.group_counts.map(|place| (place, 3)))
+        .chain(arguments.inline_push_constants.iter().map(|inline| (Place::Sgpr(inline.sgpr), 1)));
+    let mut contents = vec![None; arguments.user_sgprs.into()];
+    for (index, (place, dwords)) in places.enumerate() {
+        let (first, count, content) = match place {
+            Place::Sgpr(first) => (first, dwords, Content::Input(index)),
+            Place::Memory(memory) if !memory.offset.is_multiple_of(4) => {
+                return Err("the layout places an input at an offset that is not a multiple of 4");
+            }
+            Place::Memory(Memory { sgpr, narrow, .. }) => {
+                (sgpr, width(narrow), Content::Pointer { first: sgpr, narrow })
+            }
+        };
+        let taken = contents.get_mut(usize::from(first)..usize::from(first) + count);
+        for held in taken.ok_or("the layout places an input past its user SGPRs")? {
+            if *held.get_or_insert(content) != content {
+                return Err("the layout places two inputs in one SGPR");
+            }
+        }
+    }
+    Ok(())
 }

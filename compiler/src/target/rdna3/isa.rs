@@ -85,6 +85,8 @@ instructions! {
         label 0,
         // The address of the constant tables.
         table_address 0 (SCC),
+        // An input for which the layout has no place; an error unless it is pruned.
+        absent 0,
         // Waits for the memory accesses that a release covers; `imm` is 1 if those go beyond LDS.
         release 0,
     }

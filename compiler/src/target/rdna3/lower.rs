@@ -49,17 +49,29 @@ fn keeping_denormals(out: &mut Builder, op: Op, value: Value) -> Option<Value> {
     let (times, plus, scale) = (Op::FMul(F32), Op::FAdd(F32), f64::from(1 << 24));
     let (before, after) = match op {
         _ if out.info.denormals[F32 as usize] != Denormals::Preserve => return None,
+        Op::Rcp(F32) => {
+            let factor = divisor_scale(out, F32, value);
+            let scaled = out.op_with(times, &[value, factor], Flags::EXACT);
+            let reciprocal = out.op_with(op, &[scaled], Flags::EXACT);
+            return Some(out.op_with(times, &[reciprocal, factor], Flags::EXACT));
+        }
+        Op::Sin(F32) => {
+            let is_tiny = magnitude_is(out, F32, value, Relation::LT, f64::from(f32::MIN_POSITIVE) * scale);
+            let sine = out.op_with(op, &[value], Flags::EXACT);
+            return Some(out.select(is_tiny, value, sine));
+        }
         Op::Sqrt(F32) => ((times, scale), (times, 1.0 / 4096.0)),
         Op::Rsq(F32) => ((times, scale), (times, 4096.0)),
-        Op::Rcp(F32) => ((times, scale), (times, scale)),
         Op::Log2(F32) => ((times, scale), (plus, -24.0)),
         Op::Exp2(F32) => ((plus, 24.0), (times, 1.0 / scale)),
         _ => return None,
     };
-    let (tested, limit) =
-        if op == Op::Exp2(F32) { (value, -126.0) } else { (out.op(Op::FAbs(F32), &[value]), f32::MIN_POSITIVE.into()) };
-    let limit = out.float(F32, limit);
-    let is_tiny = out.op(Op::FCmp(F32, Relation::LT), &[tested, limit]);
+    let is_tiny = if op == Op::Exp2(F32) {
+        let limit = out.float(F32, -126.0);
+        out.op(Op::FCmp(F32, Relation::LT), &[value, limit])
+    } else {
+        magnitude_is(out, F32, value, Relation::LT, f32::MIN_POSITIVE.into())
+    };
     let adjust = |out: &mut Builder, value: Value, (step, amount): (Op, f64)| {
         let amount = out.float(F32, amount);
         let adjusted = out.op_with(step, &[value, amount], Flags::EXACT);
@@ -70,16 +82,29 @@ fn keeping_denormals(out: &mut Builder, op: Op, value: Value) -> Option<Value> {
     Some(adjust(out, result, after))
 }
 
-/// Scales both operands of a division if the divisor is a denormal, whose reciprocal may overflow.
+fn magnitude_is(out: &mut Builder, float: Float, value: Value, relation: Relation, limit: f64) -> Value {
+    let operands = [out.op(Op::FAbs(float), &[value]), out.float(float, limit)];
+    out.op(Op::FCmp(float, relation), &operands)
+}
+
+/// The power of two that makes both a divisor and its reciprocal normal numbers.
+fn divisor_scale(out: &mut Builder, float: Float, divisor: Value) -> Value {
+    let (least_normal, precision) =
+        [(half::f16::MIN_POSITIVE.to_f64_const(), 11), (f32::MIN_POSITIVE.into(), 24), (f64::MIN_POSITIVE, 53)]
+            [float as usize];
+    let is_tiny = magnitude_is(out, float, divisor, Relation::LT, least_normal);
+    let is_huge = magnitude_is(out, float, divisor, Relation::GT, 1.0 / least_normal);
+    let [up, down, one] = [(1u64 << precision) as f64, 0.25, 1.0].map(|number| out.float(float, number));
+    let unless_tiny = out.select(is_huge, down, one);
+    out.select(is_tiny, up, unless_tiny)
+}
+
+/// A division multiplies by a reciprocal, which overflows for a denormal and may be one itself.
 fn with_normal_divisor(out: &mut Builder, float: Float, operands: [Value; 2]) -> [Value; 2] {
-    if float != Float::F32 || out.info.denormals[float as usize] != Denormals::Preserve {
+    if out.info.denormals[float as usize] != Denormals::Preserve {
         return operands;
     }
-    let [limit, scale, one] =
-        [f32::MIN_POSITIVE.into(), f64::from(1 << 24), 1.0].map(|number| out.float(float, number));
-    let magnitude = out.op(Op::FAbs(float), &[operands[1]]);
-    let is_tiny = out.op(Op::FCmp(float, Relation::LT), &[magnitude, limit]);
-    let factor = out.select(is_tiny, scale, one);
+    let factor = divisor_scale(out, float, operands[1]);
     operands.map(|operand| out.op_with(Op::FMul(float), &[operand, factor], Flags::EXACT))
 }
 
@@ -99,6 +124,7 @@ fn unless_nan(out: &mut Builder, refined: Value, estimate: Value) -> Value {
 
 /// The hardware's double reciprocal has only a float's precision.
 fn divide(out: &mut Builder, dividend: Value, divisor: Value) -> Value {
+    let [dividend, divisor] = with_normal_divisor(out, Float::F64, [dividend, divisor]);
     let (one, estimate) = (out.float(Float::F64, 1.0), out.op(Op::Rcp(Float::F64), &[divisor]));
     let error = residual(out, divisor, estimate, one);
     let reciprocal = out.op(Op::Fma(Float::F64), &[error, estimate, estimate]);

@@ -71,7 +71,7 @@ impl Backend {
             workgroup_size: info.workgroup_size,
             shared_bytes: info.shared_bytes,
             scratch_bytes,
-            rsrc: resources::program_registers(info, &inputs, vgprs, scratch_bytes, code_size as u32),
+            rsrc: resources::program_registers(info, &inputs, vgprs, scratch_bytes, code_size as u32)?,
             root_copies: inputs.root_copies,
             workspace_bytes: 0,
         };
@@ -89,12 +89,12 @@ impl Backend {
             resources::allocated_vgprs(info, vgprs).min(256),
             scalars.spilled,
             vectors.spilled,
-            (scratch_bytes * info.wave_size).next_multiple_of(256),
+            resources::allocated_scratch(info, scratch_bytes)?,
             resources::allocated_lds(info),
             resources::waves_per_simd(info, vgprs) * info.wave_size / 32,
         ];
         observer.pass_finished("encode", &Listing(&self.finisher.lines));
-        Ok(Binary { bytes, metadata, statistics: Statistics(statistics.map(u64::from)) })
+        Ok(Binary { bytes: bytes.into_vec(), metadata, statistics: Statistics(statistics.map(u64::from)) })
     }
 
     fn allocate(&mut self, info: &Info, options: &Options, first_spill_register: u32) -> Result<[Usage; 2]> {

@@ -1,7 +1,8 @@
 //! What a shader takes of the chip: register budgets, occupancy, and the program registers.
 
 use super::arguments::{Inputs, SYSTEM_SGPRS};
-use crate::ir::{Denormals, Float, Info};
+use crate::ir::{Denormals, Info};
+use crate::{Error, ErrorKind, Result};
 
 const WAVES_PER_SIMD: u32 = 16;
 const SIMDS_PER_WGP: u32 = 4;
@@ -11,6 +12,9 @@ const LDS_GRANULE: u32 = 1024;
 const VGPRS_PER_SIMD: u32 = 1536;
 const VGPR_GRANULE: u32 = 24;
 const MAX_VGPRS: u32 = 256;
+const SCRATCH_GRANULE: u32 = 256;
+/// A wave's share of scratch is a 15-bit count of granules.
+const MAX_SCRATCH: u32 = ((1 << 15) - 1) * SCRATCH_GRANULE;
 
 fn scale(info: &Info) -> u32 {
     info.wave_size / 32
@@ -30,6 +34,29 @@ pub fn allocated_lds(info: &Info) -> u32 {
     info.shared_bytes.next_multiple_of(LDS_GRANULE)
 }
 
+/// A wave's bytes of scratch memory.
+pub fn allocated_scratch(info: &Info, lane_bytes: u32) -> Result<u32> {
+    let limit = MAX_SCRATCH / info.wave_size;
+    if lane_bytes > limit {
+        let message = format!("an invocation needs {lane_bytes} bytes of private memory; the chip has {limit}");
+        return Err(Error::new(ErrorKind::LimitExceeded, message));
+    }
+    Ok((lane_bytes * info.wave_size).next_multiple_of(SCRATCH_GRANULE))
+}
+
+/// The FLOAT_MODE field. Unless the shader says otherwise, `f32` denormals are flushed: the
+/// transcendental unit flushes them in any mode, and a test for zero must agree with it.
+pub fn float_mode(info: &Info) -> Result<u32> {
+    const KEEP: u32 = 3;
+    let [half, single, double] = info.denormals;
+    let flushes_others = [half, double].contains(&Denormals::Flush);
+    if flushes_others && [half, double].contains(&Denormals::Preserve) {
+        let message = "16- and 64-bit floats share one denormal mode, so one cannot flush while the other preserves";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    Ok((KEEP * u32::from(single == Denormals::Preserve)) << 4 | (KEEP * u32::from(!flushes_others)) << 6)
+}
+
 pub fn waves_per_simd(info: &Info, vgprs: u32) -> u32 {
     let by_registers = VGPRS_PER_SIMD / scale(info) / allocated_vgprs(info, vgprs);
     let lds_per_wave = allocated_lds(info).div_ceil(info.waves()).max(1);
@@ -37,21 +64,25 @@ pub fn waves_per_simd(info: &Info, vgprs: u32) -> u32 {
 }
 
 /// COMPUTE_PGM_RSRC1 to 3.
-pub fn program_registers(info: &Info, inputs: &Inputs, vgprs: u32, scratch_bytes: u32, code_bytes: u32) -> [u32; 3] {
+pub fn program_registers(
+    info: &Info,
+    inputs: &Inputs,
+    vgprs: u32,
+    scratch_bytes: u32,
+    code_bytes: u32,
+) -> Result<[u32; 3]> {
     const DX10_CLAMP: u32 = 1 << 21;
     const WGP_MODE: u32 = 1 << 29;
     const MEM_ORDERED: u32 = 1 << 30;
-    const KEEP: u32 = 3;
-    let single_denormals = if info.denormals[Float::F32 as usize] == Denormals::Flush { 0 } else { KEEP };
     let first = vgprs.max(1).div_ceil(8 / scale(info)) - 1;
 
     let system_sgprs = ((1 << SYSTEM_SGPRS) - 1) << 7;
     let last_axis = info.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u32;
     let second = u32::from(scratch_bytes != 0) | u32::from(inputs.user_sgprs) << 1 | system_sgprs | last_axis << 11;
     let prefetched_lines = code_bytes.div_ceil(128).min(63);
-    [
-        first | single_denormals << 16 | KEEP << 18 | DX10_CLAMP | WGP_MODE | MEM_ORDERED,
+    Ok([
+        first | float_mode(info)? << 12 | DX10_CLAMP | WGP_MODE | MEM_ORDERED,
         second | (allocated_lds(info) / 512) << 15,
         prefetched_lines << 4,
-    ]
+    ])
 }

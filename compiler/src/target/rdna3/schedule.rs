@@ -4,8 +4,8 @@
 //! At each load, later loads of its kind move up to it together with the arithmetic that their
 //! addresses need, until the batch would hold too many registers.
 
+use crate::support::List;
 use crate::ir::{Access, Body, Flags, Inst, Op, Space, Value};
-use crate::passes::reset;
 
 /// How much arithmetic may move up for the sake of one load.
 const MAX_ADDRESS_INSTS: usize = 12;
@@ -42,16 +42,16 @@ impl Kind {
 
 #[derive(Default)]
 pub struct Schedule {
-    pub order: Vec<Value>,
-    placed: Vec<bool>,
-    batch: Vec<Value>,
-    needed: Vec<Value>,
+    pub order: List<Value>,
+    placed: List<bool>,
+    batch: List<Value>,
+    needed: List<Value>,
 }
 
 impl Schedule {
     pub fn run(&mut self, body: &Body, enabled: bool) {
         self.order.clear();
-        reset(&mut self.placed, body.len(), false);
+        self.placed.reset(body.len(), false);
         let mut at = Value::ROOT;
         while at < body.end() {
             match Kind::of(&body[at]).filter(|_| enabled) {

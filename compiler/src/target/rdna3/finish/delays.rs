@@ -2,6 +2,7 @@
 //! it runs another wave instead of stalling the ALU. It affects only speed.
 
 use super::{Line, REGISTERS, registers};
+use crate::support::List;
 use crate::target::rdna3::isa::Mnemonic::s_delay_alu;
 use crate::target::rdna3::isa::{TRANS, flag};
 
@@ -46,7 +47,7 @@ impl Delays {
     }
 
     #[inline]
-    pub fn before(&mut self, group: &[Line], lines: &mut Vec<Line>) {
+    pub fn before(&mut self, group: &[Line], lines: &mut List<Line>) {
         let op = group[0].op();
         self.time += 1;
         if !op.is_valu() && !op.is_salu() {
@@ -99,7 +100,7 @@ impl Delays {
         }
     }
 
-    fn announce(&mut self, code: u32, lines: &mut Vec<Line>) {
+    fn announce(&mut self, code: u32, lines: &mut List<Line>) {
         if let Some(open) = self.open.take() {
             let skip =
                 lines[open + 1..].iter().take(2 * MAX_SKIP + 2).filter(|line| !line.instr.has(flag::DUAL)).count();

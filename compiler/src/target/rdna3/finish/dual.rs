@@ -93,9 +93,10 @@ fn uses_other_banks(a: &Line, b: &Line) -> bool {
         .all(|(a, b)| !a.is_vgpr() || !b.is_vgpr() || (a.value ^ b.value) % 4 != 0)
 }
 
-/// The pair may read two scalars in all, of which one literal.
+/// Each half may read one scalar, be it an SGPR, VCC or a literal, and the pair has one literal.
 fn shares_scalars(a: &Line, b: &Line) -> bool {
-    let scalars = || a.sources().iter().chain(b.sources()).filter(|source| !source.is_vgpr() && !source.is_inline());
-    let mut literals = scalars().filter(|source| source.role == Role::Immediate).map(|source: &Operand| source.value);
-    scalars().count() <= 2 && literals.next().is_none_or(|first| literals.all(|other| other == first))
+    let is_scalar = |source: &&Operand| !source.is_vgpr() && !source.is_inline();
+    let literal = |line: &Line| line.sources().iter().copied().find(|source| source.role == Role::Immediate);
+    [a, b].iter().all(|line| line.sources().iter().filter(is_scalar).count() <= 1)
+        && literal(a).zip(literal(b)).is_none_or(|(first, second)| first.value == second.value)
 }

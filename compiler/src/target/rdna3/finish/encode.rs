@@ -1,9 +1,9 @@
 //! Lines to bytes.
 
 use super::{Line, dual, expand};
+use crate::support::List;
 use crate::ir::Relation;
 use crate::machine::{Operand, Role};
-use crate::passes::reset;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{CARRY_OUT, Format, Segment, flag};
 use crate::target::rdna3::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
@@ -24,8 +24,8 @@ pub fn size(line: &Line) -> u32 {
     4 * (words + u32::from(literal(line).is_some()))
 }
 
-pub fn place_labels(lines: &[Line], labels: usize, addresses: &mut Vec<u32>, size: impl Fn(&Line) -> u32) {
-    reset(addresses, labels, 0);
+pub fn place_labels(lines: &[Line], labels: usize, addresses: &mut List<u32>, size: impl Fn(&Line) -> u32) {
+    addresses.reset(labels, 0);
     lines.iter().fold(0, |address, line| {
         if line.op() == label {
             addresses[line.instr.imm as usize] = address;
@@ -40,11 +40,11 @@ fn literal(line: &Line) -> Option<u32> {
 }
 
 /// Returns the padded code and its size before padding. Distances are written back to `lines`.
-pub fn run(lines: &mut [Line], labels: usize, addresses: &mut Vec<u32>) -> (Vec<u8>, usize) {
-    reset(addresses, labels, 0);
-    let mut words: Vec<u32> = Vec::with_capacity(lines.len() * 2 + CACHE_LINE);
+pub fn run(lines: &mut [Line], labels: usize, addresses: &mut List<u32>) -> (List<u8>, usize) {
+    addresses.reset(labels, 0);
+    let mut words: List<u32> = List::with_capacity(lines.len() * 2 + CACHE_LINE);
     // Each line that names a label, with the word to patch and the word that it counts from.
-    let mut patches = Vec::new();
+    let mut patches = List::new();
     let (mut index, mut program_counter) = (0, 0);
     while let Some(line) = lines.get(index) {
         if line.instr.has(flag::DUAL) {
@@ -80,7 +80,9 @@ pub fn run(lines: &mut [Line], labels: usize, addresses: &mut Vec<u32>) -> (Vec<
             line.operands[2].value = words[word];
         }
     }
-    (words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened(), size)
+    let mut bytes = List::filled(4 * words.len(), 0);
+ bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+ (bytes, size)
 }
 
 /// An operand in a nine-bit source field.
@@ -109,7 +111,7 @@ fn sopp(code: u32, field: u32) -> u32 {
     0xbf80_0000 | code << 16 | field
 }
 
-fn encode(line: &Line, words: &mut Vec<u32>) {
+fn encode(line: &Line, words: &mut List<u32>) {
     let (instr, [a, b, c, ..]) = (line.instr, line.operands);
     let code = u32::from(instr.op.describe().code);
     match instr.op.format() {
@@ -132,7 +134,7 @@ fn encode(line: &Line, words: &mut Vec<u32>) {
     }
 }
 
-fn encode_valu(line: &Line, mut code: u32, words: &mut Vec<u32>) {
+fn encode_valu(line: &Line, mut code: u32, words: &mut List<u32>) {
     let (instr, format, result, sources) = (line.instr, line.op().format(), line.operands[0].value, line.sources());
     if format == Format::Vopc {
         code += instr.imm + if result == EXEC { 0x80 } else { 0 };
@@ -171,7 +173,7 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut Vec<u32>) {
     });
 }
 
-fn encode_dual(halves: [&Line; 2], words: &mut Vec<u32>) {
+fn encode_dual(halves: [&Line; 2], words: &mut List<u32>) {
     let [x, y] = halves
         .map(|line| (dual::opcode(line.op()).unwrap_or(0), vgpr(line.operands[2]) << 9 | source(line.operands[1])));
     words.push(0xc800_0000 | x.0 << 22 | y.0 << 17 | x.1);
@@ -191,8 +193,9 @@ fn encode_memory(line: &Line, code: u32) -> [u32; 2] {
         }
         (Format::Ds, _) => [0xd800_0000 | first | instr.imm, separate | vgpr(extra) << 16],
         (Format::Mimg, _) => {
-            let sampler = if extra == OFF { 0 } else { extra.value >> 2 << 26 };
-            [0xf000_0000 | first | (instr.imm & 0xf) << 8 | instr.imm >> 4 << 2, shared | sampler]
+            // Without a sampler, coordinates count texels.
+            let (sampler, unnormalized) = if extra == OFF { (0, 1 << 7) } else { (extra.value >> 2 << 26, 0) };
+            [0xf000_0000 | first | unnormalized | (instr.imm & 0xf) << 8 | instr.imm >> 4 << 2, shared | sampler]
         }
         _ if resource == OFF && instr.segment == Segment::Buffer => [0xe000_0000 | first, 0],
         (_, Segment::Buffer) => {

@@ -1,6 +1,7 @@
 //! Turns copies, spills and pseudo-instructions into real ones.
 
 use super::{Line, shorten};
+use crate::support::List;
 use crate::machine::{File, Function, Opcode, Operand, Role};
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Instr, Segment, flag};
@@ -19,7 +20,7 @@ pub struct Spills {
     pub first_byte: u32,
 }
 
-pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut Vec<Line>) {
+pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) {
     lines.clear();
     lines.reserve(code.insts.len() * 9 / 8 + code.blocks.len());
     for block in 0..code.blocks.len() {
@@ -40,7 +41,7 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut Vec<Line>) {
 }
 
 /// Puts a label's address in `pair`. `high` is the upper half of its distance.
-pub fn add_distance(lines: &mut Vec<Line>, pair: Operand, target: u32, high: Operand) {
+pub fn add_distance(lines: &mut List<Line>, pair: Operand, target: u32, high: Operand) {
     let halves = [pair.part(0, 1), pair.part(1, 1)];
     lines.push(Line::new(s_getpc_b64, &[pair]));
     lines.push(Line::new(
@@ -50,7 +51,7 @@ pub fn add_distance(lines: &mut Vec<Line>, pair: Operand, target: u32, high: Ope
     lines.push(Line::new(s_addc_u32, &[halves[1], halves[1], high]));
 }
 
-fn copy(lines: &mut Vec<Line>, spills: &Spills, scratch_page: &mut u32, to: Operand, from: Operand) {
+fn copy(lines: &mut List<Line>, spills: &Spills, scratch_page: &mut u32, to: Operand, from: Operand) {
     let count = u32::from(to.count);
     if to.is_vgpr() && (to.role == Role::Slot || from.role == Role::Slot) {
         return (0..count).step_by(4).for_each(|first| {
@@ -101,7 +102,7 @@ fn move_registers(spills: &Spills, to: Operand, from: Operand) -> Line {
 }
 
 /// `page` is the base that this block has last set for far slots.
-fn move_through_scratch(lines: &mut Vec<Line>, spills: &Spills, page: &mut u32, to: Operand, from: Operand) {
+fn move_through_scratch(lines: &mut List<Line>, spills: &Spills, page: &mut u32, to: Operand, from: Operand) {
     let (op, slot, result, data) = match to.role {
         Role::Slot => (vector_store(to.count * 4), to, OFF, from),
         _ => (vector_load(to.count * 4), from, to, OFF),

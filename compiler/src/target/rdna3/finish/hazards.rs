@@ -5,6 +5,7 @@
 //! - Mask write (wave64): an SGPR that a VALU has read as a lane mask is overwritten.
 
 use super::{Line, meet, registers};
+use crate::support::List;
 use crate::machine::Operand;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Format, Instr, MASK_IN, Segment, TRANS, flag};
@@ -51,7 +52,7 @@ pub struct Hazards(SmallVec<[Write; 4]>);
 impl Hazards {
     /// Returns whether it added a fix.
     #[inline]
-    pub fn before(&mut self, group: &[Line], wave_size: u32, lines: &mut Vec<Line>) -> bool {
+    pub fn before(&mut self, group: &[Line], wave_size: u32, lines: &mut List<Line>) -> bool {
         let line = &group[0];
         if !line.op().is_valu() {
             if line.op().is_vmem() || line.op().format() == Format::Ds {
@@ -87,7 +88,7 @@ impl Hazards {
         needs_fix
     }
 
-    pub fn drain(&mut self, lines: &mut Vec<Line>) {
+    pub fn drain(&mut self, lines: &mut List<Line>) {
         if !self.0.is_empty() {
             self.0.clear();
             lines.push(AFTER_ALL_VALU);

@@ -2,7 +2,7 @@
 //! branches that cannot reach.
 
 use super::{Line, encode, expand, hazards};
-use crate::passes::reset;
+use crate::support::List;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::operand::{EXEC, SPARE_PAIR, Source, constant, scalar};
 
@@ -11,11 +11,11 @@ const REACH: u32 = 128 * 1024 - 8;
 const GROWTH: u32 = 32;
 const MAX_LINE_BYTES: u32 = 12;
 
-pub fn tidy(lines: &mut Vec<Line>, blocks: usize, table: &mut Vec<u32>) {
+pub fn tidy(lines: &mut List<Line>, blocks: usize, table: &mut List<u32>) {
     drop_unused_labels(lines, blocks, table);
     // Walking backwards, what stays gathers from `kept` on. `next` is its first instruction, and
     // `table` has by label the instruction that it marks.
-    reset(table, blocks, u32::MAX);
+    table.reset(blocks, u32::MAX);
     let (mut kept, mut next, mut changed) = (lines.len(), lines.len(), false);
     for at in (0..lines.len()).rev() {
         let op = lines[at].op();
@@ -87,8 +87,8 @@ fn undoes(line: &Line, save: &Line) -> bool {
 }
 
 /// Also drops what no branch leads to after an unconditional one.
-fn drop_unused_labels(lines: &mut Vec<Line>, blocks: usize, uses: &mut Vec<u32>) {
-    reset(uses, blocks, 0);
+fn drop_unused_labels(lines: &mut List<Line>, blocks: usize, uses: &mut List<u32>) {
+    uses.reset(blocks, 0);
     lines.iter().filter(|line| line.op().is_branch()).for_each(|line| uses[line.instr.imm as usize] += 1);
     let mut reachable = true;
     lines.retain(|line| {
@@ -106,7 +106,7 @@ fn drop_unused_labels(lines: &mut Vec<Line>, blocks: usize, uses: &mut Vec<u32>)
 }
 
 /// Returns how many labels there are now. `old` is only a buffer.
-pub fn lengthen([lines, old]: [&mut Vec<Line>; 2], blocks: usize, wave_size: u32, addresses: &mut Vec<u32>) -> usize {
+pub fn lengthen([lines, old]: [&mut List<Line>; 2], blocks: usize, wave_size: u32, addresses: &mut List<u32>) -> usize {
     let count = lines.len() as u32;
     let is_within_reach = |branches: u32| branches == 0 || count * MAX_LINE_BYTES + branches * GROWTH < REACH;
     if is_within_reach(count) || is_within_reach(lines.iter().filter(|line| line.op().is_branch()).count() as u32) {

@@ -169,9 +169,10 @@ fn memory(line: &Line) -> String {
         (Format::Mimg, _) => {
             let dimension = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"][instr.imm as usize >> 4];
             format!(
-                "{name} {} dmask:{:#x} dim:SQ_RSRC_IMG_{dimension}",
+                "{name} {} dmask:{:#x} dim:SQ_RSRC_IMG_{dimension}{}",
                 present(&[result, data, address, resource, extra]),
-                instr.imm & 15
+                instr.imm & 15,
+                if extra == OFF { " unorm" } else { "" }
             )
         }
         (_, Segment::Buffer) if resource == OFF => format!("buffer_{name}"),

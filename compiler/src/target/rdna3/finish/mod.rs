@@ -13,6 +13,7 @@ mod waits;
 
 use super::isa::{Instr, Mnemonic, WRITES_EXEC};
 use super::operand::{EXEC, OFF, Source};
+use crate::support::List;
 use crate::machine::{Function, Operand};
 use std::ops::Range;
 
@@ -81,14 +82,14 @@ fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
 
 #[derive(Default)]
 pub struct Finisher {
-    pub lines: Vec<Line>,
-    spare: Vec<Line>,
-    labels: Vec<u32>,
+    pub lines: List<Line>,
+    spare: List<Line>,
+    labels: List<u32>,
 }
 
 impl Finisher {
     /// Returns the code, padded, and its size without the padding. The tables are to follow it.
-    pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, wave_size: u32) -> (Vec<u8>, usize) {
+    pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, wave_size: u32) -> (List<u8>, usize) {
         let Self { lines, spare, labels } = self;
         let blocks = code.blocks.len();
         expand::run(code, spills, lines);

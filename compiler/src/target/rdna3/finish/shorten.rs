@@ -1,6 +1,7 @@
 //! Gives vector instructions their four-byte encoding where the registers allow it.
 
 use super::Line;
+use crate::support::List;
 use crate::ir::Relation;
 use crate::machine::{Operand, Role};
 use crate::target::rdna3::isa::Mnemonic::*;
@@ -9,7 +10,7 @@ use crate::target::rdna3::operand::{EXEC, HIGH, NEG, Source, VCC};
 
 /// Adds `line`, in its shortest form.
 #[inline(always)]
-pub fn push_short(lines: &mut Vec<Line>, line: Line) {
+pub fn push_short(lines: &mut List<Line>, line: Line) {
     let may_shrink = matches!(line.op().format(), Format::Vop1 | Format::Vop2 | Format::Vopc)
         || matches!(line.op(), v_fma_f32 | v_fma_f16);
     let added = lines.push_mut(line);

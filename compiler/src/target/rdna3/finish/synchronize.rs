@@ -8,6 +8,7 @@ use super::Line;
 use super::delays::Delays;
 use super::hazards::{Hazards, MaskReads};
 use super::waits::Waits;
+use crate::support::List;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Format, Segment, flag};
 use crate::target::rdna3::operand::OFF;
@@ -30,11 +31,11 @@ impl Outstanding {
     }
 }
 
-pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut Vec<Line>) {
+pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut List<Line>) {
     lines.clear();
     lines.reserve(2 * old.len());
     // By label: whether it has been passed, and whether a later branch goes back to it.
-    let mut labels = vec![(false, false); blocks];
+    let mut labels = List::filled(blocks, (false, false));
     let mut all_mask_reads = MaskReads::default();
     for line in old {
         match line.op() {
@@ -108,7 +109,7 @@ fn clause_kind(line: &Line) -> Option<(Format, Segment)> {
 }
 
 /// Takes the last line into the run of loads at `clause`, or starts another.
-fn extend_clause(clause: &mut std::ops::Range<usize>, lines: &mut Vec<Line>) {
+fn extend_clause(clause: &mut std::ops::Range<usize>, lines: &mut List<Line>) {
     let last = lines.len() - 1;
     let Some(kind) = clause_kind(&lines[last]) else { return };
     if clause.end != last

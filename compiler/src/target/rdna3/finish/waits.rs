@@ -1,6 +1,7 @@
 //! Waits for a load just before its register is next touched, and no harder than that needs.
 
 use super::{Line, REGISTERS, meet, registers};
+use crate::support::List;
 use crate::target::rdna3::isa::Format;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::operand::{NULL, OFF, scalar};
@@ -43,7 +44,7 @@ impl Waits {
     }
 
     #[inline]
-    pub fn before(&mut self, group: &[Line], lines: &mut Vec<Line>) {
+    pub fn before(&mut self, group: &[Line], lines: &mut List<Line>) {
         if self.pending.is_empty() {
             return;
         }
@@ -86,7 +87,7 @@ impl Waits {
     }
 
     #[inline]
-    fn wait(&mut self, counts: [u32; 2], lines: &mut Vec<Line>) {
+    fn wait(&mut self, counts: [u32; 2], lines: &mut List<Line>) {
         if counts == [NO_WAIT; 2] {
             return;
         }
@@ -107,12 +108,12 @@ impl Waits {
     }
 
     /// Waits for every load.
-    pub fn drain(&mut self, lines: &mut Vec<Line>) {
+    pub fn drain(&mut self, lines: &mut List<Line>) {
         self.wait([VM, LGKM].map(|counter| self.count_to_finish(counter, false)), lines);
     }
 
     /// Waits for every access to LDS and, with `all_memory`, for every other too.
-    pub fn release(&mut self, all_memory: bool, lines: &mut Vec<Line>) {
+    pub fn release(&mut self, all_memory: bool, lines: &mut List<Line>) {
         let memory = if all_memory { self.count_to_finish(VM, false) } else { NO_WAIT };
         self.wait([memory, self.count_to_finish(LGKM, self.stores[LGKM])], lines);
         if all_memory && std::mem::take(&mut self.stores[VM]) {

@@ -278,7 +278,7 @@ impl Selector<'_> {
             if self.home(phi) == OFF {
                 self.new_phi(phi, if packed.is_some() { File::Vector } else { self.file_for(phi, arg) });
             }
-            if packed.is_some() && !(arg.is_undefined() && args[n + 1].is_undefined()) {
+            if packed.is_some() {
                 pairs.push((self.home(phi), self.pack_halves([arg, args[n + 1]])));
             } else if arg.is_constant() {
                 constants.push((phi, arg));

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use super::integer::{fit_together, fused};
-use crate::ir::{Flags, Float, Inst, Op, Ty, Value, eval};
+use crate::ir::{Denormals, Flags, Float, Inst, Op, Ty, Value, eval};
 use crate::machine::{File, Operand, Role};
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Mnemonic, flag};
@@ -195,8 +195,14 @@ impl Selector<'_> {
         self.valu(plain(inst.op), inst.ty.dwords(), &[source])
     }
 
-    /// For users that take no modifiers.
+    /// For users that take no modifiers. Only a float instruction flushes a denormal.
     fn change_sign(&mut self, inst: &Inst, float: Float) -> Operand {
+        if self.info.denormals[float as usize] == Denormals::Flush {
+            let source = self.float_source(inst.args[0], float);
+            let modifiers =
+                if inst.op == Op::FNeg(float) { source.modifiers ^ NEG } else { source.modifiers & HIGH | ABS };
+            return self.valu(plain(Op::FMax(float)), inst.ty.dwords(), &[Operand { modifiers, ..source }; 2]);
+        }
         let top = inst.ty.dwords() - 1;
         let sign = (float.sign_bit() >> (32 * top)) as u32;
         let (op, mask) = if inst.op == Op::FNeg(float) { (Op::Xor, sign) } else { (Op::And, !sign) };

@@ -4,8 +4,8 @@
 //! operations pair if they are alike and draw on the same dwords; their results are then a dword
 //! too, and pairing spreads. Neighbouring phis pair if all their inputs do.
 
+use crate::support::List;
 use crate::ir::{Body, Float, Op, Value};
-use crate::passes::reset;
 
 /// How many unpaired operations are remembered.
 const WINDOW: usize = 16;
@@ -32,12 +32,12 @@ impl Half {
 #[derive(Default)]
 pub struct Halves {
     /// By value: the other of its pair. The earlier one is the low half. Empty if nothing pairs.
-    partner: Vec<Value>,
+    partner: List<Value>,
     /// By value: whether it is a phi that may take part, or another `f16`.
-    is_half: Vec<bool>,
+    is_half: List<bool>,
     /// By value: how many of its users read only its low 16 bits.
-    half_uses: Vec<u32>,
-    waiting: Vec<(Op, [Half; 3], Value)>,
+    half_uses: List<u32>,
+    waiting: List<(Op, [Half; 3], Value)>,
 }
 
 fn is_packable(op: Op) -> bool {
@@ -117,11 +117,11 @@ impl Halves {
 
     /// A phi's upper bits mean nothing if an input is an `f16`, or if only `f16` operations read it.
     fn mark_halves(&mut self, body: &Body, uses: &[u32]) {
-        reset(&mut self.half_uses, body.len(), 0);
+        self.half_uses.reset(body.len(), 0);
         for (_, inst) in body.iter().filter(|(_, inst)| inst.op.float_operands() == Some(Float::F16)) {
             inst.args.iter().filter(|arg| !arg.is_constant()).for_each(|arg| self.half_uses[arg.index()] += 1);
         }
-        reset(&mut self.is_half, body.len(), false);
+        self.is_half.reset(body.len(), false);
         for (at, inst) in body.iter() {
             let (marker, args) = match inst.op {
                 Op::Break => (body[inst.link()].link(), body.break_parts(inst).1),
@@ -145,7 +145,7 @@ impl Halves {
 
     /// Returns whether every pair of phis turned out to get pairs.
     fn pair_all(&mut self, body: &Body, with_phis: bool) -> bool {
-        reset(&mut self.partner, body.len(), Value::NONE);
+        self.partner.reset(body.len(), Value::NONE);
         for (at, inst) in body.iter() {
             if is_packable(inst.op) {
                 let operands = self.operands(body, at);

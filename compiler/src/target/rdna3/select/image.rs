@@ -9,6 +9,8 @@ use crate::target::rdna3::isa::{Instr, Mnemonic, flag};
 use crate::target::rdna3::operand::{OFF, constant};
 
 const ALL_COMPONENTS: u32 = 0xf;
+/// In a sampler's first dword.
+const TRUNC_COORD: u32 = 1 << 27;
 
 fn image_atomic(atomic: Atomic) -> Mnemonic {
     match atomic {
@@ -69,7 +71,12 @@ impl Selector<'_> {
             image_gather4_c_lz_o,
         ];
         let op = FORMS[(inst.imm & (sample::OFFSET | sample::COMPARE | sample::GATHER)) as usize];
-        let (texel, sampler) = (self.code.register(File::Vector, 4), self.in_sgprs(inst.args[2]));
+        let texel = self.code.register(File::Vector, 4);
+        let sampler = if inst.imm & sample::GATHER != 0 {
+            self.gather_sampler(inst.args[2])
+        } else {
+            self.in_sgprs(inst.args[2])
+        };
         let (components, filled) = match (inst.imm & sample::GATHER != 0, inst.imm & sample::COMPARE != 0) {
             (true, compare) => (if compare { 1 } else { 1 << (inst.imm >> sample::COMPONENT_SHIFT & 3) }, 4),
             (false, true) => (1, 1),
@@ -80,6 +87,18 @@ impl Selector<'_> {
         }
         self.texel_access(op.with(components), inst, dim, [texel.part(0, filled), OFF, sampler]);
         texel
+    }
+
+    /// A gather picks its texels as a linear filter does, also with a sampler that rounds for a nearest one.
+    fn gather_sampler(&mut self, value: Value) -> Operand {
+        if let Some((_, cleared)) = self.gather_sampler.filter(|known| known.0 == value) {
+            return cleared;
+        }
+        let (sampler, cleared) = (self.in_sgprs(value), self.code.register(File::Scalar, 4));
+        self.salu_into(s_and_b32, cleared.part(0, 1), &[sampler.part(0, 1), constant(!TRUNC_COORD)]);
+        self.copy_units(cleared.part(1, 3), sampler.part(1, 3));
+        self.gather_sampler = Some((value, cleared));
+        cleared
     }
 
     /// `instr` comes with the components to move as its `imm`.

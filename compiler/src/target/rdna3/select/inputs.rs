@@ -3,12 +3,12 @@
 use super::Selector;
 use crate::ir::{Input, Op, Value};
 use crate::layout::{self, Memory};
-use crate::machine::{File, Operand, Place, Role};
+use crate::machine::{File, Opcode, Operand, Place, Role};
 use crate::target::rdna3::arguments::SYSTEM_SGPRS;
 use crate::target::rdna3::isa::Mnemonic::*;
-use crate::target::rdna3::isa::flag;
+use crate::target::rdna3::isa::{Instr, flag};
 use crate::target::rdna3::operand::{OFF, constant};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 
 /// The bits of TG_SIZE that hold a wave's index, as `s_bfe` wants them.
 const WAVE_INDEX_FIELD: u32 = 5 << 16 | 20;
@@ -44,7 +44,7 @@ impl Selector<'_> {
             Input::LaneId => self.lanes_below(self.mask_constant(true)),
             Input::GroupCount(axis) => match self.inputs.group_counts[usize::from(axis)] {
                 Some(place) => self.read_place(place, 1),
-                None => self.missing("the group counts"),
+                None => self.missing("the group counts", 1),
             },
             Input::SetAddress(set) => match self.inputs.sets.get(usize::from(set)).copied().flatten() {
                 Some(layout::SetAddress { place: layout::Place::Sgpr(sgpr), narrow }) => self.pointer(sgpr, narrow),
@@ -53,11 +53,9 @@ impl Selector<'_> {
                     let low = self.read_place(place, 1);
                     self.pair([low, Operand::immediate(self.inputs.address_high)])
                 }
-                None => self.missing(&format!("set {set}")),
+                None => self.missing(&format!("set {set}"), 2),
             },
             Input::TableAddress => self.salu(table_address, 2, &[]),
-            // Push constants may all be inline, so only a load that needs the pointer may fail.
-            Input::PushAddress if self.inputs.push_constants.is_none() => self.pair([Operand::immediate(0); 2]),
             Input::PushAddress | Input::DynamicAddress => {
                 let (pointer, offset) = self.argument_memory(input);
                 let address = self.code.register(File::Scalar, 2);
@@ -90,7 +88,7 @@ impl Selector<'_> {
         };
         match memory {
             Some(Memory { sgpr, narrow, offset }) => (self.pointer(sgpr, narrow), offset),
-            None => (self.missing(name), 0),
+            None => (self.missing(name, 2), 0),
         }
     }
 
@@ -143,9 +141,21 @@ impl Selector<'_> {
         pair
     }
 
-    fn missing(&mut self, what: &str) -> Operand {
-        let message = format!("the shader reads {what}, for which the layout has no place");
-        self.missing_input.get_or_insert_with(|| Error::new(ErrorKind::InvalidRequest, message));
-        self.pair([Operand::immediate(0); 2])
+    pub(super) fn missing(&mut self, what: &str, dwords: u32) -> Operand {
+        self.absent.push(what.into());
+        self.salu(absent.with(self.absent.len() as u32 - 1), dwords, &[])
+    }
+
+    /// Fails if the pruned code still reads an input that the wave is not given.
+    pub(super) fn check_inputs(&self) -> Result<()> {
+        let insts = if self.absent.is_empty() { &[] } else { &self.code.insts[..] };
+        insts.iter().try_for_each(|inst| match inst.opcode {
+            Opcode::Target(Instr { op: absent, imm, .. }) => {
+                let message =
+                    format!("the shader reads {}, for which the layout has no place", self.absent[imm as usize]);
+                Err(Error::new(ErrorKind::InvalidRequest, message))
+            }
+            _ => Ok(()),
+        })
     }
 }

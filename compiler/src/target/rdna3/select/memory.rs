@@ -1,7 +1,7 @@
-//! Loads, stores, atomics and fences, on every path that the machine has to memory.
+//! Loads, stores and atomics, on every path that the machine has to memory.
 
 use super::Selector;
-use crate::ir::{Access, Atomic, Fenced, Flags, Input, Inst, Op, Order, Scope, Space, Ty, Value};
+use crate::ir::{Access, Atomic, Flags, Input, Inst, Op, Space, Ty, Value};
 use crate::machine::{File, Operand, Role};
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Instr, Mnemonic, Segment, flag};
@@ -86,23 +86,11 @@ impl Selector<'_> {
                 }
             }
             Op::Atomic(space, atomic) => return self.atomic(at, inst, space, atomic),
-            // One wave's own accesses stay in order.
-            _ if self.info.waves() == 1 && !matches!(inst.op, Op::Fence(Scope::Device, ..)) => {}
-            Op::Barrier => self.emit(s_barrier, &[]),
-            Op::Fence(scope, order, fenced) if scope != Scope::Wave => self.fence(scope, order, fenced),
+            Op::Barrier => self.barrier(),
+            Op::Fence(scope, order, fenced) => self.fence(at, scope, order, fenced),
             _ => {}
         }
         OFF
-    }
-
-    fn fence(&mut self, scope: Scope, order: Order, fenced: Fenced) {
-        // An acquire must first have seen its own load return.
-        self.emit(release.with((fenced == Fenced::All).into()).flagged(flag::EFFECT), &[]);
-        if order != Order::Release && fenced == Fenced::All {
-            for op in [gl1_inv, gl0_inv].into_iter().skip(usize::from(scope == Scope::Workgroup)) {
-                self.emit(op.with(0).flagged(flag::EFFECT), &[OFF; 5]);
-            }
-        }
     }
 
     fn atomic(&mut self, at: Value, inst: &Inst, space: Space, atomic: Atomic) -> Operand {
@@ -173,13 +161,18 @@ impl Selector<'_> {
         if self.is_push_constant(inst) {
             let inline =
                 |selector: &Self, dword: u32| selector.inline_push_constant(inst.imm.saturating_add(4 * dword));
-            let mut absent = missing.clone().filter(|&dword| inline(self, dword).is_none());
-            missing = absent.next().map_or(0..0, |first| first..absent.next_back().unwrap_or(first) + 1);
+            let mut others = missing.clone().filter(|&dword| inline(self, dword).is_none());
+            missing = others.next().map_or(0..0, |first| first..others.next_back().unwrap_or(first) + 1);
             if missing.is_empty() && result.count == 1 {
                 return self.narrowed(inline(self, 0).unwrap_or(OFF), inst, access);
             }
+            // With no pointer, the dwords in a gap are an error only if something reads them.
+            if self.inputs.push_constants.is_none() {
+                missing = 0..0;
+            }
             for dword in (0..result.count.into()).filter(|dword| !missing.contains(dword)) {
-                self.code.copy(result.part(dword, 1), inline(self, dword).unwrap_or(OFF));
+                let source = inline(self, dword).unwrap_or_else(|| self.missing("the push constants", 1));
+                self.code.copy(result.part(dword, 1), source);
             }
         }
         if !missing.is_empty() {

@@ -8,6 +8,7 @@
 
 mod boolean;
 mod control;
+mod fence;
 mod float;
 mod halves;
 mod image;
@@ -22,11 +23,10 @@ mod subgroup;
 use super::arguments::Inputs;
 use super::isa::{Instr, Mnemonic, WRITES_SCC};
 use super::operand::{OFF, Source};
-use crate::ir::{Body, Info, Inst, Op, Ty, Value};
+use crate::Result;
+use crate::ir::{Body, Info, Inst, Op, Scope, Ty, Value};
 use crate::machine::{File, Function, Opcode, Operand, Role};
-use crate::passes::reset;
 use crate::support::List;
-use crate::{Error, Result};
 use std::collections::BTreeMap;
 
 pub use memory::{MAX_VECTOR_OFFSET, vector_load, vector_store};
@@ -36,22 +36,22 @@ pub use subgroup::{ROW_SHIFT_RIGHT, ROW_XOR, WHOLE_WAVE_REGISTERS};
 #[derive(Default)]
 pub struct Tables {
     /// By value: where it is.
-    homes: Vec<Operand>,
+    homes: List<Operand>,
     uses: List<u32>,
     halves: halves::Halves,
-    regions: Vec<control::Region>,
+    regions: List<control::Region>,
     /// Scalars that this block has already copied to a VGPR.
     vector_copies: Vec<(Operand, Operand)>,
     /// 64-bit constants that this block has already put in SGPRs.
-    wide_constants: Vec<(Value, Operand)>,
+    wide_constants: List<(Value, Operand)>,
     /// Halves that this block has already packed.
     packs: BTreeMap<[Value; 2], Operand>,
     /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
-    shared_pages: Vec<(Value, u32, Operand)>,
+    shared_pages: List<(Value, u32, Operand)>,
     /// By unit: whether anything reads it.
-    needed: Vec<bool>,
+    needed: List<bool>,
     /// Registers that are written in several places.
-    phis: Vec<Operand>,
+    phis: List<Operand>,
 }
 
 pub struct Selector<'a> {
@@ -71,7 +71,12 @@ pub struct Selector<'a> {
     block_start: Value,
     loop_depth: u32,
     uses_whole_wave: bool,
-    missing_input: Option<Error>,
+    /// The last sampler that this block has prepared for gathers.
+    gather_sampler: Option<(Value, Operand)>,
+    /// How far the shader's fences make it see; found at the first barrier.
+    fence_reach: Option<Scope>,
+    /// What each `absent` instruction stands for.
+    absent: List<String>,
 }
 
 /// Returns whether the code uses `WHOLE_WAVE_REGISTERS`.
@@ -84,7 +89,7 @@ pub fn run(
     code: &mut Function<Instr>,
 ) -> Result<bool> {
     code.clear();
-    reset(&mut tables.homes, body.len(), OFF);
+    tables.homes.reset(body.len(), OFF);
     body.count_uses(&mut tables.uses);
     tables.halves.find(body, &tables.uses);
     tables.regions.clear();
@@ -102,7 +107,9 @@ pub fn run(
         block_start: Value::ROOT,
         loop_depth: 0,
         uses_whole_wave: false,
-        missing_input: None,
+        gather_sampler: None,
+        fence_reach: None,
+        absent: List::new(),
     };
     selector.start_block(Value::ROOT);
     selector.enter();
@@ -112,7 +119,8 @@ pub fn run(
     }
     selector.emit(Mnemonic::s_endpgm, &[]);
     selector.prune();
-    selector.missing_input.map_or(Ok(selector.uses_whole_wave), Err)
+    selector.check_inputs()?;
+    Ok(selector.uses_whole_wave)
 }
 
 impl Selector<'_> {
@@ -216,6 +224,7 @@ impl Selector<'_> {
     fn start_block(&mut self, at: Value) -> u32 {
         self.scc = Value::NONE;
         self.block_start = at;
+        self.gather_sampler = None;
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
         self.tables.packs.clear();

@@ -2,7 +2,6 @@
 
 use super::Selector;
 use crate::machine::{File, Opcode, Operand};
-use crate::passes::reset;
 use crate::target::rdna3::isa::{Format, READS_SCC, WRITES_EXEC, WRITES_SCC, flag};
 use crate::target::rdna3::operand::NULL;
 use std::hint::select_unpredictable;
@@ -12,7 +11,7 @@ impl Selector<'_> {
         let (code, needed) = (&mut *self.code, &mut self.tables.needed);
         // A last entry takes the marks of what is no register, which spares a branch.
         let units = code.register_of.len();
-        reset(needed, units + 1, false);
+        needed.reset(units + 1, false);
         // A back edge writes these after their readers.
         self.tables.phis.iter().for_each(|phi| needed[phi.units()].fill(true));
         let mut scc_needed = false;

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use crate::ir::{Float, Ty, Value};
-use crate::machine::{File, Opcode, Operand, Role};
+use crate::machine::{File, Operand, Role};
 use crate::target::rdna3::isa::{CARRY_OUT, Instr, MASK_IN, Mnemonic, ONE_SCALAR};
 use crate::target::rdna3::operand::{self, EXEC, Source, constant};
 
@@ -105,10 +105,9 @@ impl Selector<'_> {
     }
 
     /// Writes a value to a register of either file. A copy to SGPRs takes the first lane's.
+    /// An undefined value is zero, so that no shader sees what another left in a register.
     pub(super) fn assign(&mut self, to: Operand, value: Value) {
-        if value.is_undefined() {
-            self.code.push(Opcode::Undefined, &[to.def()]);
-        } else if let Some(bits) = self.body.bits(value) {
+        if let Some(bits) = self.body.bits(value) {
             let bits = if self.body.ty(value) == Ty::Bool { bits.wrapping_neg() } else { bits };
             for dword in 0..to.count.into() {
                 self.code.copy(to.part(dword, 1), Operand::immediate((bits >> (32 * dword)) as u32));

@@ -117,7 +117,9 @@ impl Selector<'_> {
 
     fn scan(&mut self, value: Value, extent: Extent, combine: Combine, cluster: u32) -> Operand {
         let source = self.source(value);
-        let saved = self.all_lanes_on(source, combine.identity());
+        // Only negative zero leaves every sum as it is.
+        let keeps_signs = combine == Combine::FAdd && extent != Extent::Exclusive;
+        let saved = self.all_lanes_on(source, if keeps_signs { (-0f32).to_bits() } else { combine.identity() });
         if extent == Extent::Reduce {
             self.reduce(combine, cluster);
         } else {
