@@ -1,6 +1,6 @@
 //! What a compile produces.
 
-use crate::Target;
+use crate::{Stage, Target};
 
 /// Position-independent code, entered at its first byte, followed by its constant tables.
 ///
@@ -19,6 +19,7 @@ pub struct Binary {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Metadata {
     pub target: Target,
+    pub stage: Stage,
     pub entry: String,
     /// Bytes of code, padding included; the constant tables take the rest.
     pub code_bytes: u32,
@@ -29,12 +30,52 @@ pub struct Metadata {
     pub shared_bytes: u32,
     /// Private memory and spills, per lane.
     pub scratch_bytes: u32,
-    /// gfx1100: COMPUTE_PGM_RSRC1 to 3.
+    /// AMD: COMPUTE_PGM_RSRC1 to 3, or the stage's SPI_SHADER_PGM_RSRC1, 2 and 4.
     pub rsrc: [u32; 3],
-    /// gfx1100 with the root block: s2, s3 and on must hold the root dwords with these indices.
+    /// AMD, vertex and fragment: the other registers that a driver must program for this code.
+    pub registers: Vec<Register>,
+    /// A fragment shader must run for each sample.
+    pub per_sample: bool,
+    /// AMD with the root block: the user SGPRs after the pointers hold the root dwords with these indices.
     pub root_copies: Vec<u16>,
     /// x86-64: the memory that one thread needs to run a workgroup.
     pub workspace_bytes: u32,
+}
+
+impl Metadata {
+    /// The value for the register at `address`, if this code sets it.
+    pub fn register(&self, address: u32) -> Option<u32> {
+        self.registers.iter().find(|register| register.address == address).map(|register| register.value)
+    }
+}
+
+/// One of a GPU's context registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub struct Register {
+    /// In bytes, as AMD's register reference gives it.
+    pub address: u32,
+    pub value: u32,
+}
+
+impl Register {
+    pub const VGT_SHADER_STAGES_EN: u32 = 0x28b54;
+    pub const VGT_PRIMITIVEID_EN: u32 = 0x28a84;
+    pub const SPI_VS_OUT_CONFIG: u32 = 0x286c4;
+    pub const SPI_SHADER_IDX_FORMAT: u32 = 0x28708;
+    pub const SPI_SHADER_POS_FORMAT: u32 = 0x2870c;
+    pub const PA_CL_VS_OUT_CNTL: u32 = 0x2881c;
+
+    pub const SPI_PS_INPUT_ENA: u32 = 0x286cc;
+    pub const SPI_PS_INPUT_ADDR: u32 = 0x286d0;
+    pub const SPI_PS_IN_CONTROL: u32 = 0x286d8;
+    pub const SPI_BARYC_CNTL: u32 = 0x286e0;
+    pub const SPI_SHADER_Z_FORMAT: u32 = 0x28710;
+    pub const SPI_SHADER_COL_FORMAT: u32 = 0x28714;
+    pub const CB_SHADER_MASK: u32 = 0x2823c;
+    pub const DB_SHADER_CONTROL: u32 = 0x2880c;
+    /// The first of 32, one for each input.
+    pub const SPI_PS_INPUT_CNTL_0: u32 = 0x28644;
 }
 
 /// Static counts, with RADV's names and meanings. x86-64 fills those that have a counterpart.

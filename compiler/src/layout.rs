@@ -7,6 +7,11 @@ pub mod root {
     pub const SET_ADDRESSES: u32 = 0;
     pub const MAX_SETS: u32 = 8;
     pub const GROUP_COUNTS: u32 = 64;
+    /// A draw has these four in place of the group counts.
+    pub const BASE_VERTEX: u32 = 64;
+    pub const FIRST_INSTANCE: u32 = 68;
+    pub const DRAW_INDEX: u32 = 72;
+    pub const VIEW_INDEX: u32 = 76;
     pub const PUSH_CONSTANTS: u32 = 80;
     pub const PUSH_CONSTANT_BYTES: u32 = 256;
     pub const DYNAMIC_DESCRIPTORS: u32 = 336;
@@ -56,7 +61,8 @@ pub enum BindingKind {
     DynamicBuffer,
 }
 
-/// Where each input is when a wave starts. The workgroup id and TG_SIZE follow the user SGPRs.
+/// Where each input is when a wave starts. SGPRs are counted from the first user SGPR, which is s8
+/// in a vertex wave. The workgroup id and TG_SIZE follow as many as RSRC2 says.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Arguments {
     pub user_sgprs: u8,
@@ -70,6 +76,18 @@ pub struct Arguments {
     pub dynamic_descriptors: Option<Memory>,
     /// Three consecutive dwords.
     pub group_counts: Option<Place>,
+    pub draw: DrawArguments,
+}
+
+/// What vertex and fragment shaders read besides.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct DrawArguments {
+    pub base_vertex: Option<Place>,
+    pub first_instance: Option<Place>,
+    pub draw_index: Option<Place>,
+    pub view_index: Option<Place>,
+    /// A buffer descriptor for each binding or, with robust storage buffers, for each location.
+    pub vertex_descriptors: Option<Memory>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

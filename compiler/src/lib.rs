@@ -21,7 +21,7 @@ pub mod state;
 pub mod support;
 mod target;
 
-pub use binary::{Binary, Metadata, Statistics};
+pub use binary::{Binary, Metadata, Register, Statistics};
 pub use error::{Error, ErrorKind, Result};
 pub use layout::Layout;
 pub use pipeline::{Compiler, Dump, Observer};

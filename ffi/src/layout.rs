@@ -230,6 +230,7 @@ unsafe fn read_arguments(arguments: *const wj_arguments) -> Result<Arguments> {
         inline_push_constants: inline_dwords.iter().map(inline_dword).collect::<Result<_>>()?,
         dynamic_descriptors: memory(&given.dynamic_descriptors, "dynamic_descriptors")?,
         group_counts: read_place(&given.group_counts)?,
+        draw: Default::default(),
     })
 }
 

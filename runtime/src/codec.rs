@@ -2,7 +2,8 @@
 
 use wavejit_compiler::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress};
 use wavejit_compiler::{
-    Binary, Layout, Metadata, PassSet, RegisterLimits, Robustness, SpecValue, Statistics, SubgroupRules, Target,
+    Binary, Layout, Metadata, PassSet, Register, RegisterLimits, Robustness, SpecValue, Stage, Statistics,
+    SubgroupRules, Target,
 };
 
 pub trait Codec: Sized {
@@ -156,6 +157,16 @@ impl Codec for BindingKind {
     }
 }
 
+impl Codec for Stage {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(*self as u8);
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        [Self::Compute, Self::Vertex, Self::Fragment].get(usize::from(u8::take(input)?)).copied()
+    }
+}
+
 impl Codec for Place {
     fn put(&self, out: &mut Vec<u8>) {
         matches!(self, Self::Memory(_)).put(out);
@@ -182,14 +193,14 @@ impl Codec for Statistics {
 
 /// A field that is added to one of these structs does not compile until it is listed here.
 macro_rules! structs {
-    ($($name:ident { $($field:ident),* })*) => {$(
+    ($($name:ident { $($field:ident),* } $(- $omitted:ident)?)*) => {$(
         impl Codec for $name {
             fn put(&self, out: &mut Vec<u8>) {
                 $(self.$field.put(out);)*
             }
 
             fn take(input: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: Codec::take(input)?),* })
+                Some(Self { $($field: Codec::take(input)?,)* $($omitted: Default::default())? })
             }
         }
     )*};
@@ -205,7 +216,7 @@ structs! {
     Binding { set, binding, kind, count, offset, stride, sampler_offset }
     Arguments {
         user_sgprs, address_high, sets, push_constants, inline_push_constants, dynamic_descriptors, group_counts
-    }
+    } - draw
     SetAddress { place, narrow }
     Memory { sgpr, narrow, offset }
     InlineDword { dword, sgpr }
@@ -216,6 +227,7 @@ structs! {
     Binary { bytes, metadata, statistics }
     Metadata {
         target, entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc,
-        root_copies, workspace_bytes
+        root_copies, workspace_bytes, stage, registers, per_sample
     }
+    Register { address, value }
 }

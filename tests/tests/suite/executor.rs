@@ -46,6 +46,9 @@ fn run(assembly: &str) -> Result<Vec<u32>, String> {
     let bytes = tools::filter("llvm-objcopy-22", &["-O", "binary", "--only-section=.text", "-", "-"], &object).unwrap();
     let metadata = Metadata {
         target: Target::Avx512,
+        stage: Default::default(),
+        registers: Vec::new(),
+        per_sample: false,
         entry: String::new(),
         code_bytes: bytes.len() as u32,
         constant_bytes: 0,

@@ -15,7 +15,7 @@ pub use lower::lower;
 use crate::ir::{Body, Info};
 use crate::machine::{File, Function, Path};
 use crate::regalloc::{Allocator, FileRules, Usage};
-use crate::{Binary, Error, ErrorKind, Metadata, Observer, Options, Request, Result, Statistics, Switch};
+use crate::{Binary, Error, ErrorKind, Metadata, Observer, Options, Request, Result, Stage, Statistics, Switch};
 use arguments::Inputs;
 use finish::{Finisher, Line, Listing, Spills};
 use isa::{Format, Instr, Mnemonic, flag};
@@ -64,6 +64,9 @@ impl Backend {
         let (vgprs, scratch_bytes) = (vectors.registers, info.scratch_bytes + 4 * vectors.slots);
         let metadata = Metadata {
             target: options.target,
+            stage: Stage::Compute,
+            registers: Vec::new(),
+            per_sample: false,
             entry: info.entry.clone(),
             code_bytes: bytes.len() as u32,
             constant_bytes: info.tables.len() as u32,

@@ -4,8 +4,8 @@
 //! At each load, later loads of its kind move up to it together with the arithmetic that their
 //! addresses need, until the batch would hold too many registers.
 
-use crate::support::List;
 use crate::ir::{Access, Body, Flags, Inst, Op, Space, Value};
+use crate::support::List;
 
 /// How much arithmetic may move up for the sake of one load.
 const MAX_ADDRESS_INSTS: usize = 12;

@@ -122,6 +122,9 @@ impl Backend {
         let scratch_bytes = info.scratch_bytes + 4 * vector.slots;
         let metadata = Metadata {
             target,
+            stage: Default::default(),
+            registers: Vec::new(),
+            per_sample: false,
             entry: info.entry.clone(),
             code_bytes: code.len() as u32,
             constant_bytes: constants.len() as u32,

@@ -27,6 +27,7 @@ fn elaborate_request() -> Request {
         inline_push_constants: vec![InlineDword { dword: 1, sgpr: 5 }],
         dynamic_descriptors: None,
         group_counts: Some(Place::Memory(memory)),
+        ..Arguments::default()
     };
     let kind = BindingKind::DynamicBuffer;
     let bindings = vec![Binding { set: 1, binding: 2, kind, count: 3, offset: 4, stride: 16, sampler_offset: 6 }];

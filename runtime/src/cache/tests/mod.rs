@@ -27,6 +27,9 @@ pub fn binary(n: u32) -> Binary {
     let bytes = noise(!n, 64 + n % 13 * 50);
     let metadata = Metadata {
         target: Target::Gfx1100,
+        stage: Default::default(),
+        registers: Vec::new(),
+        per_sample: false,
         entry: "main".into(),
         code_bytes: bytes.len() as u32,
         constant_bytes: 0,

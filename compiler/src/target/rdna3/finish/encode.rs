@@ -1,9 +1,9 @@
 //! Lines to bytes.
 
 use super::{Line, dual, expand};
-use crate::support::List;
 use crate::ir::Relation;
 use crate::machine::{Operand, Role};
+use crate::support::List;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{CARRY_OUT, Format, Segment, flag};
 use crate::target::rdna3::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
@@ -81,8 +81,8 @@ pub fn run(lines: &mut [Line], labels: usize, addresses: &mut List<u32>) -> (Lis
         }
     }
     let mut bytes = List::filled(4 * words.len(), 0);
- bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
- (bytes, size)
+    bytes.as_chunks_mut().0.iter_mut().zip(words).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
+    (bytes, size)
 }
 
 /// An operand in a nine-bit source field.

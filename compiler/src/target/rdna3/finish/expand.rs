@@ -1,8 +1,8 @@
 //! Turns copies, spills and pseudo-instructions into real ones.
 
 use super::{Line, shorten};
-use crate::support::List;
 use crate::machine::{File, Function, Opcode, Operand, Role};
+use crate::support::List;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Instr, Segment, flag};
 use crate::target::rdna3::operand::{OFF, SPARE_PAIR, Source, constant, scalar, vector};

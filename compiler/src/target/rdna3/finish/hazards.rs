@@ -5,8 +5,8 @@
 //! - Mask write (wave64): an SGPR that a VALU has read as a lane mask is overwritten.
 
 use super::{Line, meet, registers};
-use crate::support::List;
 use crate::machine::Operand;
+use crate::support::List;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{Format, Instr, MASK_IN, Segment, TRANS, flag};
 use crate::target::rdna3::operand::{EXEC, OFF, Source, VCC};

@@ -13,8 +13,8 @@ mod waits;
 
 use super::isa::{Instr, Mnemonic, WRITES_EXEC};
 use super::operand::{EXEC, OFF, Source};
-use crate::support::List;
 use crate::machine::{Function, Operand};
+use crate::support::List;
 use std::ops::Range;
 
 pub use expand::Spills;

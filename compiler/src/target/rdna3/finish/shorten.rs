@@ -1,9 +1,9 @@
 //! Gives vector instructions their four-byte encoding where the registers allow it.
 
 use super::Line;
-use crate::support::List;
 use crate::ir::Relation;
 use crate::machine::{Operand, Role};
+use crate::support::List;
 use crate::target::rdna3::isa::Mnemonic::*;
 use crate::target::rdna3::isa::{CARRY_OUT, COMMUTES, Format, HALF_IN, HALF_OUT, MASK_IN, flag};
 use crate::target::rdna3::operand::{EXEC, HIGH, NEG, Source, VCC};

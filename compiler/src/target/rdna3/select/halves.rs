@@ -4,8 +4,8 @@
 //! operations pair if they are alike and draw on the same dwords; their results are then a dword
 //! too, and pairing spreads. Neighbouring phis pair if all their inputs do.
 
-use crate::support::List;
 use crate::ir::{Body, Float, Op, Value};
+use crate::support::List;
 
 /// How many unpaired operations are remembered.
 const WINDOW: usize = 16;
@@ -153,7 +153,9 @@ impl Halves {
                     let low = self.waiting.remove(index).2;
                     self.join(low, at);
                 } else {
-                    self.waiting.drain(..usize::from(self.waiting.len() == WINDOW));
+                    if self.waiting.len() == WINDOW {
+                        self.waiting.remove(0);
+                    }
                     self.waiting.push((inst.op, operands, at));
                 }
             } else if inst.op.is_control() && inst.op != Op::Nop {
