@@ -1,17 +1,16 @@
 //! `wavejit cache`.
 
 use crate::options::CacheFolder;
-use crate::{print, tell};
-use anyhow::{Context, Result, ensure};
+use crate::output::{Protection, print, replace_file, tell};
+use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 use serde_json::json;
-use std::fs::Permissions;
-use std::io::{BufWriter, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
+use wavejit_runtime::Config;
 use wavejit_runtime::internal::catalog::Catalog;
-use wavejit_runtime::internal::{maintain, parse_size};
+use wavejit_runtime::internal::maintain::{self, Writers};
+use wavejit_runtime::internal::parse_size;
+use wavejit_runtime::internal::record::Name;
 
 /// Inspects and manages the disk cache
 #[derive(clap::Args)]
@@ -34,7 +33,7 @@ enum Action {
     Verify,
     /// Drops damage, duplicates and then the oldest entries, and rebuilds the index
     Prune {
-        /// The most to leave, such as 512M [default: WAVEJIT_CACHE_SIZE, or 1G]
+        /// The most to leave, such as 512M [default: the cache's bound]
         #[arg(long, value_name = "SIZE", value_parser = parse_size)]
         max_size: Option<u64>,
     },
@@ -56,15 +55,19 @@ enum Action {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (cache, config) = arguments.cache.resolve()?;
-    let bound = config.disk_cache_bytes;
+    let bound = bound(&cache, &config);
     let report = match &arguments.action {
         Action::Stats { json } => stats(&cache, bound, *json),
         Action::Verify => verify(&cache),
         Action::Prune { max_size } => prune(&cache, max_size.unwrap_or(bound)),
-        Action::Merge { sources } => merge(&cache, bound, sources, config.keep_recipes),
+        Action::Merge { sources } => merge(&cache, &config, sources),
         Action::Pack { output, no_recipes } => pack(&cache, output, config.keep_recipes && !no_recipes),
     }?;
     Ok(print(report + "\n")?)
+}
+
+fn bound(cache: &Path, config: &Config) -> u64 {
+    config.stated_disk_cache_bytes().unwrap_or_else(|| maintain::bound(cache))
 }
 
 fn stats(cache: &Path, bound: u64, json: bool) -> Result<String> {
@@ -97,10 +100,18 @@ fn stats(cache: &Path, bound: u64, json: bool) -> Result<String> {
 
 fn verify(cache: &Path) -> Result<String> {
     ensure!(cache.exists(), "{}: there is no cache here", cache.display());
-    let catalog = Catalog::of_own_cache(cache)?;
+    let mut catalog = Catalog::default();
+    catalog.add(cache)?;
+    ensure!(catalog.bytes > 0 || cache.read_dir()?.next().is_some(), "{}: there is no cache here", cache.display());
     catalog.damage.iter().for_each(|damage| tell(&damage.to_string()));
+    catalog
+        .unread
+        .iter()
+        .for_each(|path| tell(&format!("{} is closed to this user or version: not checked", path.display())));
+    let own = Catalog::of_own_cache(cache)?;
+    own.check_writers(if cache.is_file() { Writers::SomeOthers } else { Writers::OnlyUs })?;
     // A kill between a record and its index slot leaves one too, so these are no damage.
-    let unindexed = if cache.is_file() { 0 } else { maintain::count_missing(cache, catalog.entry_keys())? };
+    let unindexed = if cache.is_file() { 0 } else { maintain::count_missing(cache, own.entries())? };
     if unindexed > 0 {
         tell(&format!("the index has lost {unindexed} sound entries; `wavejit cache prune` brings them back"));
     }
@@ -111,47 +122,47 @@ fn verify(cache: &Path) -> Result<String> {
 }
 
 fn prune(cache: &Path, bound: u64) -> Result<String> {
+    ensure!(!cache.is_file(), "{}: a pack cannot be pruned", cache.display());
     let measure = || Catalog::of_own_cache(cache).map(|catalog| (catalog.summary().entries, catalog.bytes));
     let (entries_before, bytes_before) = measure()?;
-    if bytes_before > 0 {
-        maintain::prune(cache, bound)?;
-    }
+    maintain::prune(cache, bound)?;
     let (entries, bytes) = measure()?;
     Ok(format!("kept {entries} of {entries_before} entries, {} of {}", HumanBytes(bytes), HumanBytes(bytes_before)))
 }
 
-fn merge(cache: &Path, bound: u64, sources: &[PathBuf], keep_recipes: bool) -> Result<String> {
+fn merge(cache: &Path, config: &Config, sources: &[PathBuf]) -> Result<String> {
     let mut catalog = Catalog::default();
     sources.iter().try_for_each(|source| catalog.add(source))?;
-    catalog.damage.iter().for_each(|damage| tell(&format!("{damage}, left out")));
-    let added = maintain::merge(cache, bound, &catalog, keep_recipes)?;
-    warn_of_eviction(maintain::count_missing(cache, catalog.entry_keys())?, bound);
+    catalog.hold(cache)?;
+    tell_what_is_left_out(&catalog);
+    let added = maintain::merge(cache, config.stated_disk_cache_bytes(), &catalog, config.keep_recipes)?;
+    warn_of_eviction(cache, catalog.entries())?;
     Ok(format!("added {added} of {} entries", catalog.summary().entries))
 }
 
-pub fn warn_of_eviction(evicted: usize, bound: u64) {
+pub fn tell_what_is_left_out(catalog: &Catalog) {
+    catalog.damage.iter().for_each(|damage| tell(&format!("{damage}, left out")));
+    catalog
+        .unread
+        .iter()
+        .for_each(|path| tell(&format!("{} is closed to this user or version, left out", path.display())));
+}
+
+pub fn warn_of_eviction(cache: &Path, stored: impl IntoIterator<Item = Name>) -> Result<()> {
+    let evicted = maintain::count_missing(cache, stored)?;
     if evicted > 0 {
-        tell(&format!("{evicted} entries are gone already: raise WAVEJIT_CACHE_SIZE, now {}", HumanBytes(bound)));
+        let bound = HumanBytes(maintain::bound(cache));
+        tell(&format!("{evicted} entries are gone already: raise WAVEJIT_CACHE_SIZE, now {bound}"));
     }
+    Ok(())
 }
 
 fn pack(cache: &Path, output: &Path, keep_recipes: bool) -> Result<String> {
     let catalog = Catalog::of_own_cache(cache)?;
     let entries = catalog.summary().entries;
     ensure!(entries > 0, "{}: there are no entries to pack", cache.display());
-    catalog.damage.iter().for_each(|damage| tell(&format!("{damage}, left out")));
-    // Running programs may have the old pack mapped, so it is replaced and never written to.
-    let write = || -> Result<u64> {
-        ensure!(output.is_file() || !output.exists(), "a pack must be a plain file");
-        let mut file = NamedTempFile::new_in(output.parent().unwrap_or(output))?;
-        let mut out = BufWriter::new(file.as_file_mut());
-        maintain::pack(&catalog, keep_recipes, &mut out)?;
-        out.flush()?;
-        drop(out);
-        file.as_file().set_permissions(Permissions::from_mode(0o444))?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(output).map_err(|failure| failure.error)?.metadata()?.len())
-    };
-    let bytes = write().with_context(|| output.display().to_string())?;
-    Ok(format!("packed {entries} entries, {}", HumanBytes(bytes)))
+    ensure!(output.is_file() || !output.exists(), "{}: a pack must be a plain file", output.display());
+    tell_what_is_left_out(&catalog);
+    replace_file(output, Protection::ReadOnly, |mut out| maintain::pack(&catalog, keep_recipes, &mut out))?;
+    Ok(format!("packed {entries} entries, {}", HumanBytes(output.metadata()?.len())))
 }

@@ -7,12 +7,14 @@ mod compile;
 pub mod fossilize;
 pub mod inspect;
 mod options;
+mod output;
 mod warm;
 
 pub use warm::inputs::{Inputs, Item};
 
 use clap::Parser;
-use std::io::{self, Write};
+use output::tell;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::process::ExitCode;
 
 /// Compiles SPIR-V compute shaders for gfx1100 or x86-64, and manages the shader cache.
@@ -25,6 +27,9 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    // Each folder and pack that is read stays open. Where this is refused, only very many of them are too many.
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     let result = match Command::parse() {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Warm(arguments) => warm::run(&arguments),
@@ -37,19 +42,4 @@ pub fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
-}
-
-/// Writes a command's result. A reader that has seen enough, such as `head`, is no failure.
-fn print(result: impl AsRef<[u8]>) -> io::Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(result.as_ref()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        result => result,
-    }
-}
-
-/// Writes one line to standard error. Names from files may be in it, and must not steer the terminal.
-fn tell(message: &str) {
-    let shown = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.to_string() };
-    let _ = writeln!(io::stderr(), "wavejit: {}", message.chars().map(shown).collect::<String>());
 }

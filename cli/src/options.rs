@@ -22,6 +22,13 @@ pub fn chosen_targets(named: &[String]) -> Result<Vec<Target>> {
     }
 }
 
+/// Unlike the library, the command has a user at hand to mend a variable.
+pub fn config_from_environment() -> Result<Config> {
+    let config = Config::default().with_environment()?;
+    ensure!(config.unreadable_variables.is_empty(), config.unreadable_variables.join("; "));
+    Ok(config)
+}
+
 #[derive(clap::Args)]
 pub struct Disable {
     /// Turns optional passes off, besides those in WAVEJIT_DISABLE
@@ -45,7 +52,7 @@ pub struct CacheFolder {
 impl CacheFolder {
     /// The folder, and the rest of the environment's settings.
     pub fn resolve(&self) -> Result<(PathBuf, Config)> {
-        let mut config = Config::default().with_environment()?;
+        let mut config = config_from_environment()?;
         config.cache_folder = self.cache.clone().or(config.cache_folder);
         let folder = config.cache_folder.clone();
         Ok((

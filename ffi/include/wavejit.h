@@ -182,11 +182,11 @@ typedef struct wj_runtime_info {
     uint32_t queue_limit;
     // Default: 64 MiB.
     uint64_t memory_cache_bytes;
-    // Default: 1 GiB.
+    // The folder keeps it. Default: the last that was stated for the folder, or else 1 GiB.
     uint64_t disk_cache_bytes;
     // Default: no disk cache.
     const char *cache_folder;
-    // Files from `wavejit cache pack`, separated by `:`. They are mapped, so they must not change while in use.
+    // Files from `wavejit cache pack`, separated by `:`.
     const char *packs;
     // Hears of trouble that fails no call, such as a full disk. Any thread may call it until the runtime is destroyed.
     void (*log)(void *user, const char *message);

@@ -37,11 +37,11 @@ pub struct wj_runtime_info {
     pub queue_limit: u32,
     /// Default: 64 MiB.
     pub memory_cache_bytes: u64,
-    /// Default: 1 GiB.
+    /// The folder keeps it. Default: the last that was stated for the folder, or else 1 GiB.
     pub disk_cache_bytes: u64,
     /// Default: no disk cache.
     pub cache_folder: *const c_char,
-    /// Files from `wavejit cache pack`, separated by `:`. They are mapped, so they must not change while in use.
+    /// Files from `wavejit cache pack`, separated by `:`.
     pub packs: *const c_char,
     /// Hears of trouble that fails no call, such as a full disk. Any thread may call it until the runtime is destroyed.
     pub log: Option<unsafe extern "C" fn(user: *mut c_void, message: *const c_char)>,
@@ -117,6 +117,7 @@ unsafe fn config(info: &wj_runtime_info) -> Result<Config> {
     config.queue_limit = count(info.queue_limit).unwrap_or(config.queue_limit);
     config.memory_cache_bytes = bytes(info.memory_cache_bytes).unwrap_or(config.memory_cache_bytes);
     config.disk_cache_bytes = bytes(info.disk_cache_bytes).unwrap_or(config.disk_cache_bytes);
+    config.disk_cache_bytes_is_stated = info.disk_cache_bytes != 0;
     config.cache_folder = text(info.cache_folder).map(Into::into);
     config.packs = text(info.packs).into_iter().flat_map(env::split_paths).collect();
     config.keep_recipes = !has(WJ_RUNTIME_NO_RECIPES);

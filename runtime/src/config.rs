@@ -1,5 +1,6 @@
 //! A runtime's settings, and the environment variables that override them.
 
+use crate::cache::DEFAULT_BOUND;
 use crate::{Error, PassSet, Result};
 use std::env;
 use std::ffi::OsString;
@@ -20,8 +21,12 @@ pub struct Config {
     pub memory_cache_bytes: u64,
     /// Where the disk cache is; `None` turns it off.
     pub cache_folder: Option<PathBuf>,
+    /// The bound of the disk cache, which its folder keeps. While this is left at its default, the folder's own holds.
     pub disk_cache_bytes: u64,
-    /// Read-only files from `wavejit cache pack`. They are mapped, so they must not change while in use.
+    /// Whether that bound was asked for, even if it equals the default.
+    #[doc(hidden)]
+    pub disk_cache_bytes_is_stated: bool,
+    /// Read-only files from `wavejit cache pack`.
     pub packs: Vec<PathBuf>,
     /// Whether the disk cache keeps what each binary was made from, SPIR-V included.
     pub keep_recipes: bool,
@@ -30,6 +35,8 @@ pub struct Config {
     /// Whether to name host code for profilers, in `/tmp/perf-PID.map`.
     pub perf_map: bool,
     pub logger: Option<Logger>,
+    /// What was wrong with each variable that `with_environment` had to leave out. The logger hears of them.
+    pub unreadable_variables: Vec<String>,
 }
 
 impl Default for Config {
@@ -41,12 +48,14 @@ impl Default for Config {
             queue_limit: 4096,
             memory_cache_bytes: 64 << 20,
             cache_folder: None,
-            disk_cache_bytes: 1 << 30,
+            disk_cache_bytes: DEFAULT_BOUND,
+            disk_cache_bytes_is_stated: false,
             packs: Vec::new(),
             keep_recipes: true,
             disabled: PassSet::default(),
             perf_map: false,
             logger: None,
+            unreadable_variables: Vec::new(),
         }
     }
 }
@@ -76,25 +85,36 @@ impl Config {
         if let Some(packs) = variable("WAVEJIT_PACKS") {
             self.packs.extend(env::split_paths(&packs).filter(|path| !path.as_os_str().is_empty()));
         }
-        set(&mut self.disk_cache_bytes, "WAVEJIT_CACHE_SIZE", variable, parse_size)?;
-        set(&mut self.disabled, "WAVEJIT_DISABLE", variable, |names| Ok(names.parse()?))?;
-        set(&mut self.keep_recipes, "WAVEJIT_RECIPES", variable, parse_switch)?;
-        set(&mut self.perf_map, "WAVEJIT_PERF_MAP", variable, parse_switch)?;
-        set(&mut self.dispatch_threads, "WAVEJIT_THREADS", variable, parse_threads)?;
+        let text = |name: &'static str| Some((name, variable(name)?.to_string_lossy().trim().to_owned()));
+        if let Some(bytes) = text("WAVEJIT_CACHE_SIZE").and_then(|found| self.parse(found, parse_size)) {
+            (self.disk_cache_bytes, self.disk_cache_bytes_is_stated) = (bytes, true);
+        }
+        if let Some(found) = text("WAVEJIT_RECIPES") {
+            // Only someone who wants no SPIR-V on the disk has a reason to set it.
+            self.keep_recipes = self.parse(found, parse_switch).unwrap_or(false);
+        }
+        if let Some(found) = text("WAVEJIT_DISABLE") {
+            self.disabled = self.parse(found, |names| Ok(names.parse()?)).unwrap_or(self.disabled);
+        }
+        if let Some(found) = text("WAVEJIT_PERF_MAP") {
+            self.perf_map = self.parse(found, parse_switch).unwrap_or(self.perf_map);
+        }
+        if let Some(found) = text("WAVEJIT_THREADS") {
+            self.dispatch_threads = self.parse(found, parse_threads).unwrap_or(self.dispatch_threads);
+        }
         Ok(self)
     }
-}
 
-fn set<T>(
-    setting: &mut T,
-    name: &str,
-    variable: impl Fn(&str) -> Option<OsString>,
-    parse: fn(&str) -> Result<T>,
-) -> Result<()> {
-    if let Some(value) = variable(name) {
-        *setting = parse(value.to_string_lossy().trim()).map_err(|error| Error::invalid(format!("{name}: {error}")))?;
+    /// A slip in a variable must not stop the program that we are a guest in.
+    fn parse<T>(&mut self, (name, text): (&str, String), parse: fn(&str) -> Result<T>) -> Option<T> {
+        parse(&text).map_err(|error| self.unreadable_variables.push(format!("{name}: {error}"))).ok()
     }
-    Ok(())
+
+    /// `None` leaves the bound to the cache's folder.
+    #[doc(hidden)]
+    pub fn stated_disk_cache_bytes(&self) -> Option<u64> {
+        (self.disk_cache_bytes_is_stated || self.disk_cache_bytes != DEFAULT_BOUND).then_some(self.disk_cache_bytes)
+    }
 }
 
 /// Parses a number of bytes with an optional unit: `4096`, `512M`, `1.5GiB`. Units are powers of 1024.
@@ -162,9 +182,9 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_value_names_its_variable() {
+    fn a_bad_value_is_left_out_and_noted() {
         for name in ["WAVEJIT_CACHE_SIZE", "WAVEJIT_DISABLE", "WAVEJIT_RECIPES", "WAVEJIT_THREADS"] {
-            let message = configured(&[(name, "plenty")]).err().unwrap().to_string();
+            let message = configured(&[(name, "plenty")]).unwrap().unreadable_variables.concat();
             assert!(message.starts_with(name) && message.contains("plenty"), "{message}");
         }
     }

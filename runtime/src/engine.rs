@@ -44,7 +44,7 @@ impl Engine {
 impl Producer for Engine {
     fn produce(&self, request: &Request, key: Option<&Key>) -> Result<Binary> {
         let Some(key) = key else { return self.compile(request, &mut ()) };
-        if let Some(binary) = self.caches.find(key) {
+        if let Some(binary) = self.caches.find(key, request) {
             return Ok(binary);
         }
         let binary = self.compile(request, &mut ())?;

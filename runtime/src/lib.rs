@@ -40,7 +40,8 @@ pub use wavejit_compiler::{
 /// What wavejit's own C ABI, tools and fuzzers need besides. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::cache::{catalog, entry, maintain, pack, record};
+    pub use crate::cache::format::{entry, pack, record};
+    pub use crate::cache::maintain::{self, catalog};
     pub use crate::config::parse_size;
     pub use crate::guest::contain_panic;
     pub use wavejit_compiler::spirv::{Scalar, SpecConstant, limits, spec_constants};

@@ -62,6 +62,15 @@ impl Request {
         Self { module, entry: None, specialization: Vec::new(), layout: None, options: Options::new(target) }
     }
 
+    /// In the order of their stages.
+    pub(crate) fn modules(&self) -> impl Iterator<Item = &Module> {
+        [&self.module].into_iter()
+    }
+
+    pub(crate) fn modules_mut(&mut self) -> impl Iterator<Item = &mut Module> {
+        [&mut self.module].into_iter()
+    }
+
     /// Brings requests that mean the same into one form, with a runtime's own passes turned off as well.
     pub(crate) fn resolved(mut self, disabled: PassSet) -> Self {
         self.options.disabled = disabled.iter().fold(self.options.disabled, PassSet::with);

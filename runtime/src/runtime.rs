@@ -83,7 +83,8 @@ impl Runtime {
 
     /// Looks in the caches, and never compiles.
     pub fn lookup(&self, request: Request) -> Option<Binary> {
-        self.engine.caches.find(&self.cache_key(&request.resolved(self.disabled))?)
+        let request = request.resolved(self.disabled);
+        self.engine.caches.find(&self.cache_key(&request)?, &request)
     }
 
     pub fn key(&self, request: Request) -> Key {

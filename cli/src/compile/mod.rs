@@ -4,8 +4,8 @@ mod hsaco;
 mod observer;
 mod spec;
 
-use crate::options::{Disable, chosen_targets, read_module, target_names};
-use crate::print;
+use crate::options::{Disable, chosen_targets, config_from_environment, read_module, target_names};
+use crate::output::{Protection, print, replace_file};
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use observer::Recorder;
@@ -14,7 +14,7 @@ use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use wavejit_runtime::internal::Compiler;
-use wavejit_runtime::{Config, Listing, Request, Robustness, Runtime, Target, find_target};
+use wavejit_runtime::{Listing, Request, Robustness, Runtime, Target, find_target};
 
 /// Compiles one shader, without touching the cache
 #[derive(clap::Args)]
@@ -88,7 +88,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let result = compile(arguments, emit)?;
     match output {
-        Some(path) => fs::write(path, result).with_context(|| path.display().to_string()),
+        Some(path) => replace_file(path, Protection::Usual, |out| out.write_all(&result)),
         None => Ok(print(result)?),
     }
 }
@@ -110,7 +110,7 @@ fn compile(arguments: &Arguments, emit: Emit) -> Result<Vec<u8>> {
     let robust = arguments.robust;
     request.options.robustness = Robustness { storage_buffers: robust, uniform_buffers: robust, images: robust };
 
-    let mut config = Config::default().with_environment()?;
+    let mut config = config_from_environment()?;
     config.packs.clear();
     arguments.disable.apply(&mut config);
     let runtime = Runtime::new(config);

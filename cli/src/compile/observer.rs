@@ -1,6 +1,6 @@
 //! Times and dumps passes as they end.
 
-use crate::tell;
+use crate::output::tell;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 use wavejit_runtime::Listing;

@@ -1,6 +1,6 @@
 //! `--spec ID=VALUE`. What bits a number stands for depends on the constant's type, so that is looked up.
 
-use crate::tell;
+use crate::output::tell;
 use anyhow::{Context, Result};
 use half::f16;
 use std::str::FromStr;

@@ -18,7 +18,8 @@ const DEFLATED: u32 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Blob {
-    pub tag: u8,
+    /// `None` where another program uses the container, as Mesa does for its cache.
+    pub tag: Option<u8>,
     pub hash: u64,
     offset: u64,
     stored_bytes: u32,
@@ -30,12 +31,11 @@ pub struct Blob {
 
 impl Blob {
     fn parse(header: &[u8; BLOB_HEADER_BYTES], position: u64) -> Option<Self> {
-        let digits =
-            header[..40].strip_prefix(&[b'0'; 22]).filter(|digits| digits.iter().all(u8::is_ascii_hexdigit))?;
-        let (tag, hash) = str::from_utf8(digits).ok()?.split_at(2);
+        let digits = Some(&header[..40]).filter(|digits| digits.iter().all(u8::is_ascii_hexdigit))?;
+        let (tag, hash) = str::from_utf8(digits).ok()?.split_at(24);
         let word = |index: usize| u32::from_le_bytes(header[40..].as_chunks().0[index]);
         Some(Self {
-            tag: u8::from_str_radix(tag, 16).ok()?,
+            tag: u8::from_str_radix(tag, 16).ok(),
             hash: u64::from_str_radix(hash, 16).ok()?,
             offset: position + BLOB_HEADER_BYTES as u64,
             stored_bytes: word(0),
@@ -43,6 +43,11 @@ impl Blob {
             crc: word(2),
             bytes: word(3),
         })
+    }
+
+    /// Whitelists, blacklists and replay caches name entries of other databases, and hold nothing.
+    pub fn is_only_a_name(&self) -> bool {
+        self.stored_bytes == 0 && self.bytes == 0
     }
 
     fn end(&self) -> u64 {
@@ -135,6 +140,8 @@ impl<File: Read + Seek> Walker<File> {
     }
 
     fn search(&mut self, from: u64, length: u64) -> io::Result<Option<Blob>> {
-        (from..length).find_map(|position| self.blob_at(position).transpose()).transpose()
+        // Any forty digits would pass for another program's entry.
+        let is_ours = |blob: &Blob| blob.tag.is_some();
+        (from..length).find_map(|at| self.blob_at(at).map(|blob| blob.filter(is_ours)).transpose()).transpose()
     }
 }

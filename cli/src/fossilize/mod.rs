@@ -74,22 +74,30 @@ pub struct Databases {
 impl Databases {
     pub fn add(&mut self, source: Source) -> Result<()> {
         let (index, name) = (self.sources.len(), source.name());
+        let (mut has_own_entries, mut foreign) = (false, Vec::new());
         let result = source.open().and_then(|walked| Ok((walked, source.open()?))).map(|(walked, mut file)| {
             archive::walk(walked, |piece| match piece {
-                Piece::Blob(blob) => self.add_blob(index, blob, &mut *file).unwrap_or_else(|error| {
-                    self.bad_entries.push(format!("{name}: entry {:016x}: {error:#}", blob.hash));
-                }),
+                Piece::Blob(blob) if blob.is_only_a_name() => {}
+                Piece::Blob(Blob { tag: None, hash, .. }) => foreign.push(hash),
+                Piece::Blob(blob @ Blob { tag: Some(tag), .. }) => {
+                    has_own_entries = true;
+                    if let Err(error) = self.add_blob(index, tag, blob, &mut *file) {
+                        self.bad_entries.push(format!("{name}: entry {:016x}: {error:#}", blob.hash));
+                    }
+                }
                 Piece::Damage(at) => self.bad_entries.push(format!("{name}: the entry at byte {at} is damaged")),
                 Piece::Cut(at) => self.cuts.push(format!("{name} is cut off at byte {at}; read up to there")),
             })
         });
+        let misnamed = foreign.iter().filter(|_| has_own_entries);
+        self.bad_entries.extend(misnamed.map(|hash| format!("{name}: entry {hash:016x}: its name is damaged")));
         self.sources.push(source);
         result.map_err(anyhow::Error::from).and_then(|walked| walked).context(name)
     }
 
-    fn add_blob(&mut self, source: usize, blob: Blob, file: &mut dyn Stream) -> Result<()> {
-        match blob.tag {
-            SET_LAYOUT | PIPELINE_LAYOUT | SHADER_MODULE => _ = self.parts.insert((blob.tag, blob.hash, source), blob),
+    fn add_blob(&mut self, source: usize, tag: u8, blob: Blob, file: &mut dyn Stream) -> Result<()> {
+        match tag {
+            SET_LAYOUT | PIPELINE_LAYOUT | SHADER_MODULE => _ = self.parts.insert((tag, blob.hash, source), blob),
             COMPUTE_PIPELINE => self.pipelines.push((source, blob)),
             GRAPHICS_PIPELINE | RAY_TRACING_PIPELINE => self.other_pipelines += 1,
             APPLICATION => {

@@ -3,12 +3,15 @@
 use crate::fossilize::{self, Databases, Source};
 use crate::options::read_module;
 use anyhow::{Context, Result, ensure};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 use wavejit_runtime::internal::catalog::{Catalog, is_pack, is_user_folder};
-use wavejit_runtime::{Key, Request, Target, find_target};
+use wavejit_runtime::internal::record::Name;
+use wavejit_runtime::{Request, Target, find_target};
 
 /// What is taken from a folder. A file that is named outright may be called anything.
 const EXTENSIONS: [&str; 4] = ["spv", "spirv", "foz", "pack"];
@@ -18,7 +21,9 @@ pub struct Inputs {
     pub modules: Vec<PathBuf>,
     pub databases: Databases,
     pub caches: Catalog,
-    entries: Vec<Key>,
+    entries: Vec<Name>,
+    /// The devices and inodes of the folders that have been walked.
+    walked: HashSet<(u64, u64)>,
     /// Files and folders that could not be read.
     pub unreadable: Vec<String>,
 }
@@ -28,7 +33,7 @@ pub struct Inputs {
 pub enum Item<'a> {
     Module(&'a Path),
     Pipeline(usize),
-    Entry(&'a Key),
+    Entry(&'a Name),
 }
 
 impl Inputs {
@@ -39,7 +44,7 @@ impl Inputs {
             path.metadata().with_context(|| path.display().to_string())?;
             ensure!(inputs.walk(path), "{}: no .spv file, .foz file or cache is in this folder", path.display());
         }
-        inputs.entries = inputs.caches.entry_keys().collect();
+        inputs.entries = inputs.caches.entries();
         Ok(inputs)
     }
 
@@ -48,13 +53,19 @@ impl Inputs {
         // macOS leaves a `._NAME.spv` beside each file in an archive.
         let is_sidecar = |entry: &walkdir::DirEntry| entry.file_name().as_encoded_bytes().starts_with(b"._");
         let mut entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        let mut found = false;
+        let (mut found, found_earlier) = (false, !self.walked.is_empty());
         while let Some(entry) = entries.next() {
             let result = match entry {
                 Err(error) if error.loop_ancestor().is_some() => continue,
                 Err(error) if error.path().is_some_and(|path| path.is_symlink() && !has_extension(path)) => continue,
                 Err(error) => Err(error.into()),
                 Ok(entry) if entry.depth() == 0 && !entry.file_type().is_dir() => self.add_file(entry.path()),
+                // Links can lead to one folder by very many ways.
+                Ok(entry) if entry.file_type().is_dir() && !self.is_first_visit(&entry) => {
+                    entries.skip_current_dir();
+                    found |= found_earlier;
+                    continue;
+                }
                 Ok(entry) if entry.file_type().is_dir() && is_user_folder(entry.path()) => {
                     entries.skip_current_dir();
                     self.caches.add(entry.path()).map_err(Into::into)
@@ -70,6 +81,10 @@ impl Inputs {
             found = true;
         }
         found
+    }
+
+    fn is_first_visit(&mut self, folder: &walkdir::DirEntry) -> bool {
+        folder.metadata().map_or(true, |folder| self.walked.insert((folder.dev(), folder.ino())))
     }
 
     fn add_file(&mut self, path: &Path) -> Result<()> {
@@ -105,8 +120,8 @@ impl Inputs {
         match item {
             Item::Module(path) => Ok(vec![Request::new(read_module(path)?, or_host()?)]),
             Item::Pipeline(pipeline) => self.databases.requests(pipeline, or_host()?),
-            Item::Entry(key) => {
-                let mut request = self.caches.recipe(key)?;
+            Item::Entry(entry) => {
+                let mut request = self.caches.recipe(entry)?;
                 request.options.target = target.unwrap_or(request.options.target);
                 Ok(vec![request])
             }
@@ -117,7 +132,7 @@ impl Inputs {
         match item {
             Item::Module(path) => path.display().to_string(),
             Item::Pipeline(pipeline) => self.databases.pipeline_name(pipeline),
-            Item::Entry(key) => format!("cache entry {:016x}", u64::from_be_bytes(key.as_chunks().0[0])),
+            Item::Entry((_, key)) => format!("cache entry {:016x}", u64::from_be_bytes(key.as_chunks().0[0])),
         }
     }
 }

@@ -6,10 +6,10 @@
 pub mod inputs;
 mod shard;
 
-use crate::cache::warn_of_eviction;
+use crate::cache::{tell_what_is_left_out, warn_of_eviction};
 use crate::inspect::Words;
 use crate::options::{CacheFolder, Disable, chosen_targets, target_names};
-use crate::{print, tell};
+use crate::output::{print, tell};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use inputs::{Inputs, Item};
@@ -22,6 +22,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Instant;
 use wavejit_runtime::internal::maintain;
+use wavejit_runtime::internal::record::Kind;
 use wavejit_runtime::{ErrorKind, Key, Request, Runtime, Target};
 
 /// Games and servers come first.
@@ -60,12 +61,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (cache, mut config) = arguments.cache.resolve()?;
     // Threads inherit it. Where it is refused, the warm-up is merely less polite.
     let _ = rustix::process::nice(NICENESS);
-    let inputs = Inputs::find(&arguments.paths)?;
-    maintain::create(&cache)?;
+    let mut inputs = Inputs::find(&arguments.paths)?;
+    inputs.caches.hold(&cache)?;
+    maintain::create(&cache, config.stated_disk_cache_bytes())?;
 
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left")?;
     let bar = ProgressBar::new((inputs.count() * targets.len()) as u64).with_style(style);
-    let (bound, log_bar) = (config.disk_cache_bytes, bar.clone());
+    let log_bar = bar.clone();
     (config.memory_cache_bytes, config.packs) = (0, Vec::new());
     config.logger = Some(Box::new(move |message| log_bar.suspend(|| tell(message))));
     arguments.disable.apply(&mut config);
@@ -91,7 +93,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         ))?;
     }
     ensure!(counters.disk_errors == 0, "{}: not everything could be stored", cache.display());
-    warn_of_eviction(maintain::count_missing(&cache, warm.iter().copied())?, bound);
+    warn_of_eviction(&cache, warm.iter().map(|&key| (Kind::Entry, key)))?;
     ensure!(*failed == 0, "{failed} failed; the rest is in the cache");
     Ok(())
 }
@@ -123,7 +125,7 @@ impl Warmer {
             );
         }
         databases.cuts.iter().for_each(|cut| tell(cut));
-        caches.damage.iter().for_each(|damage| tell(&format!("{damage}, left out")));
+        tell_what_is_left_out(caches);
         if self.shard.is_first() {
             unreadable.iter().chain(&databases.bad_entries).for_each(|problem| self.fail(problem));
             (0..databases.other_pipelines).for_each(|_| self.skip("graphics and ray tracing pipelines".into()));
@@ -148,7 +150,14 @@ impl Warmer {
             Ok(requests) => requests.into_iter().for_each(|request| self.warm_request(item, request)),
             Err(_) if !self.shard.is_first() => {}
             Err(error) => match error.downcast_ref::<wavejit_runtime::Error>() {
-                Some(cause) if cause.kind() == ErrorKind::NotFound => self.skip(cause.to_string()),
+                Some(cause)
+                    if matches!(
+                        cause.kind(),
+                        ErrorKind::NotFound | ErrorKind::Unsupported | ErrorKind::LimitExceeded
+                    ) =>
+                {
+                    self.skip(cause.to_string())
+                }
                 _ => self.fail(&format!("{}: {error:#}", self.inputs.name(item))),
             },
         }

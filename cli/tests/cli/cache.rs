@@ -27,7 +27,7 @@ fn verify_finds_damage_and_prune_removes_it() {
     let sandbox = warmed(2);
     sandbox.ok("cache verify --cache c");
     let files = walkdir::WalkDir::new(sandbox.path("c")).into_iter().map(|entry| entry.unwrap().into_path());
-    let segment = files.filter(|path| path.extension().is_some()).last().unwrap();
+    let segment = files.filter(|path| path.extension().is_some_and(|extension| extension == "seg")).last().unwrap();
     let mut bytes = fs::read(&segment).unwrap();
     *bytes.last_mut().unwrap() ^= 1;
     fs::write(segment, bytes).unwrap();

@@ -1,77 +1,79 @@
 //! Binaries, recipes and modules in a store that is opened when first needed.
 
-use super::entry::Entry;
-use super::record::{Kind, Record};
-use super::store::{Found, Store};
-use crate::guest::{self, Lock};
-use crate::{Binary, Key, Request};
+use super::format::entry::Entry;
+use super::format::record::{Kind, Record};
+use super::lazy::Lazy;
+use super::store::Store;
+use crate::{Binary, Key, Module, Request};
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub struct DiskCache {
     pub path: PathBuf,
-    bound: u64,
+    stated_bound: Option<u64>,
     keep_recipes: bool,
-    opened: Lock<Option<Opened>>,
-}
-
-struct Opened {
-    /// A forked child would share its parent's file locks, so it opens the store anew.
-    generation: u32,
-    /// `None` if it could not be opened.
-    store: Option<Arc<Store>>,
+    store: Lazy<Store>,
 }
 
 impl DiskCache {
-    pub fn new(path: PathBuf, bound: u64, keep_recipes: bool) -> Self {
+    pub fn new(path: PathBuf, stated_bound: Option<u64>, keep_recipes: bool) -> Self {
         // The host may change its working folder before the first compile.
-        Self { path: std::path::absolute(&path).unwrap_or(path), bound, keep_recipes, opened: Lock::default() }
+        Self { path: std::path::absolute(&path).unwrap_or(path), stated_bound, keep_recipes, store: Lazy::default() }
     }
 
-    /// A hit stands even if carrying it forward fails, so errors go to `report`.
-    pub fn find(&self, key: &Key, report: impl Fn(io::Error)) -> Option<Binary> {
+    /// A hit stands even if noting it fails, so errors go to `report`.
+    pub fn find(&self, key: &Key, request: &Request, report: impl Fn(io::Error)) -> Option<Binary> {
         let store = self.store().map_err(&report).ok()??;
-        let Found { record, cold } = store.find(&(Kind::Entry, *key)).map_err(&report).ok()??;
-        let entry = Entry::parse(record.payload())?;
-        let (binary, module_digest) = (entry.binary()?, entry.module_digest());
-        if cold {
-            let module = module_digest.map_or(Ok(()), |digest| keep_module(&store, digest, None));
-            module.and(store.put(record)).unwrap_or_else(report);
-        }
+        let (record, slot) = store.find(&(Kind::Entry, *key)).map_err(&report).ok()??;
+        let entry = Entry::of(&record)?;
+        let binary = entry.binary()?;
+        let note_use = || {
+            store.note_use(&slot)?;
+            for module in request.modules().filter(|_| entry.has_recipe()) {
+                // A module that went before its entry comes back, so that what is in use can be refilled.
+                if !store.note_use_of(&(Kind::Module, module.digest()))? && self.keep_recipes {
+                    put_module(&store, module)?;
+                }
+            }
+            Ok(())
+        };
+        note_use().unwrap_or_else(report);
         Some(binary)
     }
 
     pub fn put(&self, key: &Key, request: &Request, binary: &Binary) -> io::Result<()> {
-        // Someone may have deleted the cache to start afresh.
-        if self.store()?.map_or(Ok(false), |store| store.index.is_removed())? {
-            *self.opened.lock() = None;
+        if self.store()?.map_or(Ok(false), |store| store.is_removed())? {
+            self.store.close();
         }
         let Some(store) = self.store()? else { return Ok(()) };
         let recipe = self.keep_recipes.then_some(request);
-        // The module goes first, so that a kill leaves no recipe without one.
-        let module = recipe.map_or(Ok(()), |_| keep_module(&store, request.module.digest(), request.module.bytes()));
-        store.put(Entry::record(key, recipe, binary)).and(module)
+        // Modules go first, so that a kill leaves no recipe without them. The binary is of use even if they fail.
+        let modules = || recipe.into_iter().flat_map(Request::modules);
+        let kept = modules().try_for_each(|module| keep_module(&store, module));
+        store.put(Entry::record(key, recipe, binary)?).and(kept)?;
+        for module in modules() {
+            // Until now it looked unused to `prune`.
+            if !store.has(&(Kind::Module, module.digest()))? {
+                put_module(&store, module)?;
+            }
+        }
+        Ok(())
     }
 
-    /// Fails once, and is `None` from then on.
     fn store(&self) -> io::Result<Option<Arc<Store>>> {
-        let (mut opened, generation) = (self.opened.lock(), guest::generation());
-        if let Some(opened) = opened.as_ref().filter(|opened| opened.generation == generation) {
-            return Ok(opened.store.clone());
-        }
-        let opened = opened.insert(Opened { generation, store: None });
-        opened.store = Some(Arc::new(Store::open(&self.path, self.bound)?));
-        Ok(opened.store.clone())
+        self.store.get(|| Store::open(&self.path, self.stated_bound))
     }
 }
 
-/// Sees to it that the module is there once, and not about to be evicted.
-fn keep_module(store: &Store, digest: Key, spirv: Option<&[u8]>) -> io::Result<()> {
-    let name = (Kind::Module, digest);
-    match (store.find(&name)?, spirv) {
-        (Some(Found { record, cold: true }), _) => store.put(record),
-        (None, Some(spirv)) => store.put(Record::new(name, |payload| payload.extend_from_slice(spirv))),
-        _ => Ok(()),
+/// Sees to it that a sound copy of the module is there, and not about to be evicted.
+fn keep_module(store: &Store, module: &Module) -> io::Result<()> {
+    match store.find(&(Kind::Module, module.digest())) {
+        Ok(Some((_, slot))) if store.note_use(&slot)? => Ok(()),
+        _ => put_module(store, module),
     }
+}
+
+fn put_module(store: &Store, module: &Module) -> io::Result<()> {
+    module.bytes().map_or(Ok(()), |spirv| store.put(Record::new((Kind::Module, module.digest()), &[spirv])?))
 }

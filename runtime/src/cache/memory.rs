@@ -3,12 +3,13 @@
 //! There are two generations of half the bound each. A hit moves a binary to the young one; when that is full, it
 //! becomes the old one.
 
-use crate::{Binary, Key};
+use crate::{Binary, Key, can_run};
 use std::collections::HashMap;
 use std::mem;
 
-/// Roughly the metadata, the statistics and a slot in the map.
-const ENTRY_OVERHEAD: u64 = 384;
+/// Roughly the metadata, the statistics and a slot in a map that may be half empty.
+const ENTRY_OVERHEAD: usize = 768;
+const PAGE_BYTES: usize = 4096;
 
 pub struct MemoryCache {
     generation_bytes: u64,
@@ -32,7 +33,7 @@ impl MemoryCache {
     }
 
     pub fn insert(&mut self, key: &Key, binary: &Binary) {
-        let bytes = binary.bytes().len() as u64 + ENTRY_OVERHEAD;
+        let bytes = footprint(binary);
         if bytes > self.generation_bytes {
             return;
         }
@@ -44,4 +45,11 @@ impl MemoryCache {
             self.young_bytes += bytes;
         }
     }
+}
+
+/// Code that can run here is copied to pages of its own by its first use, and keeps them.
+fn footprint(binary: &Binary) -> u64 {
+    let bytes = binary.bytes().len();
+    let executable = if can_run(binary.metadata().target) { bytes.next_multiple_of(PAGE_BYTES) } else { 0 };
+    (bytes + executable + ENTRY_OVERHEAD) as u64
 }

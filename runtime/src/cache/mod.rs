@@ -1,17 +1,12 @@
 //! The caches, in the order that they are asked: memory, packs, disk. `docs/cache.md` describes the files.
 
-mod budget;
-pub mod catalog;
 mod disk;
-pub mod entry;
-mod faults;
 mod files;
-mod index;
+pub mod format;
+mod lazy;
 pub mod maintain;
 mod memory;
-pub mod pack;
-pub mod record;
-mod segment;
+mod pack;
 mod store;
 #[cfg(test)]
 pub mod tests;
@@ -20,19 +15,20 @@ use crate::counters::{Event, Tally};
 use crate::guest::Lock;
 use crate::{Binary, Config, Key, Logger, Request};
 use disk::DiskCache;
-use entry::Entry;
 use memory::MemoryCache;
-use pack::Pack;
-use record::Kind;
+use pack::PackCache;
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
+
+pub use store::bound::DEFAULT_BOUND;
 
 /// A full disk fails every write, and the log should not hear of them all.
 const MAX_LOGGED_ERRORS: u64 = 8;
 
 pub struct Caches {
     memory: Option<Lock<MemoryCache>>,
-    packs: Vec<Pack>,
+    packs: Vec<PackCache>,
     disk: Option<DiskCache>,
     logger: Logger,
     tally: Arc<Tally>,
@@ -40,14 +36,19 @@ pub struct Caches {
 
 impl Caches {
     pub fn new(config: Config, tally: Arc<Tally>) -> Self {
+        let bound = config.stated_disk_cache_bytes();
         let logger = config.logger.unwrap_or_else(|| Box::new(|_| ()));
-        let packs = config.packs.iter().filter_map(|path| {
-            Pack::open(path).map_err(|error| logger(&format!("pack {}: {error}", path.display()))).ok()
-        });
+        config.unreadable_variables.iter().for_each(|problem| logger(&format!("{problem}; it is left out")));
+        let packs: Vec<_> = config.packs.into_iter().map(PackCache::new).collect();
+        for pack in &packs {
+            if let Err(error) = pack.open() {
+                logger(&format!("pack {}: {error}", pack.path.display()));
+            }
+        }
         Self {
             memory: (config.memory_cache_bytes > 0).then(|| Lock::new(MemoryCache::new(config.memory_cache_bytes))),
-            packs: packs.collect(),
-            disk: config.cache_folder.map(|path| DiskCache::new(path, config.disk_cache_bytes, config.keep_recipes)),
+            packs,
+            disk: config.cache_folder.map(|path| DiskCache::new(path, bound, config.keep_recipes)),
             logger,
             tally,
         }
@@ -63,9 +64,9 @@ impl Caches {
         Some(binary)
     }
 
-    pub fn find(&self, key: &Key) -> Option<Binary> {
+    pub fn find(&self, key: &Key, request: &Request) -> Option<Binary> {
         self.find_in_memory(key).or_else(|| {
-            let binary = self.find_in_packs(key).or_else(|| self.find_on_disk(key))?;
+            let binary = self.find_in_packs(key).or_else(|| self.find_on_disk(key, request))?;
             self.remember(key, &binary);
             Some(binary)
         })
@@ -74,20 +75,20 @@ impl Caches {
     pub fn store(&self, key: &Key, request: &Request, binary: &Binary) {
         self.remember(key, binary);
         if let Some(disk) = &self.disk {
-            disk.put(key, request, binary).unwrap_or_else(|error| self.report(disk, &error));
+            disk.put(key, request, binary).unwrap_or_else(|error| self.report("disk cache", &disk.path, &error));
         }
     }
 
     fn find_in_packs(&self, key: &Key) -> Option<Binary> {
-        let find = |pack: &Pack| Entry::parse(pack.find(&(Kind::Entry, *key))?.payload())?.binary();
+        let find = |pack: &PackCache| pack.find(key).map_err(|error| self.report("pack", &pack.path, &error)).ok()?;
         let binary = self.packs.iter().find_map(find)?;
         self.tally.count(Event::PackHit);
         Some(binary)
     }
 
-    fn find_on_disk(&self, key: &Key) -> Option<Binary> {
+    fn find_on_disk(&self, key: &Key, request: &Request) -> Option<Binary> {
         let disk = self.disk.as_ref()?;
-        let binary = disk.find(key, |error| self.report(disk, &error))?;
+        let binary = disk.find(key, request, |error| self.report("disk cache", &disk.path, &error))?;
         self.tally.count(Event::DiskHit);
         Some(binary)
     }
@@ -98,9 +99,9 @@ impl Caches {
         }
     }
 
-    fn report(&self, disk: &DiskCache, error: &io::Error) {
+    fn report(&self, what: &str, path: &Path, error: &io::Error) {
         if self.tally.count(Event::DiskError) < MAX_LOGGED_ERRORS {
-            (self.logger)(&format!("disk cache {}: {error}", disk.path.display()));
+            (self.logger)(&format!("{what} {}: {error}", path.display()));
         }
     }
 }

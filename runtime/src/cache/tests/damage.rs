@@ -1,9 +1,10 @@
 //! Whatever goes wrong costs at most recompiles.
 
 use super::*;
-use crate::cache::catalog::Catalog;
-use crate::cache::record::{Record, SEGMENT_MAGIC, scan};
+use record::{Record, scan};
 use tempfile::tempdir;
+
+const SEGMENT_MAGIC: &[u8] = &Format::CURRENT.segment_magic();
 
 /// Small enough that the workload below evicts, adopts and carries entries forward.
 const BOUND: u64 = 24 << 10;
@@ -51,14 +52,17 @@ fn any_call_may_fail_in_a_full_cache() {
 }
 
 #[test]
-fn any_call_may_fail_in_prune_and_a_second_run_loses_nothing() {
+fn any_call_may_fail_in_prune_and_nothing_is_lost() {
+    // The second copy gives it something to rewrite.
+    let prepare = |cache: &Path| _ = Process::new(cache).store(0..3).store(1..2).errors();
     with_every_failure(
-        |cache| _ = Process::new(cache).store(0..3).errors(),
+        prepare,
         |cache| _ = maintain::prune(cache, 1 << 20),
         |cache| {
-            Process::new(cache).count(0..3);
+            // These tests tear even the write of one slot.
+            assert!(Process::new(cache).count(0..3) >= 2);
             maintain::prune(cache, 1 << 20).unwrap();
-            assert_eq!(Process::new(cache).count(0..3), 3);
+            assert_eq!((Process::new(cache).count(0..3), catalog(cache).summary().recipes), (3, 3));
         },
     );
 }
@@ -70,7 +74,7 @@ fn any_call_may_fail_in_merge() {
     let merge = |cache: &Path| {
         let mut sources = Catalog::default();
         sources.add(source.path())?;
-        maintain::merge(cache, 1 << 20, &sources, true)
+        maintain::merge(cache, None, &sources, true)
     };
     with_every_failure(
         |_| (),
@@ -97,8 +101,8 @@ fn every_file_may_be_cut_or_altered() {
         let is_segment = bytes.starts_with(SEGMENT_MAGIC);
         for (flipped, altered) in alterations(bytes, if is_segment { 1 } else { 3 }) {
             files_of(cache.path()).iter().for_each(|path| fs::remove_file(path).unwrap());
-            sound.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
-            fs::write(path, altered).unwrap();
+            sound.iter().for_each(|(bytes, path)| write_private(path, bytes));
+            write_private(path, &altered);
 
             let process = Process::new(cache.path());
             let found = process.count(0..3);
@@ -118,22 +122,18 @@ fn a_pack_may_be_cut_or_altered() {
     let (mut sound, path) = (Vec::new(), cache.path().join("pack"));
     maintain::pack(&Catalog::of_own_cache(cache.path()).unwrap(), true, &mut sound).unwrap();
     for (_, altered) in alterations(&sound, 1) {
-        fs::write(&path, altered).unwrap();
+        write_private(&path, &altered);
         Process::with(Config { packs: vec![path.clone()], ..Config::default() }).count(0..3);
-        let noticed =
-            Catalog::of_own_cache(&path).map_or(true, |pack| !pack.damage.is_empty() || pack.records.len() < 5);
+        let noticed = Catalog::of_own_cache(&path).map_or(true, |pack| !pack.damage.is_empty());
         assert!(noticed);
     }
 }
 
 #[test]
 fn a_scan_resumes_after_a_torn_record_but_not_inside_it() {
-    let mut planted = Record::new((Kind::Entry, [6; 32]), |payload| payload.push(6));
-    let mut host = Record::new((Kind::Module, [1; 32]), |payload| {
-        payload.extend(planted.marked([0; 8]));
-        payload.extend([0; 50]);
-    });
-    let mut after = Record::new((Kind::Module, [2; 32]), |payload| payload.push(2));
+    let mut planted = Record::new((Kind::Entry, [6; 32]), &[&[6]]).unwrap();
+    let mut host = Record::new((Kind::Module, [1; 32]), &[planted.marked([0; 8]), &[0; 50]]).unwrap();
+    let mut after = Record::new((Kind::Module, [2; 32]), &[&[2]]).unwrap();
     let (marker, torn) = (*b"secret!!", host.bytes().len() - 9);
     let segment = [SEGMENT_MAGIC, &marker[..], &host.marked(marker)[..torn], after.marked(marker)].concat();
     let names: Vec<_> = scan(&segment).map(|(_, record)| record.map(|record| record.name())).collect();

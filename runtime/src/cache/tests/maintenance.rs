@@ -1,84 +1,13 @@
-//! Recipes, packs, merging and pruning.
+//! Packs, merging, pruning and clearing.
 
 use super::*;
-use crate::cache::catalog::Catalog;
-use crate::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress};
-use crate::{ErrorKind, Layout};
+use crate::ErrorKind;
 use tempfile::tempdir;
-
-fn catalog(cache: &Path) -> Catalog {
-    Catalog::of_own_cache(cache).unwrap()
-}
 
 fn packed(cache: &Path, keep_recipes: bool) -> Vec<u8> {
     let mut pack = Vec::new();
     maintain::pack(&catalog(cache), keep_recipes, &mut pack).unwrap();
     pack
-}
-
-/// A request that uses every field of a recipe.
-fn elaborate_request() -> Request {
-    let memory = Memory { sgpr: 2, narrow: true, offset: 16 };
-    let arguments = Arguments {
-        user_sgprs: 9,
-        address_high: 0xffff_8000,
-        sets: vec![None, Some(SetAddress { place: Place::Sgpr(3), narrow: true })],
-        push_constants: Some(memory),
-        inline_push_constants: vec![InlineDword { dword: 1, sgpr: 5 }],
-        dynamic_descriptors: None,
-        group_counts: Some(Place::Memory(memory)),
-        ..Arguments::default()
-    };
-    let kind = BindingKind::DynamicBuffer;
-    let bindings = vec![Binding { set: 1, binding: 2, kind, count: 3, offset: 4, stride: 16, sampler_offset: 6 }];
-    let mut request = request(7);
-    request.entry = Some("größe".into());
-    request.layout = Some(Layout { bindings, arguments: Some(arguments) });
-    request.options.subgroup.required_size = Some(32);
-    request.options.robustness.images = true;
-    request.options.disabled = "unswitch,hoist".parse().unwrap();
-    request.options.registers.vector = Some(24);
-    request
-}
-
-fn assert_same(found: &Request, wanted: &Request) {
-    let parts = |request: &Request| format!("{:?}", request.borrowed().unwrap());
-    assert_eq!(parts(found), parts(wanted));
-}
-
-/// The first release wrote the samples. They must never be written again.
-#[test]
-fn the_stored_sample_of_format_1_opens() {
-    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("samples");
-    for name in ["format-1", "format-1.pack"] {
-        let mut sample = Catalog::default();
-        sample.add(&samples.join(name)).unwrap();
-        assert!(sample.damage.is_empty());
-        assert_same(&sample.recipe(&[1; 32]).unwrap(), &elaborate_request());
-        assert_same(&sample.recipe(&[2; 32]).unwrap(), &request(6));
-    }
-
-    let cache = tempdir().unwrap();
-    maintain::create(cache.path()).unwrap();
-    for file in fs::read_dir(samples.join("format-1/v1-0")).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), files::Folder::private_path(cache.path()).join(file.file_name())).unwrap();
-    }
-    assert_eq!(catalog(cache.path()).summary().entries, 2);
-    assert_eq!(maintain::count_missing(cache.path(), catalog(cache.path()).entry_keys()), Ok(0));
-}
-
-#[test]
-fn recipes_give_back_their_requests_and_share_modules() {
-    let cache = tempdir().unwrap();
-    let elaborate = elaborate_request();
-    Process::new(cache.path()).store(0..4).0.store(&elaborate.key(), &elaborate, &binary(9));
-    Process::new(cache.path()).store([6]);
-    let catalog = catalog(cache.path());
-    assert_same(&catalog.recipe(&elaborate.key()).unwrap(), &elaborate);
-    let summary = catalog.summary();
-    assert_eq!((summary.entries, summary.recipes, summary.modules, summary.current["gfx1100"]), (6, 6, 3, 6));
-    let records = |path: &PathBuf| record::scan(&fs::read(path).unwrap()).filter(|piece| piece.1.is_some()).count();
-    assert_eq!(files_of(cache.path()).iter().map(records).sum::<usize>(), 9);
 }
 
 #[test]
@@ -87,7 +16,7 @@ fn recipes_can_be_turned_off() {
     let config = Config { cache_folder: Some(cache.path().into()), keep_recipes: false, ..Config::default() };
     assert!(Process::with(config).store([0]).has(0));
     assert_eq!(catalog(cache.path()).summary().modules, 0);
-    assert_eq!(catalog(cache.path()).recipe(&request(0).key()).unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(catalog(cache.path()).recipe(&(Kind::Entry, request(0).key())).unwrap_err().kind(), ErrorKind::NotFound);
 }
 
 #[test]
@@ -98,7 +27,7 @@ fn a_pack_depends_on_its_entries_alone_and_serves_them() {
     for keep_recipes in [true, false] {
         let (pack, path) = (packed(forward.path(), keep_recipes), forward.path().join("pack"));
         assert!(pack == packed(backward.path(), keep_recipes));
-        fs::write(&path, pack).unwrap();
+        write_private(&path, &pack);
         assert_eq!(Process::with(Config { packs: vec![path.clone()], ..Config::default() }).count(0..60), 50);
         assert_eq!(catalog(&path).summary().recipes, if keep_recipes { 50 } else { 0 });
     }
@@ -109,8 +38,8 @@ fn merging_adds_only_what_is_missing() {
     let (cache, source) = (tempdir().unwrap(), tempdir().unwrap());
     Process::new(cache.path()).store(0..15);
     Process::new(source.path()).store(10..30);
-    assert_eq!(maintain::merge(cache.path(), 1 << 30, &catalog(source.path()), true), Ok(15));
-    assert_eq!(maintain::merge(cache.path(), 1 << 30, &catalog(source.path()), true), Ok(0));
+    assert_eq!(maintain::merge(cache.path(), None, &catalog(source.path()), true), Ok(15));
+    assert_eq!(maintain::merge(cache.path(), None, &catalog(source.path()), true), Ok(0));
     assert_eq!(Process::new(cache.path()).count(0..30), 30);
     assert_eq!(catalog(cache.path()).summary().recipes, 30);
 }
@@ -134,13 +63,52 @@ fn pruning_keeps_the_newest_that_fit() {
 fn pruning_removes_damage_and_rebuilds_a_lost_index() {
     let cache = tempdir().unwrap();
     Process::new(cache.path()).store(0..10);
-    let [segment, index] = &files_of(cache.path())[..] else { panic!("one segment and an index") };
+    let [_, segment, index] = &files_of(cache.path())[..] else { panic!("a pair of segments and an index") };
     let bytes = fs::read(segment).unwrap();
     fs::write(segment, &bytes[..bytes.len() - 1]).unwrap();
     fs::remove_file(index).unwrap();
-    assert_eq!(maintain::count_missing(cache.path(), catalog(cache.path()).entry_keys()), Ok(9));
+    assert_eq!(maintain::count_missing(cache.path(), catalog(cache.path()).entries()), Ok(9));
 
     maintain::prune(cache.path(), 1 << 30).unwrap();
     assert!(catalog(cache.path()).damage.is_empty());
     assert_eq!(Process::new(cache.path()).count(0..10), 9);
+}
+
+#[test]
+fn pruning_loses_nothing_that_others_write_meanwhile() {
+    let cache = tempdir().unwrap();
+    std::thread::scope(|scope| {
+        // Every entry twice, so that there is always something to rewrite.
+        let writer = scope.spawn(|| Process::new(cache.path()).store((0..3000).map(|n| n / 2)).errors());
+        while !writer.is_finished() {
+            maintain::prune(cache.path(), 1 << 30).unwrap();
+        }
+    });
+    assert_eq!((Process::new(cache.path()).count(0..1500), catalog(cache.path()).summary().recipes), (1500, 1500));
+}
+
+#[test]
+fn a_pack_may_be_overwritten_while_it_is_in_use() {
+    let (cache, other) = (tempdir().unwrap(), tempdir().unwrap());
+    Process::new(cache.path()).store(0..200);
+    Process::new(other.path()).store(150..160);
+    let path = cache.path().join("pack");
+    write_private(&path, &packed(cache.path(), true));
+    let process = Process::with(Config { packs: vec![path.clone()], ..Config::default() });
+    assert_eq!(process.count(0..200), 200);
+    write_private(&path, &[]);
+    assert_eq!(process.count(0..200), 0);
+    write_private(&path, &packed(other.path(), true));
+    assert_eq!(process.count(0..200), 10);
+}
+
+#[test]
+fn clearing_leaves_the_bound_and_a_cache_that_works() {
+    let cache = tempdir().unwrap();
+    let live = Process::bounded(cache.path(), 4 << 30);
+    live.store(0..10);
+    maintain::clear(cache.path()).unwrap();
+    assert_eq!((size_of_cache(cache.path()), maintain::bound(cache.path())), (0, 4 << 30));
+    live.store([10]);
+    assert_eq!(Process::new(cache.path()).count(0..11), 1);
 }

@@ -1,13 +1,21 @@
 //! These put made-up binaries in the caches, so that a wrong one is known at sight.
 
+mod bound;
 mod damage;
+mod formats;
 mod maintenance;
 mod sharing;
 mod soak;
+mod trust;
 
+use super::files::{faults, folder_name};
+use super::format::Format;
+use super::format::record::{self, Kind};
+use super::maintain::catalog::Catalog;
 use super::*;
 use crate::{Metadata, Module, SpecValue, Target};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// Entries `n` and `n + 1` share a module when `n` is even.
@@ -24,12 +32,13 @@ fn noise(seed: u32, bytes: u32) -> Vec<u8> {
 }
 
 pub fn binary(n: u32) -> Binary {
+    binary_for(Target::Gfx1100, n)
+}
+
+fn binary_for(target: Target, n: u32) -> Binary {
     let bytes = noise(!n, 64 + n % 13 * 50);
     let metadata = Metadata {
-        target: Target::Gfx1100,
-        stage: Default::default(),
-        registers: Vec::new(),
-        per_sample: false,
+        target,
         entry: "main".into(),
         code_bytes: bytes.len() as u32,
         constant_bytes: 0,
@@ -40,6 +49,9 @@ pub fn binary(n: u32) -> Binary {
         rsrc: [1, 2, 3],
         root_copies: vec![0, 1],
         workspace_bytes: 0,
+        stage: Default::default(),
+        registers: Vec::new(),
+        per_sample: false,
     };
     Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() })
 }
@@ -67,7 +79,7 @@ impl Process {
 
     /// Fails the test if the binary is there but wrong.
     fn has(&self, n: u32) -> bool {
-        self.0.find(&request(n).key()).inspect(|found| assert_eq!(*found, binary(n))).is_some()
+        self.0.find(&request(n).key(), &request(n)).inspect(|found| assert_eq!(*found, binary(n))).is_some()
     }
 
     fn count(&self, entries: impl IntoIterator<Item = u32>) -> usize {
@@ -79,10 +91,29 @@ impl Process {
     }
 }
 
+fn own_folder(cache: &Path) -> PathBuf {
+    cache.join(folder_name(Format::CURRENT))
+}
+
+/// Whatever the umask is.
+fn write_private(path: &Path, bytes: &[u8]) {
+    fs::write(path, bytes).unwrap();
+    set_mode(path, 0o600);
+}
+
+fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
+fn catalog(cache: &Path) -> Catalog {
+    Catalog::of_own_cache(cache).unwrap()
+}
+
 /// The segments, oldest first, and then the index.
 fn files_of(cache: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(files::Folder::private_path(cache)).into_iter().flatten();
+    let entries = fs::read_dir(own_folder(cache)).into_iter().flatten();
     let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    files.retain(|path| !path.to_string_lossy().contains("bound-"));
     files.sort();
     files
 }
@@ -96,10 +127,20 @@ fn the_memory_cache_keeps_its_bound_and_what_is_used() {
     let caches = Caches::new(Config { memory_cache_bytes: 32 << 10, ..Config::default() }, Arc::default());
     for n in 0..500 {
         caches.store(&request(n).key(), &request(n), &binary(n));
-        assert_eq!(caches.find(&request(0).key()), Some(binary(0)));
+        assert_eq!(caches.find_in_memory(&request(0).key()), Some(binary(0)));
     }
-    let kept: usize = (0..500).rev().filter_map(|n| caches.find(&request(n).key())).map(|b| b.bytes().len()).sum();
-    assert!((4 << 10..32 << 10).contains(&kept), "{kept}");
+    let kept: usize =
+        (0..500).rev().filter_map(|n| caches.find_in_memory(&request(n).key())).map(|b| b.bytes().len()).sum();
+    assert!((3 << 10..32 << 10).contains(&kept), "{kept}");
+}
+
+#[test]
+fn the_memory_cache_counts_the_pages_of_code_that_can_run() {
+    let Ok(host) = crate::find_target("host") else { return };
+    let caches = Caches::new(Config { memory_cache_bytes: 1 << 20, ..Config::default() }, Arc::default());
+    (0..2000).for_each(|n| caches.store(&request(n).key(), &request(n), &binary_for(host, n)));
+    let kept = (0..2000).filter(|&n| caches.find_in_memory(&request(n).key()).is_some()).count();
+    assert!((64..256).contains(&kept), "{kept}");
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! Many processes, one cache.
 
 use super::*;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::sync::Mutex;
 use tempfile::tempdir;
 
 #[test]
@@ -40,32 +38,8 @@ fn later_processes_take_over_abandoned_segments_but_not_live_ones() {
         Process::new(cache.path()).store([n]);
     }
     // Another test's child may hold a copy of a lock between its fork and its exec.
-    assert!((3..10).contains(&files_of(cache.path()).len()));
+    assert!((5..20).contains(&files_of(cache.path()).len()));
     assert_eq!(live.store([100]).count(0..101), 101);
-}
-
-#[test]
-fn eviction_keeps_the_bound_the_newest_and_the_hot() {
-    const BOUND: u64 = 256 << 10;
-    let cache = tempdir().unwrap();
-    for n in 0..1500 {
-        let process = Process::bounded(cache.path(), BOUND);
-        process.store([n]);
-        assert!(n % 10 != 0 || process.has(0), "the hot entry was evicted before {n}");
-        assert!(size_of_cache(cache.path()) <= BOUND);
-    }
-    let process = Process::bounded(cache.path(), BOUND);
-    assert_eq!((process.count(2..1000), process.count(1420..1500)), (0, 80));
-    assert!(size_of_cache(cache.path()) > BOUND / 2);
-    catalog::Catalog::of_own_cache(cache.path()).unwrap().recipe(&request(0).key()).unwrap();
-}
-
-#[test]
-fn a_lower_bound_shrinks_the_cache_and_its_index() {
-    let cache = tempdir().unwrap();
-    Process::new(cache.path()).store(0..2000);
-    assert!(Process::bounded(cache.path(), 64 << 10).store([2000]).has(2000));
-    assert!(size_of_cache(cache.path()) <= 64 << 10);
 }
 
 #[test]
@@ -80,43 +54,44 @@ fn a_cache_that_is_deleted_under_a_process_comes_back() {
 }
 
 #[test]
-fn a_world_writable_parent_is_fine() {
-    let cache = tempdir().unwrap();
-    fs::set_permissions(cache.path(), fs::Permissions::from_mode(0o777)).unwrap();
-    assert!(Process::new(cache.path()).store([0]).has(0));
-    assert_eq!(files::Folder::private_path(cache.path()).metadata().unwrap().permissions().mode() & 0o777, 0o700);
-}
-
-#[test]
-fn a_folder_that_others_can_write_is_not_used_and_the_log_says_so() {
-    let cache = tempdir().unwrap();
-    Process::new(cache.path()).store([0]);
-    fs::set_permissions(files::Folder::private_path(cache.path()), fs::Permissions::from_mode(0o770)).unwrap();
-    let (size, log) = (size_of_cache(cache.path()), Arc::new(Mutex::new(Vec::new())));
-    let heard = log.clone();
-    let logger: Logger = Box::new(move |message| heard.lock().unwrap().push(message.to_owned()));
-    let process =
-        Process::with(Config { cache_folder: Some(cache.path().into()), logger: Some(logger), ..Config::default() });
-    assert_eq!(process.store([1]).count(0..2), 0);
-    assert_eq!(size_of_cache(cache.path()), size);
-    assert!(matches!(&log.lock().unwrap()[..], [message] if message.contains("other users can write")));
-}
-
-#[test]
-fn a_link_in_place_of_the_folder_is_not_followed() {
-    let (cache, elsewhere) = (tempdir().unwrap(), tempdir().unwrap());
-    symlink(elsewhere.path(), files::Folder::private_path(cache.path())).unwrap();
-    assert!(!Process::new(cache.path()).store([0]).has(0));
-    assert_eq!(fs::read_dir(elsewhere.path()).unwrap().count(), 0);
-}
-
-#[test]
 fn a_cache_that_cannot_be_written_still_gives_hits() {
     let cache = tempdir().unwrap();
     Process::new(cache.path()).store([0]);
     let process = Process::new(cache.path());
     // Permissions do not bind root, so the third call fails instead: opening the index for writing.
-    faults::failing(2..3, || assert!(process.has(0)));
+    faults::failing_with(io::ErrorKind::ReadOnlyFilesystem, 2..3, || assert!(process.has(0)));
     assert!(!process.store([1]).has(1));
     assert_eq!(process.errors(), 1);
+}
+
+#[test]
+fn a_passing_shortage_costs_the_cache_only_while_it_lasts() {
+    let cache = tempdir().unwrap();
+    Process::new(cache.path()).store([0]);
+    for call in 0..6 {
+        let process = Process::new(cache.path());
+        faults::failing(call..usize::MAX, || assert!(!process.has(0)));
+        assert!(process.has(0) && process.store([1 + call as u32]).has(1 + call as u32));
+    }
+}
+
+#[test]
+fn a_forked_child_keeps_files_that_it_opens_in_place_of_ours() {
+    use std::os::fd::AsRawFd;
+    let (cache, work) = (tempdir().unwrap(), tempdir().unwrap());
+    crate::guest::watch_forks();
+    let process = Process::new(cache.path());
+    assert!(process.store([0]).has(0));
+    assert!(crate::guest::succeeds_in_a_fork(|| {
+        let own = fs::File::create(work.path().join("log")).unwrap();
+        let is_ours =
+            |number: &i32| fs::read_link(format!("/proc/self/fd/{number}")).is_ok_and(|path| path.starts_with(&cache));
+        let numbers: Vec<i32> = (3..1024).filter(is_ours).collect();
+        // SAFETY: this child has one thread, and gives up the descriptors as a daemon would.
+        numbers.iter().for_each(|&number| _ = unsafe { libc::dup2(own.as_raw_fd(), number) });
+        let works = process.store([1]).count(0..2) == 2;
+        let is_kept =
+            |number: &i32| fs::read_link(format!("/proc/self/fd/{number}")).is_ok_and(|path| path.ends_with("log"));
+        works && !numbers.is_empty() && numbers.iter().all(is_kept) && own.metadata().unwrap().len() == 0
+    }));
 }

@@ -24,13 +24,17 @@ mod present {
 
     thread_local! {
         static CALLS: Cell<usize> = const { Cell::new(0) };
-        static FAILING: RefCell<Option<Range<usize>>> = const { RefCell::new(None) };
+        static FAILING: RefCell<Option<(io::ErrorKind, Range<usize>)>> = const { RefCell::new(None) };
     }
 
     /// Runs `body` with the calls of these numbers failing, and returns how many it made.
     pub fn failing(calls: Range<usize>, body: impl FnOnce()) -> usize {
+        failing_with(io::ErrorKind::StorageFull, calls, body)
+    }
+
+    pub fn failing_with(kind: io::ErrorKind, calls: Range<usize>, body: impl FnOnce()) -> usize {
         CALLS.set(0);
-        FAILING.set(Some(calls));
+        FAILING.set(Some((kind, calls)));
         body();
         FAILING.set(None);
         CALLS.get()
@@ -38,8 +42,10 @@ mod present {
 
     pub fn inject() -> io::Result<()> {
         let call = CALLS.replace(CALLS.get() + 1);
-        let fails = FAILING.with_borrow(|failing| failing.as_ref().is_some_and(|calls| calls.contains(&call)));
-        if fails { Err(io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+        FAILING.with_borrow(|failing| match failing {
+            Some((kind, calls)) if calls.contains(&call) => Err((*kind).into()),
+            _ => Ok(()),
+        })
     }
 
     /// Writes become two calls, so that a failure can fall between the halves.

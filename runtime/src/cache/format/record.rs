@@ -1,14 +1,15 @@
 //! Checksummed records, and the segments that hold them one after another.
 
+use super::Format;
 use crate::Key;
+use std::io;
 use std::ops::Range;
 
 /// Starts every record of one segment. It is random, so that no shader can plant a record in its own bytes for a
 /// scan to find after damage.
 pub type Marker = [u8; 8];
 
-pub const SEGMENT_MAGIC: &[u8; 8] = b"WJSEG\0\0\x01";
-pub const SEGMENT_HEADER_BYTES: usize = SEGMENT_MAGIC.len() + size_of::<Marker>();
+pub const SEGMENT_HEADER_BYTES: usize = Format::CURRENT.segment_magic().len() + size_of::<Marker>();
 pub const MAX_RECORD_BYTES: usize = 128 << 20;
 
 const MARKER: Range<usize> = 0..8;
@@ -21,10 +22,21 @@ const HEADER_BYTES: usize = KEY.end;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
-    /// A binary and its recipe, under the request's key.
-    Entry = 1,
+    EntryOfFormat1 = 1,
     /// SPIR-V, under its digest.
     Module = 2,
+    /// A binary and its recipe, under the request's key.
+    Entry = 3,
+}
+
+impl Kind {
+    fn from_number(number: u32) -> Option<Self> {
+        [Self::EntryOfFormat1, Self::Module, Self::Entry].into_iter().find(|&kind| kind as u32 == number)
+    }
+
+    pub fn is_entry(self) -> bool {
+        self != Self::Module
+    }
 }
 
 /// What a record is found by.
@@ -35,16 +47,18 @@ pub type Name = (Kind, Key);
 pub struct Record<Bytes = Vec<u8>>(Bytes);
 
 impl Record {
-    pub fn new((kind, key): Name, put_payload: impl FnOnce(&mut Vec<u8>)) -> Self {
+    /// The payload is `parts`, joined.
+    pub fn new((kind, key): Name, parts: &[&[u8]]) -> io::Result<Self> {
+        let payload_bytes: usize = parts.iter().map(|part| part.len()).sum();
         let mut bytes = vec![0; HEADER_BYTES];
-        put_payload(&mut bytes);
-        let payload_bytes = (bytes.len() - HEADER_BYTES) as u32;
+        bytes.try_reserve_exact(payload_bytes)?;
+        parts.iter().for_each(|part| bytes.extend_from_slice(part));
         bytes[KIND].copy_from_slice(&(kind as u32).to_le_bytes());
-        bytes[PAYLOAD_BYTES].copy_from_slice(&payload_bytes.to_le_bytes());
+        bytes[PAYLOAD_BYTES].copy_from_slice(&(payload_bytes as u32).to_le_bytes());
         bytes[KEY].copy_from_slice(&key);
         let checksum = blake3::hash(&bytes[CHECKSUM.end..]);
         bytes[CHECKSUM].copy_from_slice(&checksum.as_bytes()[..CHECKSUM.len()]);
-        Self(bytes)
+        Ok(Self(bytes))
     }
 
     pub fn marked(&mut self, marker: Marker) -> &[u8] {
@@ -58,7 +72,7 @@ impl<Bytes: AsRef<[u8]>> Record<Bytes> {
     pub fn check(bytes: Bytes) -> Option<Self> {
         let all = bytes.as_ref();
         let sound = stated_length(all) == Some(all.len())
-            && [Kind::Entry as u32, Kind::Module as u32].contains(&word(all, KIND))
+            && Kind::from_number(word(all, KIND)).is_some()
             && blake3::hash(&all[CHECKSUM.end..]).as_bytes().starts_with(&all[CHECKSUM]);
         sound.then_some(Self(bytes))
     }
@@ -68,7 +82,7 @@ impl<Bytes: AsRef<[u8]>> Record<Bytes> {
     }
 
     pub fn name(&self) -> Name {
-        let kind = if word(self.bytes(), KIND) == Kind::Entry as u32 { Kind::Entry } else { Kind::Module };
+        let kind = Kind::from_number(word(self.bytes(), KIND)).expect("the kind has been checked");
         (kind, self.bytes()[KEY].try_into().expect("the range is a key long"))
     }
 
@@ -78,6 +92,10 @@ impl<Bytes: AsRef<[u8]>> Record<Bytes> {
 
     pub fn payload(&self) -> &[u8] {
         &self.bytes()[HEADER_BYTES..]
+    }
+
+    pub fn copied(&self) -> io::Result<Record> {
+        Record::new(self.name(), &[self.payload()])
     }
 }
 
@@ -91,14 +109,14 @@ fn stated_length(bytes: &[u8]) -> Option<usize> {
 }
 
 pub fn segment_marker(segment: &[u8]) -> Option<Marker> {
-    segment.strip_prefix(SEGMENT_MAGIC)?.first_chunk().copied()
+    Format::ALL.iter().find_map(|format| segment.strip_prefix(&format.segment_magic()))?.first_chunk().copied()
 }
 
 /// A stretch of a file: a record, or bytes that are none.
-pub type Piece<'a> = (Range<usize>, Option<Record<&'a [u8]>>);
+pub type Piece<Bytes> = (Range<usize>, Option<Record<Bytes>>);
 
 /// Splits a segment into pieces, in linear time. Damage reaches to the next marker.
-pub fn scan(segment: &[u8]) -> impl Iterator<Item = Piece<'_>> {
+pub fn scan(segment: &[u8]) -> impl Iterator<Item = Piece<&[u8]>> {
     /// Each damaged record may claim the rest of the segment, and hashing that for every one would be quadratic.
     const MAX_WASTED_PASSES: usize = 16;
     let marker = segment_marker(segment);
