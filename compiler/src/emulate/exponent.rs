@@ -34,7 +34,7 @@ pub fn ldexp(out: &mut Builder, float: Float, x: Value, exponent: Value) -> Valu
         let biased = out.binary(Op::IAdd, step, bias);
         let high = out.binary(Op::Shl, biased, offset);
         let power = if float == Float::F64 { out.op(Op::Pack64, &[Value::ZERO, high]) } else { high };
-        out.op(Op::FMul(float), &[product, power])
+        out.binary(Op::FMul(float), product, power)
     })
 }
 

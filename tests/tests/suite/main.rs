@@ -33,6 +33,7 @@ mod accesses;
 mod arguments;
 mod arithmetic;
 mod bad_input;
+mod exact_bits;
 mod executor;
 mod generator;
 mod images;

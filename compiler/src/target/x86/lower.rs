@@ -1,10 +1,7 @@
 //! Expands, in IR, what x86-64 has no short way to do.
 
-use super::shape::LOOSE;
-use crate::ir::{Builder, Denormals, Flags, Float, Input, Inst, Op, Ty, Value};
-
-const NARROW: Op = Op::FConvert(Float::F32, Float::F16);
-const WIDEN: Op = Op::FConvert(Float::F16, Float::F32);
+use super::floats;
+use crate::ir::{Builder, Input, Inst, Op, Value};
 
 pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
     let [a, b, c] = inst.args;
@@ -14,13 +11,10 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         Op::UBfe | Op::SBfe if !b.is_constant() || !c.is_constant() => field(out, inst.op, a, b, c),
         Op::TrailingZeros | Op::LeadingZeros => count_zeros(out, inst.op, a),
         Op::BitReverse => reverse_bits(out, a),
-        Op::FNeg(_) | Op::FAbs(_) => return None,
-        op if op == NARROW || op == WIDEN => {
-            let converted = if inst.op == WIDEN { flush_half(out, a) } else { a };
-            let converted = out.op_with(inst.op, &[converted], inst.flags);
-            if inst.op == NARROW { flush_half(out, converted) } else { converted }
+        op if let Some(float) = op.float_operands() => return floats::lower(out, inst, float),
+        Op::Scan(_, combine) if let Some(float) = combine.op().float_operands() => {
+            return floats::lower(out, inst, float);
         }
-        op if op.float_operands() == Some(Float::F16) => through_f32(out, inst),
         _ => return crate::emulate::lower(out, inst),
     })
 }
@@ -110,71 +104,4 @@ fn reverse_bits(out: &mut Builder, value: Value) -> Value {
         let swapped = [out.op_imm(Op::Shl, low, distance), out.op_imm(Op::And, high, low_halves)];
         out.op(Op::Or, &swapped)
     })
-}
-
-/// `f16` arithmetic in `f32`. Sums and products that may be fused pass their results on unrounded.
-fn through_f32(out: &mut Builder, inst: &Inst) -> Value {
-    const F32: Float = Float::F32;
-    let op = match inst.op {
-        Op::FAdd(_) => Op::FAdd(F32),
-        Op::FMul(_) => Op::FMul(F32),
-        Op::Fma(_) => Op::Fma(F32),
-        Op::FDiv(_) => Op::FDiv(F32),
-        Op::FMin(_) => Op::FMin(F32),
-        Op::FMax(_) => Op::FMax(F32),
-        Op::Floor(_) => Op::Floor(F32),
-        Op::Ceil(_) => Op::Ceil(F32),
-        Op::Trunc(_) => Op::Trunc(F32),
-        Op::RoundEven(_) => Op::RoundEven(F32),
-        Op::Rcp(_) => Op::Rcp(F32),
-        Op::Rsq(_) => Op::Rsq(F32),
-        Op::Sqrt(_) => Op::Sqrt(F32),
-        Op::Exp2(_) => Op::Exp2(F32),
-        Op::Log2(_) => Op::Log2(F32),
-        Op::Sin(_) => Op::Sin(F32),
-        Op::Cos(_) => Op::Cos(F32),
-        Op::FCmp(_, relation) => Op::FCmp(F32, relation),
-        op => unreachable!("{op:?} has no f16 form"),
-    };
-    let loose = matches!(op, Op::FAdd(_) | Op::FMul(_) | Op::Fma(_))
-        && !inst.flags.has(Flags::EXACT)
-        && out.info.denormals[Float::F16 as usize] != Denormals::Flush;
-    let mut wide = Inst::new(op, inst.ty, &[]).with_flags(inst.flags);
-    for n in 0..op.arity() {
-        wide.args[n] = widen(out, inst.args[n], loose);
-    }
-    let result = lower(out, &wide).unwrap_or_else(|| out.emit(wide));
-    if inst.ty == Ty::Bool {
-        return result;
-    }
-    let narrow = out.emit(conversion(NARROW, result, loose));
-    flush_half(out, narrow)
-}
-
-fn widen(out: &mut Builder, half: Value, loose: bool) -> Value {
-    match out.def(half).copied() {
-        Some(def) if def.op == NARROW && def.imm == LOOSE && loose => def.args[0],
-        Some(def) if matches!(def.op, Op::FNeg(Float::F16) | Op::FAbs(Float::F16)) => {
-            let operand = widen(out, def.args[0], loose);
-            out.op(if def.op == Op::FNeg(Float::F16) { Op::FNeg(Float::F32) } else { Op::FAbs(Float::F32) }, &[operand])
-        }
-        _ => {
-            let half = flush_half(out, half);
-            out.emit(conversion(WIDEN, half, loose))
-        }
-    }
-}
-
-fn conversion(op: Op, value: Value, loose: bool) -> Inst {
-    Inst::new(op, Ty::B32, &[value]).with_imm(if loose { LOOSE } else { 0 })
-}
-
-/// The conversion instructions keep `f16` denormals whatever MXCSR says.
-fn flush_half(out: &mut Builder, half: Value) -> Value {
-    if out.info.denormals[Float::F16 as usize] != Denormals::Flush {
-        return half;
-    }
-    let (exponent, sign) = (out.op_imm(Op::And, half, 0x7c00), out.op_imm(Op::And, half, 0x8000));
-    let is_tiny = out.equal(exponent, Value::ZERO);
-    out.select(is_tiny, sign, half)
 }

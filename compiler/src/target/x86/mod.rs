@@ -8,6 +8,7 @@ mod barriers;
 mod code;
 mod encode;
 mod entry;
+mod floats;
 mod frame;
 mod isa;
 mod listing;
@@ -20,7 +21,7 @@ mod workspace;
 
 pub use lower::lower;
 
-use crate::ir::{Body, Denormals, Float, Info};
+use crate::ir::{Body, Info};
 use crate::machine::{File, Path};
 use crate::regalloc::{Allocator, FileRules, Usage};
 use crate::{Binary, Dump, Error, ErrorKind, Metadata, Observer, Options, Result, Statistics, Switch, Target};
@@ -75,7 +76,7 @@ impl Backend {
         let program = &self.program;
         let (frames, exchanges) = (Frames::new(program, info, &usage), exchanges(program, &usage));
         let (waves, flushes_denormals) =
-            (info.invocations().div_ceil(geometry.lanes()), flushes_denormals(info, program));
+            (info.invocations().div_ceil(geometry.lanes()), floats::machine_flushes(info, program.has_doubles));
         let image = Image { program, frames: &frames, exchanges: &exchanges, waves, flushes_denormals };
         image.encode(&mut self.assembler);
         let binary = self.binary(info, options.target, &frames, &usage);
@@ -165,16 +166,6 @@ fn exchanges(program: &Program, usage: &[Usage; 3]) -> Vec<Exchange> {
         barriers::plan(program, &mut exchanges);
     }
     exchanges
-}
-
-/// One setting covers `f32` and `f64`. Flushing is the default where only `f32` would notice,
-/// since some processors take a hundred cycles over a denormal, even in an inactive lane.
-fn flushes_denormals(info: &Info, program: &Program) -> bool {
-    match (info.denormals[Float::F32 as usize], info.denormals[Float::F64 as usize]) {
-        (Denormals::Any, Denormals::Flush) | (Denormals::Flush, _) => true,
-        (Denormals::Any, _) => !program.has_doubles,
-        (Denormals::Preserve, _) => false,
-    }
 }
 
 impl Dump for Image<'_> {

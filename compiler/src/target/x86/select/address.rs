@@ -5,7 +5,8 @@
 
 use super::Selector;
 use super::emit::{FRAME, Mem, RAX, RDX, WORKSPACE, imm};
-use crate::ir::{Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::ir::{Access, Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::layout::descriptor;
 use crate::machine::{File, Operand, Role};
 use crate::target::x86::code::{Guard, Instr, Routine, number};
 use crate::target::x86::isa::{Asm, Cond, Width::Dword, Width::Qword};
@@ -32,12 +33,20 @@ pub struct Address {
     pub offset: Value,
     pub imm: u32,
     pub robust: bool,
+    /// Whether another thread may be at the same bytes, so that they must be touched once, and at once.
+    pub is_atomic: bool,
 }
 
 impl Address {
     pub fn new(inst: &Inst, space: Space, bytes: u32) -> Self {
         let robust = inst.flags.has(Flags::ROBUST) && space == Space::Buffer;
-        Self { space, bytes, base: inst.args[0], offset: inst.args[1], imm: inst.imm, robust }
+        let is_atomic = inst.flags.has(Flags::COHERENT) && matches!(space, Space::Buffer | Space::Global);
+        Self { space, bytes, base: inst.args[0], offset: inst.args[1], imm: inst.imm, robust, is_atomic }
+    }
+
+    /// The type and the size of the pieces in which scalar registers move it.
+    pub fn scalar_unit(&self) -> (Ty, u32) {
+        if self.is_atomic && self.bytes == 8 { (Ty::B64, 8) } else { (Ty::B32, self.bytes.min(4)) }
     }
 
     pub fn dwords(&self) -> u32 {
@@ -110,7 +119,9 @@ impl Selector<'_> {
 
     /// Whether only `each_lane` can do this access.
     pub(super) fn needs_loop(&self, address: &Address) -> bool {
-        (address.space == Space::Buffer && !self.shape(address.base).is_uniform()) || address.imm >= MAX_DISPLACEMENT
+        (address.space == Space::Buffer && !self.shape(address.base).is_uniform())
+            || address.imm >= MAX_DISPLACEMENT
+            || address.scalar_unit().0 == Ty::B64
     }
 
     /// The offsets that the lanes have, or probably have, if they are of any use.
@@ -136,8 +147,7 @@ impl Selector<'_> {
         if address.space == Space::Global {
             return [base, UNBOUNDED];
         }
-        let argument = self.body.with_constant(address.base, Op::IAdd).map_or(address.base, |(set, _)| set);
-        if !self.body.def(argument).is_some_and(|inst| matches!(inst.op, Op::Input(_))) {
+        if !self.is_always_there(address.base) {
             return [0, 1].map(|field| self.descriptor_field(base, field));
         }
         if let Some(&fields) = self.buffers.descriptors.get(&address.base) {
@@ -146,6 +156,14 @@ impl Selector<'_> {
         let fields = [0, 1].map(|field| self.once_per_dispatch(|this| this.descriptor_field(base, field)));
         self.buffers.descriptors.insert(address.base, fields);
         fields
+    }
+
+    /// Whether a buffer's descriptor may be read even if no lane gets to the access.
+    fn is_always_there(&self, descriptor: Value) -> bool {
+        let (base, offset) = self.body.with_constant(descriptor, Op::IAdd).unwrap_or((descriptor, 0));
+        let access = Access { space: Space::Global, bytes: descriptor::BUFFER as u8, align: 4 };
+        let load = Inst::new(Op::Load(access), Ty::Tuple(4), &[base, Value::ZERO]).with_flags(Flags::READ_ONLY);
+        u32::try_from(offset).is_ok_and(|offset| load.with_imm(offset).is_argument_load(self.body))
     }
 
     pub(super) fn descriptor_field(&mut self, descriptor: Operand, field: usize) -> Operand {

@@ -1,12 +1,11 @@
-//! Atomics. One thread runs a whole workgroup, so those on shared memory need no lock.
+//! A wave's atomics: which lanes' operations can be done as one, and which go in turn.
 
 use super::address::Address;
-use super::emit::{Mem, RAX, RDX, WORKSPACE, imm};
-use super::scalar::width_of;
+use super::emit::{Mem, RDX, WORKSPACE};
+use super::update::combine_of;
 use super::{Form, Selector};
-use crate::ir::{Atomic, Combine, Inst, Op, Space, Ty, Value};
-use crate::machine::{File, Operand, Role};
-use crate::target::x86::isa::{Asm, Cond, Width::Dword};
+use crate::ir::{Atomic, Inst, Space, Ty, Value};
+use crate::target::x86::isa::{Asm, Width::Dword};
 use crate::target::x86::workspace::{DATA, OLD_VALUES, ROW, TRASH};
 
 impl Selector<'_> {
@@ -44,21 +43,12 @@ impl Selector<'_> {
                 [0, data.len() as u32 - dwords].map(|first| this.lane_scalar(DATA + ROW * first as i32, lane, ty));
             let (space, mem) = copy.map_or((space, mem), |copy| (Space::Shared, copy));
             let old = this.update(space, atomic, ty, mem, operands);
-            for n in 0..dwords as i32 {
-                let half = if n == 0 { old } else { this.scalar_op(Op::Hi, Ty::B32, [old, imm(0), imm(0)]) };
-                this.with_memory(Asm::Mov, Dword, &[], Mem::in_row(OLD_VALUES + ROW * n, lane), &[half]);
-            }
+            this.set_lane_scalar(OLD_VALUES, lane, ty, old);
         });
         for (form, n) in [Form::Vector, Form::Other].into_iter().zip(0..dwords as i32) {
             let old = self.read_row(OLD_VALUES + ROW * n);
             self.hold(at, form, old);
         }
-    }
-
-    fn lane_scalar(&mut self, row: i32, lane: Operand, ty: Ty) -> Operand {
-        let low = self.read(Asm::Mov, Dword, Mem::in_row(row, lane));
-        let high = if ty == Ty::B64 { self.read(Asm::Mov, Dword, Mem::in_row(row + ROW, lane)) } else { imm(0) };
-        self.join_halves(low, high)
     }
 
     fn update_all_shared(&mut self, address: &Address, asm: Asm, value: Value) {
@@ -77,73 +67,6 @@ impl Selector<'_> {
             self.with_memory(asm, Dword, &[], mem, &[RDX]);
         }
     }
-
-    /// One atomic operation; returns the old value.
-    fn update(&mut self, space: Space, atomic: Atomic, ty: Ty, mem: Mem, [data, comparand]: [Operand; 2]) -> Operand {
-        let width = width_of(ty);
-        if space == Space::Shared {
-            let old = self.read(Asm::Mov, width, mem);
-            let new = self.updated(atomic, ty, old, [data, comparand]);
-            self.with_memory(Asm::Mov, width, &[], mem, &[new]);
-            return old;
-        }
-        match atomic {
-            Atomic::Add | Atomic::Exchange => {
-                let (asm, old) =
-                    (if atomic == Atomic::Add { Asm::LockXadd } else { Asm::Xchg }, self.copy_of(File::Scalar, data));
-                self.with_memory(asm, width, &[], mem, &[old.with_role(Role::Modify)]);
-                old
-            }
-            Atomic::CompareExchange => {
-                self.plain(Asm::Mov, width, &[RAX, comparand]);
-                self.with_memory(Asm::LockCmpxchg, width, &[], mem, &[data]);
-                self.one(Asm::Mov, width, &[RAX], None)
-            }
-            _ => {
-                let retry = self.label();
-                self.enter(retry);
-                let old = self.read(Asm::Mov, width, mem);
-                let new = self.updated(atomic, ty, old, [data, comparand]);
-                self.plain(Asm::Mov, width, &[RAX, old]);
-                self.with_memory(Asm::LockCmpxchg, width, &[], mem, &[new]);
-                self.jump_if(Cond::NOT_EQUAL, retry);
-                old
-            }
-        }
-    }
-
-    fn updated(&mut self, atomic: Atomic, ty: Ty, old: Operand, [data, comparand]: [Operand; 2]) -> Operand {
-        match combine_of(atomic).map(Combine::op) {
-            Some(op) if op.float_operands().is_some() => {
-                let (old, data) = (self.broadcast(old), self.broadcast(data));
-                let new = self.combine(op, old, data);
-                self.first_lane(new)
-            }
-            Some(op) => self.scalar_op(op, ty, [old, data, imm(0)]),
-            None if atomic == Atomic::Exchange => data,
-            None => {
-                self.compare(width_of(ty), old, comparand);
-                self.choose(Cond::EQUAL, width_of(ty), data, old)
-            }
-        }
-    }
-}
-
-fn combine_of(atomic: Atomic) -> Option<Combine> {
-    Some(match atomic {
-        Atomic::Add => Combine::IAdd,
-        Atomic::SMin => Combine::SMin,
-        Atomic::SMax => Combine::SMax,
-        Atomic::UMin => Combine::UMin,
-        Atomic::UMax => Combine::UMax,
-        Atomic::And => Combine::And,
-        Atomic::Or => Combine::Or,
-        Atomic::Xor => Combine::Xor,
-        Atomic::FAdd => Combine::FAdd,
-        Atomic::FMin => Combine::FMin,
-        Atomic::FMax => Combine::FMax,
-        Atomic::Exchange | Atomic::CompareExchange => return None,
-    })
 }
 
 fn in_memory_form(atomic: Atomic) -> Option<Asm> {

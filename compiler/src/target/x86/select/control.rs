@@ -238,7 +238,7 @@ impl Selector<'_> {
             Form::Scalar => (form, self.scalar(arg)),
             Form::Vector => (form, self.vector(arg)),
             _ if self.body[phi].ty == Ty::B64 => (form, self.halves(arg)[1]),
-            _ => (form, self.widened(arg, true)),
+            _ => (form, self.widened(arg)),
         };
         forms.iter().map(input).collect()
     }

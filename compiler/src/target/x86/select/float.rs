@@ -1,16 +1,15 @@
-//! `f32` arithmetic, and the conversions through which `f16` uses it.
+//! `f32` arithmetic.
 
+use super::Selector;
 use super::mask::Lanes;
-use super::{Form, Selector};
-use crate::ir::{Float, Float::F16, Float::F32, Inst, Op, Relation, Value, eval};
+use crate::ir::{Float::F16, Float::F32, Inst, Op, Relation, Value, eval};
 use crate::machine::Operand;
 use crate::target::x86::isa::Asm;
-use crate::target::x86::shape::LOOSE;
 
 /// `vcmpps`'s quiet predicates, by `Relation`.
 const PREDICATES: [u8; 16] =
     [0x0b, 0x11, 0x00, 0x12, 0x1e, 0x0c, 0x1d, 0x07, 0x03, 0x19, 0x08, 0x1a, 0x16, 0x04, 0x15, 0x0f];
-const TO_NEAREST: u8 = 0;
+pub const TO_NEAREST: u8 = 0;
 
 pub fn predicate(relation: Relation) -> u8 {
     PREDICATES[usize::from(relation.0)]
@@ -31,7 +30,7 @@ impl Selector<'_> {
     pub(super) fn float_instruction(&mut self, inst: &Inst) -> Operand {
         let [a, b, _] = inst.args;
         match inst.op {
-            Op::FConvert(F16, _) => return self.widened(a, inst.imm == LOOSE),
+            Op::FConvert(F16, _) => return self.widened(a),
             Op::FAdd(_) => return self.float_add(a, b),
             Op::Fma(_) => return self.fused(inst.args),
             _ => {}
@@ -54,10 +53,6 @@ impl Selector<'_> {
             Op::FToU(_) => self.float_to_unsigned(x),
             Op::UToF(_) if !self.body.is_non_negative(a) => self.unsigned_to_float(x),
             Op::SToF(_) | Op::UToF(_) => self.op(Asm::Cvtdq2ps, &[x]),
-            Op::FConvert(..) => {
-                let packed = self.op_imm(Asm::Cvtps2ph, &[x], TO_NEAREST);
-                self.op(Asm::Pmovzxwd, &[packed])
-            }
             op => {
                 let y = self.vector(b);
                 let is_number = self.body.bits(b).is_some_and(|bits| !eval::to_f64(F32, bits).is_nan());
@@ -95,7 +90,7 @@ impl Selector<'_> {
         self.blend(Lanes::new(is_nan), a, extreme)
     }
 
-    /// A select that clamps to a constant, which is just what `vminps` or `vmaxps` does.
+    /// A select that clamps a float to a constant, which is just what `vminps` or `vmaxps` does.
     pub(super) fn selected_extreme(&mut self, [condition, limit, value]: [Value; 3]) -> Option<Operand> {
         let test = self.body.def(condition).filter(|test| test.args[..2] == [value, limit] && limit.is_constant())?;
         let asm = match test.op {
@@ -103,8 +98,21 @@ impl Selector<'_> {
             Op::FCmp(F32, Relation::GT) => Asm::Minps,
             _ => return None,
         };
+        if !self.survives_flushing(limit) || !self.survives_flushing(value) {
+            return None;
+        }
         let inputs = [self.vector(limit), self.vector(value)];
         Some(self.op(asm, &inputs))
+    }
+
+    /// Whether a float instruction would hand on these bits as they are: they are no denormal, or the machine made it.
+    fn survives_flushing(&self, value: Value) -> bool {
+        let is_computed = |value: Value| match self.body.def(value) {
+            Some(inst) => matches!(inst.op, Op::FAdd(F32) | Op::FMul(F32) | Op::Fma(F32) | Op::FDiv(F32)),
+            None => self.body.bits(value).is_some_and(|bits| !f32::from_bits(bits as u32).is_subnormal()),
+        };
+        is_computed(value)
+            || self.body.args_of(value, Op::Select).is_some_and(|[_, a, b]| is_computed(a) && is_computed(b))
     }
 
     pub(super) fn float_compare(&mut self, relation: Relation, a: Value, b: Value) -> Lanes {
@@ -151,72 +159,5 @@ impl Selector<'_> {
             }
             _ => self.accumulate(onto_addend, [z, x, y]),
         }
-    }
-
-    /// An instruction whose `f16` result is held as `f32`.
-    pub(super) fn half_instruction(&mut self, inst: &Inst) -> Operand {
-        let [a, b, c] = inst.args;
-        if inst.op != Op::Select {
-            return self.vector(a);
-        }
-        let (condition, then, otherwise) = (self.condition(a), self.widened(b, true), self.widened(c, true));
-        self.blend(condition, then, otherwise)
-    }
-
-    /// An `f16` as `f32`; if `loose`, perhaps with the precision that it was computed in.
-    pub(super) fn widened(&mut self, value: Value, loose: bool) -> Operand {
-        if let Some(bits) = self.body.bits(value) {
-            return self.splat(eval::from_f64(F32, eval::to_f64(F16, bits)) as u32);
-        }
-        if loose && self.shapes.is_half(value) {
-            return self.held_mut(value, Form::Other).operand;
-        }
-        let packed = self.packed_halves(value);
-        self.op(Asm::Cvtph2ps, &[packed])
-    }
-
-    /// The low 16 bits of all lanes, end to end in the low half of each register.
-    pub(super) fn packed_halves(&mut self, value: Value) -> Operand {
-        let unrounded = match self.body.args_of(value, Op::FConvert(F32, Float::F16)) {
-            _ if self.shapes.is_half(value) => self.held(value, Form::Other),
-            args => args.map(|args| self.vector(args[0])),
-        };
-        if let Some(unrounded) = unrounded {
-            return self.op_imm(Asm::Cvtps2ph, &[unrounded], TO_NEAREST);
-        }
-        if let Some(packed) = self.held(value, Form::Other) {
-            return packed;
-        }
-        if self.geometry.evex {
-            let vector = self.vector(value);
-            return self.op(Asm::Pmovdw, &[vector]);
-        }
-        let shifted =
-            self.body.as_shifted(value, 16).filter(|&(source, offset)| offset == 16 && self.body.max(source) > 0xffff);
-        match shifted.filter(|&(source, _)| !source.is_constant() && !self.shapes.is_half(source)) {
-            Some((source, _)) => {
-                let both = self.sorted_words(source);
-                self.op_imm(Asm::Extract128, &[both], 1)
-            }
-            None => self.sorted_words(value),
-        }
-    }
-
-    /// All lanes' low words and then their high words, so that a pair of `f16` shares the shuffles.
-    fn sorted_words(&mut self, value: Value) -> Operand {
-        const INTERLEAVE: u8 = 0xd8;
-        if let Some(bits) = self.body.bits(value) {
-            return self.splat((bits as u32 & 0xffff) * 0x1_0001);
-        }
-        self.form(value, Form::Other, |this| {
-            let vector = this.vector(value);
-            if this.shape(value).is_uniform() {
-                let control = this.byte_control(|place, byte| place / 4 % 2 * 2 + byte % 2);
-                return this.op(Asm::Pshufb, &[vector, control]);
-            }
-            let control = this.byte_control(|place, byte| (place % 2 * 2 + byte / 2) * 4 + (place & 2) + byte % 2);
-            let in_each_half = this.op(Asm::Pshufb, &[vector, control]);
-            this.op_imm(Asm::Permq, &[in_each_half], INTERLEAVE)
-        })
     }
 }

@@ -3,6 +3,7 @@
 
 use super::address::{Address, Dwords, Offsets, Place, Spread};
 use super::emit::{Mem, WORKSPACE, imm};
+use super::scalar::width_of;
 use super::vector::ZERO_BYTE;
 use super::{Form, Held, Selector};
 use crate::ir::{Access, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
@@ -65,7 +66,8 @@ impl Selector<'_> {
 
     /// Loads the forms that would cost more to convert to. Those that nothing uses are pruned.
     fn hold_other_forms(&mut self, at: Value, address: &Address, plan: Plan, mem: Mem) {
-        if self.shape(address.offset).kind != Kind::Exact {
+        // A second look could find another value.
+        if self.shape(address.offset).kind != Kind::Exact || address.is_atomic {
             return;
         }
         let half_width = if self.geometry.evex { Width::Ymm } else { Xmm };
@@ -289,17 +291,13 @@ impl Selector<'_> {
     }
 
     fn load_each_lane(&mut self, address: &Address) -> Dwords {
-        let (row, unit) = (|n: u32| DATA + ROW * n as i32, address.bytes.min(4));
+        let (row, (ty, unit)) = (|n: u32| DATA + ROW * n as i32, address.scalar_unit());
         (0..address.dwords()).for_each(|n| self.write_vector(Mem::at(WORKSPACE, row(n)), self.zero));
         self.each_lane(address, unit, |this, lane, mem, n| {
-            let value = this.read(scalar_moves(unit as u8).0, Dword, mem);
-            this.with_memory(Asm::Mov, Dword, &[], Mem::in_row(row(n), lane), &[value]);
+            let value = this.read(scalar_moves(unit as u8).0, width_of(ty), mem);
+            this.set_lane_scalar(row(n), lane, ty, value);
         });
         (0..address.dwords()).map(|n| self.read_row(row(n))).collect()
-    }
-
-    pub(super) fn read_row(&mut self, row: i32) -> Operand {
-        self.read_vector(Asm::Movups, self.geometry.width(), Mem::at(WORKSPACE, row), 4)
     }
 }
 

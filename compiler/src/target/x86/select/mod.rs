@@ -11,13 +11,16 @@ mod control;
 mod emit;
 mod float;
 mod guess;
+mod half;
 mod lane_loop;
 mod load;
 mod mask;
 mod prune;
+mod rows;
 mod scalar;
 mod store;
 mod subgroup;
+mod update;
 mod vector;
 mod wide;
 

@@ -2,11 +2,12 @@
 
 use super::Selector;
 use super::address::{Address, Dwords, Offsets, Place, Spread};
-use super::emit::{Mem, WORKSPACE, imm};
+use super::emit::{Mem, imm};
 use super::load::place_after_transposing;
-use crate::ir::{Access, Flags, Inst, Op, Space, Ty, Value};
+use super::scalar::width_of;
+use crate::ir::{Access, Inst, Op, Space, Ty, Value};
 use crate::machine::{File, Operand};
-use crate::target::x86::isa::{Asm, Width, Width::Dword, Width::Xmm};
+use crate::target::x86::isa::{Asm, Width, Width::Xmm};
 use crate::target::x86::routines::scalar_moves;
 use crate::target::x86::workspace::{DATA, ROW};
 
@@ -21,7 +22,7 @@ impl Selector<'_> {
             return self.store_once(&address, value, &data);
         }
         // Another thread could tell that a store was repeated.
-        let must_not_repeat = inst.flags.has(Flags::COHERENT) && address.space != Space::Shared && !self.mask_is_full();
+        let must_not_repeat = address.is_atomic && !self.mask_is_full();
         if self.needs_loop(&address) || must_not_repeat {
             return self.store_each_lane(&address, &data);
         }
@@ -174,15 +175,18 @@ impl Selector<'_> {
 
     /// Where all lanes store to one place, any one's data may stay.
     fn store_once(&mut self, address: &Address, value: Value, data: &[Operand]) {
-        let scalars: Dwords = if self.body.ty(value) == Ty::B32 && self.shape(value).is_uniform() {
+        let mut scalars: Dwords = if self.body.ty(value) == Ty::B32 && self.shape(value).is_uniform() {
             [self.scalar(value)].into_iter().collect()
         } else {
             data.iter().map(|&dword| self.in_first_active_lane(dword)).collect()
         };
-        let unit = address.bytes.min(4);
+        let (ty, unit) = address.scalar_unit();
+        if ty == Ty::B64 {
+            scalars[0] = self.join_halves(scalars[0], scalars[1]);
+        }
         self.once_for_all_lanes(address, unit, |this, mem, n| {
             let scalar = this.in_register(File::Scalar, scalars[n as usize]);
-            this.with_memory(scalar_moves(unit as u8).1, Dword, &[], mem, &[scalar]);
+            this.with_memory(scalar_moves(unit as u8).1, width_of(ty), &[], mem, &[scalar]);
         });
     }
 
@@ -201,15 +205,11 @@ impl Selector<'_> {
     }
 
     fn store_each_lane(&mut self, address: &Address, data: &[Operand]) {
-        let unit = address.bytes.min(4);
+        let (ty, unit) = address.scalar_unit();
         self.write_rows(data);
         self.each_lane(address, unit, |this, lane, mem, n| {
-            let scalar = this.read(Asm::Mov, Dword, Mem::in_row(DATA + ROW * n as i32, lane));
-            this.with_memory(scalar_moves(unit as u8).1, Dword, &[], mem, &[scalar]);
+            let scalar = this.lane_scalar(DATA + ROW * n as i32, lane, ty);
+            this.with_memory(scalar_moves(unit as u8).1, width_of(ty), &[], mem, &[scalar]);
         });
-    }
-
-    pub(super) fn write_rows(&mut self, data: &[Operand]) {
-        data.iter().zip(0..).for_each(|(&dword, n)| self.write_vector(Mem::at(WORKSPACE, DATA + ROW * n), dword));
     }
 }

@@ -16,8 +16,6 @@ pub type Pattern = [u32; MAX_LANES];
 const MAX_WALKS: u32 = 6;
 /// Bounds the recursion that computes a derived value.
 const MAX_STEPS: u8 = 6;
-/// In the `imm` of an `FConvert` that `lower` put around `f16` arithmetic: rounding may be left out.
-pub const LOOSE: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -100,8 +98,8 @@ impl Shape {
 pub struct Shapes {
     shapes: Vec<Shape>,
     patterns: Vec<Pattern>,
-    /// For an opener, whether lanes part inside it; for a value, whether `f16` arithmetic reads it.
-    marks: Vec<bool>,
+    /// By opener: whether lanes part inside it.
+    parting: Vec<bool>,
     lanes: usize,
 }
 
@@ -113,8 +111,8 @@ impl Shapes {
         self.patterns.push([0; MAX_LANES]);
         self.shapes.clear();
         self.shapes.resize(body.len(), Shape::OPEN);
-        self.marks.clear();
-        self.marks.resize(body.len(), false);
+        self.parting.clear();
+        self.parting.resize(body.len(), false);
         for walk in 1.. {
             if !self.walk(body, info, mask_all, walk >= MAX_WALKS) {
                 break;
@@ -137,14 +135,13 @@ impl Shapes {
 
     /// Whether lanes may reach the end of this region by different ways.
     pub fn parts(&self, opener: Value) -> bool {
-        self.marks[opener.index()]
+        self.parting[opener.index()]
     }
 
-    /// Whether this `f16` is held as an `f32`, which saves converting between operations.
+    /// Whether this `f16` is held as an `f32`, which saves converting between operations. Only what comes from
+    /// arithmetic is: converting would change a signalling NaN, and those bits may be an integer's.
     pub fn is_half(&self, value: Value) -> bool {
-        self.shapes
-            .get(value.index())
-            .is_some_and(|shape| shape.from_half && (!shape.from_bits || self.marks[value.index()]))
+        self.shapes.get(value.index()).is_some_and(|shape| shape.from_half && !shape.from_bits)
     }
 
     /// Returns whether a loop parameter changed after its uses were seen.
@@ -156,7 +153,7 @@ impl Shapes {
             let mut shape = match inst.op {
                 Op::If | Op::Break => {
                     let region = if inst.op == Op::If { at } else { inst.link() };
-                    self.marks[region.index()] |= !self.of(body, operands[0]).is_uniform();
+                    self.parting[region.index()] |= !self.of(body, operands[0]).is_uniform();
                     self.join_all(body, body[region].link(), &operands[1..]);
                     continue;
                 }
@@ -251,13 +248,7 @@ impl Shapes {
             Op::Shuffle if self.of(body, inst.args[1]).is_uniform() => return Shape::UNIFORM_VECTOR,
             Op::Scan(Extent::Reduce, _) if inst.imm as usize >= self.lanes => return Shape::UNIFORM_VECTOR,
             op if !op.is_arithmetic() => return Shape::VARYING,
-            Op::FConvert(Float::F32, Float::F16) if inst.imm == LOOSE => {
-                Shape { from_half: true, from_bits: false, ..plain }
-            }
-            Op::FConvert(Float::F16, _) if inst.imm == LOOSE && !inst.args[0].is_constant() => {
-                self.marks[inst.args[0].index()] = true;
-                plain
-            }
+            Op::FConvert(Float::F32, Float::F16) => Shape { from_half: true, from_bits: false, ..plain },
             Op::Select => {
                 let condition = self.of(body, inst.args[0]);
                 let joined = self.join(self.input(body, inst.args[1]), self.input(body, inst.args[2]));
