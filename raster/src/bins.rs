@@ -1,0 +1,82 @@
+//! Which of a chunk's triangles may touch which tile.
+//!
+//! Each column of tiles and each row has a set of triangles, and a tile's are those in both. So the memory grows with
+//! the target's sides and not with its area, however large the triangles are.
+
+use crate::Rect;
+use crate::setup::Triangle;
+
+pub const TILE_SIDE: i32 = 64;
+
+/// A rectangle of tiles.
+#[derive(Clone, Copy, Default)]
+pub struct Tiles(Rect);
+
+impl Tiles {
+    fn touching(pixels: Rect) -> Self {
+        let tile = |pixel: i32| pixel >> TILE_SIDE.ilog2();
+        let Rect { min: [left, top], max: [right, bottom] } = pixels;
+        Self(Rect { min: [tile(left), tile(top)], max: [tile(right - 1) + 1, tile(bottom - 1) + 1] })
+    }
+
+    pub fn around(all: impl Iterator<Item = Self>) -> Self {
+        Self(all.map(|tiles| tiles.0).filter(|tiles| !tiles.is_empty()).reduce(Rect::around).unwrap_or_default())
+    }
+
+    fn side(self, axis: usize) -> usize {
+        (self.0.max[axis] - self.0.min[axis]) as usize
+    }
+
+    pub fn count(self) -> usize {
+        self.side(0) * self.side(1)
+    }
+
+    /// Column by column: tiles that threads shade at one time then share no cache line, nor a prefetched one.
+    pub fn nth(self, number: usize) -> [i32; 2] {
+        [self.0.min[0] + (number / self.side(1)) as i32, self.0.min[1] + (number % self.side(1)) as i32]
+    }
+
+    pub fn contains(self, tile: [i32; 2]) -> bool {
+        (0..2).all(|axis| (self.0.min[axis]..self.0.max[axis]).contains(&tile[axis]))
+    }
+}
+
+#[derive(Default)]
+pub struct Bins {
+    pub tiles: Tiles,
+    /// The sets of the columns, and those of the rows, each of `words` words.
+    sets: [Vec<u64>; 2],
+    words: usize,
+}
+
+impl Bins {
+    pub fn fill(&mut self, triangles: &[Triangle]) {
+        let pixels = triangles.iter().map(|triangle| triangle.bounds).reduce(Rect::around);
+        self.tiles = pixels.map(Tiles::touching).unwrap_or_default();
+        self.words = triangles.len().div_ceil(64);
+        for (axis, sets) in self.sets.iter_mut().enumerate() {
+            sets.clear();
+            sets.resize(self.tiles.side(axis) * self.words, 0);
+            for (number, triangle) in triangles.iter().enumerate() {
+                let Tiles(own) = Tiles::touching(triangle.bounds);
+                for line in own.min[axis]..own.max[axis] {
+                    sets[(line - self.tiles.0.min[axis]) as usize * self.words + number / 64] |= 1 << (number % 64);
+                }
+            }
+        }
+    }
+
+    /// The numbers of the triangles whose bounds reach one of `self.tiles`, in order.
+    pub fn triangles(&self, tile: [i32; 2]) -> impl Iterator<Item = usize> {
+        let set =
+            |axis: usize| &self.sets[axis][(tile[axis] - self.tiles.0.min[axis]) as usize * self.words..][..self.words];
+        set(0).iter().zip(set(1)).enumerate().flat_map(|(word, (column, row))| {
+            let mut both = column & row;
+            std::iter::from_fn(move || {
+                let bit = (both != 0).then(|| both.trailing_zeros())?;
+                both &= both - 1;
+                Some(64 * word + bit as usize)
+            })
+        })
+    }
+}

@@ -1,0 +1,149 @@
+//! What is fixed-function on a GPU between a vertex shader and a fragment shader.
+//!
+//! Draws are cut into *chunks* of a few thousand primitives, and chunks are taken a *batch* at a time, which bounds
+//! memory. First each thread takes whole chunks: it assembles, shades vertices, clips, sets up and bins. Then each
+//! takes whole tiles, and walks the batch's triangles in order. So no result depends on the number of threads.
+#![deny(unsafe_code)]
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod assemble;
+mod bins;
+mod chunk;
+mod clip;
+mod coverage;
+mod draw;
+mod plan;
+mod project;
+mod setup;
+mod shaders;
+mod threads;
+mod tile;
+mod waves;
+
+pub use draw::*;
+pub use shaders::*;
+pub use threads::Spawn;
+
+use chunk::Chunk;
+use plan::Span;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use threads::Threads;
+
+/// No fragment lies further right or down than this.
+pub const MAX_EXTENT: i32 = 16384;
+/// Larger points and wider lines are drawn at this size.
+pub const MAX_WIDTH: f32 = 1024.0;
+
+/// A batch ends at either limit. Its data should still be in a cache when the tiles read it.
+const BATCH_CHUNKS: usize = 128;
+const BATCH_PRIMITIVES: u32 = 1 << 15;
+
+/// Threads and buffers, kept from one call to the next. `Scratch` is the shaders' own, one for each thread.
+pub struct Rasterizer<Scratch> {
+    threads: Threads,
+    workers: Vec<Mutex<Worker<Scratch>>>,
+    chunks: Vec<Chunk>,
+}
+
+#[derive(Default)]
+struct Worker<Scratch> {
+    scratch: Scratch,
+    geometry: chunk::Buffers,
+    waves: waves::Waves,
+}
+
+impl<Scratch: Default + Send> Rasterizer<Scratch> {
+    /// `threads` counts the caller's. `spawn` starts the others when there is first work to share.
+    pub fn new(threads: usize, spawn: Spawn) -> Self {
+        let workers: Vec<_> = (0..threads.max(1)).map(|_| Mutex::default()).collect();
+        Self { threads: Threads::new(workers.len() - 1, spawn), workers, chunks: Vec::new() }
+    }
+
+    /// Draws, in order. A shader's error ends it early.
+    pub fn render<S: Shaders<Scratch = Scratch>>(
+        &mut self,
+        target: &Target,
+        draws: &[Draw<S>],
+    ) -> Result<(), S::Error> {
+        let area = target.area.intersection(Rect { min: [0; 2], max: [MAX_EXTENT; 2] });
+        let target = Target { area, ..*target };
+        let mut spans = draws.iter().enumerate().flat_map(|(number, draw)| plan::spans(number, draw)).peekable();
+        let mut chunks = std::mem::take(&mut self.chunks);
+        let mut result = Ok(());
+        while result.is_ok() && spans.peek().is_some() {
+            let batch = next_batch(&mut chunks, &mut spans);
+            result = self.render_batch(&target, draws, batch);
+        }
+        self.chunks = chunks;
+        result
+    }
+
+    fn render_batch<S: Shaders<Scratch = Scratch>>(
+        &mut self,
+        target: &Target,
+        draws: &[Draw<S>],
+        batch: &mut [Chunk],
+    ) -> Result<(), S::Error> {
+        let (count, waiting) = (batch.len(), Mutex::new(batch.iter_mut()));
+        self.share(count, |worker, _| {
+            let chunk = lock(&waiting).next().expect("there is a chunk for each turn");
+            chunk.fill(target, &draws[chunk.span.draw], &mut worker.scratch, &mut worker.geometry)
+        })?;
+        batch.iter().for_each(|chunk| chunk.capture(&draws[chunk.span.draw]));
+
+        let tiles = bins::Tiles::around(batch.iter().map(|chunk| chunk.bins.tiles));
+        self.share(tiles.count(), |worker, number| {
+            let tile = tiles.nth(number);
+            batch.iter().filter(|chunk| chunk.bins.tiles.contains(tile)).try_for_each(|chunk| {
+                tile::shade(tile, chunk, &draws[chunk.span.draw], &mut worker.scratch, &mut worker.waves)
+            })
+        })
+    }
+
+    /// Runs `turn` with each number below `count`, on whichever thread is free.
+    fn share<E: Send>(
+        &mut self,
+        count: usize,
+        turn: impl Fn(&mut Worker<Scratch>, usize) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
+        let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
+        let work = |thread: usize| {
+            let mut worker = lock(&self.workers[thread]);
+            let mut numbers =
+                std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&number| number < count);
+            if let Err(error) = numbers.try_for_each(|number| turn(&mut worker, number)) {
+                next.store(count, Relaxed);
+                lock(&failure).get_or_insert(error);
+            }
+        };
+        if count > 1 {
+            self.threads.run(&work)
+        } else {
+            work(0)
+        }
+        lock(&failure).take().map_or(Ok(()), Err)
+    }
+}
+
+/// Gives chunks their spans, until the batch is full.
+fn next_batch<'a>(chunks: &'a mut Vec<Chunk>, spans: &mut impl Iterator<Item = Span>) -> &'a mut [Chunk] {
+    let (mut count, mut primitives) = (0, 0);
+    while count < BATCH_CHUNKS
+        && primitives < BATCH_PRIMITIVES
+        && let Some(span) = spans.next()
+    {
+        if count == chunks.len() {
+            chunks.push(Chunk::default());
+        }
+        primitives += span.most_primitives;
+        chunks[count].span = span;
+        count += 1;
+    }
+    &mut chunks[..count]
+}
+
+/// Nothing behind these locks is left half changed by a panic, or else it is reset before its next use.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

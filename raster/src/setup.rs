@@ -1,0 +1,277 @@
+//! Culls and clips each primitive, and turns what is left into planes to interpolate and triangles to cover.
+//! A point is a square, and a line a parallelogram whose ends lie along its minor axis.
+
+use crate::clip::clip;
+use crate::project::{Point, Projected, SUBPIXEL_BITS, SUBPIXELS, Window, outside};
+use crate::{DepthBias, MAX_WIDTH, PolygonMode, Primitive, Rect, State};
+use wide::f32x4;
+
+#[derive(Clone, Copy)]
+pub struct Triangle {
+    /// In subpixels, clockwise.
+    pub corners: [[i32; 2]; 3],
+    /// The pixels that it may cover. Never empty.
+    pub bounds: Rect,
+    pub primitive: u32,
+    pub layer: u16,
+    pub viewport: u16,
+}
+
+#[derive(Clone, Copy)]
+pub struct Corner {
+    subpixels: [i32; 2],
+    /// As `Primitive::planes`.
+    values: f32x4,
+}
+
+impl Corner {
+    #[inline]
+    pub fn new(Point { subpixels, depth, inverse_w }: Point, [i, j]: [f32; 2]) -> Self {
+        Self { subpixels, values: f32x4::new([depth, inverse_w, i * inverse_w, j * inverse_w]) }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Planes {
+    origin: Corner,
+    dx: f32x4,
+    dy: f32x4,
+}
+
+/// What all the pieces of one primitive share.
+#[derive(Clone, Copy)]
+struct Source {
+    id: u32,
+    /// The provoking one first.
+    vertices: [usize; 3],
+    layer: u16,
+    viewport: u16,
+    scissor: Rect,
+    is_front: bool,
+}
+
+pub struct Setup<'a> {
+    pub state: &'a State,
+    pub layers: u32,
+    pub windows: &'a [Window],
+    pub records: &'a [u32],
+    pub projected: &'a [Projected],
+    pub primitives: &'a mut Vec<Primitive>,
+    pub triangles: &'a mut Vec<Triangle>,
+}
+
+impl<'a> Setup<'a> {
+    /// Takes the vertices in the order of assembly.
+    #[inline]
+    pub fn add(&mut self, id: u32, [a, b, c]: [usize; 3]) {
+        let corners = self.state.topology.layout().corners;
+        let vertices = match (self.state.provoking_last, corners) {
+            (false, _) => [a, b, c],
+            (true, 2) => [b, a, a],
+            (true, _) => [c, a, b],
+        };
+        let [a, b, c] = [&self.projected[vertices[0]], &self.projected[vertices[1]], &self.projected[vertices[2]]];
+        let layer = self.state.record.layer.map_or(0, |place| self.record(vertices[0])[place]);
+        if a.outside & b.outside & c.outside & !outside::GUARD_BAND != 0 || layer >= self.layers.min(1 << 16) {
+            return;
+        }
+        let window = &self.windows[a.viewport as usize];
+        let scissor = if corners == 1 { window.scissor } else { window.visible };
+        let source = Source { id, vertices, layer: layer as u16, viewport: a.viewport as u16, scissor, is_front: true };
+        let is_whole = (a.outside | b.outside | c.outside) & outside::CUTTING == 0;
+        if !is_whole || a.viewport != b.viewport || a.viewport != c.viewport {
+            return self.add_clipped(source, corners, window);
+        }
+        let [a, b, c] =
+            [Corner::new(a.point, [0.0, 0.0]), Corner::new(b.point, [1.0, 0.0]), Corner::new(c.point, [0.0, 1.0])];
+        match corners {
+            1 => self.add_point(&source, a),
+            2 => self.add_line(&source, a, b, 0.0),
+            _ => self.add_polygon(source, &[a, b, c]),
+        }
+    }
+
+    fn record(&self, vertex: usize) -> &'a [u32] {
+        &self.records[vertex * self.state.record.dwords..][..self.state.record.dwords]
+    }
+
+    #[inline(never)]
+    fn add_clipped(&mut self, source: Source, corners: usize, window: &Window) {
+        let records = source.vertices.map(|vertex| self.record(vertex));
+        match (corners, &clip(&records[..corners], self.state, window)[..]) {
+            (2, &[from, to]) => self.add_line(&source, from, to, 0.0),
+            (3, polygon @ [_, _, _, ..]) => self.add_polygon(source, polygon),
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn add_polygon(&mut self, mut source: Source, corners: &[Corner]) {
+        let fan = |n: usize| [corners[0], corners[n], corners[n + 1]];
+        let area_of = |n: usize| twice_area([corners[0].subpixels, corners[n].subpixels, corners[n + 1].subpixels]);
+        // Snapping bends a sliver's planes, and may turn it over.
+        let largest =
+            (2..corners.len() - 1).fold(1, |best, n| if area_of(n).abs() > area_of(best).abs() { n } else { best });
+        let area = area_of(largest);
+        source.is_front = (area > 0) == self.state.front_is_clockwise;
+        if area == 0 || if source.is_front { self.state.culls_front } else { self.state.culls_back } {
+            return;
+        }
+        let planes = || Planes::through(fan(largest), area);
+        if self.state.polygon_mode != PolygonMode::Fill {
+            return self.add_outline(&source, corners, &planes());
+        }
+        let before = self.triangles.len();
+        for n in (1..corners.len() - 1).filter(|&n| area_of(n).signum() == area.signum()) {
+            self.cover(&source, [corners[0].subpixels, corners[n].subpixels, corners[n + 1].subpixels]);
+        }
+        if self.triangles.len() > before {
+            let planes = planes();
+            self.interpolate(&source, &planes, self.bias(corners, &planes));
+        }
+    }
+
+    #[inline(never)]
+    fn add_outline(&mut self, source: &Source, corners: &[Corner], planes: &Planes) {
+        let bias = self.bias(corners, planes);
+        for (n, &corner) in corners.iter().enumerate() {
+            if self.state.polygon_mode == PolygonMode::Line {
+                self.add_line(source, corner, corners[(n + 1) % corners.len()], bias);
+            } else if self.cover_square(source, corner.subpixels, self.point_size(source)) {
+                self.interpolate(source, &Planes { origin: corner, dx: f32x4::ZERO, dy: f32x4::ZERO }, bias);
+            }
+        }
+    }
+
+    fn add_line(&mut self, source: &Source, from: Corner, to: Corner, bias: f32) {
+        let extent = [0, 1].map(|axis| to.subpixels[axis] - from.subpixels[axis]);
+        let major = usize::from(extent[1].abs() > extent[0].abs());
+        let half_width = half_in_subpixels(self.state.line_width);
+        let beside = |corner: Corner, side: i32| {
+            let mut place = corner.subpixels;
+            place[1 - major] += side * half_width;
+            place
+        };
+        if self.cover_quadrangle(source, [beside(from, -1), beside(to, -1), beside(to, 1), beside(from, 1)]) {
+            let mut slopes = [f32x4::ZERO; 2];
+            slopes[major] = (to.values - from.values) * (SUBPIXELS as f32 / extent[major] as f32);
+            self.interpolate(source, &Planes { origin: from, dx: slopes[0], dy: slopes[1] }, bias);
+        }
+    }
+
+    fn add_point(&mut self, source: &Source, centre: Corner) {
+        let size = self.point_size(source);
+        if self.cover_square(source, centre.subpixels, size) {
+            let [depth, inverse_w, ..] = centre.values.to_array();
+            let step = inverse_w * SUBPIXELS as f32 / (2 * half_in_subpixels(size)) as f32;
+            let origin = Corner::new(Point { subpixels: centre.subpixels, depth, inverse_w }, [0.5; 2]);
+            let (dx, dy) = (f32x4::new([0.0, 0.0, step, 0.0]), f32x4::new([0.0, 0.0, 0.0, step]));
+            self.interpolate(source, &Planes { origin, dx, dy }, 0.0);
+        }
+    }
+
+    fn point_size(&self, source: &Source) -> f32 {
+        self.state.record.point_size.map_or(1.0, |place| f32::from_bits(self.record(source.vertices[0])[place]))
+    }
+
+    fn cover_square(&mut self, source: &Source, [x, y]: [i32; 2], size: f32) -> bool {
+        let half = half_in_subpixels(size);
+        let [left, right, top, bottom] = [x - half, x + half, y - half, y + half];
+        self.cover_quadrangle(source, [[left, top], [right, top], [right, bottom], [left, bottom]])
+    }
+
+    /// Returns whether it may cover anything.
+    fn cover_quadrangle(&mut self, source: &Source, [a, b, c, d]: [[i32; 2]; 4]) -> bool {
+        let before = self.triangles.len();
+        if twice_area([a, b, c]) != 0 {
+            self.cover(source, [a, b, c]);
+            self.cover(source, [a, c, d]);
+        }
+        self.triangles.len() > before
+    }
+
+    /// Adds a triangle of the primitive that `interpolate` adds next, unless no sample is within its bounds.
+    #[inline(always)]
+    fn cover(&mut self, source: &Source, [a, b, c]: [[i32; 2]; 3]) {
+        let (first_sample, last_sample) =
+            if self.state.multisampled { (SUBPIXELS / 8, SUBPIXELS * 7 / 8) } else { (SUBPIXELS / 2, SUBPIXELS / 2) };
+        let first_pixel_from = |subpixel: i32| (subpixel + SUBPIXELS - 1) >> SUBPIXEL_BITS;
+        let min = |axis: usize| first_pixel_from(a[axis].min(b[axis]).min(c[axis]) - last_sample);
+        let max = |axis: usize| first_pixel_from(a[axis].max(b[axis]).max(c[axis]) - first_sample);
+        let bounds = Rect { min: [min(0), min(1)], max: [max(0), max(1)] }.intersection(source.scissor);
+        if !bounds.is_empty() {
+            let corners = if twice_area([a, b, c]) > 0 { [a, b, c] } else { [a, c, b] };
+            let primitive = self.primitives.len() as u32;
+            self.triangles.push(Triangle {
+                corners,
+                bounds,
+                primitive,
+                layer: source.layer,
+                viewport: source.viewport,
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn interpolate(&mut self, source: &Source, planes: &Planes, bias: f32) {
+        let start = |n: usize| source.vertices[n] * self.state.record.dwords;
+        let w = |n: usize| f32::from_bits(self.records[start(n) + 3]);
+        let pixels = |axis: usize| planes.origin.subpixels[axis] as f32 / SUBPIXELS as f32;
+        self.primitives.push(Primitive {
+            planes: (planes.origin.values + f32x4::new([bias, 0.0, 0.0, 0.0])).to_array(),
+            planes_dx: planes.dx.to_array(),
+            planes_dy: planes.dy.to_array(),
+            origin: [pixels(0), pixels(1)],
+            linear_scale: [w(1), w(2)],
+            vertices: [start(0) as u32, start(1) as u32, start(2) as u32],
+            is_front: source.is_front.into(),
+            id: source.id,
+        });
+    }
+
+    #[inline]
+    fn bias(&self, corners: &[Corner], planes: &Planes) -> f32 {
+        self.state.depth_bias.map_or(0.0, |bias| bias.amount(corners, planes))
+    }
+}
+
+impl DepthBias {
+    fn amount(self, corners: &[Corner], planes: &Planes) -> f32 {
+        let depth = |values: f32x4| values.to_array()[0].abs();
+        let least_difference = match self.depth_bits {
+            // Twice the step, which no rounding of the sum can swallow.
+            Some(bits) => 2.0 / (1u64 << bits.min(32)) as f32,
+            None => {
+                let greatest = corners.iter().map(|corner| depth(corner.values)).fold(0.0, f32::max);
+                f32::from_bits(greatest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
+            }
+        };
+        let amount = depth(planes.dx).max(depth(planes.dy)) * self.slope + least_difference * self.constant;
+        match self.clamp {
+            limit if limit > 0.0 => amount.min(limit),
+            limit if limit < 0.0 => amount.max(limit),
+            _ => amount,
+        }
+    }
+}
+
+impl Planes {
+    #[inline(always)]
+    fn through([a, b, c]: [Corner; 3], twice_area: i64) -> Self {
+        let scale = SUBPIXELS as f32 / twice_area as f32;
+        let from_a = |corner: Corner, axis: usize| (corner.subpixels[axis] - a.subpixels[axis]) as f32 * scale;
+        let (to_b, to_c) = (b.values - a.values, c.values - a.values);
+        Self { origin: a, dx: to_b * from_a(c, 1) - to_c * from_a(b, 1), dy: to_c * from_a(b, 0) - to_b * from_a(c, 0) }
+    }
+}
+
+/// Positive if the corners go clockwise, with y down.
+#[inline(always)]
+fn twice_area([a, b, c]: [[i32; 2]; 3]) -> i64 {
+    i64::from(b[0] - a[0]) * i64::from(c[1] - a[1]) - i64::from(c[0] - a[0]) * i64::from(b[1] - a[1])
+}
+
+/// Half a point's size or a line's width. The least is one pixel, which NaN gets too.
+fn half_in_subpixels(width: f32) -> i32 {
+    (MAX_WIDTH.min(width.max(1.0)) * (SUBPIXELS / 2) as f32 + 0.5) as i32
+}
