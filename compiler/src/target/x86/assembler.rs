@@ -2,6 +2,7 @@
 
 use super::isa::{Asm, Class, Cond, Fields, Form, RBP, RSP, Scheme, Width};
 use super::listing::Listing;
+use crate::support::List;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(pub u32);
@@ -56,13 +57,13 @@ struct Encoding {
 
 #[derive(Default)]
 pub struct Assembler {
-    pub bytes: Vec<u8>,
+    pub bytes: List<u8>,
     pub listing: Option<Listing>,
     pub counts: Counts,
     evex: bool,
-    labels: Vec<u32>,
+    labels: List<u32>,
     /// Where a 32-bit field waits for a label's position to be added.
-    fixups: Vec<(u32, Label)>,
+    fixups: List<(u32, Label)>,
 }
 
 #[derive(Clone, Copy, Default)]

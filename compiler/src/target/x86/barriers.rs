@@ -5,6 +5,7 @@
 
 use super::code::{Instr, Program};
 use crate::machine::{File, Opcode, Operand};
+use crate::support::List;
 
 /// A set of registers of all files, numbered from `first_bit`.
 pub type Registers = u64;
@@ -35,7 +36,7 @@ struct Stretch {
 /// Completes the exchanges, one for each barrier, whose `live` is set.
 pub fn plan(program: &Program, exchanges: &mut [Exchange]) {
     let (stretches, links) = stretches(program);
-    let mut dirty = vec![0; stretches.len()];
+    let mut dirty = List::filled(stretches.len(), 0);
     settle(|| {
         links.iter().fold(false, |changed, &(from, to)| {
             let outgoing = dirty[from] | stretches[from].written;
@@ -43,7 +44,7 @@ pub fn plan(program: &Program, exchanges: &mut [Exchange]) {
         })
     });
 
-    let mut wanted: Vec<Registers> = stretches.iter().map(|stretch| stretch.read_first).collect();
+    let mut wanted: List<Registers> = stretches.iter().map(|stretch| stretch.read_first).collect();
     for (index, stretch) in stretches.iter().enumerate() {
         if let Some(exchange) = stretch.barrier.map(|barrier| &mut exchanges[barrier]) {
             exchange.saved = exchange.live & (dirty[index] | stretch.written);
@@ -74,9 +75,9 @@ fn grow(set: &mut Registers, more: Registers) -> bool {
 }
 
 /// The stretches in order, and the jumps between them.
-fn stretches(program: &Program) -> (Vec<Stretch>, Vec<(usize, usize)>) {
+fn stretches(program: &Program) -> (List<Stretch>, List<(usize, usize)>) {
     let function = &program.function;
-    let (mut stretches, mut firsts, mut barriers) = (Vec::new(), Vec::new(), 0..);
+    let (mut stretches, mut firsts, mut barriers) = (List::new(), List::new(), 0..);
     for block in 0..function.blocks.len() {
         firsts.push(stretches.len());
         let mut stretch = Stretch::default();

@@ -6,6 +6,7 @@ use super::workspace;
 use crate::Dump;
 use crate::ir::Info;
 use crate::machine::{File, Function, Opcode, Operand, Path, Role};
+use crate::support::List;
 use std::collections::HashMap;
 
 /// How lanes map to vector registers.
@@ -116,10 +117,10 @@ pub struct Program {
     /// Block 0 computes the dispatch's invariants; a wave starts at block 1.
     pub function: Function<Instr>,
     /// By label.
-    pub blocks: Vec<u32>,
+    pub blocks: List<u32>,
     /// By block: whether it is rarely run, and so goes after the others.
-    pub cold: Vec<bool>,
-    pub guards: Vec<Guard>,
+    pub cold: List<bool>,
+    pub guards: List<Guard>,
     pub constants: Constants,
     pub invariants_end: u32,
     pub bounce_bytes: u32,
@@ -166,7 +167,7 @@ impl Program {
 /// The shader's tables, followed by the vectors and numbers that the code reads.
 #[derive(Default)]
 pub struct Constants {
-    pub bytes: Vec<u8>,
+    pub bytes: List<u8>,
     splats: HashMap<u64, u32>,
     patterns: HashMap<Pattern, u32>,
     geometry: Geometry,
@@ -199,7 +200,7 @@ impl Constants {
     }
 }
 
-fn append(bytes: &mut Vec<u8>, alignment: usize, dwords: impl IntoIterator<Item = u32>) -> u32 {
+fn append(bytes: &mut List<u8>, alignment: usize, dwords: impl IntoIterator<Item = u32>) -> u32 {
     let start = bytes.len().next_multiple_of(alignment);
     bytes.resize(start, 0);
     dwords.into_iter().for_each(|dword| bytes.extend(dword.to_le_bytes()));

@@ -9,6 +9,7 @@ use super::frame::{FILES, Frames};
 use super::isa::{Asm, Cond, R14, R15, RAX, Width::Dword, Width::Qword};
 use super::{routines, workspace};
 use crate::machine::{File, Opcode, Operand, Role};
+use crate::support::List;
 use std::slice::Iter;
 
 /// `int3`, between the code and the constants.
@@ -37,9 +38,9 @@ struct Encoder<'a> {
     entry: Entry<'a>,
     out: &'a mut Assembler,
     /// By block: the first block that does anything on the way from it. Its number is its label.
-    destinations: Vec<u32>,
+    destinations: List<u32>,
     exchanges: Iter<'a, Exchange>,
-    detours: Vec<Detour<'a>>,
+    detours: List<Detour<'a>>,
     constants: Label,
     end_of_wave: Label,
 }
@@ -52,7 +53,7 @@ impl Image<'_> {
         let entry = Entry { frames, waves, flushes_denormals, next_group: out.label(), wave: out.label() };
         let (constants, end_of_wave) = (out.label(), out.label());
         let (destinations, exchanges) = (destinations(program, end_of_wave), self.exchanges.iter());
-        Encoder { program, frames, entry, out, destinations, exchanges, detours: Vec::new(), constants, end_of_wave }
+        Encoder { program, frames, entry, out, destinations, exchanges, detours: List::new(), constants, end_of_wave }
             .run();
         out.bytes.resize(out.bytes.len().next_multiple_of(64), PADDING);
         out.bind(constants);
@@ -60,8 +61,8 @@ impl Image<'_> {
     }
 }
 
-fn destinations(program: &Program, end_of_wave: Label) -> Vec<u32> {
-    let mut destinations: Vec<u32> = (0..program.function.blocks.len() as u32).collect();
+fn destinations(program: &Program, end_of_wave: Label) -> List<u32> {
+    let mut destinations: List<u32> = (0..program.function.blocks.len() as u32).collect();
     for block in (2..destinations.len()).rev().filter(|&block| program.function.block_insts(block).len() == 1) {
         match program.terminator(block) {
             Instr::Jump(target) if program.blocks[target.0 as usize] as usize > block => {
@@ -77,7 +78,7 @@ fn destinations(program: &Program, end_of_wave: Label) -> Vec<u32> {
 impl<'a> Encoder<'a> {
     fn run(&mut self) {
         let real = (1..self.destinations.len() as u32).filter(|&block| self.destinations[block as usize] == block);
-        let (cold, hot): (Vec<u32>, Vec<u32>) = real.partition(|&block| self.program.cold[block as usize]);
+        let (cold, hot): (List<u32>, List<u32>) = real.partition(|&block| self.program.cold[block as usize]);
         self.entry.prologue(self.out);
         self.block(0, Some(Label(1)));
         self.entry.start_group(self.out);

@@ -24,6 +24,7 @@ pub use lower::lower;
 use crate::ir::{Body, Info};
 use crate::machine::{File, Path};
 use crate::regalloc::{Allocator, FileRules, Usage};
+use crate::support::List;
 use crate::{Binary, Dump, Error, ErrorKind, Metadata, Observer, Options, Result, Statistics, Switch, Target};
 use assembler::Assembler;
 use barriers::Exchange;
@@ -151,7 +152,9 @@ impl Backend {
             "LDS size" => info.shared_bytes.into(),
             _ => 0,
         });
-        Binary { bytes: [&code[..], constants].concat(), metadata, statistics: Statistics(statistics) }
+        let mut bytes = List::with_capacity(code.len() + constants.len());
+        [code, constants].into_iter().for_each(|part| bytes.extend_from_slice(part));
+        Binary { bytes: bytes.into_vec(), metadata, statistics: Statistics(statistics) }
     }
 }
 

@@ -6,6 +6,7 @@
 
 use super::shape::Shapes;
 use crate::ir::{Body, Info, Input, Op, Ty};
+use crate::support::List;
 use crate::{Options, Target};
 
 /// A guarded store of four dwords holds eight registers at once.
@@ -59,7 +60,7 @@ fn pressure(body: &Body, shapes: &Shapes) -> u32 {
         shape => body.ty(value).dwords() * if shape.is_uniform() { 1 } else { 2 },
     };
     // By value: the depth of the deepest loop that reads it, plus one.
-    let mut read_at = vec![0; body.len()];
+    let mut read_at = List::filled(body.len(), 0);
     // By depth: the registers of the live values that are read there or deeper.
     let (mut live, mut peak) = (vec![0u32], (0, 0));
     for (at, inst) in body.iter().rev() {

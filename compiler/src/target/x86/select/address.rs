@@ -5,7 +5,7 @@
 
 use super::Selector;
 use super::emit::{FRAME, Mem, RAX, RDX, WORKSPACE, imm};
-use crate::ir::{Access, Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::ir::{Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
 use crate::layout::descriptor;
 use crate::machine::{File, Operand, Role};
 use crate::target::x86::code::{Guard, Instr, Routine, number};
@@ -161,9 +161,8 @@ impl Selector<'_> {
     /// Whether a buffer's descriptor may be read even if no lane gets to the access.
     fn is_always_there(&self, descriptor: Value) -> bool {
         let (base, offset) = self.body.with_constant(descriptor, Op::IAdd).unwrap_or((descriptor, 0));
-        let access = Access { space: Space::Global, bytes: descriptor::BUFFER as u8, align: 4 };
-        let load = Inst::new(Op::Load(access), Ty::Tuple(4), &[base, Value::ZERO]).with_flags(Flags::READ_ONLY);
-        u32::try_from(offset).is_ok_and(|offset| load.with_imm(offset).is_argument_load(self.body))
+        let proven = self.body.def(base).map_or(0, |base| self.info.proven.behind(base.op));
+        offset.saturating_add(descriptor::BUFFER.into()) <= proven.into()
     }
 
     pub(super) fn descriptor_field(&mut self, descriptor: Operand, field: usize) -> Operand {

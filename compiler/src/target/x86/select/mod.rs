@@ -66,17 +66,17 @@ impl Held {
 #[derive(Default)]
 pub struct Buffers {
     /// By value: where its forms start in `held`.
-    first_held: Vec<u32>,
-    held: Vec<Held>,
+    first_held: List<u32>,
+    held: List<Held>,
     uses: List<u32>,
     /// By scope: whether it is still open. Scope 0 always is.
-    open_scopes: Vec<bool>,
+    open_scopes: List<bool>,
     /// Instructions that belong before an earlier one.
-    deferred: Vec<(u32, machine::Inst<Instr>)>,
+    deferred: List<(u32, machine::Inst<Instr>)>,
     /// Where `prune` collects what stays.
     kept: List<machine::Inst<Instr>>,
     /// Units that a loop carries round.
-    carried: Vec<u32>,
+    carried: List<u32>,
     /// By the address of a descriptor that is the same for the whole dispatch: the buffer's
     /// address and size, and for each reach the first offset that is out of bounds.
     descriptors: HashMap<Value, [Operand; 2]>,
@@ -90,8 +90,8 @@ struct Selector<'a> {
     geometry: Geometry,
     program: &'a mut Program,
     buffers: &'a mut Buffers,
-    regions: Vec<Region>,
-    loops: Vec<Loop>,
+    regions: List<Region>,
+    loops: List<Loop>,
     mask: Mask,
     scope: u32,
     in_cold_code: bool,
@@ -105,7 +105,7 @@ pub fn select(body: &Body, info: &Info, shapes: &Shapes, buffers: &mut Buffers, 
     let (geometry, mask) = (program.geometry, Mask::new(Operand::immediate(0), Value::ROOT));
     // It follows the tables, so a whole register may be read from any place in those.
     let zero = in_memory(tag::CONSTANT | tag::SPLAT, program.constants.splat(0));
-    let (regions, loops) = (Vec::new(), Vec::new());
+    let (regions, loops) = (List::new(), List::new());
     let mut selector = Selector {
         body,
         info,

@@ -3,12 +3,13 @@
 
 use super::Buffers;
 use crate::machine::{Inst, Opcode, Operand, Role};
+use crate::support::List;
 use crate::target::x86::code::{Instr, Program, tag};
 use crate::target::x86::isa::Asm;
 
 struct Needs {
     /// By unit, and then by qword of the invariants.
-    read: Vec<bool>,
+    read: List<bool>,
     units: usize,
     invariants_start: u32,
     flags: bool,
@@ -17,7 +18,7 @@ struct Needs {
 pub fn prune(program: &mut Program, buffers: &mut Buffers, invariants_start: u32) {
     let function = &mut program.function;
     let units = function.register_of.len();
-    let read = vec![false; units + (program.invariants_end - invariants_start) as usize / 8];
+    let read = List::filled(units + (program.invariants_end - invariants_start) as usize / 8, false);
     let mut needs = Needs { read, units, invariants_start, flags: false };
     buffers.carried.iter().for_each(|&unit| needs.read[unit as usize] = true);
     buffers.deferred.sort_by_key(|entry| entry.0);

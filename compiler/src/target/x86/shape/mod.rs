@@ -8,6 +8,7 @@
 mod pattern;
 
 use crate::ir::{Body, Extent, Float, Info, Input, Inst, Op, Space, Ty, Value};
+use crate::support::List;
 
 pub const MAX_LANES: usize = 32;
 pub type Pattern = [u32; MAX_LANES];
@@ -96,10 +97,10 @@ impl Shape {
 
 #[derive(Default)]
 pub struct Shapes {
-    shapes: Vec<Shape>,
-    patterns: Vec<Pattern>,
+    shapes: List<Shape>,
+    patterns: List<Pattern>,
     /// By opener: whether lanes part inside it.
-    parting: Vec<bool>,
+    parting: List<bool>,
     lanes: usize,
 }
 
