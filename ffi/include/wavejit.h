@@ -9,7 +9,8 @@
 // - Threads: any thread may call any function at any time, on the same handles too, but not on a handle that is being
 //   released. Runtimes, modules and binaries also work in the child of a `fork`.
 // - Errors: a call that fails sets its result handle to null, and `wj_last_error` says why. Null and undersized
-//   arguments and unknown flags are errors. No call aborts, prints or installs a signal handler.
+//   arguments and unknown flags are errors. No call aborts, prints or installs a signal handler. Running out of
+//   memory is `WJ_SYSTEM_ERROR`. No call depends on the thread's floating-point mode, or changes it.
 // - Vulkan's enumerations and flags are passed as Vulkan's numbers.
 
 #ifndef WAVEJIT_H
@@ -34,7 +35,7 @@
 #define WJ_TARGET_AVX2 4
 
 // Lets the `WAVEJIT_*` variables override the rest, and makes `cache_folder` default to the user's cache folder.
-// Without it the library reads no variable.
+// Without it, or in a set-id process, the library reads no variable.
 #define WJ_RUNTIME_READ_ENVIRONMENT 1
 
 // Starts no thread, ever: `wj_submit` and `wj_dispatch` do all their work on the caller's.
@@ -88,7 +89,8 @@
 // The device enabled `robustBufferAccess` or `robustBufferAccess2`.
 #define WJ_FEATURE_ROBUST_BUFFER_ACCESS 1
 
-// The device enabled `robustImageAccess` or `robustImageAccess2`.
+// The device enabled `robustImageAccess` or `robustImageAccess2`. Image accesses are robust in all code, so this
+// changes no request.
 #define WJ_FEATURE_ROBUST_IMAGE_ACCESS 2
 
 #define WJ_FEATURE_NULL_DESCRIPTOR 4
@@ -217,6 +219,7 @@ typedef struct wj_vk_binding {
     uint32_t count;
 } wj_vk_binding;
 
+// Offsets and strides, here and in a `wj_place`, are multiples of 4.
 typedef struct wj_binding {
     uint32_t set;
     uint32_t binding;
@@ -252,7 +255,8 @@ typedef struct wj_inline_dword {
     uint32_t sgpr;
 } wj_inline_dword;
 
-// An existing gfx1100 driver's own argument registers. The workgroup id and TG_SIZE follow the user SGPRs.
+// An existing gfx1100 driver's own argument registers. No two inputs may share an SGPR, unless they lie behind the
+// same pointer. The binary's `workgroup_id_sgpr` says where the hardware's own SGPRs start.
 typedef struct wj_arguments {
     size_t struct_size;
     // Where each set's address is, by set number.
@@ -306,7 +310,8 @@ typedef struct wj_request {
 } wj_request;
 
 // Hears how a job ended, on whichever thread ended it and with no lock held. It owns `binary`; where that is null,
-// `wj_last_error` says why. It must not wait for a job.
+// `wj_last_error` says why. It must not wait for a job. It may submit more: callbacks never nest, so those of jobs
+// that end at once run after it has returned.
 typedef void (*wj_job_callback)(void *user, enum wj_status status, struct wj_binary *binary);
 
 // The pointers last as long as the handle.
@@ -331,6 +336,9 @@ typedef struct wj_binary_info {
     // gfx1100: COMPUTE_PGM_RSRC1 to 3.
     uint32_t rsrc[3];
     uint32_t statistic_count;
+    // gfx1100: the SGPR of the workgroup id's x, which y, z and TG_SIZE follow. It is RSRC2's USER_SGPR, which in
+    // wave32 can be more than the layout's `user_sgprs`: the chip needs 16 SGPRs to start a wave32 correctly.
+    uint32_t workgroup_id_sgpr;
 } wj_binary_info;
 
 // A static count, with RADV's name and meaning.
@@ -449,7 +457,8 @@ enum wj_status wj_target_query(const char *name, struct wj_target_info *info);
 // and left out.
 enum wj_status wj_runtime_create(const struct wj_runtime_info *info, struct wj_runtime **runtime);
 
-// Cancels the jobs that have not started, and waits for the runtime's threads.
+// Cancels the jobs that have not started, and waits for those that have and for the runtime's threads. Neither `log`
+// nor a job's callback is called afterwards. A callback that submits meanwhile gets `WJ_CANCELLED`.
 void wj_runtime_destroy(struct wj_runtime *runtime);
 
 enum wj_status wj_runtime_counters(const struct wj_runtime *runtime, struct wj_counters *counters);
@@ -562,7 +571,7 @@ enum wj_status wj_format_encode(uint32_t format, const uint32_t *color, void *te
 
 enum wj_status wj_image_query(const struct wj_image *image, uint32_t level, struct wj_image_layout *layout);
 
-// The size is rounded up to 4 bytes, which must all exist, and cut to just under 4 GiB.
+// The size is cut to just under 4 GiB. The memory must exist up to the next multiple of 4 bytes.
 enum wj_status wj_write_buffer_descriptor(uint64_t address, uint64_t bytes, void *descriptor);
 
 enum wj_status wj_write_texel_buffer_descriptor(uint64_t address, uint64_t bytes, uint32_t format, void *descriptor);

@@ -5,6 +5,7 @@
 
 use std::ffi::{CStr, c_char};
 use std::{ptr, slice};
+use wavejit_runtime::guest::memory;
 use wavejit_runtime::{Error, ErrorKind, Result};
 
 pub fn invalid(message: impl Into<String>) -> Error {
@@ -51,6 +52,7 @@ pub unsafe fn write<T: Copy, U>(pointer: *mut U, values: &[T], name: &str) -> Re
 pub unsafe fn hand_out<T>(out: *mut *mut T, name: &str, make: impl FnOnce() -> Result<T>) -> Result<()> {
     // SAFETY: the header's contract.
     unsafe { write(out, &[ptr::null_mut::<T>()], name) }?;
+    memory::ensure(0)?;
     let handle = Box::into_raw(Box::new(make()?));
     // SAFETY: likewise.
     unsafe { write(out, &[handle], name) }
@@ -67,18 +69,25 @@ pub unsafe fn release<T>(handle: *mut T) {
     }
 }
 
+/// A struct that starts with its `struct_size`, and whose fields may all be zero.
+pub trait Tagged: Copy + Default {
+    /// Its size in the first header that had it.
+    const FIRST_SIZE: usize;
+}
+
 /// The `struct_size` that `T` starts with, if that is enough.
-unsafe fn tagged_size<T>(pointer: *const T, name: &str) -> Result<usize> {
+unsafe fn tagged_size<T: Tagged>(pointer: *const T, name: &str) -> Result<usize> {
     // SAFETY: the header's contract.
     let size = *unsafe { borrow(pointer.cast::<usize>(), name) }?;
-    if size < size_of::<T>() {
+    if size < T::FIRST_SIZE || (size < size_of::<T>() && !size.is_multiple_of(align_of::<T>())) {
         return Err(invalid(format!("`{name}` has a struct_size of {size}, but needs {}", size_of::<T>())));
     }
     Ok(size)
 }
 
-/// Reads a size-tagged struct. One from a later header is fine, as long as it sets nothing that we do not know.
-pub unsafe fn tagged<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
+/// Reads a size-tagged struct. What an earlier header lacks is zero. One from a later header is fine, as long as it
+/// sets nothing that we do not know.
+pub unsafe fn tagged<T: Tagged>(pointer: *const T, name: &str) -> Result<T> {
     /// More than any version will have: a larger size was never initialized, and must not be read.
     const MAX_SIZE: usize = 4096;
     // SAFETY: the header's contract.
@@ -87,19 +96,21 @@ pub unsafe fn tagged<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
         if size > MAX_SIZE {
             return Err(invalid(format!("`{name}` has a struct_size of {size}")));
         }
-        if items(pointer.cast::<u8>(), size, name)?[size_of::<T>()..].iter().any(|&byte| byte != 0) {
+        let (known, mut value) = (size.min(size_of::<T>()), T::default());
+        if items(pointer.cast::<u8>().add(known), size - known, name)?.iter().any(|&byte| byte != 0) {
             return Err(Error::new(ErrorKind::Unsupported, format!("`{name}` sets fields of a later version")));
         }
-        Ok(&*pointer)
+        ptr::copy_nonoverlapping(pointer.cast::<u8>(), (&raw mut value).cast(), known);
+        Ok(value)
     }
 }
 
-/// Fills a size-tagged struct, all but its tag and the fields of later versions.
-pub unsafe fn write_tagged<T>(pointer: *mut T, value: T, name: &str) -> Result<()> {
+/// Fills the fields of a size-tagged struct that both the caller's header and ours have, all but its tag.
+pub unsafe fn write_tagged<T: Tagged>(pointer: *mut T, value: T, name: &str) -> Result<()> {
     // SAFETY: the header's contract.
     unsafe {
         let size = tagged_size(pointer, name)?;
-        pointer.write(value);
+        ptr::copy_nonoverlapping((&raw const value).cast::<u8>(), pointer.cast(), size.min(size_of::<T>()));
         pointer.cast::<usize>().write(size);
     }
     Ok(())
@@ -124,9 +135,14 @@ pub fn c_array<const N: usize>(text: &str) -> [c_char; N] {
     array
 }
 
-/// Gives size-tagged structs a `Default` for Rust callers: what the header tells C to start from.
+/// Declares size-tagged structs. One that has grown names the first field that was appended: `wj_x since field`.
 macro_rules! size_tagged {
-    ($($name:ty),*) => {$(
+    ($($name:ident $(since $appended:ident)?),*) => {$(
+        impl $crate::arguments::Tagged for $name {
+            const FIRST_SIZE: usize = [$(std::mem::offset_of!($name, $appended),)? size_of::<Self>()][0];
+        }
+
+        /// What the header tells C to start from.
         impl Default for $name {
             fn default() -> Self {
                 // SAFETY: the fields are numbers, raw pointers and optional functions, for which zero is valid.

@@ -33,6 +33,9 @@ pub struct wj_binary_info {
     /// gfx1100: COMPUTE_PGM_RSRC1 to 3.
     pub rsrc: [u32; 3],
     pub statistic_count: u32,
+    /// gfx1100: the SGPR of the workgroup id's x, which y, z and TG_SIZE follow. It is RSRC2's USER_SGPR, which in
+    /// wave32 can be more than the layout's `user_sgprs`: the chip needs 16 SGPRs to start a wave32 correctly.
+    pub workgroup_id_sgpr: u32,
 }
 
 /// A static count, with RADV's name and meaning.
@@ -44,7 +47,7 @@ pub struct wj_statistic {
     pub name: [c_char; 64],
     pub description: [c_char; 256],
 }
-size_tagged!(wj_binary_info, wj_statistic);
+size_tagged!(wj_binary_info since workgroup_id_sgpr, wj_statistic);
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj_binary_info) -> wj_status {
@@ -65,6 +68,7 @@ pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj
             shared_bytes: metadata.shared_bytes,
             scratch_bytes: metadata.scratch_bytes,
             rsrc: metadata.rsrc,
+            workgroup_id_sgpr: metadata.rsrc[1] >> 1 & 0x1f,
             statistic_count: Statistics::NAMES.len() as u32,
         };
         // SAFETY: the header's contract.
@@ -100,7 +104,7 @@ pub unsafe extern "C" fn wj_binary_serialize(
 ) -> wj_status {
     // SAFETY: the header's contract.
     guard(|| unsafe {
-        let serialized = borrow(binary, "binary")?.0.serialize();
+        let serialized = borrow(binary, "binary")?.0.try_serialize()?;
         let room = if data.is_null() { None } else { Some(*borrow(bytes, "bytes")?) };
         write(bytes, &[serialized.len()], "bytes")?;
         match room {

@@ -6,6 +6,7 @@ use crate::request::{read_request, wj_request};
 use crate::runtime::wj_runtime;
 use crate::status::{guard, wj_status};
 use std::ffi::{c_char, c_void};
+use wavejit_runtime::guest::memory;
 use wavejit_runtime::{Binary, Error, ErrorKind, Listing, Request, Result, Runtime};
 
 /// Finds the binary in a cache, shares an equal compile in flight, or compiles it on this thread. Wakes no other.
@@ -71,7 +72,9 @@ pub unsafe extern "C" fn wj_listing(
         let listing = choose(listing, &[Listing::Assembly, Listing::Ir], "listing")?;
         // SAFETY: the header's contract.
         unsafe {
-            let text = borrow(runtime, "runtime")?.0.listing(read_request(request)?, listing)? + "\0";
+            let mut text = borrow(runtime, "runtime")?.0.listing(read_request(request)?, listing)?;
+            text.try_reserve_exact(1).map_err(|_| memory::exhausted())?;
+            text.push('\0');
             receive(user, text.as_ptr().cast(), text.len() - 1);
         }
         Ok(())

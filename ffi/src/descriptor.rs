@@ -142,7 +142,7 @@ pub unsafe extern "C" fn wj_image_query(image: *const wj_image, level: u32, layo
     })
 }
 
-/// The size is rounded up to 4 bytes, which must all exist, and cut to just under 4 GiB.
+/// The size is cut to just under 4 GiB. The memory must exist up to the next multiple of 4 bytes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_write_buffer_descriptor(address: u64, bytes: u64, descriptor: *mut c_void) -> wj_status {
     // SAFETY: the header's contract.
@@ -216,7 +216,7 @@ pub unsafe extern "C" fn wj_write_sampler_descriptor(sampler: *const wj_sampler,
 
 unsafe fn read_image(image: *const wj_image) -> Result<Image> {
     // SAFETY: the header's contract.
-    let &wj_image { format, width, height, slices, levels, reserved, .. } = unsafe { tagged(image, "image") }?;
+    let wj_image { format, width, height, slices, levels, reserved, .. } = unsafe { tagged(image, "image") }?;
     known_flags(reserved, 0, "reserved")?;
     Ok(Image { format: TexelFormat::new(format)?, width, height, slices, levels })
 }

@@ -30,7 +30,7 @@ pub unsafe extern "C" fn wj_dispatch(
 ) -> wj_status {
     // SAFETY: the header's contract, with the promise above.
     guard(|| unsafe {
-        let &wj_dispatch_info { root, base, count, .. } = tagged(info, "info")?;
+        let wj_dispatch_info { root, base, count, .. } = tagged(info, "info")?;
         if root.is_null() {
             return Err(invalid("`root` is null"));
         }

@@ -19,7 +19,8 @@ pub const WJ_PRIORITY_HIGH: u32 = 1;
 pub const WJ_PRIORITY_LOW: u32 = 2;
 
 /// Hears how a job ended, on whichever thread ended it and with no lock held. It owns `binary`; where that is null,
-/// `wj_last_error` says why. It must not wait for a job.
+/// `wj_last_error` says why. It must not wait for a job. It may submit more: callbacks never nest, so those of jobs
+/// that end at once run after it has returned.
 pub type wj_job_callback = Option<unsafe extern "C" fn(user: *mut c_void, status: wj_status, binary: *mut wj_binary)>;
 
 /// Does what `wj_compile` does on one of the runtime's threads. `callback` may be null. If this call succeeds, it runs

@@ -3,6 +3,7 @@
 use crate::arguments::{choose, invalid, items, known_flags, size_tagged, tagged, write};
 use crate::request::{WJ_ROBUST_IMAGES, WJ_ROBUST_STORAGE_BUFFERS, WJ_ROBUST_UNIFORM_BUFFERS};
 use crate::status::{guard, wj_status};
+use wavejit_runtime::guest::memory;
 use wavejit_runtime::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress, root};
 use wavejit_runtime::vulkan::{RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
 use wavejit_runtime::{Layout, Result};
@@ -26,6 +27,7 @@ pub const WJ_BINDING_DESCRIPTORS: u32 = 0;
 pub const WJ_BINDING_INLINE_BYTES: u32 = 1;
 pub const WJ_BINDING_DYNAMIC_BUFFER: u32 = 2;
 
+/// Offsets and strides, here and in a `wj_place`, are multiples of 4.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct wj_binding {
@@ -70,7 +72,8 @@ pub struct wj_inline_dword {
     pub sgpr: u32,
 }
 
-/// An existing gfx1100 driver's own argument registers. The workgroup id and TG_SIZE follow the user SGPRs.
+/// An existing gfx1100 driver's own argument registers. No two inputs may share an SGPR, unless they lie behind the
+/// same pointer. The binary's `workgroup_id_sgpr` says where the hardware's own SGPRs start.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct wj_arguments {
@@ -128,14 +131,14 @@ pub unsafe extern "C" fn wj_derive_layout(
 ) -> wj_status {
     guard(|| {
         // SAFETY: the header's contract.
-        let described = unsafe { items(described, count, "described") }?.iter().map(
-            |&wj_vk_binding { set, binding, descriptor_type, count }| SetBinding {
-                set,
-                binding,
-                descriptor_type,
-                count,
-            },
-        );
+        let described = unsafe { items(described, count, "described") }?;
+        memory::ensure(size_of_val(described))?;
+        let described = described.iter().map(|&wj_vk_binding { set, binding, descriptor_type, count }| SetBinding {
+            set,
+            binding,
+            descriptor_type,
+            count,
+        });
         let derived = derive_layout(&described.collect::<Vec<_>>())?;
         let placed =
             derived.bindings.iter().map(|&Binding { set, binding, kind, count, offset, stride, sampler_offset }| {
@@ -152,7 +155,8 @@ pub unsafe extern "C" fn wj_derive_layout(
 
 /// The device enabled `robustBufferAccess` or `robustBufferAccess2`.
 pub const WJ_FEATURE_ROBUST_BUFFER_ACCESS: u32 = 1;
-/// The device enabled `robustImageAccess` or `robustImageAccess2`.
+/// The device enabled `robustImageAccess` or `robustImageAccess2`. Image accesses are robust in all code, so this
+/// changes no request.
 pub const WJ_FEATURE_ROBUST_IMAGE_ACCESS: u32 = 2;
 pub const WJ_FEATURE_NULL_DESCRIPTOR: u32 = 4;
 
@@ -193,7 +197,7 @@ pub(crate) unsafe fn read_layout(layout: *const wj_layout) -> Result<Layout> {
         let arguments = (!layout.arguments.is_null()).then(|| read_arguments(layout.arguments));
         (items(layout.bindings, layout.binding_count, "bindings")?, arguments.transpose()?)
     };
-    let mut bindings = Vec::with_capacity(given.len());
+    let mut bindings = memory::with_capacity(given.len())?;
     for &wj_binding { set, binding, kind, count, offset, stride, sampler_offset } in given {
         let kind = choose(kind, &BINDING_KINDS, "wj_binding.kind")?;
         bindings.push(Binding { set, binding, kind, count, offset, stride, sampler_offset });
@@ -209,6 +213,7 @@ unsafe fn read_arguments(arguments: *const wj_arguments) -> Result<Arguments> {
             items(given.inline_push_constants, given.inline_push_constant_count, "inline_push_constants");
         (given, items(given.sets, given.set_count, "sets")?, inline_dwords?)
     };
+    memory::ensure(size_of_val(sets).saturating_add(size_of_val(inline_dwords)).saturating_mul(4))?;
     let narrow = given.set_address_bytes == 4;
     if !narrow && given.set_address_bytes != 8 && !sets.is_empty() {
         return Err(invalid(format!("`set_address_bytes` is {}, not 4 or 8", given.set_address_bytes)));

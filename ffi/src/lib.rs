@@ -36,3 +36,7 @@ pub use library::*;
 pub use request::*;
 pub use runtime::*;
 pub use status::*;
+
+/// For Rust code in the same library, which is a guest in the same way.
+#[doc(hidden)]
+pub use wavejit_runtime::guest;

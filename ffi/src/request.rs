@@ -4,7 +4,8 @@ use crate::arguments::{borrow, c_string, hand_out, invalid, items, known_flags, 
 use crate::layout::{read_layout, wj_layout};
 use crate::library::numbered_target;
 use crate::status::{guard, wj_status};
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
+use wavejit_runtime::guest::memory;
 use wavejit_runtime::{Error, ErrorKind, Module, Request, Result, Robustness, SpecValue};
 
 /// A SPIR-V binary, or only its digest.
@@ -65,10 +66,7 @@ pub unsafe extern "C" fn wj_module_create(
     let copy = || {
         // SAFETY: the header's contract.
         let spirv = unsafe { items(spirv.cast::<u8>(), bytes, "spirv") }?;
-        let mut copy = Vec::new();
-        copy.try_reserve_exact(bytes).map_err(|error| Error::new(ErrorKind::System, error.to_string()))?;
-        copy.extend_from_slice(spirv);
-        Ok(wj_module(Module::new(copy)))
+        Ok(wj_module(Module::new(memory::copied(spirv)?)))
     };
     // SAFETY: the header's contract.
     guard(|| unsafe { hand_out(module, "module", copy) })
@@ -117,6 +115,9 @@ pub(crate) unsafe fn read_request(request: *const wj_request) -> Result<Request>
         return Err(Error::new(ErrorKind::Unsupported, format!("stage {} is not supported", given.stage)));
     }
 
+    // For the copy, for sorting it, and for the bytes that make its key.
+    let binding_bytes = layout.as_ref().map_or(0, |layout| size_of_val(&layout.bindings[..]));
+    memory::ensure(4 * (size_of_val(specialization) + binding_bytes + entry.map_or(0, CStr::count_bytes)))?;
     let mut request = Request::new(module.0.clone(), numbered_target(given.target)?);
     let entry = entry.map(|entry| entry.to_str().map_err(|_| invalid("`entry` is not UTF-8")));
     request.entry = entry.transpose()?.map(str::to_owned);

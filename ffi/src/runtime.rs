@@ -11,7 +11,7 @@ use wavejit_runtime::{Config, Result, Runtime};
 pub struct wj_runtime(pub(crate) Runtime);
 
 /// Lets the `WAVEJIT_*` variables override the rest, and makes `cache_folder` default to the user's cache folder.
-/// Without it the library reads no variable.
+/// Without it, or in a set-id process, the library reads no variable.
 pub const WJ_RUNTIME_READ_ENVIRONMENT: u32 = 1;
 /// Starts no thread, ever: `wj_submit` and `wj_dispatch` do all their work on the caller's.
 pub const WJ_RUNTIME_NO_THREADS: u32 = 2;
@@ -71,13 +71,21 @@ size_tagged!(wj_runtime_info, wj_counters);
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_runtime_create(info: *const wj_runtime_info, runtime: *mut *mut wj_runtime) -> wj_status {
     // SAFETY: the header's contract.
-    guard(|| unsafe { hand_out(runtime, "runtime", || Ok(wj_runtime(Runtime::new(config(tagged(info, "info")?)?)))) })
+    guard(|| unsafe { hand_out(runtime, "runtime", || Ok(wj_runtime(Runtime::new(config(&tagged(info, "info")?)?)))) })
 }
 
-/// Cancels the jobs that have not started, and waits for the runtime's threads.
+/// Cancels the jobs that have not started, and waits for those that have and for the runtime's threads. Neither `log`
+/// nor a job's callback is called afterwards. A callback that submits meanwhile gets `WJ_CANCELLED`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_runtime_destroy(runtime: *mut wj_runtime) {
     // SAFETY: the header's contract.
+    if let Some(runtime) = unsafe { runtime.as_ref() } {
+        guard(|| {
+            runtime.0.shut_down();
+            Ok(())
+        });
+    }
+    // SAFETY: likewise.
     unsafe { release(runtime) }
 }
 

@@ -3,7 +3,7 @@
 use crate::arguments::c_array;
 use std::cell::Cell;
 use std::ffi::c_char;
-use wavejit_runtime::internal::contain_panic;
+use wavejit_runtime::guest::contain_panic;
 use wavejit_runtime::{Error, ErrorKind, Result};
 
 /// Later versions may add errors.

@@ -1,6 +1,7 @@
 //! A compiled shader, and its serialized form.
 
 use crate::codec::Codec;
+use crate::guest::memory;
 use crate::host::Executable;
 use crate::{Error, ErrorKind, IDENTITY, Metadata, Result, Statistics};
 use std::fmt;
@@ -36,7 +37,21 @@ impl Binary {
     }
 
     pub fn serialize(&self) -> Vec<u8> {
-        let mut bytes = MAGIC.to_vec();
+        self.serialize_into(Vec::with_capacity(self.serialized_bound()))
+    }
+
+    /// Like `serialize`, but a lack of memory is an error.
+    pub fn try_serialize(&self) -> Result<Vec<u8>> {
+        memory::with_capacity(self.serialized_bound()).map(|room| self.serialize_into(room))
+    }
+
+    fn serialized_bound(&self) -> usize {
+        const METADATA_BYTES: usize = 4096;
+        self.bytes().len() + self.metadata().entry.len() + METADATA_BYTES
+    }
+
+    fn serialize_into(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        bytes.extend_from_slice(MAGIC);
         self.put(&mut bytes);
         blake3::hash(&bytes).as_bytes().put(&mut bytes);
         bytes
@@ -50,6 +65,7 @@ impl Binary {
         let mut body = body
             .and_then(|(body, _)| body.strip_prefix(MAGIC))
             .ok_or_else(|| bad("the data is damaged, or is not a wavejit binary"))?;
+        memory::ensure(body.len())?;
         Self::take(&mut body).ok_or_else(|| bad("the binary comes from another version of wavejit"))
     }
 

@@ -62,9 +62,9 @@ impl Default for Config {
 
 impl Config {
     /// Applies the `WAVEJIT_*` variables that are set. If neither they nor `self` name a cache folder, it is
-    /// `wavejit` under `$XDG_CACHE_HOME` or `~/.cache`.
+    /// `wavejit` under `$XDG_CACHE_HOME` or `~/.cache`. A set-id process reads none of them.
     pub fn with_environment(self) -> Result<Self> {
-        self.with_variables(|name| env::var_os(name))
+        self.with_variables(crate::guest::variable)
     }
 
     fn with_variables(mut self, lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self> {
@@ -128,12 +128,12 @@ pub fn parse_size(text: &str) -> Result<u64> {
         "T" | "TB" | "TIB" => Some(40),
         _ => None,
     };
-    match (number.trim().parse::<f64>(), shift) {
+    crate::guest::with_default_floats(|| match (number.trim().parse::<f64>(), shift) {
         (Ok(number), Some(shift)) if number >= 0.0 && (shift > 0 || number.fract() == 0.0) => {
             Ok((number * (1u64 << shift) as f64) as u64)
         }
         _ => Err(Error::invalid(format!("'{text}' is not a size such as 512M or 2G"))),
-    }
+    })
 }
 
 fn parse_switch(text: &str) -> Result<bool> {

@@ -1,43 +1,56 @@
 //! Turns a resolved request into a binary on the calling thread: from a cache, or with a reused compiler.
 
 use crate::cache::Caches;
+use crate::check::check_layout;
+use crate::compilers::IdleCompilers;
 use crate::counters::{Event, Tally};
-use crate::guest::{Lock, contain_panic};
+use crate::guest::memory::{self, Watch};
+use crate::guest::{contain_panic, unwind_with, with_default_floats};
 use crate::pool::Producer;
-use crate::{Binary, Key, Request, Result};
+use crate::{Binary, ErrorKind, Key, Request, Result};
 use std::sync::Arc;
-use wavejit_compiler::{Compiler, Observer};
-
-/// A compiler keeps buffers as large as its largest shader needed, so one that met a giant is let go.
-const MAX_MODULE_BYTES_FOR_REUSE: usize = 1 << 20;
+use wavejit_compiler::{Compiler, Dump, Observer};
 
 pub struct Engine {
     pub caches: Caches,
     pub tally: Arc<Tally>,
-    /// The one used last is on top, with its buffers still in the CPU's cache.
-    #[allow(clippy::vec_box, reason = "a compiler is large, and moves in and out for every shader")]
-    idle_compilers: Lock<Vec<Box<Compiler>>>,
+    compilers: IdleCompilers,
 }
 
 impl Engine {
     pub fn new(caches: Caches, tally: Arc<Tally>) -> Self {
-        Self { caches, tally, idle_compilers: Lock::default() }
+        Self { caches, tally, compilers: IdleCompilers::default() }
     }
 
     pub fn compile(&self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let request = request.borrowed()?;
-        // A panic drops the compiler, whose state is then unknown.
+        let compile = |compiler: &mut Compiler| {
+            let mut supervisor = Supervisor { observer, memory: Watch::start() };
+            let compiled = with_default_floats(|| compiler.compile_observed(&request, &mut supervisor));
+            supervisor.memory.check()?;
+            Ok(Binary::new(compiled?))
+        };
+        let had_memory = |result: &Result<Binary>| !matches!(result, Err(error) if error.kind() == ErrorKind::System);
         let result = contain_panic(|| {
-            let idle = self.idle_compilers.lock().pop();
-            let mut compiler = idle.unwrap_or_default();
-            let result = compiler.compile_observed(&request, observer);
-            if request.module.len() <= MAX_MODULE_BYTES_FOR_REUSE {
-                self.idle_compilers.lock().push(compiler);
-            }
-            Ok(Binary::new(result?))
+            request.layout.map_or(Ok(()), |layout| check_layout(layout, request.options.target))?;
+            memory::ensure(0)?;
+            self.compilers.lend(compile, had_memory)
         });
         self.tally.count(if result.is_ok() { Event::Compiled } else { Event::Failed });
         result
+    }
+}
+
+/// Stops a compile at the end of the pass in which the system refused it memory, before the reserve runs out too.
+struct Supervisor<'a> {
+    observer: &'a mut dyn Observer,
+    memory: Watch,
+}
+
+impl Observer for Supervisor<'_> {
+    fn pass_finished(&mut self, name: &'static str, result: &dyn Dump) {
+        self.memory.check().unwrap_or_else(|error| unwind_with(error));
+        self.observer.pass_finished(name, result);
     }
 }
 

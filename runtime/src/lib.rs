@@ -13,12 +13,15 @@
 
 mod binary;
 mod cache;
+mod check;
 mod codec;
+mod compilers;
 mod config;
 mod counters;
 mod engine;
 mod error;
-mod guest;
+#[doc(hidden)]
+pub mod guest;
 mod host;
 mod pool;
 mod request;
@@ -29,6 +32,7 @@ pub use binary::Binary;
 pub use config::{Config, Logger};
 pub use counters::Counters;
 pub use error::{Error, ErrorKind, Result};
+pub use guest::Allocator;
 pub use host::{Grid, can_run, find_target};
 pub use pool::{Callback, Job, Priority};
 pub use request::{Key, Module, Request};
@@ -43,7 +47,6 @@ pub mod internal {
     pub use crate::cache::format::{entry, pack, record};
     pub use crate::cache::maintain::{self, catalog};
     pub use crate::config::parse_size;
-    pub use crate::guest::contain_panic;
     pub use wavejit_compiler::spirv::{Scalar, SpecConstant, limits, spec_constants};
     pub use wavejit_compiler::{Compiler, Dump, Observer};
 }

@@ -3,6 +3,7 @@
 use crate::cache::Caches;
 use crate::counters::Tally;
 use crate::engine::Engine;
+use crate::guest::memory;
 use crate::host::Dispatcher;
 use crate::pool::Pool;
 use crate::{Binary, Callback, Config, Counters, Grid, Job, Key, PassSet, Priority, Request, Result, guest};
@@ -11,7 +12,7 @@ use wavejit_compiler::{Dump, Observer};
 
 /// Compilers, caches and threads. All methods may be called from any thread, and in a forked child.
 ///
-/// Dropping it cancels the jobs that have not started, and waits for its threads.
+/// Dropping it cancels the jobs that have not started, and waits for those that have, and for its threads.
 pub struct Runtime {
     engine: Arc<Engine>,
     pool: Pool,
@@ -71,8 +72,11 @@ impl Runtime {
     }
 
     /// Like `compile`, but in the background. The callback runs once, before the job counts as finished, on
-    /// whichever thread ends it; that may be this one. It does not run if this call fails.
+    /// whichever thread ends it; that may be this one. It does not run if this call fails. A callback may submit
+    /// further jobs, whose callbacks then never run inside it.
     pub fn submit(&self, request: Request, priority: Priority, callback: Option<Callback>) -> Result<Job> {
+        self.pool.check_open()?;
+        memory::ensure(0)?;
         let request = request.resolved(self.disabled);
         let key = self.cache_key(&request);
         match key.and_then(|key| self.engine.caches.find_in_memory(&key)) {
@@ -106,6 +110,12 @@ impl Runtime {
     pub unsafe fn dispatch(&self, binary: &Binary, root: *const u8, grid: Grid) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.dispatcher.dispatch(binary, root, grid) }
+    }
+
+    /// What dropping does, for an owner whose callbacks may still reach the runtime: from now on, `submit` fails.
+    #[doc(hidden)]
+    pub fn shut_down(&self) {
+        self.pool.shut_down();
     }
 
     pub fn counters(&self) -> Counters {

@@ -94,3 +94,64 @@ fn structs_of_a_later_header_work_unless_they_use_what_is_new() {
         WJ_INVALID_ARGUMENT
     );
 }
+
+#[test]
+fn structs_of_an_earlier_header_are_not_written_past_their_end() {
+    let (runtime, module) = (runtime(Default::default()), module(&spirv(FILL)));
+    let binary = compile(&runtime, &request(&module, WJ_TARGET_GFX1100));
+    let mut info = wj_binary_info { struct_size: 80, workgroup_id_sgpr: 77, ..Default::default() };
+    ok(unsafe { wj_binary_query(binary.0, &mut info) });
+    assert_eq!((info.struct_size, info.subgroup_size, info.workgroup_id_sgpr), (80, 32, 77));
+    assert_eq!(query(&binary).0.workgroup_id_sgpr, 13);
+}
+
+#[test]
+fn a_slip_in_a_layout_is_named() {
+    let (runtime, module) = (runtime(Default::default()), module(&spirv(FILL)));
+    let attempt = |target, bindings: &[wj_binding], arguments: wj_arguments| {
+        let layout = wj_layout {
+            bindings: bindings.as_ptr(),
+            binding_count: bindings.len(),
+            arguments: &arguments,
+            ..Default::default()
+        };
+        obtain(wj_compile, &runtime, &wj_request { layout: &layout, ..request(&module, target) })
+    };
+    let place = |kind, sgpr, offset| wj_place { kind, sgpr, offset };
+    let (buffer, set) = (wj_binding { count: 1, stride: 16, ..Default::default() }, place(WJ_PLACE_SGPR, 1, 0));
+    let sound = wj_arguments {
+        sets: &set,
+        set_count: 1,
+        set_address_bytes: 8,
+        user_sgprs: 6,
+        push_constants: place(WJ_PLACE_BEHIND_POINTER, 3, 0),
+        group_counts: place(WJ_PLACE_BEHIND_POINTER, 3, 16),
+        ..Default::default()
+    };
+    let first_system_sgpr = |target| query(&attempt(target, &[buffer], sound).unwrap()).0.workgroup_id_sgpr;
+    assert_eq!([WJ_TARGET_GFX1100, WJ_TARGET_GFX1100_WAVE64].map(first_system_sgpr), [12, 6]);
+
+    let refused = |target, bindings: &[wj_binding], arguments, words: &str| {
+        assert_eq!(attempt(target, bindings, arguments).err(), Some(WJ_INVALID_ARGUMENT), "{words}");
+        assert!(last_error().contains(words), "{}", last_error());
+    };
+    refused(WJ_TARGET_AVX2, &[buffer], sound, "only a root block");
+    for (group_counts, words) in [
+        (place(WJ_PLACE_SGPR, 0, 0), "one SGPR"),
+        (place(WJ_PLACE_SGPR, 5, 0), "past"),
+        (place(WJ_PLACE_BEHIND_POINTER, 4, 0), "one SGPR"),
+        (place(WJ_PLACE_BEHIND_NARROW_POINTER, 3, 0), "one SGPR"),
+        (place(WJ_PLACE_BEHIND_POINTER, 3, 18), "not a multiple of 4"),
+    ] {
+        refused(WJ_TARGET_GFX1100, &[buffer], wj_arguments { group_counts, ..sound }, words);
+    }
+    for (second, words) in [
+        (wj_binding { offset: 16, ..buffer }, "binding 0 twice"),
+        (wj_binding { binding: 1, offset: 17, ..buffer }, "the offset is 17"),
+        (wj_binding { binding: 1, count: 2, stride: 18, ..buffer }, "the stride is 18"),
+        (wj_binding { binding: 1, offset: u32::MAX - 3, ..buffer }, "2 GiB"),
+        (wj_binding { binding: 1, sampler_offset: 33, ..buffer }, "the sampler offset is 33"),
+    ] {
+        refused(WJ_TARGET_GFX1100, &[buffer, second], sound, words);
+    }
+}

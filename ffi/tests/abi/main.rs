@@ -5,7 +5,6 @@ mod arguments;
 mod caching;
 mod dispatch;
 mod header;
-mod host_process;
 mod radv;
 
 use std::ffi::CStr;

@@ -1,9 +1,9 @@
 //! Runs x86-64 binaries in this process, on as many threads as pay for themselves.
 
 mod cpu;
-mod crew;
 mod executable;
-mod team;
+mod helpers;
+mod pacing;
 #[cfg(test)]
 mod tests;
 mod work;
@@ -15,9 +15,9 @@ pub use work::Grid;
 
 use crate::guest::{self, Lock, Section};
 use crate::{Binary, Error, Result};
-use crew::{CHUNK_NANOS, Crew};
+use helpers::MAX_HELPERS;
+use pacing::{CHUNK_NANOS, Pacer};
 use std::sync::atomic::Ordering::Relaxed;
-use team::MAX_HELPERS;
 use work::Work;
 use workspace::Workspace;
 
@@ -37,9 +37,9 @@ pub struct Dispatcher {
 #[derive(Default)]
 struct Spare {
     workspaces: Vec<Workspace>,
-    crew: Option<Crew>,
-    /// The generation that has a crew, be it here or lent out.
-    crew_generation: Option<u32>,
+    pacer: Option<Pacer>,
+    /// The generation that has a pacer, be it here or lent out.
+    pacer_generation: Option<u32>,
 }
 
 impl Dispatcher {
@@ -60,8 +60,8 @@ impl Dispatcher {
             0 => metadata.workgroup_size.map(u64::from).iter().product::<u64>().max(1) * NANOS_PER_INVOCATION,
             measured => measured,
         };
-        let (mut workspace, mut crew) = self.borrow(groups > 1);
-        let threads = crew.as_ref().map_or(1, Crew::threads);
+        let (mut workspace, mut pacer) = self.borrow(groups > 1);
+        let threads = pacer.as_ref().map_or(1, Pacer::threads);
         let work = Work {
             entry: executable.entry(),
             root,
@@ -72,18 +72,19 @@ impl Dispatcher {
             min_chunk: (CHUNK_NANOS / nanos_per_group).min(groups / MIN_CHUNKS.max(threads * CHUNKS_PER_THREAD)).max(1),
             next: Default::default(),
         };
-        let result = workspace.reserve(work.workspace_bytes).map(|workspace| match &mut crew {
-            Some(crew) => {
+        let result = workspace.reserve(work.workspace_bytes).map(|workspace| match &mut pacer {
+            Some(pacer) => {
                 // SAFETY: the caller's promise, and the workspace is this thread's for now.
-                let measured = unsafe { crew.run(&work, workspace, nanos_per_group) };
+                let measured = unsafe { pacer.run(&work, workspace, nanos_per_group) };
                 executable.nanos_per_group.store(measured, Relaxed);
             }
             // SAFETY: likewise.
             None => unsafe { work.run(0..groups, workspace) },
         });
+        workspace.trim();
         let mut spare = self.spare.lock();
         spare.workspaces.push(workspace);
-        spare.crew = spare.crew.take().or(crew);
+        spare.pacer = spare.pacer.take().or(pacer);
         result.map_err(|cause| Error::system("cannot map a workspace", cause))
     }
 
@@ -96,13 +97,13 @@ impl Dispatcher {
         Ok(binary.executable().get_or_init(|| executable))
     }
 
-    /// There is one crew. A dispatch that finds it busy runs alone, since the cores are busy too.
-    fn borrow(&self, wants_crew: bool) -> (Workspace, Option<Crew>) {
+    /// There is one set of helpers. A dispatch that finds them busy runs alone, since the cores are busy too.
+    fn borrow(&self, wants_pacer: bool) -> (Workspace, Option<Pacer>) {
         let mut spare = self.spare.lock();
-        if wants_crew && spare.crew_generation.replace(guest::generation()) != Some(guest::generation()) {
+        if wants_pacer && spare.pacer_generation.replace(guest::generation()) != Some(guest::generation()) {
             let helpers = self.threads.unwrap_or_else(guest::cores).saturating_sub(1).min(MAX_HELPERS);
-            spare.crew = (helpers > 0).then(|| Crew::new(helpers));
+            spare.pacer = (helpers > 0).then(|| Pacer::new(helpers));
         }
-        (spare.workspaces.pop().unwrap_or_default(), spare.crew.take_if(|_| wants_crew))
+        (spare.workspaces.pop().unwrap_or_default(), spare.pacer.take_if(|_| wants_pacer))
     }
 }

@@ -84,7 +84,7 @@ fn long_work_is_shared_even_if_the_shader_was_quick_before() {
 }
 
 #[test]
-fn a_forked_child_gets_a_team_of_its_own() {
+fn a_forked_child_gets_helpers_of_its_own() {
     let (dispatcher, binary) = stand_in(2);
     run(&dispatcher, &binary, SLOW_GRID, SLOW);
     assert!(guest::succeeds_in_a_fork(|| run(&dispatcher, &binary, SLOW_GRID, SLOW) == 2));

@@ -5,6 +5,8 @@ use std::io;
 
 /// Whole pages on every system, and wider than the stride of a lane-interleaved array's overrun.
 const GUARD_BYTES: usize = 64 << 10;
+/// A larger one is not kept while its thread has nothing to do.
+const MAX_IDLE_BYTES: usize = 8 << 20;
 const ALIGNMENT: usize = 64;
 
 /// A mapping between two guards, kept from one dispatch to the next.
@@ -21,6 +23,10 @@ impl Workspace {
         };
         let start = pages.len() - GUARD_BYTES - bytes;
         Ok(pages.as_mut_ptr().wrapping_add(start))
+    }
+
+    pub fn trim(&mut self) {
+        self.0.take_if(|pages| pages.len() > MAX_IDLE_BYTES + 2 * GUARD_BYTES);
     }
 }
 

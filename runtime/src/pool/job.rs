@@ -1,6 +1,6 @@
 //! One caller's handle on a compile.
 
-use super::{Shared, TaskId};
+use super::{Shared, TaskId, callbacks};
 use crate::guest::{self, Lock, contain_panic};
 use crate::{Binary, Error, ErrorKind, Result};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -28,16 +28,19 @@ impl Job {
 
     /// Whether `wait` would return at once.
     pub fn is_finished(&self) -> bool {
-        self.ticket.phase.load(SeqCst) == FINISHED || self.lost_in_fork()
+        self.ticket.phase.load(SeqCst) == FINISHED || self.ticket.is_lost_in_fork()
     }
 
     /// If no thread has started the job, this one runs it.
     pub fn wait(&self) -> Result<Binary> {
-        if self.lost_in_fork() {
+        if self.ticket.is_lost_in_fork() {
             return Err(cancelled());
         }
         if let Some((pool, id)) = self.unfinished_task() {
             pool.help_with(id);
+        }
+        if !self.is_finished() {
+            callbacks::catch_up();
         }
         self.ticket.wait()
     }
@@ -52,11 +55,6 @@ impl Job {
     fn unfinished_task(&self) -> Option<(Arc<Shared>, TaskId)> {
         let (pool, id) = self.task.as_ref().filter(|_| !self.is_finished())?;
         Some((pool.upgrade()?, *id))
-    }
-
-    /// A job that was unfinished at a fork is the parent's.
-    fn lost_in_fork(&self) -> bool {
-        self.ticket.generation != guest::generation() && self.ticket.phase.load(SeqCst) != FINISHED
     }
 }
 
@@ -79,7 +77,17 @@ impl Ticket {
         Self { generation: guest::generation(), phase: AtomicU32::new(PENDING), callback, result }
     }
 
-    pub fn finish(&self, result: Result<Binary>) {
+    /// A job that was unfinished at a fork is the parent's.
+    pub fn is_lost_in_fork(&self) -> bool {
+        self.generation != guest::generation() && self.phase.load(SeqCst) != FINISHED
+    }
+
+    pub fn finish(self: &Arc<Self>, result: Result<Binary>) {
+        let has_callback = self.callback.lock().is_some();
+        if has_callback { callbacks::deliver(self, result) } else { self.call_back_and_publish(result) }
+    }
+
+    pub fn call_back_and_publish(&self, result: Result<Binary>) {
         let callback = self.callback.lock().take();
         if let Some(callback) = callback {
             // The job has its result, whatever becomes of the callback.
@@ -94,7 +102,7 @@ impl Ticket {
         }
     }
 
-    pub fn cancel(&self) {
+    pub fn cancel(self: &Arc<Self>) {
         self.finish(Err(cancelled()));
     }
 

@@ -3,20 +3,21 @@
 //! A `Task` is one compile; each `Job` is one caller's interest in it. Whoever claims a task runs it, be that a
 //! worker or a thread that waits for it. Queues hold only hints, which are skipped once their task is claimed.
 
+mod callbacks;
 mod job;
 #[cfg(test)]
 mod tests;
 
 pub use job::{Callback, Job};
 
-use crate::guest::{self, Lock, Locked, Section, Worker, contain_panic};
+use crate::guest::{self, Lock, Locked, Section, ThreadId, Worker, contain_panic};
 use crate::{Binary, Error, ErrorKind, Key, Request, Result};
 use crossbeam_queue::SegQueue;
 use job::Ticket;
 use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
@@ -43,8 +44,10 @@ struct Shared {
     producer: Arc<dyn Producer>,
     queue_limit: usize,
     queues: [SegQueue<TaskId>; PRIORITIES],
-    /// Changes when there is news for idle workers, who sleep on it.
+    /// Changes when there is news for idle workers, or for the thread that shuts the pool down. They sleep on it.
     news: AtomicU32,
+    /// Set under the lock.
+    stopping: AtomicBool,
     state: Lock<State>,
 }
 
@@ -73,13 +76,20 @@ struct State {
     max_workers: Option<usize>,
     workers: Vec<Worker>,
     idle_workers: usize,
-    stopping: bool,
+    /// The threads that run a task now, be they ours or waiters.
+    runners: Vec<ThreadId>,
 }
 
 impl Pool {
     pub fn new(producer: Arc<dyn Producer>, max_workers: Option<usize>, queue_limit: usize) -> Self {
         let state = Lock::new(State { generation: guest::generation(), max_workers, ..State::default() });
-        Self(Arc::new(Shared { producer, queue_limit, queues: Default::default(), news: AtomicU32::new(0), state }))
+        let (queues, news, stopping) = Default::default();
+        Self(Arc::new(Shared { producer, queue_limit, queues, news, stopping, state }))
+    }
+
+    pub fn check_open(&self) -> Result<()> {
+        let closed = || Error::new(ErrorKind::Cancelled, "the runtime is being destroyed");
+        if self.0.stopping.load(SeqCst) { Err(closed()) } else { Ok(()) }
     }
 
     /// Produces the binary without waking a worker.
@@ -104,12 +114,14 @@ impl Pool {
     ) -> Result<Job> {
         let ticket = Arc::new(Ticket::new(callback));
         let mut state = self.0.lock();
+        self.check_open()?;
         state.serial += 1;
         let id = key.map_or(TaskId::Serial(state.serial), TaskId::Key);
         if !state.tasks.contains_key(&id) && state.waiting[priority as usize] >= self.0.queue_limit {
             drop(state);
             return Err(Error::new(ErrorKind::Busy, format!("{} jobs are waiting already", self.0.queue_limit)));
         }
+        state.tasks.try_reserve(1).map_err(|_| guest::memory::exhausted())?;
         let mut claim = None;
         if self.0.enrol(&mut state, id, request, priority, &ticket) {
             if self.0.find_worker(&mut state) {
@@ -124,19 +136,25 @@ impl Pool {
         }
         Ok(Job::new(ticket, Arc::downgrade(&self.0), id))
     }
+
+    /// Cancels what has not started and waits for what has, so that no callback and no log line comes afterwards.
+    pub fn shut_down(&self) {
+        let mut state = self.0.lock();
+        self.0.stopping.store(true, SeqCst);
+        let abandoned: Vec<_> = state.tasks.extract_if(|_, task| !task.claimed).map(|(_, task)| task.tickets).collect();
+        let workers = mem::take(&mut state.workers);
+        drop(state);
+        self.0.wake_all();
+        abandoned.iter().flatten().for_each(Ticket::cancel);
+        callbacks::catch_up();
+        self.0.wait_for_other_runners();
+        drop(workers);
+    }
 }
 
 impl Drop for Pool {
     fn drop(&mut self) {
-        let mut state = self.0.lock();
-        state.stopping = true;
-        let abandoned: Vec<_> = state.tasks.extract_if(|_, task| !task.claimed).collect();
-        let workers = mem::take(&mut state.workers);
-        drop(state);
-        self.0.news.fetch_add(1, SeqCst);
-        atomic_wait::wake_all(&self.0.news);
-        abandoned.iter().flat_map(|(_, task)| &task.tickets).for_each(|ticket| ticket.cancel());
-        drop(workers);
+        self.shut_down();
     }
 }
 
@@ -144,6 +162,7 @@ impl State {
     fn claim(&mut self, id: TaskId) -> Option<Arc<Request>> {
         let task = self.tasks.get_mut(&id).filter(|task| !task.claimed)?;
         task.claimed = true;
+        self.runners.push(ThreadId::current());
         self.waiting[task.priority as usize] -= 1;
         Some(task.request.clone())
     }
@@ -203,7 +222,7 @@ impl Shared {
             }
             // Hints are pushed under the lock, so none can slip in between this look and the sleep.
             let mut state = self.lock();
-            if state.stopping {
+            if self.stopping.load(SeqCst) {
                 return;
             }
             if self.queues.iter().all(SegQueue::is_empty) {
@@ -229,6 +248,7 @@ impl Shared {
         }
     }
 
+    /// Runs a task that this thread has claimed, and its callbacks.
     fn run(&self, id: TaskId, request: &Arc<Request>) {
         let key = if let TaskId::Key(key) = &id { Some(key) } else { None };
         let result = contain_panic(|| self.producer.produce(request, key));
@@ -242,6 +262,29 @@ impl Shared {
         let tickets = state.tasks.remove(&id).map_or_else(Vec::new, |task| task.tickets);
         drop(state);
         tickets.iter().for_each(|ticket| ticket.finish(result.clone()));
+
+        let mut state = self.lock();
+        let position = state.runners.iter().position(|&runner| runner == ThreadId::current());
+        position.map(|position| state.runners.swap_remove(position));
+        if self.stopping.load(SeqCst) {
+            self.wake_all();
+        }
+    }
+
+    fn wake_all(&self) {
+        self.news.fetch_add(1, SeqCst);
+        atomic_wait::wake_all(&self.news);
+    }
+
+    /// A callback may shut the pool down, so its own thread does not count.
+    fn wait_for_other_runners(&self) {
+        loop {
+            let news = self.news.load(SeqCst);
+            if self.lock().runners.iter().all(|&runner| runner == ThreadId::current()) {
+                return;
+            }
+            atomic_wait::wait(&self.news, news);
+        }
     }
 
     /// Takes the ticket off its task, and drops a task that nobody wants. Returns whether the ticket was there.

@@ -213,3 +213,43 @@ fn a_forked_child_gets_workers_of_its_own() {
     script.release();
     assert_eq!((running.wait(), waiting.wait()), (Ok(binary(SLOW)), Ok(binary(1))));
 }
+
+#[test]
+fn shutdown_waits_for_a_waiter_that_runs_a_job() {
+    let (pool, script, started) = pool(1, 8);
+    let ((held, is_held), (let_go, may_go)) = (channel(), channel::<()>());
+    let hold_the_worker = move |_: &Result<Binary>| {
+        held.send(()).unwrap();
+        may_go.recv().unwrap_err();
+    };
+    try_submit(&pool, 1, Priority::Normal, Some(Box::new(hold_the_worker))).unwrap();
+    is_held.recv().unwrap();
+    let (sender, results) = channel();
+    let job = reporting(&pool, SLOW, Priority::Normal, &sender);
+    thread::scope(|scope| {
+        scope.spawn(|| job.wait());
+        started.recv().unwrap();
+        drop(let_go);
+        scope.spawn(|| {
+            thread::sleep(std::time::Duration::from_millis(50));
+            script.release();
+        });
+        pool.shut_down();
+        assert_eq!(results.try_recv(), Ok(Ok(binary(SLOW))));
+    });
+    assert_eq!(kind(try_submit(&pool, 2, Priority::Low, None)), Some(ErrorKind::Cancelled));
+}
+
+#[test]
+fn a_chain_of_callbacks_takes_no_stack() {
+    fn submit_next(pool: Arc<Pool>, left: u32, done: Sender<()>) {
+        if left == 0 {
+            return done.send(()).unwrap();
+        }
+        let next = pool.clone();
+        try_submit(&pool, 1, Priority::Low, Some(Box::new(move |_| submit_next(next, left - 1, done)))).unwrap();
+    }
+    let (done, is_done) = channel();
+    submit_next(Arc::new(pool(0, 8).0), 50_000, done);
+    assert_eq!(is_done.try_recv(), Ok(()));
+}

@@ -1,24 +1,36 @@
 //! gfx1100's descriptors of buffers and samplers, which every target reads. A null descriptor is all zeros.
 
 use super::TexelFormat;
+use crate::guest::with_default_floats;
 use crate::{Error, Result};
 
 /// All four channels of a 32-bit float format, with bounds checked in bytes.
 const RAW_BUFFER: u32 = 0x3001_6fac;
-pub(super) const ADDRESS_BITS: u32 = 48;
+const ADDRESS_BITS: u32 = 48;
 
-/// The size is rounded up to 4 bytes, and cut to just under 4 GiB.
+/// The bits of an address that a descriptor holds. Drivers use the top half of the address space too, and spell its
+/// addresses with the sign extended.
+pub(super) fn descriptor_address(address: u64) -> Result<u64> {
+    let is_sign_extended = (address as i64) >> (ADDRESS_BITS - 1) == -1;
+    if address >> ADDRESS_BITS != 0 && !is_sign_extended {
+        return Err(Error::invalid(format!("{address:#x} is not a 48-bit address")));
+    }
+    Ok(address & ((1 << ADDRESS_BITS) - 1))
+}
+
+/// The size is exact, since it is also the length of a runtime array, but cut to just under 4 GiB.
 #[inline]
 pub fn buffer_descriptor(address: u64, bytes: u64) -> [u32; 4] {
     if address == 0 {
         return [0; 4];
     }
-    let bytes = (bytes.min(u64::from(u32::MAX - 3)) as u32).next_multiple_of(4);
+    let bytes = bytes.min(u64::from(u32::MAX - 3)) as u32;
     [address as u32, u32::from((address >> 32) as u16), bytes, RAW_BUFFER]
 }
 
 pub fn texel_buffer_descriptor(address: u64, bytes: u64, format: TexelFormat) -> Result<[u32; 4]> {
     let id = format.hardware.buffer_id().ok_or_else(|| Error::unsupported("no texel buffer can have this format"))?;
+    let address = descriptor_address(address)?;
     if address == 0 {
         return Ok([0; 4]);
     }
@@ -66,10 +78,20 @@ impl Sampler {
         let border = translate("VkBorderColor", self.border_color, &[0, 0, 1, 1, 2, 2])?;
         // Levels of detail have eight fraction bits.
         let lod = |lod: f32| (lod.clamp(0.0, 15.0) * 256.0) as u32;
-        let bias = (self.lod_bias.clamp(-32.0, 31.0) * 256.0) as i32 as u32 & 0x3fff;
+        let (lods, bias) = with_default_floats(|| {
+            let bias = (self.lod_bias.clamp(-32.0, 31.0) * 256.0) as i32 as u32 & 0x3fff;
+            (lod(self.min_lod) | lod(self.max_lod) << 12, bias)
+        });
+        // Otherwise the hardware rounds a coordinate to 8 fraction bits first, and may pick the next texel.
+        let truncate = u32::from(self.mag_filter == 0 && self.min_filter == 0);
         Ok([
-            u? | v? << 3 | w? << 6 | compare << 12 | u32::from(self.unnormalized) << 15 | reduction << 29,
-            lod(self.min_lod) | lod(self.max_lod) << 12,
+            u? | v? << 3
+                | w? << 6
+                | compare << 12
+                | u32::from(self.unnormalized) << 15
+                | truncate << 27
+                | reduction << 29,
+            lods,
             bias | mag? << 20 | min? << 22 | mip << 26,
             border << 30,
         ])

@@ -1,5 +1,6 @@
 //! `VkFormat`s as hardware formats with channel selects.
 
+use crate::guest::with_default_floats;
 use crate::{Error, Result};
 use half::f16;
 use wavejit_compiler::format::{Format, Numeric};
@@ -67,6 +68,10 @@ impl TexelFormat {
 
     /// Packs a `VkClearColorValue`, or a depth in its first element. The texel is the first `bytes()` of the result.
     pub fn encode(self, color: [u32; 4]) -> [u8; 16] {
+        with_default_floats(|| self.pack(color))
+    }
+
+    fn pack(self, color: [u32; 4]) -> [u8; 16] {
         let Format { bits, numeric, .. } = self.hardware;
         if numeric == Numeric::SharedExponent {
             return u128::from(shared_exponent(color.map(f32::from_bits))).to_le_bytes();

@@ -4,7 +4,7 @@
 //! address library, a level's storage is sized by rounding its extent up, though Vulkan rounds it down.
 
 use super::TexelFormat;
-use super::descriptor::{ADDRESS_BITS, pack_selects};
+use super::descriptor::{descriptor_address, pack_selects};
 use super::format::{ONE, X, Y, ZERO};
 use crate::{Error, ErrorKind, Result};
 
@@ -79,16 +79,17 @@ impl Image {
         if view.format.bytes() != self.format.bytes() {
             return Err(Error::invalid("the view's texels are not the size of the image's"));
         }
-        if !address.is_multiple_of(Self::ALIGNMENT) || address >> ADDRESS_BITS != 0 {
-            return Err(Error::invalid(format!("{address:#x} is not a 48-bit address aligned to 256")));
+        if !address.is_multiple_of(Self::ALIGNMENT) {
+            return Err(Error::invalid(format!("the image's address {address:#x} is not aligned to 256")));
         }
+        let address = descriptor_address(address)?;
         if address == 0 {
             return Ok([0; 8]);
         }
         let (hardware_type, slices) = self.shape(view)?;
         let selects = if view.storage { view.format.selects } else { swizzled(view.format.selects, view.swizzle)? };
         // Without the first layer in the address, a view that is not an array could not name it.
-        let address = (address + u64::from(view.base_layer) * slice_pitch) >> 8;
+        let address = descriptor_address(address + u64::from(view.base_layer) * slice_pitch)? >> 8;
         let (last_x, last_y, last_level) = (self.width - 1, self.height - 1, view.base_level + view.levels - 1);
         let id = u32::from(view.format.hardware.id);
         Ok([

@@ -1,5 +1,6 @@
 //! The parts of a request that come from a pipeline's layout and its device's features.
 
+use crate::guest::memory;
 use crate::layout::{Binding, BindingKind, descriptor, root};
 use crate::{Error, ErrorKind, Result, Robustness};
 
@@ -24,6 +25,7 @@ const BINDING_ALIGNMENT: u32 = 16;
 
 /// Packs each set in ascending order of binding, and the dynamic buffers in ascending order of set and binding.
 pub fn derive_layout(described: &[SetBinding]) -> Result<DerivedLayout> {
+    memory::ensure(described.len().saturating_mul(4 * size_of::<Binding>()))?;
     let mut bindings = described.iter().map(unplaced).collect::<Result<Vec<_>>>()?;
     let mut ascending: Vec<&mut Binding> = bindings.iter_mut().collect();
     ascending.sort_by_key(|binding| (binding.set, binding.binding));
@@ -60,6 +62,9 @@ fn unplaced(&SetBinding { set, binding, descriptor_type, count }: &SetBinding) -
     const STORAGE_BUFFER_DYNAMIC: u32 = 9;
     const INPUT_ATTACHMENT: u32 = 10;
     const INLINE_UNIFORM_BLOCK: u32 = 1_000_138_000;
+    const ACCELERATION_STRUCTURE: u32 = 1_000_150_000;
+    const ACCELERATION_STRUCTURE_NV: u32 = 1_000_165_000;
+    const MUTABLE: u32 = 1_000_351_000;
 
     let (kind, stride) = match descriptor_type {
         SAMPLER => (BindingKind::Descriptors, descriptor::SAMPLER),
@@ -68,6 +73,10 @@ fn unplaced(&SetBinding { set, binding, descriptor_type, count }: &SetBinding) -
         UNIFORM_TEXEL_BUFFER | STORAGE_TEXEL_BUFFER => (BindingKind::Descriptors, descriptor::TEXEL_BUFFER),
         UNIFORM_BUFFER | STORAGE_BUFFER => (BindingKind::Descriptors, descriptor::BUFFER),
         UNIFORM_BUFFER_DYNAMIC | STORAGE_BUFFER_DYNAMIC => (BindingKind::DynamicBuffer, descriptor::BUFFER),
+        // A shader that uses one is refused, but others share its layout.
+        ACCELERATION_STRUCTURE | ACCELERATION_STRUCTURE_NV => (BindingKind::Descriptors, descriptor::BUFFER),
+        // Any descriptor fits, at the start of its slot; a sampler too.
+        MUTABLE => (BindingKind::Descriptors, descriptor::IMAGE),
         INLINE_UNIFORM_BLOCK => (BindingKind::InlineBytes, 1),
         other => {
             let message = format!("set {set}, binding {binding}: VkDescriptorType {other} is not supported");
@@ -83,7 +92,8 @@ fn unplaced(&SetBinding { set, binding, descriptor_type, count }: &SetBinding) -
 pub struct RobustnessFeatures {
     /// `robustBufferAccess` or `robustBufferAccess2`.
     pub buffers: bool,
-    /// `robustImageAccess` or `robustImageAccess2`.
+    /// `robustImageAccess` or `robustImageAccess2`. Image accesses are robust in all code, so this changes nothing:
+    /// Fossilize does not always record it, and a key that depended on it would miss.
     pub images: bool,
     pub null_descriptor: bool,
 }
@@ -100,6 +110,6 @@ pub fn derive_robustness(device: RobustnessFeatures, behaviors: [u32; 3]) -> Rob
     Robustness {
         storage_buffers: robust(behaviors[0], device.buffers),
         uniform_buffers: robust(behaviors[1], device.buffers),
-        images: robust(behaviors[2], device.images),
+        images: robust(behaviors[2], false),
     }
 }

@@ -35,7 +35,7 @@ fn impossible_layouts_are_refused() {
     assert_eq!(kind(&[binding(0, 1, 7, 1), binding(0, 1, 6, 1)]), ErrorKind::InvalidArgument);
     assert_eq!(kind(&[binding(8, 0, 7, 1)]), ErrorKind::LimitExceeded);
     assert_eq!(kind(&[binding(0, 0, 7, u32::MAX)]), ErrorKind::LimitExceeded);
-    assert_eq!(kind(&[binding(0, 0, 1_000_150_000, 1)]), ErrorKind::Unsupported);
+    assert_eq!(kind(&[binding(0, 0, 1_000_440_000, 1)]), ErrorKind::Unsupported);
 }
 
 #[test]
@@ -46,6 +46,7 @@ fn a_pipeline_overrides_its_device_except_for_null_descriptors() {
     };
     let device = RobustnessFeatures { buffers: true, ..Default::default() };
     assert_eq!(robust(device, [0, 0, 0]), [true, true, false]);
+    assert_eq!(robust(RobustnessFeatures { images: true, ..device }, [0, 0, 0]), [true, true, false]);
     assert_eq!(robust(device, [1, 0, 3]), [false, true, true]);
     assert_eq!(robust(RobustnessFeatures { null_descriptor: true, ..device }, [1, 1, 1]), [true; 3]);
 }
@@ -87,7 +88,7 @@ fn levels_lie_smallest_first_and_round_up() {
 
 #[test]
 fn descriptors_have_the_hardware_fields() {
-    assert_eq!(buffer_descriptor(0x7f12_3456_7890, 10), [0x3456_7890, 0x7f12, 12, 0x3001_6fac]);
+    assert_eq!(buffer_descriptor(0x7f12_3456_7890, 10), [0x3456_7890, 0x7f12, 10, 0x3001_6fac]);
     assert_eq!(buffer_descriptor(0, 10), [0; 4]);
     assert_eq!(texel_buffer_descriptor(0x100, 41, format(100)), Ok([0x100, 4 << 16, 10, 22 << 12 | 0x204]));
 
@@ -98,10 +99,12 @@ fn descriptors_have_the_hardware_fields() {
     let words = [0x1006, 3 << 30 | 42 << 20 | 1 << 16, 1 << 14 | 15, 0xd001_1e47, 2, 0, 0, 0];
     assert_eq!(image.descriptor(0x10_0000, &view), Ok(words));
     assert!(image.descriptor(0x10_0000, &ImageView { layers: 5, ..view }).is_err());
-    assert!(image.descriptor(0x10_0080, &view).is_err());
+    assert!(image.descriptor(0x10_0080, &view).is_err() && image.descriptor(1 << 48, &view).is_err());
+    assert_eq!(image.descriptor(0xffff_8000_0010_0000, &view).unwrap()[..2], [words[0], words[1] | 0x80]);
 
     let sampler =
         Sampler { mag_filter: 1, address_modes: [0, 2, 3], max_lod: 1000.0, lod_bias: -1.0, ..Default::default() };
     let words = [6 << 6 | 2 << 3, 0xf00 << 12, 1 << 26 | 1 << 20 | 0x3f00, 2 << 30];
     assert_eq!(Sampler { border_color: 4, ..sampler }.descriptor(), Ok(words));
+    assert_eq!(Sampler { mag_filter: 0, ..sampler }.descriptor().unwrap()[0], words[0] | 1 << 27, "TRUNC_COORD");
 }

@@ -1,6 +1,6 @@
-//! Decides, from the time that work takes, whether the team is worth sharing it with and worth waking.
+//! Decides, from the time that work takes, whether the helpers are worth sharing it with and worth waking.
 
-use super::team::{SPIN_TIME, Team};
+use super::helpers::{Helpers, SPIN_TIME};
 use super::work::Work;
 use std::time::Instant;
 
@@ -9,8 +9,8 @@ const WAKE_NANOS: u64 = 100_000;
 /// Work that is worth moving to another core's cache, and so the least that a chunk should take.
 pub const CHUNK_NANOS: u64 = 2_000;
 
-pub struct Crew {
-    team: Team,
+pub struct Pacer {
+    helpers: Helpers,
     /// Work done alone in the present run of dispatches. Many small ones are worth a wake-up too.
     unshared_nanos: u64,
     last_end: Instant,
@@ -25,13 +25,13 @@ struct Share<'a> {
     nanos_per_group: u64,
 }
 
-impl Crew {
-    pub fn new(helpers: usize) -> Self {
-        Self { team: Team::new(helpers), unshared_nanos: 0, last_end: Instant::now() }
+impl Pacer {
+    pub fn new(count: usize) -> Self {
+        Self { helpers: Helpers::new(count), unshared_nanos: 0, last_end: Instant::now() }
     }
 
     pub fn threads(&self) -> u64 {
-        self.team.size() as u64 + 1
+        self.helpers.size() as u64 + 1
     }
 
     /// Takes a guess at the nanoseconds that a workgroup needs, and returns a better one.
@@ -51,7 +51,7 @@ impl Crew {
             while share.run_chunk() {}
         } else {
             // SAFETY: the caller's promise.
-            unsafe { self.team.offering(work, |team| share.run_beside(team, &mut self.unshared_nanos)) };
+            unsafe { self.helpers.offering(work, |helpers| share.run_beside(helpers, &mut self.unshared_nanos)) };
         }
         self.last_end = Instant::now();
         share.nanos_per_group
@@ -59,8 +59,8 @@ impl Crew {
 }
 
 impl Share<'_> {
-    fn run_beside(&mut self, team: &mut Team, unshared_nanos: &mut u64) {
-        if !team.is_awake() {
+    fn run_beside(&mut self, helpers: &mut Helpers, unshared_nanos: &mut u64) {
+        if !helpers.is_awake() {
             while unshared_nanos.saturating_add(self.total_nanos()) < WAKE_NANOS {
                 if !self.run_chunk() {
                     *unshared_nanos += self.total_nanos();
@@ -68,7 +68,7 @@ impl Share<'_> {
                 }
                 self.measure();
             }
-            team.wake();
+            helpers.wake();
         }
         *unshared_nanos = 0;
         while self.run_chunk() {}
@@ -79,7 +79,7 @@ impl Share<'_> {
     fn run_chunk(&mut self) -> bool {
         let Some(chunk) = self.work.claim() else { return false };
         self.groups_done += chunk.end - chunk.start;
-        // SAFETY: only `Crew::run` makes a share, from what its caller vouches for.
+        // SAFETY: only `Pacer::run` makes a share, from what its caller vouches for.
         unsafe { self.work.run(chunk, self.workspace) };
         true
     }

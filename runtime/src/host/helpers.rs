@@ -24,11 +24,11 @@ const SERIAL_UNIT: u32 = 1 << 14;
 
 pub const MAX_HELPERS: usize = JOINED as usize;
 
-pub struct Team {
+pub struct Helpers {
     shared: Arc<Shared>,
     size: usize,
     /// Empty until the first wake-up.
-    helpers: Vec<Worker>,
+    threads: Vec<Worker>,
 }
 
 #[derive(Default)]
@@ -46,9 +46,9 @@ struct Offer {
     work: AtomicPtr<Work>,
 }
 
-impl Team {
+impl Helpers {
     pub fn new(size: usize) -> Self {
-        Self { shared: Arc::default(), size, helpers: Vec::new() }
+        Self { shared: Arc::default(), size, threads: Vec::new() }
     }
 
     pub fn size(&self) -> usize {
@@ -60,11 +60,11 @@ impl Team {
     }
 
     pub fn wake(&mut self) {
-        while self.helpers.len() < self.size {
+        while self.threads.len() < self.size {
             let shared = self.shared.clone();
             match Worker::spawn("wavejit-run", move || shared.help()) {
-                Ok(helper) => self.helpers.push(helper),
-                Err(_) => self.size = self.helpers.len(),
+                Ok(helper) => self.threads.push(helper),
+                Err(_) => self.size = self.threads.len(),
             }
         }
         self.shared.ring_alarm();
@@ -89,7 +89,7 @@ impl Team {
     }
 }
 
-impl Drop for Team {
+impl Drop for Helpers {
     fn drop(&mut self) {
         self.shared.stopping.store(true, SeqCst);
         self.shared.ring_alarm();
@@ -149,6 +149,7 @@ impl Shared {
             while spin_until(|| serial(self.offer.state.load(SeqCst)) != seen) {
                 seen = self.offer.take_part(&mut workspace);
             }
+            workspace.trim();
             // A caller offers before it looks who is awake, so either it sees this or we see its offer.
             let alarm = self.alarm.load(SeqCst);
             self.awake.fetch_sub(1, SeqCst);
