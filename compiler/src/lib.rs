@@ -6,6 +6,7 @@
 
 pub mod analysis;
 mod binary;
+mod codegen;
 pub mod emulate;
 mod error;
 pub mod format;

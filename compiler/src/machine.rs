@@ -6,7 +6,6 @@
 
 use crate::Dump;
 use crate::support::List;
-use smallvec::SmallVec;
 use std::fmt;
 use std::ops::Range;
 
@@ -259,27 +258,6 @@ impl<T: Copy> Function<T> {
     #[inline]
     pub fn copy(&mut self, to: Operand, from: Operand) {
         self.push(Opcode::Copy, &[to.def(), from]);
-    }
-
-    /// Copies each pair's second to its first as if all at once. `copy` emits one of them.
-    pub fn copy_all(&mut self, pairs: &mut [(Operand, Operand)], mut copy: impl FnMut(&mut Self, Operand, Operand)) {
-        // Sources that an earlier copy would overwrite are saved first; most of these coalesce.
-        let mut written: SmallVec<[(u32, usize); 16]> = pairs.iter().map(|pair| pair.0.value).zip(0..).collect();
-        written.sort_unstable();
-        for index in 0..pairs.len() {
-            let from = pairs[index].1;
-            let nearest =
-                written.partition_point(|&(unit, _)| unit <= from.value).checked_sub(1).map(|at| written[at].1);
-            if from.is_allocated() && nearest.is_some_and(|writer| writer < index && pairs[writer].0.overlaps(from)) {
-                pairs[index].1 = self.register(from.file, from.count.into());
-                self.copy(pairs[index].1, from);
-            }
-        }
-        for &mut (to, from) in pairs {
-            if to != from {
-                copy(self, to, from);
-            }
-        }
     }
 }
 

@@ -6,6 +6,8 @@
 //! `finish::jumps` then removes what was around them.
 
 use super::Selector;
+use crate::codegen::phis::{self, Moves};
+use crate::codegen::regions::{Exit, Regions, Walk};
 use crate::ir::{Flags, Inst, Op, Ty, Value};
 use crate::machine::{File, Opcode, Operand, Path};
 use crate::target::rdna3::isa::Mnemonic;
@@ -23,8 +25,8 @@ struct Arrival {
 
 type Arrivals = SmallVec<[Arrival; 4]>;
 
+#[derive(Default)]
 pub struct Region {
-    opener: Value,
     /// A loop's first block.
     header: u32,
     /// Edges to the start of an `if`'s second arm, and to the region's end.
@@ -34,52 +36,15 @@ pub struct Region {
     owes_else: bool,
 }
 
-impl Selector<'_> {
-    pub(super) fn control(&mut self, at: Value, inst: &Inst) {
-        match inst.op {
-            Op::Block | Op::Loop | Op::If => self.open(at, inst),
-            Op::Else => self.second_arm(at, inst),
-            Op::End => {
-                let region = self.tables.regions.pop().expect("a region is open");
-                self.loop_depth -= u32::from(self.body[region.opener].op == Op::Loop);
-                self.land(at, region.to_end);
-            }
-            Op::Param | Op::Result
-                // Until a divergent region's `end_cf`, most of the lanes that it gave results to are off.
-                if ![Op::Param, Op::Result, Op::EndCf].contains(&self.body[at.next()].op) => {
-                    self.unpack_phis(at);
-                }
-            Op::Break
-                if self.body[at.previous()].op == Op::Else && self.has_idle_else(self.body[at.previous()].link()) => {}
-            Op::Break => self.leave(at, inst),
-            Op::Continue => {
-                self.pass(inst.link(), self.body.operands(inst));
-                let header = self.innermost().header;
-                self.emit(s_branch.with(header), &[]);
-                self.code.edge(self.code.current_block(), header, Path::Both);
-            }
-            _ => {}
-        }
+impl Walk for Selector<'_> {
+    type Region = Region;
+
+    fn regions(&mut self) -> &mut Regions<Region> {
+        &mut self.tables.regions
     }
 
-    pub(super) fn mask(&mut self, at: Value, inst: &Inst) -> Operand {
-        if inst.op == Op::EndCf {
-            self.code.copy(self.exec(), self.home(inst.args[0]));
-            self.unpack_phis(at.previous());
-            return OFF;
-        }
-        let saved = self.code.register(File::Scalar, self.mask_dwords());
-        self.code.copy(saved, self.exec());
-        saved
-    }
-
-    fn innermost(&mut self) -> &mut Region {
-        self.tables.regions.last_mut().expect("a region is open")
-    }
-
-    fn open(&mut self, at: Value, inst: &Inst) {
-        let mut region =
-            Region { opener: at, header: 0, to_else: Arrivals::new(), to_end: Arrivals::new(), owes_else: false };
+    fn open(&mut self, at: Value, inst: &Inst) -> Region {
+        let mut region = Region::default();
         // Lanes add themselves to a divergent region's masks as they leave it.
         for result in self.body.phis(inst.link()) {
             if self.is_gathered(result) {
@@ -118,7 +83,86 @@ impl Selector<'_> {
             }
             _ => {}
         }
-        self.tables.regions.push(region);
+        region
+    }
+
+    fn second_arm(&mut self, at: Value, opener: Value) {
+        let condition = self.body[opener].args[0];
+        let arrivals = std::mem::take(&mut self.tables.regions[opener].to_else);
+        if !std::mem::take(&mut self.tables.regions[opener].owes_else) {
+            return self.land(at, arrivals);
+        }
+        let (lanes, mut wave): (Arrivals, _) = arrivals.into_iter().partition(|arrival| arrival.path == Path::Lane);
+        self.land(at, std::mem::take(&mut wave));
+        let sources = [self.home(opener.previous()), self.source(condition)];
+        self.salu_into(self.for_masks(s_and_not1_b32), self.exec(), &sources);
+        if self.body[at].flags.has(Flags::SKIP) {
+            let skip = self.branch(s_cbranch_execz, Path::Wave);
+            self.tables.regions[opener].to_end.push(skip);
+        }
+        wave.push(self.arrival(Path::Wave));
+        wave.extend(lanes);
+        self.land(at, wave);
+    }
+
+    fn leave(&mut self, exit: Exit) {
+        let Exit { at, opener, condition, .. } = exit;
+        if self.body[at.previous()].op == Op::Else && self.has_idle_else(self.body[at.previous()].link()) {
+            return;
+        }
+        if self.body.is_divergent(condition) {
+            return self.leave_in_some_lanes(exit);
+        }
+        let staying = (condition != Value::TRUE).then(|| {
+            self.set_scc(condition);
+            let staying = self.branch(s_cbranch_scc0, Path::Both);
+            self.fall_through(at, Path::Both);
+            staying
+        });
+        self.gather(exit, Value::TRUE);
+        self.pass(exit.end, exit.args);
+        let (wave, lanes) = (self.branch(s_branch, Path::Wave), self.arrival(Path::Lane));
+        self.send(opener, Some(wave), lanes);
+        if let Some(staying) = staying {
+            self.land(at, smallvec![staying]);
+        }
+    }
+
+    fn repeat(&mut self, opener: Value, args: &[Value]) {
+        self.pass(opener, args);
+        let header = self.tables.regions[opener].header;
+        self.emit(s_branch.with(header), &[]);
+        self.code.edge(self.code.current_block(), header, Path::Both);
+    }
+
+    fn close(&mut self, end: Value, opener: Value, region: Region) {
+        self.loop_depth -= u32::from(self.body[opener].op == Op::Loop);
+        self.land(end, region.to_end);
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn control(&mut self, at: Value, inst: &Inst) {
+        let is_phi = |op: Op| matches!(op, Op::Param | Op::Result);
+        if !is_phi(inst.op) {
+            return self.walk(self.body, at);
+        }
+        // Until a divergent region's `end_cf`, most of the lanes that it gave results to are off.
+        let next = self.body[at.next()].op;
+        if !is_phi(next) && next != Op::EndCf {
+            self.unpack_phis(at);
+        }
+    }
+
+    pub(super) fn mask(&mut self, at: Value, inst: &Inst) -> Operand {
+        if inst.op == Op::EndCf {
+            self.code.copy(self.exec(), self.home(inst.args[0]));
+            self.unpack_phis(at.previous());
+            return OFF;
+        }
+        let saved = self.code.register(File::Scalar, self.mask_dwords());
+        self.code.copy(saved, self.exec());
+        saved
     }
 
     /// Whether a divergent `if` needs no second arm, since that one only yields constants.
@@ -144,49 +188,9 @@ impl Selector<'_> {
         }
     }
 
-    fn second_arm(&mut self, at: Value, inst: &Inst) {
-        let (opener, condition) = (inst.link(), self.body[inst.link()].args[0]);
-        let arrivals = std::mem::take(&mut self.innermost().to_else);
-        if !std::mem::take(&mut self.innermost().owes_else) {
-            return self.land(at, arrivals);
-        }
-        let (lanes, mut wave): (Arrivals, _) = arrivals.into_iter().partition(|arrival| arrival.path == Path::Lane);
-        self.land(at, std::mem::take(&mut wave));
-        let sources = [self.home(opener.previous()), self.source(condition)];
-        self.salu_into(self.for_masks(s_and_not1_b32), self.exec(), &sources);
-        if inst.flags.has(Flags::SKIP) {
-            let skip = self.branch(s_cbranch_execz, Path::Wave);
-            self.innermost().to_end.push(skip);
-        }
-        wave.push(self.arrival(Path::Wave));
-        wave.extend(lanes);
-        self.land(at, wave);
-    }
-
-    fn leave(&mut self, at: Value, inst: &Inst) {
-        let (condition, args) = self.body.break_parts(inst);
-        if self.body.is_divergent(condition) {
-            return self.leave_in_some_lanes(at, inst);
-        }
-        let staying = (condition != Value::TRUE).then(|| {
-            self.set_scc(condition);
-            let staying = self.branch(s_cbranch_scc0, Path::Both);
-            self.fall_through(at, Path::Both);
-            staying
-        });
-        self.gather(at, inst, Value::TRUE);
-        self.pass(self.body[inst.link()].link(), args);
-        let (wave, lanes) = (self.branch(s_branch, Path::Wave), self.arrival(Path::Lane));
-        self.send(inst.link(), Some(wave), lanes);
-        if let Some(staying) = staying {
-            self.land(at, smallvec![staying]);
-        }
-    }
-
-    fn leave_in_some_lanes(&mut self, at: Value, inst: &Inst) {
-        let (condition, args) = self.body.break_parts(inst);
-        let end = self.body[inst.link()].link();
-        self.gather(at, inst, condition);
+    fn leave_in_some_lanes(&mut self, exit: Exit) {
+        let Exit { at, opener, end, condition, args } = exit;
+        self.gather(exit, condition);
         let staying = self.arrival(Path::Lane);
         let lanes = if args.iter().enumerate().all(|(n, _)| self.is_gathered(end.phi(n))) {
             self.keep_lanes(condition, false);
@@ -199,8 +203,8 @@ impl Selector<'_> {
             self.salu_into(self.for_masks(s_and_not1_b32), self.exec(), &[saved, self.exec()]);
             self.arrival(Path::Lane)
         };
-        let skip = inst.flags.has(Flags::SKIP).then(|| self.branch(s_cbranch_execz, Path::Wave));
-        self.send(inst.link(), skip, lanes);
+        let skip = self.body[at].flags.has(Flags::SKIP).then(|| self.branch(s_cbranch_execz, Path::Wave));
+        self.send(opener, skip, lanes);
         self.land(at, smallvec![self.arrival(Path::Wave), staying]);
     }
 
@@ -217,8 +221,7 @@ impl Selector<'_> {
     }
 
     fn send(&mut self, target: Value, wave: Option<Arrival>, lanes: Arrival) {
-        let index = self.tables.regions.partition_point(|region| region.opener < target);
-        let region = &mut self.tables.regions[index];
+        let region = &mut self.tables.regions[target];
         if region.owes_else { &mut region.to_else } else { &mut region.to_end }.extend(wave);
         region.to_end.push(lanes);
     }
@@ -230,9 +233,9 @@ impl Selector<'_> {
     }
 
     /// Adds the active lanes in which `condition` holds to the masks that the break gives `true`.
-    fn gather(&mut self, at: Value, inst: &Inst, condition: Value) {
-        let (opener, mut leaving) = (inst.link(), None);
-        for (result, &arg) in self.body.phis(self.body[opener].link()).zip(self.body.break_parts(inst).1) {
+    fn gather(&mut self, Exit { at, opener, end, args, .. }: Exit, condition: Value) {
+        let mut leaving = None;
+        for (result, &arg) in self.body.phis(end).zip(args) {
             let arg = self.known_in_arm(arg, opener, at < self.body.else_of(opener));
             if !self.is_gathered(result) || self.body.bits(arg) == Some(0) {
                 continue;
@@ -251,7 +254,7 @@ impl Selector<'_> {
         let ty = self.body[phi].ty;
         let register = self.code.register(file, if ty == Ty::Bool { self.mask_dwords() } else { ty.dwords() });
         self.tables.homes[phi.index()] = register;
-        self.tables.phis.push(register);
+        self.tables.pruner.carried.push(register);
         register
     }
 
@@ -268,7 +271,7 @@ impl Selector<'_> {
 
     /// Copies arguments to the phis after `marker`, all at once.
     fn pass(&mut self, marker: Value, args: &[Value]) {
-        let mut pairs: SmallVec<[(Operand, Operand); 16]> = SmallVec::new();
+        let mut pairs = Moves::new();
         let mut constants: SmallVec<[(Value, Value); 16]> = SmallVec::new();
         for (n, (phi, &arg)) in self.body.phis(marker).zip(args).enumerate() {
             let packed = self.tables.halves.pair_of(phi);
@@ -286,7 +289,7 @@ impl Selector<'_> {
                 pairs.push((self.home(phi), self.home(arg)));
             }
         }
-        self.code.copy_all(&mut pairs, |code, to, from| code.copy(to, from));
+        phis::copy_all(self.code, pairs);
         constants.into_iter().for_each(|(phi, arg)| self.assign(self.home(phi), arg));
     }
 

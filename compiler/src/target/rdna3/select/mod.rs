@@ -24,6 +24,8 @@ use super::arguments::Inputs;
 use super::isa::{Instr, Mnemonic, WRITES_SCC};
 use super::operand::{OFF, Source};
 use crate::Result;
+use crate::codegen::prune::Pruner;
+use crate::codegen::regions::Regions;
 use crate::ir::{Body, Info, Inst, Op, Scope, Ty, Value};
 use crate::machine::{File, Function, Opcode, Operand, Role};
 use crate::support::List;
@@ -39,7 +41,7 @@ pub struct Tables {
     homes: List<Operand>,
     uses: List<u32>,
     halves: halves::Halves,
-    regions: List<control::Region>,
+    regions: Regions<control::Region>,
     /// Scalars that this block has already copied to a VGPR.
     vector_copies: Vec<(Operand, Operand)>,
     /// 64-bit constants that this block has already put in SGPRs.
@@ -48,10 +50,7 @@ pub struct Tables {
     packs: BTreeMap<[Value; 2], Operand>,
     /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
     shared_pages: List<(Value, u32, Operand)>,
-    /// By unit: whether anything reads it.
-    needed: List<bool>,
-    /// Registers that are written in several places.
-    phis: List<Operand>,
+    pruner: Pruner<Instr>,
 }
 
 pub struct Selector<'a> {
@@ -93,7 +92,7 @@ pub fn run(
     body.count_uses(&mut tables.uses);
     tables.halves.find(body, &tables.uses);
     tables.regions.clear();
-    tables.phis.clear();
+    tables.pruner.clear();
     let mut selector = Selector {
         body,
         info,

@@ -6,15 +6,16 @@
 
 use super::mask::Mask;
 use super::{Form, Selector};
+use crate::codegen::phis::{self, Moves};
+use crate::codegen::regions::{Exit, Regions, Walk};
 use crate::ir::{Inst, Op, Ty, Value};
 use crate::machine::{File, Opcode, Operand};
-use crate::target::x86::code::{BlockLabel, Instr};
+use crate::target::x86::code::BlockLabel;
 use crate::target::x86::isa::{Asm, Cond, Width::Dword};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
 pub struct Region {
-    opener: Value,
     entry_mask: Mask,
     outer_scope: u32,
     end: BlockLabel,
@@ -43,22 +44,14 @@ pub struct Loop {
     pub outer_scope: u32,
 }
 
-/// Pairs of a parameter's or result's register and what goes there.
-type Moves = SmallVec<[(Operand, Operand); 16]>;
+impl Walk for Selector<'_> {
+    type Region = Region;
 
-impl Selector<'_> {
-    pub(super) fn control(&mut self, at: Value, inst: &Inst) {
-        match inst.op {
-            Op::Block | Op::If | Op::Loop => self.open(at, inst),
-            Op::Else => self.second_arm(at),
-            Op::Break => self.leave(at, inst),
-            Op::Continue => self.repeat(inst),
-            Op::End => self.close(),
-            _ => self.push(Instr::Exit, &[]),
-        }
+    fn regions(&mut self) -> &mut Regions<Region> {
+        &mut self.regions
     }
 
-    fn open(&mut self, at: Value, inst: &Inst) {
+    fn open(&mut self, at: Value, inst: &Inst) -> Region {
         let parts = self.shapes.parts(at);
         for result in self.body.phis(inst.link()) {
             self.make_phi(result, parts);
@@ -80,70 +73,56 @@ impl Selector<'_> {
             Op::Loop => {
                 self.body.phis(at).for_each(|param| self.make_phi(param, false));
                 let moves = self.moves(at, self.body.operands(inst));
-                self.buffers.carried.extend(moves.iter().map(|(to, _)| to.value));
+                self.buffers.pruner.carried.extend(moves.iter().map(|&(to, _)| to));
                 self.copy_all(moves);
                 if parts {
                     self.mask = Mask::new(self.copy_of(File::Scalar, self.mask.bits), at);
-                    self.buffers.carried.push(self.mask.bits.value);
+                    self.buffers.pruner.carried.push(self.mask.bits);
                 }
                 self.loops.push(Loop { opener: at, entry: self.position(), outer_scope });
                 self.enter(inner);
             }
             _ => {}
         }
-        let arm_mask = self.mask.bits;
-        self.regions.push(Region {
-            opener: at,
-            entry_mask,
-            outer_scope,
-            end,
-            inner,
-            first_arm,
-            arm_mask,
-            has_exit: false,
-        });
         self.open_scope();
+        Region { entry_mask, outer_scope, end, inner, first_arm, arm_mask: self.mask.bits, has_exit: false }
     }
 
-    fn second_arm(&mut self, at: Value) {
-        let mut region = self.regions.pop().expect("an `if` is open");
+    fn second_arm(&mut self, at: Value, opener: Value) {
+        let mut region = self.regions[opener];
         self.close_scope(region.outer_scope);
         self.open_scope();
         self.bind(region.inner);
         self.mask = region.entry_mask;
         if let Some(taken) = region.first_arm.take() {
             self.mask = Mask::new(self.one(Asm::Andn, Dword, &[taken, self.mask.bits], None), at);
-            let only_ends =
-                self.body[region.opener].link() == at.next().next() && self.body[at.next()].link() == region.opener;
+            let only_ends = self.body[opener].link() == at.next().next() && self.body[at.next()].link() == opener;
             if !only_ends {
                 self.jump_if(Cond::EQUAL, region.end);
             }
         }
-        self.regions.push(Region { arm_mask: self.mask.bits, ..region });
+        self.regions[opener] = Region { arm_mask: self.mask.bits, ..region };
     }
 
-    fn close(&mut self) {
-        let region = self.regions.pop().expect("a region is open");
-        self.loops.pop_if(|open| open.opener == region.opener);
+    fn close(&mut self, _: Value, opener: Value, region: Region) {
+        self.loops.pop_if(|open| open.opener == opener);
         self.close_scope(region.outer_scope);
         self.mask = region.entry_mask;
         self.bind(region.end);
     }
 
-    fn repeat(&mut self, inst: &Inst) {
-        let region = self.regions[self.regions.len() - 1];
-        let mut moves = self.moves(region.opener, self.body.operands(inst));
+    fn repeat(&mut self, opener: Value, args: &[Value]) {
+        let region = self.regions[opener];
+        let mut moves = self.moves(opener, args);
         moves.retain(|(_, from)| *from != UNDEFINED);
-        if self.shapes.parts(region.opener) {
+        if self.shapes.parts(opener) {
             moves.push((region.arm_mask, self.mask.bits));
         }
         self.copy_all(moves);
         self.jump(region.inner);
     }
 
-    fn leave(&mut self, at: Value, inst: &Inst) {
-        let (condition, args) = self.body.break_parts(inst);
-        let target = self.regions.partition_point(|region| region.opener < inst.link());
+    fn leave(&mut self, Exit { at, opener: target, condition, args, .. }: Exit) {
         let destination = self.regions[target].arm_end();
         if condition == Value::TRUE {
             self.write_results(target, args);
@@ -159,7 +138,7 @@ impl Selector<'_> {
             self.jump_if(cond, destination);
         } else {
             let (cond, stay) = (self.test(condition), self.label());
-            self.in_cold_code = self.loops.last().is_some_and(|open| open.opener >= inst.link());
+            self.in_cold_code = self.loops.last().is_some_and(|open| open.opener >= target);
             self.jump_if(cond.negated(), stay);
             let outer = self.open_scope();
             self.write_results(target, args);
@@ -169,16 +148,18 @@ impl Selector<'_> {
             self.bind(stay);
         }
     }
+}
 
-    fn write_results(&mut self, target: usize, args: &[Value]) {
+impl Selector<'_> {
+    fn write_results(&mut self, target: Value, args: &[Value]) {
         let region = self.regions[target];
-        let opener = &self.body[region.opener];
+        let opener = &self.body[target];
         let is_divergent_if = opener.op == Op::If && !self.shape(opener.args[0]).is_uniform();
         let is_second_arm = is_divergent_if && region.first_arm.is_none();
         let arm_is_whole = self.mask.bits == region.arm_mask;
         let none_has_left = opener.op != Op::Loop && (!region.has_exit || (arm_is_whole && !is_second_arm));
         self.regions[target].has_exit = true;
-        if !self.shapes.parts(region.opener) {
+        if !self.shapes.parts(target) {
             let moves = self.moves(opener.link(), args);
             return self.copy_all(moves);
         }
@@ -260,7 +241,7 @@ impl Selector<'_> {
     fn copy_all(&mut self, mut moves: Moves) {
         moves.iter().filter(|(_, from)| *from == UNDEFINED).for_each(|&(to, _)| self.undefine(to));
         moves.retain(|(_, from)| *from != UNDEFINED);
-        self.program.function.copy_all(&mut moves, |function, to, from| function.copy(to, from));
+        phis::copy_all(&mut self.program.function, moves);
     }
 }
 

@@ -30,7 +30,7 @@ impl Selector<'_> {
         let common = (!own_base).then(|| self.memory_of(address));
         let common_offset = (!own_offset).then(|| self.scalar(address.offset));
         let (pending, next_lane) = (self.copy_of(File::Scalar, self.mask.bits), self.label());
-        self.buffers.carried.push(pending.value);
+        self.buffers.pruner.carried.push(pending);
         self.enter(next_lane);
 
         let lane = self.one(Asm::Tzcnt, Dword, &[pending], None);

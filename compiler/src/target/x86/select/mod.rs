@@ -28,8 +28,10 @@ use super::code::{BlockLabel, Geometry, Instr, Program, in_memory, tag};
 use super::isa::{Asm, Width};
 use super::shape::{Shape, Shapes};
 use super::workspace;
+use crate::codegen::prune::Pruner;
+use crate::codegen::regions::{Regions, Walk};
 use crate::ir::{Body, Info, Inst, Op, Ty, Value};
-use crate::machine::{self, File, Opcode, Operand};
+use crate::machine::{File, Opcode, Operand};
 use crate::support::List;
 use control::{Loop, Region};
 use mask::Mask;
@@ -71,12 +73,7 @@ pub struct Buffers {
     uses: List<u32>,
     /// By scope: whether it is still open. Scope 0 always is.
     open_scopes: List<bool>,
-    /// Instructions that belong before an earlier one.
-    deferred: List<(u32, machine::Inst<Instr>)>,
-    /// Where `prune` collects what stays.
-    kept: List<machine::Inst<Instr>>,
-    /// Units that a loop carries round.
-    carried: List<u32>,
+    pruner: Pruner<Instr>,
     /// By the address of a descriptor that is the same for the whole dispatch: the buffer's
     /// address and size, and for each reach the first offset that is out of bounds.
     descriptors: HashMap<Value, [Operand; 2]>,
@@ -90,7 +87,7 @@ struct Selector<'a> {
     geometry: Geometry,
     program: &'a mut Program,
     buffers: &'a mut Buffers,
-    regions: List<Region>,
+    regions: Regions<Region>,
     loops: List<Loop>,
     mask: Mask,
     scope: u32,
@@ -105,7 +102,7 @@ pub fn select(body: &Body, info: &Info, shapes: &Shapes, buffers: &mut Buffers, 
     let (geometry, mask) = (program.geometry, Mask::new(Operand::immediate(0), Value::ROOT));
     // It follows the tables, so a whole register may be read from any place in those.
     let zero = in_memory(tag::CONSTANT | tag::SPLAT, program.constants.splat(0));
-    let (regions, loops) = (List::new(), List::new());
+    let (regions, loops) = (Regions::default(), List::new());
     let mut selector = Selector {
         body,
         info,
@@ -121,7 +118,7 @@ pub fn select(body: &Body, info: &Info, shapes: &Shapes, buffers: &mut Buffers, 
         zero,
     };
     selector.run();
-    prune::prune(program, buffers, workspace::invariants_start(info));
+    prune::prune(program, &mut buffers.pruner, workspace::invariants_start(info));
     program.connect_blocks();
 }
 
@@ -133,8 +130,7 @@ impl Buffers {
         body.count_uses(&mut self.uses);
         self.open_scopes.clear();
         self.open_scopes.push(true);
-        self.deferred.clear();
-        self.carried.clear();
+        self.pruner.clear();
         self.descriptors.clear();
         self.limits.clear();
     }
@@ -154,7 +150,8 @@ impl Selector<'_> {
                 // x86-64 orders memory as strongly as acquire and release ask.
                 Op::Fence(..) => {}
                 Op::Barrier => self.barrier(),
-                op if op.is_control() => self.control(at, inst),
+                Op::Unreachable => self.push(Instr::Exit, &[]),
+                op if op.is_control() => self.walk(body, at),
                 _ if inst.ty != Ty::Void && self.shape(at).invariant => self.invariant(at, inst),
                 _ => self.instruction(at, inst),
             }
@@ -315,7 +312,10 @@ impl Selector<'_> {
 
     /// Moves the instructions from `start` on to before the one at `place`.
     fn defer(&mut self, start: u32, place: u32) {
-        self.buffers.deferred.extend(self.program.function.insts.drain(start as usize..).map(|inst| (place, inst)));
+        self.buffers
+            .pruner
+            .deferred
+            .extend(self.program.function.insts.drain(start as usize..).map(|inst| (place, inst)));
     }
 
     /// Starts a stretch of code that what follows it cannot count on, and returns the scope around it.

@@ -1,47 +1,21 @@
-//! Puts deferred instructions in their places, and drops all whose results nothing reads.
-//! One backward walk is enough, because what a loop carries round counts as read.
+//! What `Pruner` keeps of x86-64 code.
 
-use super::Buffers;
+use crate::codegen::prune::Pruner;
 use crate::machine::{Inst, Opcode, Operand, Role};
-use crate::support::List;
 use crate::target::x86::code::{Instr, Program, tag};
 use crate::target::x86::isa::Asm;
 
 struct Needs {
-    /// By unit, and then by qword of the invariants.
-    read: List<bool>,
+    /// The qwords of the invariants count as cells after the units.
     units: usize,
     invariants_start: u32,
     flags: bool,
 }
 
-pub fn prune(program: &mut Program, buffers: &mut Buffers, invariants_start: u32) {
-    let function = &mut program.function;
-    let units = function.register_of.len();
-    let read = List::filled(units + (program.invariants_end - invariants_start) as usize / 8, false);
-    let mut needs = Needs { read, units, invariants_start, flags: false };
-    buffers.carried.iter().for_each(|&unit| needs.read[unit as usize] = true);
-    buffers.deferred.sort_by_key(|entry| entry.0);
-
-    let kept = &mut buffers.kept;
-    kept.clear();
-    let mut end = function.insts.len();
-    for block in function.blocks.iter_mut().rev() {
-        let start = block.first_inst as usize;
-        for at in (start..end).rev() {
-            let mut next = Some(function.insts[at]);
-            while let Some(inst) = next {
-                if needs.keeps(&inst, &function.operands[inst.operands()]) {
-                    kept.push(inst);
-                }
-                next = buffers.deferred.pop_if(|entry| entry.0 as usize == at).map(|entry| entry.1);
-            }
-        }
-        (end, block.first_inst) = (start, kept.len() as u32);
-    }
-    function.blocks.iter_mut().for_each(|block| block.first_inst = kept.len() as u32 - block.first_inst);
-    kept.reverse();
-    std::mem::swap(&mut function.insts, kept);
+pub fn prune(program: &mut Program, pruner: &mut Pruner<Instr>, invariants_start: u32) {
+    let mut needs = Needs { units: program.function.register_of.len(), invariants_start, flags: false };
+    let invariants = (program.invariants_end - invariants_start) as usize / 8;
+    pruner.run(&mut program.function, invariants, |inst, operands, is_read| needs.keeps(inst, operands, is_read));
 }
 
 impl Needs {
@@ -56,7 +30,7 @@ impl Needs {
     }
 
     #[inline]
-    fn keeps(&mut self, inst: &Inst<Instr>, operands: &[Operand]) -> bool {
+    fn keeps(&mut self, inst: &Inst<Instr>, operands: &[Operand], is_read: &mut [bool]) -> bool {
         let (only_computes, reads_flags) = match inst.opcode {
             Opcode::Copy | Opcode::Undefined => (true, self.flags),
             Opcode::Target(Instr::Plain { asm: Asm::Cmp | Asm::Test, .. }) if !self.flags => return false,
@@ -67,13 +41,13 @@ impl Needs {
             Opcode::Target(instr) => (false, matches!(instr, Instr::Branch(..))),
         };
         let output = operands.first().filter(|first| first.writes() || first.role == Role::Immediate);
-        if only_computes && output.and_then(|&output| self.index(output)).is_some_and(|index| !self.read[index]) {
+        if only_computes && output.and_then(|&output| self.index(output)).is_some_and(|index| !is_read[index]) {
             return false;
         }
         self.flags = reads_flags;
         for &operand in operands.iter().filter(|operand| operand.role != Role::Def) {
             if let Some(index) = self.index(operand) {
-                self.read[index] = true;
+                is_read[index] = true;
             }
         }
         true
