@@ -71,6 +71,12 @@ struct Shader {
     uniformity: Uniformity,
 }
 
+impl Shader {
+    fn pass(&mut self) -> Pass<'_> {
+        Pass { old: &self.body, out: &mut self.builder, nest: &mut self.nest, map: &mut self.map }
+    }
+}
+
 #[derive(Default)]
 struct Passes {
     promote: Promote,
@@ -165,11 +171,10 @@ impl Passes {
             run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
         }
         let options = run.options;
-        run.pass("lower", |pass| {
-            self.lower.run(pass, tuning.lower, |out, inst| {
-                if options.target.is_gpu() { rdna3::lower(out, inst) } else { x86::lower(out, inst) }
-            })
+        self.lower.run(run.shader.pass(), tuning.lower, |out, inst| {
+            if options.target.is_gpu() { rdna3::lower(out, inst) } else { x86::lower(out, inst) }
         })?;
+        run.finish("lower", true)?;
         run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;
         run.optional(Switch::LoopSelect, loop_select::run)?;
         run.phi_cycles(&mut self.phi_cycles)?;
@@ -213,8 +218,7 @@ struct Run<'a> {
 impl Run<'_> {
     /// Returns whether the pass changed anything.
     fn pass(&mut self, name: &'static str, pass: impl FnOnce(Pass) -> bool) -> Result<bool> {
-        let Shader { body, builder, nest, map, .. } = self.shader;
-        let built = pass(Pass { old: body, out: builder, nest, map });
+        let built = pass(self.shader.pass());
         self.finish(name, built)
     }
 

@@ -82,6 +82,9 @@ impl<F: Fn(Value) -> Option<u64>> Counter<'_, F> {
         for (arg, &operand) in args.iter_mut().zip(operands) {
             *arg = self.evaluate(operand, param, bits, depth)?;
         }
-        Some(eval::eval(inst.op, self.body.ty(*operands.first()?), args)? & inst.ty.ones())
+        let ty = self.body.ty(*operands.first()?);
+        let result = eval::eval(inst.op, ty, args)?;
+        // A count that depends on denormals is left to the machine.
+        (eval::with_flushing(inst.op, ty, args, [true; 3]) == Some(result)).then_some(result & inst.ty.ones())
     }
 }

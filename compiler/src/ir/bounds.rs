@@ -61,6 +61,8 @@ impl Builder {
             Op::ISub => (self.bits(a).filter(|&from| from >= max(b)).unwrap_or(ANY), zeros(a).min(zeros(b))),
             Op::IMul => (max(a) * max(b), zeros(a) + zeros(b)),
             Op::UMulHi => ((max(a) * max(b)) >> 32, 0),
+            // Division by zero may give anything.
+            Op::UDiv | Op::UMod if self.info.confines_indices && self.bits(b).unwrap_or(0) == 0 => return,
             Op::UDiv => (max(a) / self.bits(b).unwrap_or(1).max(1), 0),
             Op::UMod => (max(a).min(max(b).saturating_sub(1)), 0),
             Op::And => (max(a).min(max(b)), zeros(a).max(zeros(b))),

@@ -85,6 +85,24 @@ pub fn eval(op: Op, ty: Ty, [a, b, c]: [u64; 3]) -> Option<u64> {
     })
 }
 
+/// The same, where the denormals of each `Float` that `flushes` names are zero, in and out.
+pub fn with_flushing(op: Op, ty: Ty, mut operands: [u64; 3], flushes: [bool; 3]) -> Option<u64> {
+    let Some(float) = op.float_operands().filter(|_| !matches!(op, Op::FNeg(_) | Op::FAbs(_))) else {
+        return eval(op, ty, operands);
+    };
+    let flush = |float: Float, bits: u64| {
+        if flushes[float as usize] && bits & float.exponent_bits() == 0 { bits & float.sign_bit() } else { bits }
+    };
+    let floats = if op == Op::Ldexp(float) { 1 } else { 3 };
+    operands[..floats].iter_mut().for_each(|bits| *bits = flush(float, *bits));
+    let result = eval(op, ty, operands)?;
+    Some(match op {
+        Op::FCmp(..) | Op::FToS(_) | Op::FToU(_) | Op::FrexpExponent(_) => result,
+        Op::FConvert(_, to) => flush(to, result),
+        _ => flush(float, result),
+    })
+}
+
 fn holds(relation: Relation, outcome: Option<Ordering>) -> u64 {
     let outcome = match outcome {
         Some(Ordering::Less) => Relation::LT,

@@ -51,14 +51,7 @@ impl Builder {
         }
         let ty = self.ty(*operands.first()?);
         let bits = inst.args.map(|arg| self.bits(arg).unwrap_or(0));
-        let result = eval::eval(inst.op, ty, bits)?;
-        // `eval` keeps denormals; where the shader wants them flushed, the machine decides.
-        let is_denormal = |bits: u64| f32::from_bits(bits as u32).is_subnormal();
-        let flushes =
-            self.info.denormals[Float::F32 as usize] == Denormals::Flush && inst.op.float_operands().is_some();
-        if flushes && (is_denormal(result) || bits.into_iter().any(is_denormal)) {
-            return None;
-        }
+        let result = eval::with_flushing(inst.op, ty, bits, Float::ALL.map(|float| self.info.flushes(float)))?;
         Some(self.constant(inst.ty, result))
     }
 
@@ -400,9 +393,12 @@ impl Builder {
             _ => {}
         }
         Some(match inst.op {
-            Op::FConvert(from, to) if (to as u8) < from as u8 => self.args_of(a, Op::FConvert(to, from))?[0],
+            Op::FConvert(from, to)
+                if (to as u8) < from as u8 && self.info.denormals[to as usize] != Denormals::Flush =>
+            {
+                self.args_of(a, Op::FConvert(to, from))?[0]
+            }
             Op::FAdd(_) if is(b, 0.0) => a,
-            Op::FAdd(_) => return self.fuse(float, b, a).or_else(|| self.fuse(float, a, b)),
             Op::FMul(_) | Op::FDiv(_) if is(b, 1.0) => a,
             Op::FMul(_) if is(b, -1.0) => self.op(Op::FNeg(float), &[a]),
             Op::FDiv(_) if is(a, 1.0) => self.op(Op::Rcp(float), &[b]),
@@ -411,17 +407,5 @@ impl Builder {
             Op::Fma(_) if is(b, 1.0) => self.op(Op::FAdd(float), &[a, c]),
             _ => return None,
         })
-    }
-
-    /// `product + addend` as one operation, if `product` is one that may be fused.
-    fn fuse(&mut self, float: Float, product: Value, addend: Value) -> Option<Value> {
-        let negated = self.args_of(product, Op::FNeg(float));
-        let multiply = *self.def(negated.map_or(product, |args| args[0]))?;
-        if multiply.op != Op::FMul(float) || multiply.flags.has(Flags::EXACT) {
-            return None;
-        }
-        let [x, y, _] = multiply.args;
-        let y = if negated.is_some() { self.op(Op::FNeg(float), &[y]) } else { y };
-        Some(self.op(Op::Fma(float), &[x, y, addend]))
     }
 }

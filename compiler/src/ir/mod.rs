@@ -452,6 +452,14 @@ pub enum Denormals {
 }
 
 impl Info {
+    /// Whether constants are folded with denormals flushed. That is every machine's default for `F32`.
+    pub fn flushes(&self, float: Float) -> bool {
+        match self.denormals[float as usize] {
+            Denormals::Any => float == Float::F32,
+            mode => mode == Denormals::Flush,
+        }
+    }
+
     pub fn invocations(&self) -> u32 {
         self.workgroup_size.iter().product()
     }

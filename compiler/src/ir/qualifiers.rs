@@ -166,6 +166,16 @@ impl Combine {
 }
 
 impl Float {
+    pub const ALL: [Self; 3] = [Self::F16, Self::F32, Self::F64];
+
+    pub fn exponent_bits(self) -> u64 {
+        match self {
+            Self::F16 => 0x1f << 10,
+            Self::F32 => 0xff << 23,
+            Self::F64 => 0x7ff << 52,
+        }
+    }
+
     pub fn ty(self) -> super::Ty {
         if self == Self::F64 { super::Ty::B64 } else { super::Ty::B32 }
     }

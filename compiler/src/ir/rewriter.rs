@@ -59,18 +59,22 @@ impl<'a> Rewriter<'a> {
     /// flow. It sees new operands, and returns `None` to keep the instruction.
     #[inline]
     pub fn replace_each(&mut self, mut replace: impl FnMut(&mut Builder, &Inst) -> Option<Value>) {
-        self.run(|rewriter, at| {
-            let op = rewriter.old[at].op;
-            if op.is_control() || op.has_list() {
-                return rewriter.step(at);
-            }
-            let (inst, has_unlike_operand) = rewriter.translation(at);
-            match replace(rewriter.out, &inst) {
-                Some(value) => rewriter.set(at, value),
-                None => rewriter.copy(at, inst, has_unlike_operand),
-            }
-            at.next()
-        });
+        self.run(|rewriter, at| rewriter.replace(at, &mut replace));
+    }
+
+    /// The same for one instruction. Returns the next one to visit.
+    #[inline(always)]
+    pub fn replace(&mut self, at: Value, replace: impl FnOnce(&mut Builder, &Inst) -> Option<Value>) -> Value {
+        let op = self.old[at].op;
+        if op.is_control() || op.has_list() {
+            return self.step_structure(at);
+        }
+        let (inst, has_unlike_operand) = self.translation(at);
+        match replace(self.out, &inst) {
+            Some(value) => self.set(at, value),
+            None => self.copy(at, inst, has_unlike_operand),
+        }
+        at.next()
     }
 
     #[inline]

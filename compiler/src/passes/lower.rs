@@ -1,24 +1,32 @@
-//! `lower`: expands what the target lacks, and brings each address into the form
-//! `variable + constant`, so that neighbours can share the variable part.
+//! `lower`: fuses products into sums, expands what the target lacks, and brings each address into
+//! the form `variable + constant`, so that neighbours can share the variable part.
 
+use super::products::Products;
 use super::{Pass, division};
 use crate::ir::{Access, Builder, Flags, Inst, Op, Space, Ty, Value};
 use crate::support::List;
+use crate::{Error, ErrorKind, Result};
 
 /// How deep an address expression is searched for constants.
 const MAX_DEPTH: u32 = 6;
+
+/// One instruction may expand to thousands, and the front end's limit counts it as one.
+pub const MAX_INSTS: usize = 3 << 19;
 
 /// What `lower` needs to know of a target.
 #[derive(Clone, Copy)]
 pub struct Rules {
     /// Whether it divides 32-bit integers by a variable itself.
     pub divides: bool,
+    /// Whether it divides floats by multiplying with a reciprocal.
+    pub divides_by_reciprocal: bool,
     /// Whether a shared address and its constant offset add with wrapping, as the IR's integers do.
     pub shared_offsets_wrap: bool,
 }
 
 #[derive(Default)]
 pub struct Lower {
+    products: Products,
     /// By new value: its variable and constant parts, once they are known.
     parts: List<Option<(Value, u32)>>,
 }
@@ -29,21 +37,38 @@ impl Lower {
         mut pass: Pass,
         rules: Rules,
         mut target: impl FnMut(&mut Builder, &Inst) -> Option<Value>,
-    ) -> bool {
+    ) -> Result<()> {
         self.parts.clear();
-        pass.rewriter().replace_each(|out, inst| match inst.op {
-            Op::UDiv | Op::UMod | Op::SDiv | Op::SRem
-                if !rules.divides || inst.ty == Ty::B64 || inst.args[1].is_constant() =>
+        self.products.find(pass.old, &pass.out.info, rules.divides_by_reciprocal);
+        pass.rewriter().run(|rewriter, at| {
+            if rewriter.out.len() > MAX_INSTS {
+                return rewriter.old.end();
+            }
+            if let Op::FAdd(float) = rewriter.old[at].op
+                && let Some(fused) = self.products.fused(rewriter, at, float)
             {
-                Some(division::expand(out, inst.op, inst.args[0], inst.args[1]))
+                let value = target(rewriter.out, &fused).unwrap_or_else(|| rewriter.out.emit(fused));
+                rewriter.set(at, value);
+                return at.next();
             }
-            Op::Load(Access { space, .. }) | Op::Store(Access { space, .. }) | Op::Atomic(space, _) => {
-                let inst = self.split_address(out, *inst, space == Space::Shared && rules.shared_offsets_wrap);
-                Some(target(out, &inst).unwrap_or_else(|| out.emit(inst)))
-            }
-            _ => target(out, inst),
+            rewriter.replace(at, |out, inst| match inst.op {
+                Op::UDiv | Op::UMod | Op::SDiv | Op::SRem
+                    if !rules.divides || inst.ty == Ty::B64 || inst.args[1].is_constant() =>
+                {
+                    Some(division::expand(out, inst.op, inst.args[0], inst.args[1]))
+                }
+                Op::Load(Access { space, .. }) | Op::Store(Access { space, .. }) | Op::Atomic(space, _) => {
+                    let inst = self.split_address(out, *inst, space == Space::Shared && rules.shared_offsets_wrap);
+                    Some(target(out, &inst).unwrap_or_else(|| out.emit(inst)))
+                }
+                _ => target(out, inst),
+            })
         });
-        true
+        if pass.out.len() > MAX_INSTS {
+            let message = format!("more than {MAX_INSTS} instructions once operations are expanded for the target");
+            return Err(Error::new(ErrorKind::LimitExceeded, message));
+        }
+        Ok(())
     }
 
     fn split_address(&mut self, out: &mut Builder, mut inst: Inst, wraps: bool) -> Inst {

@@ -10,6 +10,7 @@ pub mod lower;
 pub mod merge_exits;
 pub mod merge_memory;
 pub mod phi_cycles;
+mod products;
 pub mod promote;
 pub mod unroll;
 pub mod unswitch;

@@ -7,7 +7,7 @@ use super::refusal::{Result, ensure};
 use super::types::{Scalar, TypeId};
 use super::values::{Components, Computation, Shape};
 use super::words::{nth, take};
-use crate::ir::{Op, Relation, Sign, Value};
+use crate::ir::{Flags, Op, Relation, Sign, Value};
 use ::spirv::Op as Spv;
 use Sign::{Signed, Unsigned};
 
@@ -186,8 +186,17 @@ impl Translator<'_> {
         let shape = self.shape(c.ty)?;
         let mode = self.float_mode(c.id, shape.scalar)?;
         let second = match c.op {
-            Spv::FNegate => return self.each(c, shape, |out, [value]| mode.on(out).negate(value)),
-            Spv::FmaKHR => return self.each(c, shape, |out, [a, b, c]| mode.on(out).op(Op::Fma, &[a, b, c])),
+            Spv::FNegate => {
+                return self.each(c, shape, |out, [value]| {
+                    let mut floats = mode.on(out);
+                    let value = floats.flushed(value);
+                    floats.negate(value)
+                });
+            }
+            Spv::FmaKHR => {
+                return self
+                    .each(c, shape, |out, terms: [_; 3]| out.op_with(Op::Fma(mode.float), &terms, Flags::EXACT));
+            }
             Spv::VectorTimesScalar | Spv::MatrixTimesScalar => shape.scalar.times(1),
             _ => shape,
         };

@@ -6,7 +6,7 @@ use super::integers::Integers;
 use super::memory::Hints;
 use super::pointer::{Pointer, Root};
 use super::refusal::{Result, ensure, invalid, unsupported, unsupported_enumerant};
-use super::types::Scalar;
+use super::types::{Leaf, Scalar};
 use super::values::{Computation, Operand};
 use super::words::{nth, split, take};
 use crate::ir::{Atomic, Fenced, Flags, Inst, Op, Order, Scope, Space, Ty};
@@ -116,7 +116,8 @@ impl Translator<'_> {
 
     pub(super) fn atomic(&mut self, c: Computation) -> Result<()> {
         let (target, rest) = split(c.args)?;
-        let (pointer, scalar, fences) = self.atomic_target(target)?;
+        let (mut pointer, scalar, fences) = self.atomic_target(target)?;
+        self.confine(&mut pointer, &[Leaf { scalar, offset: 0 }])?;
         let atomic = operation(c.op);
         let is_float = matches!(atomic, Atomic::FAdd | Atomic::FMin | Atomic::FMax);
         ensure(atomic == Atomic::Exchange || is_float != scalar.is_integer(), "the operation does not fit the type")?;

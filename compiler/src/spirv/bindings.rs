@@ -26,7 +26,8 @@ impl Translator<'_> {
         if global.class == StorageClass::Uniform && element.block != Some(Decoration::BufferBlock) {
             qualifiers = qualifiers | Qualifiers::UNIFORM;
         }
-        let root = Root::Descriptors { stride: binding.stride, sampler_offset: binding.sampler_offset };
+        let count = self.request.layout.map(|_| binding.count);
+        let root = Root::Descriptors { stride: binding.stride, sampler_offset: binding.sampler_offset, count };
         let base = match binding.kind {
             BindingKind::DynamicBuffer => self.out.input(Input::DynamicAddress),
             _ => self.set_address(binding.set)?,
@@ -39,7 +40,8 @@ impl Translator<'_> {
                     format!("set {} binding {} is inline data, not a descriptor", binding.set, binding.binding);
                 return Err(refuse(ErrorKind::InvalidRequest, message));
             }
-            return Ok(Pointer { root: Root::Memory(Space::Global), align: 4, ..pointer });
+            let end = Some(binding.offset.saturating_add(binding.count));
+            return Ok(Pointer { root: Root::Memory(Space::Global), align: 4, end, ..pointer });
         }
         self.open_buffer(&mut pointer);
         Ok(pointer)

@@ -1,11 +1,40 @@
 //! The built-in inputs of a compute shader.
 
 use super::Translator;
-use super::refusal::{Result, unsupported_enumerant};
+use super::pointer::{Pointer, Root};
+use super::refusal::{Result, ensure, invalid, unsupported_enumerant};
+use super::types::TypeId;
 use crate::ir::{Input, Op, Value};
 use ::spirv::BuiltIn;
 
 impl Translator<'_> {
+    /// An input variable is one built-in, or a block of them.
+    pub(super) fn input_pointer(&mut self, id: u32, pointee: TypeId, built_in: Option<u32>) -> Result<Pointer> {
+        let first = self.variables.inputs.len() as u32;
+        let whole = self.types.members(pointee).is_empty().then_some((built_in, pointee));
+        for (number, ty) in self.types.members(pointee).iter().map(|member| (member.built_in, member.ty)).chain(whole) {
+            let number = number.ok_or_else(|| invalid(format_args!("input %{id} is not a built-in")))?;
+            let built_in = BuiltIn::from_u32(number);
+            let built_in = built_in.ok_or_else(|| unsupported_enumerant("built-in", built_in, number))?;
+            let ty = &self.types[ty];
+            ensure(ty.scalar == Some(super::Scalar::I32) && ty.scalars <= 4, "a built-in is made of 32-bit integers")?;
+            self.variables.inputs.extend((0..ty.scalars).map(|n| (built_in, n)));
+        }
+        Ok(Pointer::new(Root::Input { first, end: self.variables.inputs.len() as u32 }, Value::ZERO, pointee))
+    }
+
+    /// The scalar at `offset` bytes past this one of `Variables::inputs`.
+    pub(super) fn read_input(&mut self, first: u32, end: u32, offset: Value) -> Result<Value> {
+        let mut value = Value::undefined(crate::ir::Ty::B32);
+        for index in (first..end).take((self.out.max(offset) / 4) as usize + 1) {
+            let (built_in, n) = self.variables.inputs[index as usize];
+            let (candidate, distance) = (self.built_in(built_in, n)?, self.out.u32((index - first) * 4));
+            let chosen = self.out.equal(offset, distance);
+            value = self.out.select(chosen, candidate, value);
+        }
+        Ok(value)
+    }
+
     /// Component `n` of a built-in.
     pub(super) fn built_in(&mut self, built_in: BuiltIn, n: u32) -> Result<Value> {
         use BuiltIn::*;

@@ -125,7 +125,7 @@ impl Translator<'_> {
 }
 
 /// `values[index]`, or the first if there is none such.
-pub(super) fn pick(out: &mut Builder, values: &[Value], index: Value) -> Value {
+fn pick(out: &mut Builder, values: &[Value], index: Value) -> Value {
     values.iter().zip(0..).skip(1).fold(values[0], |others, (&value, n)| {
         let here = out.u32(n);
         let chosen = out.equal(index, here);

@@ -23,6 +23,7 @@ pub(super) struct Module {
     /// The constant that is decorated `WorkgroupSize`, and overrides the mode.
     pub size_constant: Option<u32>,
     pub vulkan_memory_model: bool,
+    pub variable_pointers: bool,
     /// By `Float`: whether all of its arithmetic is exact.
     pub exact: [bool; 3],
     /// The ordering that any decoration asks for, assumed where a pointer's origin is unknown.
@@ -65,7 +66,10 @@ impl<'a> Translator<'a> {
         match op {
             Nop | Source | SourceContinued | SourceExtension | Name | MemberName | String | Line | NoLine
             | ModuleProcessed | DecorationGroup | DecorateId | DecorateString | MemberDecorateString => Ok(()),
-            Capability => features::check_capability(nth(operands, 0)?),
+            Capability => {
+                self.module.variable_pointers |= operands == [::spirv::Capability::VariablePointers as u32];
+                features::check_capability(nth(operands, 0)?)
+            }
             Extension => features::check_extension(Literal(operands)),
             ExtInstImport => self.import(operands),
             MemoryModel => self.memory_model(take(operands)?),

@@ -77,7 +77,11 @@ impl BitOr for Qualifiers {
 
 /// Whether fast-math flags withhold something that the builder's folding would do.
 pub(super) fn forbids_folding(fast_math: u32) -> bool {
-    let needed = FPFastMathMode::NSZ | FPFastMathMode::ALLOW_CONTRACT | FPFastMathMode::ALLOW_RECIP;
+    let needed = FPFastMathMode::NOT_NAN
+        | FPFastMathMode::NOT_INF
+        | FPFastMathMode::NSZ
+        | FPFastMathMode::ALLOW_CONTRACT
+        | FPFastMathMode::ALLOW_RECIP;
     !FPFastMathMode::from_bits_retain(fast_math).contains(needed)
 }
 

@@ -3,7 +3,7 @@
 use super::Translator;
 use super::refusal::{Result, invalid};
 use super::types::Scalar;
-use crate::ir::{Builder, Flags, Float, Op, Relation, Value, eval};
+use crate::ir::{Builder, Denormals, Flags, Float, Op, Relation, Value, eval};
 use std::f64::consts::{FRAC_PI_2, LN_2, LOG2_E, PI};
 
 /// A width, and whether arithmetic is exact.
@@ -51,6 +51,16 @@ impl Floats<'_> {
     pub fn with(&mut self, op: fn(Float) -> Op, value: Value, constant: f64) -> Value {
         let constant = self.constant(constant);
         self.op(op, &[value, constant])
+    }
+
+    /// `value`, or zero if it is a denormal that the shader wants flushed: for the instructions that
+    /// would otherwise only move its bits.
+    pub fn flushed(&mut self, value: Value) -> Value {
+        if self.out.info.denormals[self.float as usize] != Denormals::Flush {
+            return value;
+        }
+        let one = self.constant(1.0);
+        self.out.op_with(Op::FMul(self.float), &[value, one], Flags::EXACT)
     }
 
     pub fn negate(&mut self, value: Value) -> Value {
@@ -143,7 +153,7 @@ impl Floats<'_> {
     }
 
     pub fn signum(&mut self, value: Value) -> Value {
-        let one = self.constant(1.0);
+        let (one, value) = (self.constant(1.0), self.flushed(value));
         let (unit, nonzero) = (self.with_sign_of(one, value), self.compare_with(Relation::NE, value, 0.0));
         self.out.select(nonzero, unit, value)
     }
@@ -181,7 +191,8 @@ impl Floats<'_> {
         }
         let [rounded, exact] = [self.round_trip(nearest, to), value].map(|value| self.abs(value));
         let (too_far, nearer) = (self.compare(Relation::GT, rounded, exact), self.out.op_imm(Op::ISub, nearest, 1));
-        self.out.select(too_far, nearer, nearest)
+        let truncated = self.out.select(too_far, nearer, nearest);
+        Mode { float: to, flags: self.flags }.on(self.out).flushed(truncated)
     }
 
     /// Narrows a double so that narrowing it again rounds as a single step would.
@@ -227,7 +238,7 @@ impl Floats<'_> {
     pub fn pow(&mut self, x: Value, y: Value) -> Value {
         // Shaders square negative numbers this way, and other drivers let them.
         match self.out.bits(y).map(|bits| eval::to_f64(self.float, bits)) {
-            Some(1.0) => return x,
+            Some(1.0) => return self.flushed(x),
             Some(2.0) => return self.multiply(x, x),
             _ => {}
         }
@@ -259,7 +270,7 @@ impl Floats<'_> {
         if !self.flags.has(Flags::EXACT) {
             return result;
         }
-        let ordinary = self.compare_with(Relation::NE, x, 0.0);
+        let (ordinary, x) = (self.compare_with(Relation::NE, x, 0.0), self.flushed(x));
         self.out.select(ordinary, result, x)
     }
 
@@ -305,6 +316,7 @@ impl Floats<'_> {
 
     pub fn atan2(&mut self, y: Value, x: Value) -> Value {
         let [height, width] = [y, x].map(|value| self.abs(value));
+        let [height, width] = if self.is_moderate(x) { [height, width] } else { self.within_reach(height, width) };
         let angle = self.first_quadrant_angle(height, width);
         let angle = self.mirror(x, angle);
         let angle = self.with_sign_of(angle, y);
@@ -313,6 +325,20 @@ impl Floats<'_> {
         }
         let (has_nan, nan) = (self.compare(Relation::UNORDERED, x, y), self.constant(f64::NAN));
         self.out.select(has_nan, nan, angle)
+    }
+
+    /// Whether a constant over a huge divisor is too small to matter.
+    fn is_moderate(&self, constant: Value) -> bool {
+        self.out.bits(constant).is_some_and(|bits| eval::to_f64(self.float, bits).abs() <= 1.0)
+    }
+
+    /// Scales two magnitudes alike, to where division is precise: it need not be above 2^126.
+    fn within_reach(&mut self, a: Value, b: Value) -> [Value; 2] {
+        let greater = self.op(Op::FMax, &[a, b]);
+        let huge = self.compare_with(Relation::GT, greater, (1u128 << 126) as f64);
+        let (quarter, one) = (self.constant(0.25), self.constant(1.0));
+        let scale = self.out.select(huge, quarter, one);
+        [a, b].map(|magnitude| self.multiply(magnitude, scale))
     }
 
     /// `angle`, or its supplement where `x` is negative.

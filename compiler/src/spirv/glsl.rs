@@ -122,6 +122,7 @@ impl Translator<'_> {
                 let cosine = floats.dot(&reference, &b);
                 let facing = floats.compare_with(Relation::LT, cosine, 0.0);
                 let component = |&x: &Value| {
+                    let x = floats.flushed(x);
                     let negated = floats.negate(x);
                     floats.out.select(facing, x, negated)
                 };
@@ -235,7 +236,7 @@ fn unary(floats: &mut Floats, op: Glsl, x: Value) -> Value {
         Trunc => floats.op(Op::Trunc, &[x]),
         Floor => floats.op(Op::Floor, &[x]),
         Ceil => floats.op(Op::Ceil, &[x]),
-        FAbs => floats.abs(x),
+        FAbs => length(floats, &[x]),
         FSign => floats.signum(x),
         Fract => {
             let whole = floats.op(Op::Floor, &[x]);
@@ -324,7 +325,8 @@ fn ldexp(floats: &mut Floats, x: Value, mut exponent: Value, scalar: Scalar) -> 
 
 fn length(floats: &mut Floats, vector: &[Value]) -> Value {
     if let [only] = vector {
-        return floats.abs(*only);
+        let only = floats.flushed(*only);
+        return floats.abs(only);
     }
     let square = floats.dot(vector, vector);
     floats.op(Op::Sqrt, &[square])

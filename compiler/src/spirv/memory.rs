@@ -1,12 +1,11 @@
 //! Loads and stores, one scalar at a time.
 
 use super::Translator;
-use super::composite::pick;
 use super::decorations::Qualifiers;
 use super::pointer::{MAX_ALIGN, Pointer, Root, align_after};
 use super::refusal::{Result, ensure, invalid, unsupported};
 use super::types::{Kind, Leaf, Leaves, Packing, Scalar, Type};
-use super::values::{Components, Computation};
+use super::values::Computation;
 use super::words::{nth, split};
 use crate::ir::{Access, Flags, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 use ::spirv::MemoryAccess;
@@ -76,8 +75,9 @@ impl Translator<'_> {
         self.write(target, mark, target_hints)
     }
 
+    /// Lists the scalars of an access, and confines it.
     #[inline]
-    fn list_leaves(&mut self, pointer: &Pointer, leaves: &mut Leaves) -> Result<()> {
+    fn list_leaves(&mut self, pointer: &mut Pointer, leaves: &mut Leaves) -> Result<()> {
         let ty = &self.types[pointer.pointee];
         if let (Kind::Scalar, Some(scalar)) = (ty.kind, ty.scalar) {
             leaves.push(Leaf { scalar, offset: 0 });
@@ -85,13 +85,13 @@ impl Translator<'_> {
             self.afford(pointer.pointee)?;
             self.types.leaves(pointer.pointee, pointer.packing(), pointer.strides, leaves);
         }
-        Ok(())
+        self.confine(pointer, leaves)
     }
 
     /// Appends the scalars that `pointer` leads to.
-    pub(super) fn read(&mut self, pointer: Pointer, hints: Hints) -> Result<()> {
+    pub(super) fn read(&mut self, mut pointer: Pointer, hints: Hints) -> Result<()> {
         let mut leaves = Leaves::new();
-        self.list_leaves(&pointer, &mut leaves)?;
+        self.list_leaves(&mut pointer, &mut leaves)?;
         let flags = self.access_flags(&pointer, hints);
         for &leaf in &leaves {
             let imm = pointer.imm.saturating_add(leaf.offset);
@@ -105,22 +105,14 @@ impl Translator<'_> {
                     if as_word { self.out.compare(Sign::Unsigned, Relation::NE, value, Value::ZERO) } else { value }
                 }
                 Root::Table { at, len } => self.read_table((at, len), leaf.scalar.ty(), &pointer, imm),
-                Root::BuiltIn(built_in) => {
-                    ensure(leaf.scalar == Scalar::I32, "a built-in is made of 32-bit integers")?;
-                    if pointer.offset == Value::ZERO {
-                        self.built_in(built_in, imm / 4)?
-                    } else {
-                        let all = (0..4).map(|n| self.built_in(built_in, n)).collect::<Result<Components>>()?;
-                        let index = self.out.op_imm(Op::LShr, pointer.offset, 2);
-                        pick(self.out, &all, index)
-                    }
-                }
-                Root::Descriptors { stride, sampler_offset } => {
+                Root::Input { first, end } => self.read_input(first + imm / 4, end, pointer.offset)?,
+                Root::Descriptors { stride, sampler_offset, count } => {
                     let (element, _) = self.types.innermost(pointer.pointee);
                     let (kind, size) = (self.types[element].kind, self.types[element].size[0]);
                     ensure(!matches!(kind, Kind::Struct(_)), "an array of buffers cannot be loaded whole")?;
                     let is_sampler = matches!(kind, Kind::Sampler) || leaf.offset % size != 0;
-                    let start = (leaf.offset / size).saturating_mul(stride);
+                    let last = count.unwrap_or(u32::MAX).saturating_sub(1);
+                    let start = (leaf.offset / size).min(last).saturating_mul(stride);
                     self.descriptor_address(&pointer, start.saturating_add(if is_sampler { sampler_offset } else { 0 }))
                 }
                 Root::Texel { .. } => return Err(invalid("only atomics take a pointer to a texel")),
@@ -131,7 +123,7 @@ impl Translator<'_> {
     }
 
     /// Stores the scalars from `at` on, which the caller has checked against the pointee.
-    pub(super) fn write(&mut self, pointer: Pointer, at: u32, hints: Hints) -> Result<()> {
+    pub(super) fn write(&mut self, mut pointer: Pointer, at: u32, hints: Hints) -> Result<()> {
         let space = match pointer.root {
             Root::Memory(space) if !pointer.qualifiers.has(Qualifiers::UNIFORM) => space,
             // This is the store that made the variable a table.
@@ -139,7 +131,7 @@ impl Translator<'_> {
             _ => return Err(invalid("the pointer leads to something that cannot be written")),
         };
         let mut leaves = Leaves::new();
-        self.list_leaves(&pointer, &mut leaves)?;
+        self.list_leaves(&mut pointer, &mut leaves)?;
         let flags = self.access_flags(&pointer, hints).without(Flags::READ_ONLY);
         for (&leaf, n) in leaves.iter().zip(at as usize..) {
             let mut value = self.out.recall(self.ids.scalars[n]);

@@ -76,6 +76,7 @@ impl Frontend {
     ) -> crate::Result<()> {
         let bound = words::read(request.module, &mut self.words).map_err(|error| *error)?;
         let Self { words, ids, types, decorations, variables, plan, walk } = self;
+        out.info.confines_indices = request.options.robustness.confines_indices();
         ids.reset(bound, words.len());
         types.clear();
         decorations.clear();

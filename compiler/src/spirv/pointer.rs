@@ -4,11 +4,11 @@ use super::Translator;
 use super::decorations::Qualifiers;
 use super::integers::Integers;
 use super::refusal::{Result, ensure, invalid};
-use super::types::{Kind, Packing, Scalar, Strides, TypeId};
+use super::types::{Kind, Leaf, Packing, Scalar, Strides, TypeId};
 use super::values::{Computation, Def, Operand};
 use super::words::{split, take};
 use crate::ir::{Dim, Op, Sign, Space, Ty, Value};
-use ::spirv::{BuiltIn, Op as Spv, StorageClass};
+use ::spirv::{Op as Spv, StorageClass};
 
 /// The most alignment that is worth knowing.
 pub(super) const MAX_ALIGN: u8 = 16;
@@ -22,11 +22,17 @@ pub(super) enum Root {
         at: u32,
         len: u32,
     },
-    BuiltIn(BuiltIn),
+    /// A run of `Variables::inputs`.
+    Input {
+        first: u32,
+        end: u32,
+    },
     /// An image's or sampler's descriptor, or an array of any descriptors.
     Descriptors {
         stride: u32,
         sampler_offset: u32,
+        /// What the request's layout gives.
+        count: Option<u32>,
     },
     /// The base is an image, and its coordinates are a run of `Ids::scalars`.
     Texel {
@@ -48,17 +54,19 @@ pub(super) struct Pointer {
     /// What `base + offset` is a multiple of.
     pub align: u8,
     pub qualifiers: Qualifiers,
+    /// Where its memory ends, if no descriptor says so.
+    pub end: Option<u32>,
 }
 
 impl Pointer {
     pub fn new(root: Root, base: Value, pointee: TypeId) -> Self {
         let (strides, qualifiers) = (Strides::default(), Qualifiers::NONE);
-        Self { root, base, offset: Value::ZERO, imm: 0, pointee, strides, align: MAX_ALIGN, qualifiers }
+        Self { root, base, offset: Value::ZERO, imm: 0, pointee, strides, align: MAX_ALIGN, qualifiers, end: None }
     }
 
     pub fn packing(&self) -> Packing {
         match self.root {
-            Root::Memory(Space::Local) | Root::Table { .. } | Root::BuiltIn(_) => Packing::Local,
+            Root::Memory(Space::Local) | Root::Table { .. } | Root::Input { .. } => Packing::Local,
             _ => Packing::Memory,
         }
     }
@@ -95,7 +103,14 @@ impl Translator<'_> {
         };
         // A physical pointer has no variable whose decorations it could have lost.
         let qualifiers = if space == Space::Global { Qualifiers::NONE } else { self.module.ordering };
-        Ok(Pointer { offset, align: 1, qualifiers, ..Pointer::new(Root::Memory(space), base, self.type_id(pointee)?) })
+        let end = (space == Space::Shared).then_some(self.out.info.shared_bytes);
+        Ok(Pointer {
+            offset,
+            align: 1,
+            qualifiers,
+            end,
+            ..Pointer::new(Root::Memory(space), base, self.type_id(pointee)?)
+        })
     }
 
     pub(super) fn pointer_as_value(&mut self, id: u32, ty: TypeId) -> Result<Operand> {
@@ -161,7 +176,7 @@ impl Translator<'_> {
         let (count, scalar) = self.integer(element)?;
         match pointer.root {
             _ if self.out.bits(count) == Some(0) => {}
-            Root::Memory(Space::Global) => self.add_to_address(pointer, count, scalar, stride),
+            Root::Memory(Space::Global) if pointer.end.is_none() => self.add_to_address(pointer, count, scalar, stride),
             Root::Memory(Space::Buffer | Space::Shared) => {
                 // The offset wraps, and `imm` would not wrap it back.
                 self.fold_imm(pointer);
@@ -189,8 +204,13 @@ impl Translator<'_> {
         let mut index = Integers::new(self.out, scalar).resize(Sign::Signed, wide_index, Scalar::I32);
         let len = self.types[outer].len;
         match pointer.root {
-            Root::Descriptors { stride, .. } => {
-                let stride = stride.saturating_mul(self.types.innermost(element).1);
+            Root::Descriptors { stride, count, .. } => {
+                let inner = self.types.innermost(element).1;
+                let len = count.map(|count| count / inner).into_iter().chain((len != 0).then_some(len)).min();
+                if let Some(len) = len.filter(|_| self.out.info.confines_indices) {
+                    index = self.out.op_imm(Op::UMin, index, len.saturating_sub(1).into());
+                }
+                let stride = stride.saturating_mul(inner);
                 let offset = self.out.op_imm(Op::IMul, index, stride.into());
                 pointer.offset = self.out.op(Op::IAdd, &[pointer.offset, offset]);
                 self.open_buffer(pointer);
@@ -198,7 +218,8 @@ impl Translator<'_> {
             }
             // What a physical pointer leads to may be larger than an offset can reach.
             Root::Memory(Space::Global)
-                if (len == 0 || self.types[outer].size[0] > i32::MAX as u32)
+                if pointer.end.is_none()
+                    && (len == 0 || self.types[outer].size[0] > i32::MAX as u32)
                     && (scalar == Scalar::I64 || self.out.max(index).saturating_mul(stride) > i32::MAX as u32) =>
             {
                 self.add_to_address(pointer, wide_index, scalar, stride);
@@ -215,6 +236,20 @@ impl Translator<'_> {
             Some(imm) => pointer.imm = imm as u32,
             None => self.add_to_offset(pointer, index, stride),
         }
+        Ok(())
+    }
+
+    /// Under robustness, moves a stray pointer to where all these scalars are inside its memory.
+    #[inline]
+    pub(super) fn confine(&mut self, pointer: &mut Pointer, leaves: &[Leaf]) -> Result<()> {
+        let Some(end) = pointer.end.filter(|_| self.out.info.confines_indices) else { return Ok(()) };
+        let bytes = leaves.iter().map(|leaf| leaf.offset.saturating_add(leaf.scalar.bytes(Packing::Memory))).max();
+        let last =
+            end.checked_sub(bytes.unwrap_or(0)).ok_or_else(|| invalid("the access is larger than its memory"))?;
+        let natural = self.types[pointer.pointee].align[Packing::Memory as usize];
+        pointer.imm = pointer.imm.min(last & !(u32::from(natural) - 1));
+        let room = (last - pointer.imm) & !(u32::from(pointer.align.max(natural)) - 1);
+        pointer.offset = self.out.op_imm(Op::UMin, pointer.offset, room.into());
         Ok(())
     }
 

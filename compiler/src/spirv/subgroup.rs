@@ -5,7 +5,7 @@ use super::floats::Mode;
 use super::integers::Integers;
 use super::refusal::{Result, ensure, unsupported, unsupported_enumerant};
 use super::types::Scalar;
-use super::values::{Components, Computation};
+use super::values::Computation;
 use super::words::{nth, split};
 use crate::ir::{Builder, Combine, Extent, Flags, Float, Input, Inst, Op, Relation, Sign, Ty, Value};
 use ::spirv::{BuiltIn, GroupOperation, Op as Spv, Scope};
@@ -197,20 +197,21 @@ impl Translator<'_> {
         let on_floats = matches!(scan.combine, Combine::FAdd | Combine::FMul | Combine::FMin | Combine::FMax);
         let fits = on_floats == shape.scalar.float().is_some() && (shape.scalar != Scalar::Bool || scan.is_bitwise());
         ensure(fits, "the operation does not fit the type")?;
-        let results: Components = self
-            .components(value, shape)?
-            .into_iter()
-            .map(|value| match shape.scalar {
+        let mut results = self.components(value, shape)?;
+        for result in &mut results {
+            let mode = shape.scalar.float().map(|float| Mode { float, flags: Flags::NONE });
+            let value = mode.map_or(*result, |mode| mode.on(self.out).flushed(*result));
+            *result = match (shape.scalar, mode) {
                 _ if scan.cluster == 1 => value,
-                Scalar::Bool => self.scan_bool(scan, value),
-                Scalar::I64 | Scalar::F64 if !scan.is_bitwise() => self.scan_wide(scan, value),
-                Scalar::I8 | Scalar::I16 => scan.narrow(self.out, shape.scalar, value),
-                Scalar::F16 => Mode { float: Float::F16, flags: Flags::NONE }
-                    .on(self.out)
-                    .at_least_single([value], |floats, [value]| scan.emit(floats.out, value)),
+                (Scalar::Bool, _) => self.scan_bool(scan, value),
+                (Scalar::I64 | Scalar::F64, _) if !scan.is_bitwise() => self.scan_wide(scan, value),
+                (Scalar::I8 | Scalar::I16, _) => scan.narrow(self.out, shape.scalar, value),
+                (Scalar::F16, Some(mode)) => {
+                    mode.on(self.out).at_least_single([value], |floats, [value]| scan.emit(floats.out, value))
+                }
                 _ => by_dwords(self.out, value, |out, dword| scan.emit(out, dword)),
-            })
-            .collect();
+            };
+        }
         self.define(c, &results)
     }
 

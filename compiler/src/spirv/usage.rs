@@ -1,6 +1,6 @@
 //! Looks ahead at how the entry point and its callees use each variable.
 //!
-//! Few modules need this: those with a large constant, or with workgroup memory to clear.
+//! Few modules need this: those with a large constant, or with workgroup memory to clear or confine.
 
 use super::Translator;
 use super::refusal::Result;
@@ -14,7 +14,7 @@ pub(super) enum Use {
     #[default]
     Never,
     Read,
-    /// Its only writes store this id over the whole of it.
+    /// Its only writes store this constant over the whole of it.
     Holds(u32),
     Written,
     /// Not a variable but a pointer into this one.
@@ -75,7 +75,9 @@ impl Translator<'_> {
                         continue;
                     }
                     (Spv::Store, &[pointer, value, ..]) => {
-                        usage.note(pointer, Use::Holds(value));
+                        // No function has been translated yet, so only constants have a value.
+                        let is_constant = matches!(self.ids.slot(value).def, Def::Value(..));
+                        usage.note(pointer, if is_constant { Use::Holds(value) } else { Use::Written });
                         &instruction.operands[1..2]
                     }
                     (Spv::AccessChain | Spv::InBoundsAccessChain, &[_, id, base, ..]) => {
@@ -90,23 +92,27 @@ impl Translator<'_> {
                         arguments
                     }
                     (Spv::ExtInst, [_, _, set, _, rest @ ..]) if matches!(self.ids.slot(*set).def, Def::Glsl) => rest,
-                    // These have literals, which could be mistaken for ids, and take no pointers.
-                    (
-                        Spv::Variable
-                        | Spv::ExtInst
-                        | Spv::Line
-                        | Spv::CompositeExtract
-                        | Spv::VectorShuffle
-                        | Spv::Switch
-                        | Spv::LoopMerge
-                        | Spv::SelectionMerge,
-                        _,
-                    ) => continue,
-                    (_, operands) => operands,
+                    (op, operands) => ids_that_may_be_pointers(op, operands),
                 };
                 escaping.iter().for_each(|&id| usage.note(id, Use::Written));
             }
         }
         Ok(())
     }
+}
+
+/// Leaves out literals, which could be mistaken for ids.
+fn ids_that_may_be_pointers(op: Spv, operands: &[u32]) -> &[u32] {
+    use Spv::*;
+    let within = |first: Spv, last: Spv| (first as u32..=last as u32).contains(&(op as u32));
+    let count = match op {
+        Variable | ExtInst | ExtInstWithForwardRefsKHR | Line | CompositeExtract | VectorShuffle | Switch => 0,
+        LoopMerge | SelectionMerge | BranchConditional | Function => 0,
+        CopyMemory => 2,
+        ArrayLength | CompositeInsert => 3,
+        _ if within(SampledImage, ImageQuerySamples) || within(SDot, SUDotAccSat) => 0,
+        _ if within(GroupNonUniformElect, GroupNonUniformQuadSwap) => 0,
+        _ => operands.len(),
+    };
+    &operands[..count.min(operands.len())]
 }

@@ -4,13 +4,13 @@ use super::decorations::{Qualifiers, WHOLE};
 use super::forwarding::Forwarding;
 use super::pointer::{MAX_ALIGN, Pointer, Root};
 use super::refusal::{Result, ensure, exceeded, invalid, unsupported_enumerant};
-use super::types::{Kind, Packing, Scalar, TypeId, round_up};
+use super::types::{Kind, Packing, Scalar, TypeId, Types, round_up};
 use super::usage::{Usage, Use};
 use super::values::{Computation, Def};
 use super::words::nth;
 use super::{Translator, limits};
 use crate::ir::{Access, Fenced, Input, Inst, Op, Order, Relation, Scope, Sign, Space, Ty, Value};
-use crate::layout::Binding;
+use crate::layout::{Binding, root};
 use crate::support::List;
 use ::spirv::{BuiltIn, Decoration, StorageClass};
 use std::collections::BTreeMap;
@@ -36,6 +36,8 @@ pub(super) struct Global {
 pub(super) struct Variables {
     pub globals: List<Global>,
     pub default_bindings: List<Binding>,
+    /// The scalars of the input variables, each a component of a built-in.
+    pub inputs: List<(BuiltIn, u32)>,
     pub usage: Usage,
     pub forwarding: Forwarding,
     /// Where in `Info::tables` each run of constants went, by its start and length.
@@ -51,6 +53,7 @@ impl Variables {
     pub fn clear(&mut self) {
         self.globals.clear();
         self.default_bindings.clear();
+        self.inputs.clear();
         self.usage.clear();
         self.forwarding.clear();
         self.tables.clear();
@@ -110,17 +113,15 @@ impl Translator<'_> {
             }
             StorageClass::PushConstant => {
                 let pointer = Pointer::new(Root::Memory(Space::Global), self.out.input(Input::PushAddress), pointee);
-                self.out.info.proven.push_constants = self.types[pointee].size[0];
-                Pointer { align: 4, qualifiers: Qualifiers::UNIFORM, ..pointer }
+                let size = self.types[pointee].size[0];
+                let has_root_block = self.request.layout.is_none_or(|layout| layout.arguments.is_none());
+                let size = if has_root_block { size.min(root::PUSH_CONSTANT_BYTES) } else { size };
+                self.out.info.proven.push_constants = size;
+                Pointer { end: Some(size), align: 4, qualifiers: Qualifiers::UNIFORM, ..pointer }
             }
             StorageClass::Workgroup => Pointer { qualifiers: global.qualifiers, ..self.shared_pointer(pointee)? },
             StorageClass::Private => self.local_pointer(id, pointee, global.initializer)?,
-            StorageClass::Input => {
-                let number = global.built_in.ok_or_else(|| invalid(format_args!("input %{id} is not a built-in")))?;
-                let built_in = BuiltIn::from_u32(number);
-                let built_in = built_in.ok_or_else(|| unsupported_enumerant("built-in", built_in, number))?;
-                Pointer::new(Root::BuiltIn(built_in), Value::ZERO, pointee)
-            }
+            StorageClass::Input => self.input_pointer(id, pointee, global.built_in)?,
             _ => return Err(unsupported_enumerant("storage class", Some(class), class as u32)),
         };
         self.variables.globals[index as usize].pointer = Some(pointer);
@@ -143,7 +144,7 @@ impl Translator<'_> {
         if aliases {
             self.variables.aliased_shared_bytes = end;
         }
-        Ok(Pointer { imm: start, ..Pointer::new(Root::Memory(Space::Shared), Value::ZERO, pointee) })
+        Ok(Pointer { imm: start, end: Some(end), ..Pointer::new(Root::Memory(Space::Shared), Value::ZERO, pointee) })
     }
 
     pub(super) fn new_local(&mut self, bytes: u32) -> Result<Value> {
@@ -184,7 +185,6 @@ impl Translator<'_> {
         };
         let Def::Value(ty, at) = self.ids.slot(contents).def else { return None };
         let alike = ty == pointee && self.types[ty].scalar.is_some_and(|scalar| scalar != Scalar::Bool);
-        // A value of this function may still be left over from an earlier call.
         (alike && at + len <= self.module.constant_scalars).then_some(Root::Table { at, len })
     }
 
@@ -197,25 +197,41 @@ impl Translator<'_> {
 
     /// Runs the initializers, ahead of the entry point's own code.
     pub(super) fn prepare_variables(&mut self, entry: u32) -> Result<()> {
-        let cleared = |global: &Global| global.class == StorageClass::Workgroup && global.initializer.is_some();
+        let is_shared = |global: &Global| global.class == StorageClass::Workgroup;
+        let is_cleared = |global: &Global| is_shared(global) && global.initializer.is_some();
+        // A pointer that is a value may lead into any variable, and is confined to all of them.
+        let places_all = self.out.info.confines_indices && self.module.variable_pointers;
         let entry_word = self.word;
-        if self.module.largest_constant >= MIN_TABLE_SCALARS || self.variables.globals.iter().any(cleared) {
+        if self.module.largest_constant >= MIN_TABLE_SCALARS
+            || places_all
+            || self.variables.globals.iter().any(is_cleared)
+        {
             self.survey(entry)?;
         }
         self.word = entry_word;
+        // A block's zeros can be read through the other blocks, which alias it.
+        let is_block = |types: &Types, global: &Global| is_shared(global) && types[global.pointee].block.is_some();
+        let clears_blocks =
+            self.variables.globals.iter().any(|global| is_cleared(global) && is_block(self.types, global));
+        self.place_used(|types, global| {
+            is_cleared(global)
+                || (global.class == StorageClass::Private && global.initializer.is_some())
+                || (clears_blocks && is_block(types, global))
+        })?;
+        if self.out.info.shared_bytes > 0 {
+            self.clear_shared();
+        }
+        self.place_used(|_, global| places_all && is_shared(global))
+    }
+
+    /// Gives their places to those of the wanted variables that the entry point may use.
+    fn place_used(&mut self, is_wanted: impl Fn(&Types, &Global) -> bool) -> Result<()> {
         for index in 0..self.variables.globals.len() {
             let global = &self.variables.globals[index];
-            let initialized =
-                cleared(global) || (global.class == StorageClass::Private && global.initializer.is_some());
-            // A block's zeros can be read through the other blocks that alias it.
-            let is_aliased = cleared(global) && self.types[global.pointee].block.is_some();
-            if is_aliased || (initialized && self.variables.usage.of(global.id) != Use::Never) {
+            if is_wanted(self.types, global) && self.variables.usage.of(global.id) != Use::Never {
                 self.global_pointer(index as u32)?;
                 self.check_size()?;
             }
-        }
-        if self.out.info.shared_bytes > 0 {
-            self.clear_shared();
         }
         Ok(())
     }

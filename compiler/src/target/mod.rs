@@ -20,14 +20,14 @@ impl Tuning {
     pub fn of(target: crate::Target) -> Self {
         if target.is_gpu() {
             Self {
-                lower: lower::Rules { divides: false, shared_offsets_wrap: true },
+                lower: lower::Rules { divides: false, divides_by_reciprocal: true, shared_offsets_wrap: true },
                 merge: merge_memory::Rules { argument_bytes: 64, unaligned: false },
                 indexed_array_bytes: 256,
                 hoisted_values: 24,
             }
         } else {
             Self {
-                lower: lower::Rules { divides: true, shared_offsets_wrap: true },
+                lower: lower::Rules { divides: true, divides_by_reciprocal: false, shared_offsets_wrap: true },
                 merge: merge_memory::Rules { argument_bytes: 4, unaligned: true },
                 indexed_array_bytes: 16,
                 hoisted_values: 256,

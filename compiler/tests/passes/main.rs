@@ -52,11 +52,13 @@ impl Shader {
             "flatten" => flatten::Flatten::default().run(pass),
             "hoist" => hoist::Hoist::default().run(pass, 8, true),
             "loop_select" => loop_select::run(pass),
-            "lower" => lower::Lower::default().run(
-                pass,
-                lower::Rules { divides: false, shared_offsets_wrap: false },
-                |_, _| None,
-            ),
+            "lower" => lower::Lower::default()
+                .run(
+                    pass,
+                    lower::Rules { divides: false, divides_by_reciprocal: true, shared_offsets_wrap: false },
+                    |_, _| None,
+                )
+                .is_ok(),
             "merge_exits" => merge_exits::run(pass),
             "merge_memory" => merge_memory::MergeMemory::default()
                 .run(pass, merge_memory::Rules { argument_bytes: 64, unaligned: false }),

@@ -35,6 +35,7 @@ mod arithmetic;
 mod bad_input;
 mod exact_bits;
 mod executor;
+mod front_end;
 mod generator;
 mod images;
 mod loops;

@@ -29,7 +29,7 @@ impl Promote {
         if !self.variables.place(pass.old, &mut pass.out.info, last) {
             return false;
         }
-        self.slots.compute(pass.old, &self.variables);
+        self.slots.compute(pass.old, &self.variables, &mut pass.out.info.scratch_bytes);
         self.current.clear();
         self.current.extend(self.slots.types().map(Value::undefined));
         self.saved.clear();
@@ -52,7 +52,8 @@ impl Promote {
             }
             Op::Recall => {
                 let slot = self.variables.slot_of_value(inst.args[0]);
-                rewriter.set(at, slot.map_or(inst.args[0], |slot| self.current[slot]));
+                let value = slot.map_or(inst.args[0], |slot| self.read(rewriter.out, slot));
+                rewriter.set(at, value);
             }
             Op::If => {
                 self.saved.extend(self.slots.assigned(at).map(|slot| self.current[slot]));
@@ -98,7 +99,8 @@ impl Promote {
             _ => drop(rewriter.step(at)),
         }
         if let Some(slot) = self.variables.slot_of_value(at) {
-            self.current[slot] = rewriter.get(at);
+            let value = rewriter.get(at);
+            self.write(rewriter.out, slot, value);
         }
         at.next()
     }
@@ -110,15 +112,16 @@ impl Promote {
             && let Some((slot, _)) = self.variables.slots_of_access(rewriter.old, old).next()
         {
             if old.ty == self.slots.ty(slot) {
-                return self.current[slot];
+                return self.read(rewriter.out, slot);
             }
             if old.ty == Ty::Void && rewriter.old.ty(old.args[2]) == self.slots.ty(slot) {
-                self.current[slot] = rewriter.get(old.args[2]);
+                let data = rewriter.get(old.args[2]);
+                self.write(rewriter.out, slot, data);
             }
             // An index that is out of bounds may meet a scalar of another type.
             return Value::undefined(old.ty);
         }
-        let mut inst = rewriter.translate(at);
+        let inst = rewriter.translate(at);
         let [_, offset, data] = inst.args;
         let is_load = matches!(inst.op, Op::Load(_));
         let out = &mut *rewriter.out;
@@ -138,17 +141,21 @@ impl Promote {
             return Value::undefined(ty);
         };
         let offset = out.op_imm(Op::UMin, offset, room.into());
-        let access = Access { space, bytes: bytes as u8, align: 4 };
-        if !is_load {
-            let one = out.u32(1);
-            let data = if ty == Ty::Bool { out.select(data, one, Value::ZERO) } else { data };
-            return out.emit(Inst::new(Op::Store(access), Ty::Void, &[base, offset, data]).with_imm(start + inst.imm));
+        let place = Place { space, base, offset, imm: start + inst.imm };
+        if is_load { place.load(out, ty) } else { place.store(out, data) }
+    }
+
+    #[inline]
+    fn read(&self, out: &mut Builder, slot: usize) -> Value {
+        self.slots.scratch(slot).map_or(self.current[slot], |imm| Place::scratch(imm).load(out, self.slots.ty(slot)))
+    }
+
+    #[inline]
+    fn write(&mut self, out: &mut Builder, slot: usize, value: Value) {
+        match self.slots.scratch(slot) {
+            Some(imm) => drop(Place::scratch(imm).store(out, value)),
+            None => self.current[slot] = value,
         }
-        inst = Inst::new(Op::Load(access), if ty == Ty::Bool { Ty::B32 } else { ty }, &[base, offset])
-            .with_imm(start + inst.imm)
-            .with_flags(Flags::READ_ONLY.when(space == Space::Global));
-        let loaded = out.emit(inst);
-        if ty == Ty::Bool { out.compare(Sign::Unsigned, Relation::NE, loaded, Value::ZERO) } else { loaded }
     }
 
     /// An access through a computed index, to a variable whose scalars have one type. `inst` is the
@@ -157,7 +164,7 @@ impl Promote {
         let [_, offset, data] = inst.args;
         let places = self.variables.slots_of_access(old, &old[at]);
         if inst.ty != Ty::Void {
-            let mut choices: Values = places.map(|(slot, _)| self.current[slot]).collect();
+            let mut choices: Values = places.map(|(slot, _)| self.read(out, slot)).collect();
             // Each bit of the index halves the choices.
             let mut bit = u64::from(Variables::stride(old, &old[at]));
             while choices.len() > 1 {
@@ -171,8 +178,41 @@ impl Promote {
         for (slot, distance) in places {
             let distance = out.u32(distance);
             let chosen = out.equal(offset, distance);
-            self.current[slot] = out.select(chosen, data, self.current[slot]);
+            let before = self.read(out, slot);
+            let after = out.select(chosen, data, before);
+            self.write(out, slot, after);
         }
         Value::NONE
+    }
+}
+
+/// Memory that holds a variable's scalar, in whole dwords.
+struct Place {
+    space: Space,
+    base: Value,
+    offset: Value,
+    imm: u32,
+}
+
+impl Place {
+    fn scratch(imm: u32) -> Self {
+        Self { space: Space::Scratch, base: Value::ZERO, offset: Value::ZERO, imm }
+    }
+
+    fn access(&self, ty: Ty) -> Access {
+        Access { space: self.space, bytes: ty.dwords() as u8 * 4, align: 4 }
+    }
+
+    fn load(&self, out: &mut Builder, ty: Ty) -> Value {
+        let load =
+            Inst::new(Op::Load(self.access(ty)), if ty == Ty::Bool { Ty::B32 } else { ty }, &[self.base, self.offset]);
+        let loaded = out.emit(load.with_imm(self.imm).with_flags(Flags::READ_ONLY.when(self.space == Space::Global)));
+        if ty == Ty::Bool { out.compare(Sign::Unsigned, Relation::NE, loaded, Value::ZERO) } else { loaded }
+    }
+
+    fn store(&self, out: &mut Builder, value: Value) -> Value {
+        let (ty, one) = (out.ty(value), out.u32(1));
+        let data = if ty == Ty::Bool { out.select(value, one, Value::ZERO) } else { value };
+        out.emit(Inst::new(Op::Store(self.access(ty)), Ty::Void, &[self.base, self.offset, data]).with_imm(self.imm))
     }
 }

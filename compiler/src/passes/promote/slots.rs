@@ -1,8 +1,15 @@
 //! Finds the regions at which each slot needs a parameter or a result.
+//!
+//! Every way out of a region hands over every slot that the region assigns, which is quadratic where
+//! many values cross many exits. Past a budget, the dearest slots live in scratch memory instead.
 
 use super::variables::{Variables, accessed_type};
 use crate::ir::{Body, Op, Ty, Value};
 use crate::support::List;
+
+/// The arguments of breaks that promotion may add: these, and so many for each instruction.
+const FREE_ARGUMENTS: u64 = 2048;
+const ARGUMENTS_PER_INST: u64 = 8;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -14,6 +21,9 @@ struct Slot {
     last_store: Value,
     /// No load can follow this position, not even by way of a back edge.
     death: Value,
+    /// How many arguments it would take, at most.
+    cost: u64,
+    scratch: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,6 +34,31 @@ enum Touch {
     Update,
 }
 
+#[derive(Clone, Copy)]
+enum Event {
+    /// With how many times a slot that the region assigns is handed over.
+    Open {
+        handovers: u32,
+    },
+    Close,
+    Access {
+        slot: u32,
+        touch: Touch,
+    },
+}
+
+/// A region that `find_births` is inside.
+struct Open {
+    opener: Value,
+    arm_end: Value,
+    event: usize,
+    /// How many regions had opened before it.
+    number: u32,
+    breaks: u32,
+    /// The regions that its breaks pass, each of which may hand their arguments on.
+    passed: u32,
+}
+
 #[derive(Default)]
 pub struct Slots {
     slots: List<Slot>,
@@ -31,22 +66,26 @@ pub struct Slots {
     assignments: List<(Value, u32)>,
     /// By opener: where its assignments start and end.
     spans: List<(u32, u32)>,
-    /// The accesses and the markers, in order. A marker has no slot.
-    events: List<(Value, Option<(u32, Touch)>)>,
+    events: List<(Value, Event)>,
+    open: List<Open>,
 }
 
 impl Slots {
-    pub fn compute(&mut self, body: &Body, variables: &Variables) {
+    pub fn compute(&mut self, body: &Body, variables: &Variables, scratch_bytes: &mut u32) {
         let unused = Slot {
             ty: Ty::Void,
             birth: Value::ROOT,
             arm_end: Value::ROOT,
             last_store: Value::ROOT,
             death: Value::ROOT,
+            cost: 0,
+            scratch: None,
         };
         self.slots.reset(variables.slot_count as usize, unused);
         self.find_births(body, variables);
-        self.find_assignments(body);
+        self.find_deaths_and_costs(body);
+        self.keep_within(FREE_ARGUMENTS + ARGUMENTS_PER_INST * body.len() as u64, scratch_bytes);
+        self.find_assignments();
         self.assignments.sort_unstable();
         self.spans.reset(body.len(), (0, 0));
         let mut start = 0;
@@ -58,9 +97,9 @@ impl Slots {
 
     fn find_births(&mut self, body: &Body, variables: &Variables) {
         self.events.clear();
-        let mut arm_ends = List::from_iter([body.end()]);
+        self.open.clear();
+        let (mut arm_end, mut regions) = (body.end(), 0);
         for (at, inst) in body.iter() {
-            let arm_end = arm_ends[arm_ends.len() - 1];
             let mut touch = |index: usize, ty: Ty, touch: Touch| {
                 let slot = &mut self.slots[index];
                 if slot.ty == Ty::Void {
@@ -69,7 +108,7 @@ impl Slots {
                 } else if at > slot.arm_end {
                     slot.birth = Value::ROOT;
                 }
-                self.events.push((at, Some((index as u32, touch))));
+                self.events.push((at, Event::Access { slot: index as u32, touch }));
             };
             if let Some(ty) = accessed_type(body, inst) {
                 let kind = match inst.op {
@@ -84,46 +123,111 @@ impl Slots {
             if let Some(slot) = variables.slot_of_value(at) {
                 touch(slot, inst.ty, Touch::Store);
             }
-            if matches!(inst.op, Op::Else | Op::End) {
-                arm_ends.pop();
-            }
             match inst.op {
-                Op::If => arm_ends.push(body.else_of(at)),
-                Op::Block | Op::Loop => arm_ends.push(inst.link()),
-                Op::Else => arm_ends.push(body[inst.link()].link()),
+                Op::Block | Op::Loop | Op::If => {
+                    self.open.push(Open {
+                        opener: at,
+                        arm_end,
+                        event: self.events.len(),
+                        number: regions,
+                        breaks: 0,
+                        passed: 0,
+                    });
+                    self.events.push((at, Event::Open { handovers: 0 }));
+                    arm_end = if inst.op == Op::If { body.else_of(at) } else { inst.link() };
+                    regions += 1;
+                }
+                Op::Else => arm_end = body[inst.link()].link(),
+                Op::Break => {
+                    let (target, depth) =
+                        (self.open.partition_point(|open| open.opener < inst.link()), self.open.len());
+                    let region = &mut self.open[target];
+                    region.breaks += 1;
+                    region.passed = region.passed.saturating_add((depth - 1 - target) as u32);
+                }
+                Op::End => {
+                    let region = self.open.pop().expect("a region is open");
+                    let handovers = 1 + region.breaks + region.passed.min(regions - region.number);
+                    self.events[region.event].1 = Event::Open { handovers };
+                    self.events.push((at, Event::Close));
+                    arm_end = region.arm_end;
+                }
                 _ => {}
-            }
-            if inst.op.is_opener() || inst.op == Op::End {
-                self.events.push((at, None));
             }
         }
     }
 
-    fn find_assignments(&mut self, body: &Body) {
-        self.assignments.clear();
-        let (mut open, mut loops) = (List::new(), List::new());
+    fn find_deaths_and_costs(&mut self, body: &Body) {
+        // Each open region, with the handovers of all that are around it.
+        let (mut open, mut loops, mut handed) = (List::<(Value, u64)>::new(), List::new(), 0);
         for &(at, event) in &self.events {
-            let Some((index, touch)) = event else {
-                if body[at].op == Op::End {
-                    let closed = open.pop();
-                    loops.pop_if(|&mut opener| Some(opener) == closed);
-                } else {
-                    open.push(at);
+            match event {
+                Event::Open { handovers } => {
+                    open.push((at, handed));
+                    handed += u64::from(handovers);
                     loops.extend((body[at].op == Op::Loop).then_some(at));
                 }
-                continue;
-            };
-            let slot = &mut self.slots[index as usize];
-            if touch != Touch::Store {
-                let outermost = loops.get(loops.partition_point(|&opener| opener < slot.birth));
-                slot.death = slot.death.max(outermost.map_or(at, |&opener| body[opener].link()));
-            }
-            if touch != Touch::Load {
-                let known = slot.birth.max(std::mem::replace(&mut slot.last_store, at));
-                self.assignments
-                    .extend(open.iter().rev().take_while(|&&opener| opener > known).map(|&opener| (opener, index)));
+                Event::Close => {
+                    handed = open.pop().map_or(0, |region| region.1);
+                    loops.pop_if(|&mut opener| opener == body[at].link());
+                }
+                Event::Access { slot, touch } => {
+                    let slot = &mut self.slots[slot as usize];
+                    if touch != Touch::Store {
+                        let outermost = loops.get(loops.partition_point(|&opener| opener < slot.birth));
+                        slot.death = slot.death.max(outermost.map_or(at, |&opener| body[opener].link()));
+                    }
+                    if touch != Touch::Load {
+                        let known = slot.birth.max(std::mem::replace(&mut slot.last_store, at));
+                        let outermost = open.get(open.partition_point(|region| region.0 <= known));
+                        slot.cost += outermost.map_or(0, |region| handed - region.1);
+                    }
+                }
             }
         }
+    }
+
+    fn keep_within(&mut self, budget: u64, scratch_bytes: &mut u32) {
+        let is_read = |slot: &Slot| slot.death != Value::ROOT;
+        let mut total: u64 = self.slots.iter().filter(|slot| is_read(slot)).map(|slot| slot.cost).sum();
+        if total <= budget {
+            return;
+        }
+        let mut order: List<usize> = (0..self.slots.len()).filter(|&index| is_read(&self.slots[index])).collect();
+        order.sort_unstable_by_key(|&index| (self.slots[index].cost, index));
+        while let Some(index) = order.pop_if(|_| total > budget) {
+            let slot = &mut self.slots[index];
+            total -= slot.cost;
+            slot.scratch = Some(*scratch_bytes);
+            *scratch_bytes += 4 * slot.ty.dwords();
+        }
+    }
+
+    fn find_assignments(&mut self) {
+        self.assignments.clear();
+        self.slots.iter_mut().for_each(|slot| slot.last_store = Value::ROOT);
+        let mut open = List::new();
+        for &(at, event) in &self.events {
+            match event {
+                Event::Open { .. } => open.push(at),
+                Event::Close => drop(open.pop()),
+                Event::Access { touch: Touch::Load, .. } => {}
+                Event::Access { slot: index, .. } => {
+                    let slot = &mut self.slots[index as usize];
+                    let known = slot.birth.max(std::mem::replace(&mut slot.last_store, at));
+                    if slot.scratch.is_none() && slot.death != Value::ROOT {
+                        let regions = open.iter().rev().take_while(|&&opener| opener > known);
+                        self.assignments.extend(regions.map(|&opener| (opener, index)));
+                    }
+                }
+            }
+        }
+    }
+
+    /// Where in scratch memory a slot lives, if it does.
+    #[inline]
+    pub fn scratch(&self, slot: usize) -> Option<u32> {
+        self.slots[slot].scratch
     }
 
     pub fn types(&self) -> impl Iterator<Item = Ty> {

@@ -67,8 +67,11 @@ impl Translator<'_> {
         let element = self.types[element_id];
         // Specialization may leave an array that nothing uses with no elements.
         let len = if op == Spv::TypeArray { self.constant_u32(nth(operands, 1)?)?.max(1) } else { 0 };
-        let decorated = self.decoration(id, Decoration::ArrayStride);
-        let stride = [decorated.unwrap_or(element.stride(Packing::Memory)), element.stride(Packing::Local)];
+        let tight = element.stride(Packing::Memory);
+        let has_room =
+            |&stride: &u32| !element.holds_bool || (stride >= tight && stride.is_multiple_of(element.align[0].into()));
+        let decorated = self.decoration(id, Decoration::ArrayStride).filter(has_room);
+        let stride = [decorated.unwrap_or(tight), element.stride(Packing::Local)];
         Ok(Type {
             kind: Kind::Array(element_id, stride),
             len,
@@ -86,7 +89,14 @@ impl Translator<'_> {
         let mut whole = Type { kind: Kind::Struct(first as u32), len: member_types.len() as u32, ..Type::NOTHING };
         for &ty in member_types {
             let (ty, offset, strides) = (self.type_id(ty)?, [UNDECORATED; 2], Strides::default());
-            self.types.members.push(Member { ty, offset, first_scalar: 0, strides, qualifiers: Qualifiers::NONE });
+            self.types.members.push(Member {
+                ty,
+                offset,
+                first_scalar: 0,
+                strides,
+                qualifiers: Qualifiers::NONE,
+                built_in: None,
+            });
         }
         for entry in self.decorations.list(self.ids.slot(id).decorations) {
             match (entry.decoration, self.types.members[first..].get_mut(entry.member as usize)) {
@@ -96,15 +106,20 @@ impl Translator<'_> {
                 (Decoration::MatrixStride, Some(member)) => member.strides.column = entry.value,
                 // Only a mark for now: the stride may come later in the list.
                 (Decoration::RowMajor, Some(member)) => member.strides.component = 1,
+                (Decoration::BuiltIn, Some(member)) => member.built_in = Some(entry.value),
                 (other, Some(member)) => member.qualifiers = member.qualifiers | Qualifiers::of(other),
             }
         }
+        whole.holds_bool = self.types.members[first..].iter().any(|member| self.types[member.ty].holds_bool);
         for n in first..self.types.members.len() {
             let mut member = self.types.members[n];
             let ty = &self.types[member.ty];
             for (packing, size) in [self.types.settle_matrix(&mut member), ty.size[1]].into_iter().enumerate() {
                 if member.offset[packing] == UNDECORATED {
                     member.offset[packing] = round_up(whole.size[packing], ty.align[packing]);
+                } else if whole.holds_bool {
+                    member.offset[packing] =
+                        round_up(member.offset[packing].max(whole.size[packing]), ty.align[packing]);
                 }
                 whole.size[packing] = whole.size[packing].max(member.offset[packing].saturating_add(size));
                 whole.align[packing] = whole.align[packing].max(ty.align[packing]);

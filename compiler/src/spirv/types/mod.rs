@@ -120,6 +120,8 @@ pub(super) struct Type {
     pub size: [u32; 2],
     pub align: [u8; 2],
     depth: u8,
+    /// A `Bool` has no size in SPIR-V, so decorations need not leave room for ours.
+    holds_bool: bool,
     /// `Block` or `BufferBlock`.
     pub block: Option<Decoration>,
     /// The ordering that any member, however deep, asks for.
@@ -136,6 +138,7 @@ impl Type {
         size: [0; 2],
         align: [1; 2],
         depth: 0,
+        holds_bool: false,
         block: None,
         ordering: Qualifiers::NONE,
     };
@@ -144,7 +147,18 @@ impl Type {
     fn run(kind: Kind, scalar: Scalar, count: u32) -> Self {
         let bytes = [Packing::Memory, Packing::Local].map(|packing| scalar.bytes(packing));
         let (size, align) = (bytes.map(|bytes| bytes * count), bytes.map(|bytes| bytes as u8));
-        Self { kind, scalar: Some(scalar), len: count, scalars: count, parts: count, size, align, ..Self::NOTHING }
+        let holds_bool = scalar == Scalar::Bool;
+        Self {
+            kind,
+            scalar: Some(scalar),
+            len: count,
+            scalars: count,
+            parts: count,
+            size,
+            align,
+            holds_bool,
+            ..Self::NOTHING
+        }
     }
 
     pub fn is_composite(&self) -> bool {
@@ -174,6 +188,7 @@ pub(super) struct Member {
     pub first_scalar: u32,
     strides: Strides,
     pub qualifiers: Qualifiers,
+    pub built_in: Option<u32>,
 }
 
 impl Member {

@@ -1,0 +1,89 @@
+//! Finds the products that sums may absorb. A fused product is never rounded, so every one of its
+//! uses must fuse it: `x - floor(x)` would otherwise see two values of `x`.
+
+use crate::ir::{Body, Denormals, Flags, Float, Info, Inst, Op, Rewriter, Value};
+use crate::support::List;
+
+#[derive(Default)]
+pub struct Products {
+    /// By value, with a last entry that stands for all constants: whether some use needs it rounded.
+    rounded: List<bool>,
+    /// The operands of each sum, of which it can absorb only one.
+    rivals: List<[Value; 2]>,
+    /// By `Float`: whether `a / b` is the product of `a` and a reciprocal.
+    quotients: [bool; 3],
+}
+
+impl Products {
+    pub fn find(&mut self, body: &Body, info: &Info, divides_by_reciprocal: bool) {
+        self.quotients = Float::ALL.map(|float| {
+            divides_by_reciprocal && float != Float::F64 && info.denormals[float as usize] == Denormals::Any
+        });
+        self.rounded.reset(body.len() + 1, false);
+        self.rivals.clear();
+        let rounded = &mut self.rounded[..];
+        for (at, inst) in body.iter().rev() {
+            match inst.op {
+                Op::FNeg(float) if !rounded[at.index()] && !is_cast(body, inst, float) => {}
+                Op::FAdd(float)
+                    if may_fuse(inst)
+                        && info.denormals[float as usize] != Denormals::Flush
+                        && !is_cast(body, inst, float) =>
+                {
+                    self.rivals.push([inst.args[0], inst.args[1]]);
+                }
+                _ => body.operands(inst).iter().for_each(|operand| rounded[operand.index().min(body.len())] = true),
+            }
+        }
+        for index in (0..self.rivals.len()).rev() {
+            // The earlier one is the likelier to be shared.
+            if let [Some(first), Some(second)] = self.rivals[index].map(|operand| self.product(body, operand)) {
+                self.rounded[first.min(second).index()] = true;
+            }
+        }
+    }
+
+    /// The product that `value` is or negates, unless that is rounded.
+    #[inline]
+    fn product(&self, body: &Body, value: Value) -> Option<Value> {
+        let (product, inst) = match body.def(value)? {
+            &Inst { op: Op::FNeg(_), args: [negated, ..], .. } => (negated, body.def(negated)?),
+            inst => (value, inst),
+        };
+        let multiplies = match inst.op {
+            Op::FMul(_) => true,
+            Op::FDiv(float) => self.quotients[float as usize],
+            _ => false,
+        };
+        (multiplies && may_fuse(inst) && !self.rounded[product.index()]).then_some(product)
+    }
+
+    /// The sum at `at` as one operation with its product, on new operands.
+    #[inline]
+    pub fn fused(&self, rewriter: &mut Rewriter, at: Value, float: Float) -> Option<Inst> {
+        let old = rewriter.old;
+        let [a, b, _] = old[at].args;
+        let (term, product, addend) =
+            [(a, b), (b, a)].into_iter().find_map(|(term, addend)| Some((term, self.product(old, term)?, addend)))?;
+        let [x, mut y] = [0, 1].map(|n| rewriter.get(old[product].args[n]));
+        if old[product].op == Op::FDiv(float) {
+            y = rewriter.out.op(Op::Rcp(float), &[y]);
+        }
+        if term != product {
+            y = rewriter.out.op(Op::FNeg(float), &[y]);
+        }
+        Some(Inst::new(Op::Fma(float), float.ty(), &[x, y, rewriter.get(addend)]))
+    }
+}
+
+fn may_fuse(inst: &Inst) -> bool {
+    !inst.flags.has(Flags::EXACT)
+}
+
+/// Whether it reads, as floats of one width, the bits of an operation on another.
+fn is_cast(body: &Body, inst: &Inst, float: Float) -> bool {
+    body.operands(inst)
+        .iter()
+        .filter_map(|&operand| body.def(operand))
+        .any(|operand| matches!(operand.op, Op::FMul(other) | Op::FDiv(other) | Op::FNeg(other) if other != float))
+}
