@@ -79,6 +79,7 @@ impl Format {
             Self::new(68, [5, 6, 5, 0], Unorm),
             Self::new(69, [5, 5, 5, 1], Unorm),
             Self::new(71, [4, 4, 4, 4], Unorm),
+            Self::new(76, [24, 8, 0, 0], Unorm),
         ]
     };
 

@@ -107,6 +107,18 @@
 // Warm-up.
 #define WJ_PRIORITY_LOW 2
 
+#define WJ_NUMERIC_UNORM 0
+
+#define WJ_NUMERIC_SNORM 1
+
+#define WJ_NUMERIC_UINT 2
+
+#define WJ_NUMERIC_SINT 3
+
+#define WJ_NUMERIC_FLOAT 4
+
+#define WJ_NUMERIC_SRGB 5
+
 // Of a texel buffer too. Every kind of null descriptor is all zeros, which is what an address of 0 gives.
 #define WJ_BUFFER_DESCRIPTOR_BYTES 16
 
@@ -373,7 +385,8 @@ typedef struct wj_format_info {
     // The `VkFormatFeatureFlags` that concern shaders; transfers are up to the driver.
     uint32_t image_features;
     uint32_t buffer_features;
-    uint32_t reserved;
+    // A `WJ_NUMERIC_*`.
+    uint32_t numeric;
 } wj_format_info;
 
 // A linear image of at most 16384 x 16384 x 8192 texels.
@@ -386,7 +399,8 @@ typedef struct wj_image {
     // The depth of a 3D image, or the array layers of any other.
     uint32_t slices;
     uint32_t levels;
-    uint32_t reserved;
+    // 0 is 1. Otherwise each layer is this many consecutive slices, one for each sample.
+    uint32_t samples;
 } wj_image;
 
 // A level's texel is at `offset + slice * slice_pitch + y * row_pitch + x * texel_bytes`.
@@ -433,7 +447,8 @@ typedef struct wj_sampler {
     uint32_t reduction_mode;
     // `WJ_SAMPLER_UNNORMALIZED`, or 0.
     uint32_t flags;
-    uint32_t reserved;
+    // 0 if anisotropy is off.
+    float max_anisotropy;
 } wj_sampler;
 
 #ifdef __cplusplus
@@ -569,12 +584,25 @@ enum wj_status wj_format_query(uint32_t format, struct wj_format_info *info);
 // Packs the four elements of a `VkClearColorValue`, or a depth in the first, into the format's `texel_bytes`.
 enum wj_status wj_format_encode(uint32_t format, const uint32_t *color, void *texel);
 
+// Does what `wj_format_encode` does for `count` colours, into consecutive texels that do not overlap them.
+enum wj_status wj_format_pack(uint32_t format, const uint32_t *colors, size_t count, void *texels);
+
+// The reverse of `wj_format_pack`. Channels that the format lacks are 0, 0, 0 and 1.
+enum wj_status wj_format_unpack(uint32_t format, const void *texels, size_t count, uint32_t *colors);
+
 enum wj_status wj_image_query(const struct wj_image *image, uint32_t level, struct wj_image_layout *layout);
 
 // The size is cut to just under 4 GiB. The memory must exist up to the next multiple of 4 bytes.
 enum wj_status wj_write_buffer_descriptor(uint64_t address, uint64_t bytes, void *descriptor);
 
 enum wj_status wj_write_texel_buffer_descriptor(uint64_t address, uint64_t bytes, uint32_t format, void *descriptor);
+
+// An entry of gfx1100's vertex descriptor table. A vertex is in bounds if its first `needed_bytes` are.
+enum wj_status wj_write_vertex_buffer_descriptor(uint64_t address,
+                                                 uint64_t bytes,
+                                                 uint32_t stride,
+                                                 uint32_t needed_bytes,
+                                                 void *descriptor);
 
 enum wj_status wj_write_image_descriptor(const struct wj_image *image,
                                          const struct wj_image_view *view,

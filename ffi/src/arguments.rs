@@ -33,6 +33,13 @@ pub unsafe fn items<'a, T>(pointer: *const T, count: usize, name: &str) -> Resul
     }
 }
 
+pub unsafe fn items_mut<'a, T>(pointer: *mut T, count: usize, name: &str) -> Result<&'a mut [T]> {
+    // SAFETY: the header's contract, and `items` has checked the pointer and the count.
+    unsafe {
+        Ok(if items(pointer, count, name)?.is_empty() { &mut [] } else { slice::from_raw_parts_mut(pointer, count) })
+    }
+}
+
 pub unsafe fn c_string<'a>(pointer: *const c_char) -> Option<&'a CStr> {
     // SAFETY: the header's contract.
     (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) })

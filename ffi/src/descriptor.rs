@@ -1,10 +1,11 @@
-//! Formats, image memory and descriptors. Every target reads gfx1100's descriptors, so nothing here takes a target.
+//! Image memory and descriptors. Every target reads gfx1100's descriptors, so nothing here takes a target.
 
-use crate::arguments::{borrow, known_flags, size_tagged, tagged, write, write_tagged};
+use crate::arguments::{known_flags, size_tagged, tagged, write, write_tagged};
 use crate::status::{guard, wj_status};
 use std::ffi::c_void;
 use wavejit_runtime::Result;
-use wavejit_runtime::vulkan::{Image, ImageView, Sampler, TexelFormat, buffer_descriptor, texel_buffer_descriptor};
+use wavejit_runtime::vulkan::{Image, ImageView, Sampler, TexelFormat};
+use wavejit_runtime::vulkan::{buffer_descriptor, texel_buffer_descriptor, vertex_buffer_descriptor};
 
 /// Of a texel buffer too. Every kind of null descriptor is all zeros, which is what an address of 0 gives.
 pub const WJ_BUFFER_DESCRIPTOR_BYTES: usize = 16;
@@ -12,17 +13,6 @@ pub const WJ_IMAGE_DESCRIPTOR_BYTES: usize = 32;
 pub const WJ_SAMPLER_DESCRIPTOR_BYTES: usize = 16;
 /// Of an image's address.
 pub const WJ_IMAGE_ALIGNMENT: usize = 256;
-
-#[repr(C)]
-#[derive(Clone, Copy, Debug)]
-pub struct wj_format_info {
-    pub struct_size: usize,
-    pub texel_bytes: u32,
-    /// The `VkFormatFeatureFlags` that concern shaders; transfers are up to the driver.
-    pub image_features: u32,
-    pub buffer_features: u32,
-    pub reserved: u32,
-}
 
 /// A linear image of at most 16384 x 16384 x 8192 texels.
 #[repr(C)]
@@ -36,7 +26,8 @@ pub struct wj_image {
     /// The depth of a 3D image, or the array layers of any other.
     pub slices: u32,
     pub levels: u32,
-    pub reserved: u32,
+    /// 0 is 1. Otherwise each layer is this many consecutive slices, one for each sample.
+    pub samples: u32,
 }
 
 /// A level's texel is at `offset + slice * slice_pitch + y * row_pitch + x * texel_bytes`.
@@ -94,41 +85,16 @@ pub struct wj_sampler {
     pub reduction_mode: u32,
     /// `WJ_SAMPLER_UNNORMALIZED`, or 0.
     pub flags: u32,
-    pub reserved: u32,
+    /// 0 if anisotropy is off.
+    pub max_anisotropy: f32,
 }
-size_tagged!(wj_format_info, wj_image, wj_image_layout, wj_image_view, wj_sampler);
-
-/// Describes a `VkFormat`, or gives `WJ_UNSUPPORTED`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wj_format_query(format: u32, info: *mut wj_format_info) -> wj_status {
-    guard(|| {
-        let format = TexelFormat::new(format)?;
-        let found = wj_format_info {
-            texel_bytes: format.bytes(),
-            image_features: format.image_features(),
-            buffer_features: format.buffer_features(),
-            ..Default::default()
-        };
-        // SAFETY: the header's contract.
-        unsafe { write_tagged(info, found, "info") }
-    })
-}
-
-/// Packs the four elements of a `VkClearColorValue`, or a depth in the first, into the format's `texel_bytes`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wj_format_encode(format: u32, color: *const u32, texel: *mut c_void) -> wj_status {
-    guard(|| {
-        let format = TexelFormat::new(format)?;
-        // SAFETY: the header's contract.
-        unsafe { write(texel, &format.encode(*borrow(color.cast(), "color")?)[..format.bytes() as usize], "texel") }
-    })
-}
+size_tagged!(wj_image, wj_image_layout, wj_image_view, wj_sampler);
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_image_query(image: *const wj_image, level: u32, layout: *mut wj_image_layout) -> wj_status {
     guard(|| {
         // SAFETY: the header's contract.
-        let image = unsafe { read_image(image) }?;
+        let (image, _) = unsafe { read_image(image) }?;
         let level = image.layout(level)?;
         let found = wj_image_layout {
             struct_size: 0,
@@ -163,6 +129,21 @@ pub unsafe extern "C" fn wj_write_texel_buffer_descriptor(
     })
 }
 
+/// An entry of gfx1100's vertex descriptor table. A vertex is in bounds if its first `needed_bytes` are.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_write_vertex_buffer_descriptor(
+    address: u64,
+    bytes: u64,
+    stride: u32,
+    needed_bytes: u32,
+    descriptor: *mut c_void,
+) -> wj_status {
+    // SAFETY: the header's contract.
+    guard(|| unsafe {
+        write(descriptor, &vertex_buffer_descriptor(address, bytes, stride, needed_bytes)?, "descriptor")
+    })
+}
+
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_write_image_descriptor(
     image: *const wj_image,
@@ -171,7 +152,7 @@ pub unsafe extern "C" fn wj_write_image_descriptor(
 ) -> wj_status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (image, given) = unsafe { (read_image(image)?, tagged(view, "view")?) };
+        let ((image, samples), given) = unsafe { (read_image(image)?, tagged(view, "view")?) };
         known_flags(given.flags, WJ_VIEW_STORAGE, "view")?;
         known_flags(given.reserved, 0, "reserved")?;
         let view = ImageView {
@@ -184,8 +165,12 @@ pub unsafe extern "C" fn wj_write_image_descriptor(
             layers: given.layers,
             storage: given.flags & WJ_VIEW_STORAGE != 0,
         };
+        let words = match samples {
+            1 => image.descriptor(given.address, &view)?,
+            _ => image.multisampled_descriptor(given.address, &view, samples)?,
+        };
         // SAFETY: the header's contract.
-        unsafe { write(descriptor, &image.descriptor(given.address, &view)?, "descriptor") }
+        unsafe { write(descriptor, &words, "descriptor") }
     })
 }
 
@@ -195,7 +180,6 @@ pub unsafe extern "C" fn wj_write_sampler_descriptor(sampler: *const wj_sampler,
         // SAFETY: the header's contract.
         let given = unsafe { tagged(sampler, "sampler") }?;
         known_flags(given.flags, WJ_SAMPLER_UNNORMALIZED, "sampler")?;
-        known_flags(given.reserved, 0, "reserved")?;
         let sampler = Sampler {
             mag_filter: given.mag_filter,
             min_filter: given.min_filter,
@@ -210,13 +194,14 @@ pub unsafe extern "C" fn wj_write_sampler_descriptor(sampler: *const wj_sampler,
             unnormalized: given.flags & WJ_SAMPLER_UNNORMALIZED != 0,
         };
         // SAFETY: the header's contract.
-        unsafe { write(descriptor, &sampler.descriptor()?, "descriptor") }
+        unsafe { write(descriptor, &sampler.anisotropic_descriptor(given.max_anisotropy)?, "descriptor") }
     })
 }
 
-unsafe fn read_image(image: *const wj_image) -> Result<Image> {
+/// With its sample count.
+unsafe fn read_image(image: *const wj_image) -> Result<(Image, u32)> {
     // SAFETY: the header's contract.
-    let wj_image { format, width, height, slices, levels, reserved, .. } = unsafe { tagged(image, "image") }?;
-    known_flags(reserved, 0, "reserved")?;
-    Ok(Image { format: TexelFormat::new(format)?, width, height, slices, levels })
+    let wj_image { format, width, height, slices, levels, samples, .. } = unsafe { tagged(image, "image") }?;
+    let (format, samples) = (TexelFormat::new(format)?, samples.max(1));
+    Ok((Image { format, width, height, slices: slices.saturating_mul(samples), levels }, samples))
 }

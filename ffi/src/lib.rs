@@ -24,12 +24,15 @@ mod binary;
 
 mod dispatch;
 
+mod format;
+
 mod descriptor;
 
 pub use binary::*;
 pub use compile::*;
 pub use descriptor::*;
 pub use dispatch::*;
+pub use format::*;
 pub use job::*;
 pub use layout::*;
 pub use library::*;

@@ -5,12 +5,13 @@ use crate::lock;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::thread::{self, JoinHandle};
+use std::thread;
 use std::time::{Duration, Instant};
 use std::{hint, io};
 
 /// Starts a thread of this name. The embedder decides what signals it takes; its floating-point mode must be the default.
-pub type Spawn = fn(name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<JoinHandle<()>>;
+/// Dropping the result waits for the thread to end.
+pub type Spawn = fn(name: &str, body: Box<dyn FnOnce() + Send>) -> io::Result<Box<dyn Send>>;
 
 /// It takes the thread's number; the caller's is 0.
 type Work<'a> = &'a (dyn Fn(usize) + Sync);
@@ -23,7 +24,7 @@ pub struct Threads {
     shared: Arc<Shared>,
     wanted: usize,
     spawn: Spawn,
-    helpers: Vec<JoinHandle<()>>,
+    helpers: Vec<Box<dyn Send>>,
 }
 
 #[derive(Default)]
@@ -76,7 +77,7 @@ impl Threads {
 impl Drop for Threads {
     fn drop(&mut self) {
         self.shared.change(|offer| offer.stopping = true);
-        self.helpers.drain(..).for_each(|helper| drop(helper.join()));
+        self.helpers.clear();
     }
 }
 

@@ -104,7 +104,7 @@ pub fn at_pixel([x, y]: [f32; 2], depth: f32) -> Vertex {
 }
 
 pub fn run(recorder: &Recorder, vertices: Vertices, instances: u32, threads: usize) {
-    let mut rasterizer = Rasterizer::new(threads, |_, body| std::thread::Builder::new().spawn(body));
+    let mut rasterizer = Rasterizer::new(threads, |_, body| Ok(Box::new(std::thread::spawn(body))));
     let draw = Draw { shaders: recorder, vertices, instances, state: recorder.state.clone() };
     let Ok(()) = rasterizer.render(&Target { area: WHOLE, layers: 4 }, &[draw]);
 }

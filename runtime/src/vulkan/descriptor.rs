@@ -42,6 +42,24 @@ pub fn texel_buffer_descriptor(address: u64, bytes: u64, format: TexelFormat) ->
     ])
 }
 
+/// Its records are the vertices whose first `needed_bytes` are in the buffer.
+pub fn vertex_buffer_descriptor(address: u64, bytes: u64, stride: u32, needed_bytes: u32) -> Result<[u32; 4]> {
+    /// As `RAW_BUFFER`, with bounds checked in records.
+    const INDEXED_BUFFER: u32 = 0x1001_6fac;
+    const MAX_STRIDE: u32 = (1 << 14) - 1;
+    if stride > MAX_STRIDE {
+        return Err(Error::invalid(format!("a stride of {stride} bytes is past the limit of {MAX_STRIDE}")));
+    }
+    let address = descriptor_address(address)?;
+    let Some(spare) = bytes.checked_sub(needed_bytes.into()).filter(|_| address != 0) else {
+        // Unlike a null descriptor, this has a format, so that a fetch gives zeros and not nothing.
+        return Ok([0, 0, 0, INDEXED_BUFFER]);
+    };
+    let (records, kind) =
+        spare.checked_div(stride.into()).map_or((bytes, RAW_BUFFER), |last| (last + 1, INDEXED_BUFFER));
+    Ok([address as u32, (address >> 32) as u32 | stride << 16, u32::try_from(records).unwrap_or(u32::MAX), kind])
+}
+
 pub(super) fn pack_selects([red, green, blue, alpha]: [u32; 4]) -> u32 {
     red | green << 3 | blue << 6 | alpha << 9
 }
@@ -65,6 +83,15 @@ pub struct Sampler {
 }
 
 impl Sampler {
+    /// `max_anisotropy` is rounded down to a power of two, up to 16. Below 2, filtering is isotropic.
+    pub fn anisotropic_descriptor(&self, max_anisotropy: f32) -> Result<[u32; 4]> {
+        /// The upper bit of both filter fields.
+        const ANISOTROPIC: u32 = 2 << 20 | 2 << 22;
+        let [modes, lods, filters, border] = self.descriptor()?;
+        let ratio = with_default_floats(|| max_anisotropy as u32).clamp(1, 16).ilog2();
+        Ok([modes | ratio << 9, lods, if ratio > 0 { filters | ANISOTROPIC } else { filters }, border])
+    }
+
     pub fn descriptor(&self) -> Result<[u32; 4]> {
         let translate = |what: &str, value: u32, table: &[u32]| {
             let unknown = || Error::unsupported(format!("{what} {value} is not supported"));

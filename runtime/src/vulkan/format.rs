@@ -1,8 +1,6 @@
 //! `VkFormat`s as hardware formats with channel selects.
 
-use crate::guest::with_default_floats;
 use crate::{Error, Result};
-use half::f16;
 use wavejit_compiler::format::{Format, Numeric};
 
 // The values of a descriptor's channel selects.
@@ -14,6 +12,7 @@ pub(super) const Z: u32 = 6;
 pub(super) const W: u32 = 7;
 
 const D16_UNORM: u32 = 124;
+const X8_D24_UNORM: u32 = 125;
 const D32_SFLOAT: u32 = 126;
 
 /// A supported `VkFormat`.
@@ -28,7 +27,7 @@ pub struct TexelFormat {
 impl TexelFormat {
     pub fn new(vk_format: u32) -> Result<Self> {
         let format = describe(vk_format).and_then(|(bits, numeric, selects)| {
-            let depth = matches!(vk_format, D16_UNORM | D32_SFLOAT);
+            let depth = matches!(vk_format, D16_UNORM | X8_D24_UNORM | D32_SFLOAT);
             Some(Self { hardware: Format::find(bits, numeric)?, selects, depth })
         });
         format.ok_or_else(|| Error::unsupported(format!("VkFormat {vk_format} is not supported")))
@@ -38,14 +37,24 @@ impl TexelFormat {
         self.hardware.bytes()
     }
 
+    pub fn numeric(self) -> Numeric {
+        self.hardware.numeric
+    }
+
+    pub(super) fn is_integer(self) -> bool {
+        matches!(self.hardware.numeric, Numeric::Uint | Numeric::Sint)
+    }
+
     /// The `VkFormatFeatureFlags` that shaders can use on images of this format.
     pub fn image_features(self) -> u32 {
         const SAMPLED: u32 = 0x1;
         const STORAGE: u32 = 0x2;
         const ATOMIC: u32 = 0x4;
         const FILTER_LINEAR: u32 = 0x1000;
-        let integer = matches!(self.hardware.numeric, Numeric::Uint | Numeric::Sint);
-        SAMPLED | when(self.is_writable(), STORAGE) | when(self.has_atomics(), ATOMIC) | when(!integer, FILTER_LINEAR)
+        SAMPLED
+            | when(self.is_writable(), STORAGE)
+            | when(self.has_atomics(), ATOMIC)
+            | when(!self.is_integer(), FILTER_LINEAR)
     }
 
     /// The `VkFormatFeatureFlags` that shaders can use on texel buffers of this format.
@@ -64,26 +73,6 @@ impl TexelFormat {
 
     fn has_atomics(self) -> bool {
         self.hardware.bits == [32, 0, 0, 0] && self.hardware.numeric != Numeric::Float
-    }
-
-    /// Packs a `VkClearColorValue`, or a depth in its first element. The texel is the first `bytes()` of the result.
-    pub fn encode(self, color: [u32; 4]) -> [u8; 16] {
-        with_default_floats(|| self.pack(color))
-    }
-
-    fn pack(self, color: [u32; 4]) -> [u8; 16] {
-        let Format { bits, numeric, .. } = self.hardware;
-        if numeric == Numeric::SharedExponent {
-            return u128::from(shared_exponent(color.map(f32::from_bits))).to_le_bytes();
-        }
-        let (mut texel, mut shift) = (0u128, 0);
-        for (channel, bits) in (X..=W).zip(bits.map(u32::from)).take_while(|&(_, bits)| bits > 0) {
-            let component = self.selects.iter().position(|&select| select == channel).expect("each channel is used");
-            let numeric = if numeric == Numeric::Srgb && component == 3 { Numeric::Unorm } else { numeric };
-            texel |= u128::from(encode_channel(color[component], bits, numeric) & u32::MAX >> (32 - bits)) << shift;
-            shift += bits;
-        }
-        texel.to_le_bytes()
     }
 }
 
@@ -128,40 +117,10 @@ fn describe(vk_format: u32) -> Option<([u8; 4], Numeric, [u32; 4])> {
         (122, FLOAT, [11, 11, 10, 0], RGB),                // B10G11R11
         (123, &[Some(SharedExponent)], [9, 9, 9, 5], RGB), // E5B9G9R9
         (D16_UNORM, UNORM, [16, 0, 0, 0], R),
+        (X8_D24_UNORM, UNORM, [24, 8, 0, 0], R),
         (D32_SFLOAT, FLOAT, [32, 0, 0, 0], R),
     ];
     FAMILIES.iter().find_map(|&(first, kinds, bits, selects)| {
         Some((bits, (*kinds.get(vk_format.checked_sub(first)? as usize)?)?, selects))
     })
-}
-
-fn encode_channel(raw: u32, bits: u32, numeric: Numeric) -> u32 {
-    let (value, unsigned_max) = (f32::from_bits(raw), u32::MAX >> (32 - bits));
-    let signed_max = (unsigned_max >> 1) as i32;
-    let unorm = |value: f32| (value.clamp(0.0, 1.0) * unsigned_max as f32).round_ties_even() as u32;
-    match (numeric, bits) {
-        (Numeric::Unorm, _) => unorm(value),
-        (Numeric::Srgb, _) if value <= 0.003_130_8 => unorm(value * 12.92),
-        (Numeric::Srgb, _) => unorm(1.055 * value.powf(1.0 / 2.4) - 0.055),
-        (Numeric::Snorm, _) => (value.clamp(-1.0, 1.0) * signed_max as f32).round_ties_even() as i32 as u32,
-        (Numeric::Uint, _) => raw.min(unsigned_max),
-        (Numeric::Sint, _) => (raw as i32).clamp(-signed_max - 1, signed_max) as u32,
-        (_, 32) => raw,
-        (_, 16) => f16::from_f32(value).to_bits().into(),
-        // The small floats are the top of an f16 without its sign. Finite values stay finite.
-        _ if value < 0.0 => 0,
-        _ => {
-            let value = if value.is_finite() { value.min(f16::MAX.to_f32()) } else { value };
-            u32::from(f16::from_f32(value).to_bits() & 0x7fff) >> (15 - bits)
-        }
-    }
-}
-
-/// The conversion in Vulkan's "RGB to Shared Exponent Conversion".
-fn shared_exponent(color: [f32; 4]) -> u32 {
-    const MAX: f32 = 65408.0;
-    let [red, green, blue, _] = color.map(|value| if value > 0.0 { value.min(MAX) } else { 0.0 });
-    let mantissa = |value: f32, exponent: u32| (f64::from(value) * 2f64.powi(24 - exponent as i32) + 0.5) as u32;
-    let exponent = (0..31).find(|&exponent| mantissa(red.max(green).max(blue), exponent) < 512).unwrap_or(31);
-    mantissa(red, exponent) | mantissa(green, exponent) << 9 | mantissa(blue, exponent) << 18 | exponent << 27
 }

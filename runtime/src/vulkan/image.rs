@@ -108,6 +108,27 @@ impl Image {
         ])
     }
 
+    /// For a 2D image of one level, each of whose layers is `samples` consecutive slices. The view counts layers.
+    pub fn multisampled_descriptor(&self, address: u64, view: &ImageView, samples: u32) -> Result<[u32; 8]> {
+        /// The types of multisampled views follow those of the others.
+        const FROM_PLANE: u32 = 5 << 28;
+        const FROM_PLANE_ARRAY: u32 = 2 << 28;
+        let step = match (view.view_type, self.levels, samples) {
+            (1, 1, 2 | 4 | 8) => FROM_PLANE,
+            (5, 1, 2 | 4 | 8) => FROM_PLANE_ARRAY,
+            _ => return Err(Error::invalid("a multisampled view is 2D, with one level of 2, 4 or 8 samples")),
+        };
+        let [base_layer, layers] = [view.base_layer, view.layers].map(|layers| layers.saturating_mul(samples));
+        let mut words = self.descriptor(address, &ImageView { base_layer, layers, ..*view })?;
+        if address != 0 {
+            // The fields for the last level hold the sample count.
+            words[1] |= samples.ilog2() << 16;
+            words[3] += step | samples.ilog2() << 16;
+            words[4] /= samples;
+        }
+        Ok(words)
+    }
+
     /// The descriptor's type, and the slices that it covers.
     fn shape(&self, view: &ImageView) -> Result<(u32, u32)> {
         const LINE: u32 = 8;

@@ -9,8 +9,11 @@ mod image;
 mod pipeline;
 #[cfg(test)]
 mod tests;
+mod texel;
 
-pub use descriptor::{Sampler, buffer_descriptor, texel_buffer_descriptor};
+pub use descriptor::{Sampler, buffer_descriptor, texel_buffer_descriptor, vertex_buffer_descriptor};
 pub use format::TexelFormat;
 pub use image::{Image, ImageView, LevelLayout};
 pub use pipeline::{DerivedLayout, RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
+pub use texel::Color;
+pub use wavejit_compiler::format::Numeric;

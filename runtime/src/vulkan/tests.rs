@@ -108,3 +108,53 @@ fn descriptors_have_the_hardware_fields() {
     assert_eq!(Sampler { border_color: 4, ..sampler }.descriptor(), Ok(words));
     assert_eq!(Sampler { mag_filter: 0, ..sampler }.descriptor().unwrap()[0], words[0] | 1 << 27, "TRUNC_COORD");
 }
+
+#[test]
+fn every_format_unpacks_to_colours_that_pack_to_the_same_colours() {
+    for format in (0..130).filter_map(|number| TexelFormat::new(number).ok()) {
+        let mut texels: Vec<u8> = (0..4096_u32).map(|n| (n.wrapping_mul(0x9e37_79b9) >> 24) as u8).collect();
+        let [mut first, mut second] = [[[0; 4]; 256]; 2];
+        format.unpack(&texels, &mut first);
+        format.pack(&first, &mut texels);
+        format.unpack(&texels, &mut second);
+        assert_eq!(first, second, "{format:?}");
+    }
+}
+
+#[test]
+fn texels_unpack_to_their_colours() {
+    let unpack = |vk_format, texel: &[u8]| {
+        let mut color = [[0; 4]];
+        format(vk_format).unpack(texel, &mut color);
+        color[0].map(f32::from_bits)
+    };
+    assert_eq!(unpack(44, &[255, 0, 51, 0]), [0.2, 0.0, 1.0, 0.0]);
+    assert_eq!(unpack(4, &0xf800_u16.to_le_bytes()), [1.0, 0.0, 0.0, 1.0]);
+    assert_eq!(unpack(10, &[0x80]), [-1.0, 0.0, 0.0, 1.0]);
+    assert_eq!(unpack(125, &[0xff, 0xff, 0xff, 0x12]), [1.0, 0.0, 0.0, 1.0]);
+    assert!((unpack(43, &[188, 0, 0, 0])[0] - 0.502_886).abs() < 1e-6);
+}
+
+#[test]
+fn a_vertex_buffer_counts_the_vertices_that_fit() {
+    let records = |bytes, stride, needed| vertex_buffer_descriptor(0x1000, bytes, stride, needed).unwrap()[2];
+    assert_eq!([records(40, 16, 8), records(39, 16, 8), records(7, 16, 8), records(40, 0, 8)], [3, 2, 0, 40]);
+}
+
+#[test]
+fn a_multisampled_view_counts_layers_and_samples() {
+    let image = Image { format: format(RGBA8), width: 4, height: 1, slices: 12, levels: 1 };
+    let (base_level, levels, swizzle, storage) = (0, 1, [0; 4], false);
+    let view = ImageView {
+        view_type: 5,
+        format: image.format,
+        swizzle,
+        base_level,
+        levels,
+        base_layer: 1,
+        layers: 2,
+        storage,
+    };
+    let words = image.multisampled_descriptor(0x1000, &view, 4).unwrap();
+    assert_eq!([words[0], words[3] >> 28, words[3] >> 16 & 15, words[4]], [0x14, 15, 2, 1]);
+}
