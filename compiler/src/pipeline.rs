@@ -2,54 +2,21 @@
 
 use crate::analysis::nest::Nest;
 use crate::analysis::uniformity::Uniformity;
-use crate::ir::{Body, Builder, Successor, graph, verify};
-use crate::passes::annotate::Annotate;
-use crate::passes::flatten::Flatten;
-use crate::passes::hoist::Hoist;
+use crate::backend::Backends;
+use crate::ir::{Body, Builder, Successor, verify};
+use crate::machine::{Backend, Machine};
+use crate::passes::Context;
 use crate::passes::lower::Lower;
-use crate::passes::merge_memory::MergeMemory;
-use crate::passes::phi_cycles::PhiCycles;
-use crate::passes::promote::Promote;
-use crate::passes::unroll::Unroll;
-use crate::passes::{Pass, loop_select, merge_exits, unswitch};
+use crate::passes::mask::{annotate::Annotate, merge_exits, waterfall};
+use crate::passes::optimize::{flatten::Flatten, hoist::Hoist, loop_select, merge_memory::MergeMemory};
+use crate::passes::optimize::{phi_cycles::PhiCycles, promote::Promote, unroll::Unroll, unswitch};
 use crate::spirv::Frontend;
 use crate::support::List;
 use crate::support::{OutOfMemory, catch_out_of_memory};
-use crate::target::{Tuning, rdna3, x86};
-use crate::{Binary, Error, ErrorKind, GraphicsRequest, Options, Request, Result, Switch};
+use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, OptionalPass, Options, Request, Result};
 
 /// Buffers are freed after a shader of about this many instructions, which needs some 30 MiB of them.
 const MAX_KEPT_SIZE: usize = 160 << 10;
-
-/// What a pass left behind, rendered only when asked.
-pub trait Dump {
-    fn text(&self) -> String;
-
-    /// A Graphviz picture of the control flow, where the pass left IR.
-    fn graph(&self) -> Option<String> {
-        None
-    }
-}
-
-impl Dump for Body {
-    fn text(&self) -> String {
-        self.to_string()
-    }
-
-    fn graph(&self) -> Option<String> {
-        Some(graph::graph(self))
-    }
-}
-
-/// Hears of each pass as it ends, to time or dump it. The last IR follows `annotate`, and the
-/// assembly listing follows `encode`.
-pub trait Observer {
-    fn pass_finished(&mut self, name: &'static str, result: &dyn Dump);
-}
-
-impl Observer for () {
-    fn pass_finished(&mut self, _: &'static str, _: &dyn Dump) {}
-}
 
 /// One worker's compiler. It keeps its buffers between shaders.
 #[derive(Default)]
@@ -57,8 +24,7 @@ pub struct Compiler {
     frontend: Frontend,
     shader: Shader,
     passes: Passes,
-    rdna3: rdna3::Backend,
-    x86: x86::Backend,
+    backends: Backends,
 }
 
 /// The shader between passes.
@@ -72,8 +38,8 @@ struct Shader {
 }
 
 impl Shader {
-    fn pass(&mut self) -> Pass<'_> {
-        Pass { old: &self.body, out: &mut self.builder, nest: &mut self.nest, map: &mut self.map }
+    fn context(&mut self) -> Context<'_> {
+        Context { old: &self.body, out: &mut self.builder, nest: &mut self.nest, map: &mut self.map }
     }
 }
 
@@ -100,15 +66,15 @@ impl Compiler {
         "unroll",
         "lower",
         "merge_memory",
-        "hoist",
         "loop_select",
+        "hoist",
         "uniformity",
         "unswitch",
         "waterfall",
         "merge_exits",
         "annotate",
-        "select",
         "schedule",
+        "select",
         "regalloc",
         "encode",
     ];
@@ -138,61 +104,54 @@ impl Compiler {
 
     fn compute(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let options = &request.options;
-        let Self { frontend, shader, passes, rdna3, x86 } = self;
+        let Self { frontend, shader, passes, backends } = self;
+        let backend = backends.of(options.target);
         shader.builder.start_shader(options.wave_size()?);
         frontend
             .translate(request, &mut shader.builder, &mut |stage| observer.pass_finished(stage, &Body::default()))?;
         let mut run = Run { shader, options, observer };
         run.finish("structurize", true)?;
-        passes.optimize(&mut run)?;
-        passes.mask(&mut run)?;
-        let (body, info) = (&run.shader.body, &run.shader.builder.info);
-        if options.target.is_gpu() {
-            rdna3.compile(body, info, request, run.observer)
-        } else {
-            x86.compile(body, info, options, run.observer)
-        }
+        passes.optimize(&mut run, backend)?;
+        passes.mask(&mut run, backend.machine())?;
+        backend.emit(&run.shader.body, &run.shader.builder.info, request, run.observer)
     }
 }
 
 impl Passes {
-    fn optimize(&mut self, run: &mut Run) -> Result<()> {
-        let tuning = Tuning::of(run.options.target);
-        run.pass("promote", |pass| self.promote.run(pass, None))?;
+    fn optimize(&mut self, run: &mut Run, backend: &mut dyn Backend) -> Result<()> {
+        let machine = backend.machine();
+        run.pass("promote", |cx| self.promote.run(cx, None))?;
         run.phi_cycles(&mut self.phi_cycles)?;
-        run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
-        let unrolled = run.optional(Switch::Unroll, |pass| self.unroll.run(pass))?;
+        run.optional(OptionalPass::Flatten, |cx| self.flatten.run(cx))?;
+        let unrolled = run.optional(OptionalPass::Unroll, |cx| self.unroll.run(cx))?;
         let has_arrays = !run.shader.builder.info.locals.is_empty();
         if has_arrays {
-            run.pass("promote", |pass| self.promote.run(pass, Some(tuning.indexed_array_bytes)))?;
+            run.pass("promote", |cx| self.promote.run(cx, Some(machine.indexed_array_bytes)))?;
         }
         if has_arrays || unrolled {
             run.phi_cycles(&mut self.phi_cycles)?;
-            run.optional(Switch::Flatten, |pass| self.flatten.run(pass))?;
+            run.optional(OptionalPass::Flatten, |cx| self.flatten.run(cx))?;
         }
-        let options = run.options;
-        self.lower.run(run.shader.pass(), tuning.lower, |out, inst| {
-            if options.target.is_gpu() { rdna3::lower(out, inst) } else { x86::lower(out, inst) }
-        })?;
+        self.lower.run(run.shader.context(), backend)?;
         run.finish("lower", true)?;
-        run.optional(Switch::MergeMemory, |pass| self.merge_memory.run(pass, tuning.merge))?;
-        run.optional(Switch::LoopSelect, loop_select::run)?;
+        run.optional(OptionalPass::MergeMemory, |cx| self.merge_memory.run(cx, machine))?;
+        run.optional(OptionalPass::LoopSelect, loop_select::run)?;
         run.phi_cycles(&mut self.phi_cycles)?;
-        run.optional(Switch::Hoist, |pass| self.hoist.run(pass, tuning.hoisted_values, options.target.is_gpu()))?;
+        run.optional(OptionalPass::Hoist, |cx| self.hoist.run(cx, machine))?;
         Ok(())
     }
 
     /// Tells uniform control flow from divergent, and gives the latter its masks.
-    fn mask(&mut self, run: &mut Run) -> Result<()> {
+    fn mask(&mut self, run: &mut Run, machine: &Machine) -> Result<()> {
         run.uniformity();
         for _ in 0..unswitch::MAX_ROUNDS {
-            if !run.optional(Switch::Unswitch, unswitch::run)? {
+            if !run.optional(OptionalPass::Unswitch, unswitch::run)? {
                 break;
             }
             run.phi_cycles(&mut self.phi_cycles)?;
             run.uniformity();
         }
-        if run.options.target.is_gpu() && run.pass("waterfall", rdna3::waterfall::run)? {
+        if machine.scalar_descriptors && run.pass("waterfall", waterfall::run)? {
             run.uniformity();
         }
         // A second round finds nothing, unless the first has made a uniform branch divergent.
@@ -200,7 +159,7 @@ impl Passes {
             run.phi_cycles(&mut self.phi_cycles)?;
             run.uniformity();
         }
-        run.pass("annotate", |pass| self.annotate.run(pass))?;
+        run.pass("annotate", |cx| self.annotate.run(cx))?;
         if run.options.verify {
             verify::masks(&run.shader.body)?;
         }
@@ -217,13 +176,13 @@ struct Run<'a> {
 
 impl Run<'_> {
     /// Returns whether the pass changed anything.
-    fn pass(&mut self, name: &'static str, pass: impl FnOnce(Pass) -> bool) -> Result<bool> {
-        let built = pass(self.shader.pass());
+    fn pass(&mut self, name: &'static str, pass: impl FnOnce(Context) -> bool) -> Result<bool> {
+        let built = pass(self.shader.context());
         self.finish(name, built)
     }
 
-    fn optional(&mut self, switch: Switch, pass: impl FnOnce(Pass) -> bool) -> Result<bool> {
-        if self.options.disabled.contains(switch) { Ok(false) } else { self.pass(switch.name(), pass) }
+    fn optional(&mut self, which: OptionalPass, pass: impl FnOnce(Context) -> bool) -> Result<bool> {
+        if self.options.disabled.contains(which) { Ok(false) } else { self.pass(which.name(), pass) }
     }
 
     fn finish(&mut self, name: &'static str, built: bool) -> Result<bool> {
@@ -239,17 +198,17 @@ impl Run<'_> {
     }
 
     fn phi_cycles(&mut self, pass: &mut PhiCycles) -> Result<()> {
-        if !self.options.disabled.contains(Switch::PhiCycles) {
+        if !self.options.disabled.contains(OptionalPass::PhiCycles) {
             let Shader { body, builder, nest, map, .. } = self.shader;
             let built = pass.run(body, builder, nest, map);
-            self.finish(Switch::PhiCycles.name(), built)?;
+            self.finish(OptionalPass::PhiCycles.name(), built)?;
         }
         Ok(())
     }
 
     fn uniformity(&mut self) {
         let Shader { body, builder, nest, uniformity, .. } = self.shader;
-        uniformity.run(body, nest, builder.info.wave_size, self.options.disabled.contains(Switch::SkipUniform));
+        uniformity.run(body, nest, builder.info.wave_size, self.options.disabled.contains(OptionalPass::SkipUniform));
         self.observer.pass_finished("uniformity", body);
     }
 }

@@ -4,7 +4,7 @@
 //! `cargo run -p wavejit-tests --example cycles -- [gfx1100] [gfx1100-wave64]`
 
 use std::error::Error;
-use wavejit_compiler::{Options, PassSet, Switch, Target};
+use wavejit_compiler::{OptionalPass, Options, PassSet, Target};
 use wavejit_sim::Report;
 use wavejit_tests::harness::{self, Failure, Job, bytes};
 use wavejit_tests::tools;
@@ -48,7 +48,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         row(target.name(), jobs.iter().map(|(name, _)| name.to_string()));
         row("", jobs.iter().map(|_| "instrs   cycles".into()));
         row("all on", all_on.iter().map(|report| format!("{} {:8}", report.instructions, report.cycles)));
-        for switch in Switch::ALL {
+        for switch in OptionalPass::ALL {
             let ratios = with(PassSet::default().with(switch))?.into_iter().zip(&all_on).map(|(off, on)| {
                 let ratio = |off: u64, on: u64| off as f64 / on as f64;
                 format!("{:.2}x {:7.2}x", ratio(off.instructions, on.instructions), ratio(off.cycles, on.cycles))

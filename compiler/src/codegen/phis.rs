@@ -1,6 +1,6 @@
 //! The copies that give parameters and results their values.
 
-use crate::machine::{Function, Operand};
+use crate::codegen::code::{Function, Operand};
 use smallvec::SmallVec;
 
 /// Pairs of a register and what goes there.

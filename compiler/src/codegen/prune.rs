@@ -1,7 +1,7 @@
 //! Drops the instructions whose results nothing reads, and puts deferred ones in their places.
 //! One backward walk is enough, because what a loop carries round counts as read.
 
-use crate::machine::{Function, Inst, Operand};
+use crate::codegen::code::{Function, Inst, Operand};
 use crate::support::List;
 
 pub struct Pruner<T> {

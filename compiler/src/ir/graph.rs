@@ -1,6 +1,7 @@
 //! A Graphviz picture of the control flow, with each branch marked uniform or divergent.
 
 use super::{Body, Op, Value};
+use crate::Dump;
 use std::fmt::Write;
 
 /// Each node is a run of instructions, named after its first.
@@ -36,4 +37,14 @@ pub fn graph(body: &Body) -> String {
         label.clear();
     }
     text + "}\n"
+}
+
+impl Dump for Body {
+    fn text(&self) -> String {
+        self.to_string()
+    }
+
+    fn graph(&self) -> Option<String> {
+        Some(graph(self))
+    }
 }

@@ -27,9 +27,9 @@ mod qualifiers;
 mod regions;
 mod rewriter;
 mod shorthand;
+mod spelling;
 pub mod text;
 pub mod verify;
-mod words;
 
 pub use builder::Builder;
 pub use op::Op;

@@ -1,9 +1,9 @@
 //! The operations. `eval` defines what the arithmetic ones compute.
 
 use super::qualifiers::*;
-use super::words::{Suffix, words};
+use super::spelling::{Suffix, spelled};
 
-words! {
+spelled! {
     @inline_eq
     /// Integer operations take `B32` or `B64` unless they say otherwise. Division by zero and
     /// shifts by the width or more give some value and never trap.

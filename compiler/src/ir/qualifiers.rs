@@ -1,7 +1,7 @@
 //! What qualifies an operation: its width, sign, relation, memory space and the like.
 
 use super::Op;
-use super::words::{Suffix, words};
+use super::spelling::{Suffix, spelled};
 
 /// The bits of `ImageSample`'s `imm`.
 pub mod sample {
@@ -14,7 +14,7 @@ pub mod sample {
     pub const COMPONENT_SHIFT: u32 = 4;
 }
 
-words! {
+spelled! {
     Input {
         LocalId(axis: u8) = "local_id",
         LocalIndex = "local_index",
@@ -31,7 +31,7 @@ words! {
     }
 }
 
-words! {
+spelled! {
     Space {
         /// The base is the address of a buffer descriptor.
         Buffer = "buffer",
@@ -73,7 +73,7 @@ impl Suffix for Access {
     }
 }
 
-words! {
+spelled! {
     Atomic {
         Add = "add",
         SMin = "smin",
@@ -93,14 +93,14 @@ words! {
     }
 }
 
-words! { Scope { Wave = "wave", Workgroup = "workgroup", Device = "device", } }
-words! { Order { Acquire = "acquire", Release = "release", Both = "both", } }
-words! { Fenced { Shared = "shared", All = "all", } }
-words! { Sign { Unsigned = "u", Signed = "s", } }
-words! { Float { F16 = "f16", F32 = "f32", F64 = "f64", } }
-words! { Extent { Reduce = "reduce", Inclusive = "inclusive", Exclusive = "exclusive", } }
+spelled! { Scope { Wave = "wave", Workgroup = "workgroup", Device = "device", } }
+spelled! { Order { Acquire = "acquire", Release = "release", Both = "both", } }
+spelled! { Fenced { Shared = "shared", All = "all", } }
+spelled! { Sign { Unsigned = "u", Signed = "s", } }
+spelled! { Float { F16 = "f16", F32 = "f32", F64 = "f64", } }
+spelled! { Extent { Reduce = "reduce", Inclusive = "inclusive", Exclusive = "exclusive", } }
 
-words! {
+spelled! {
     Dim {
         Buffer = "buffer",
         D1 = "1d",
@@ -112,7 +112,7 @@ words! {
     }
 }
 
-words! {
+spelled! {
     /// The float forms are `F32`.
     Combine {
         IAdd = "iadd",

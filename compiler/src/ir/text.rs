@@ -16,7 +16,7 @@
 //! `%0` is the root block. `L` marks a `B64` constant and `+` an `imm`. Input may name values
 //! freely, leave out types that follow from the operands, and hold comments after `;`.
 
-use super::words::Suffix;
+use super::spelling::Suffix;
 use super::{Body, Builder, Flags, Inst, Op, Ty, Value, Values};
 use std::collections::HashMap;
 use std::fmt::{self, Write};

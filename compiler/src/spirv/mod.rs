@@ -1,52 +1,29 @@
 //! The front end: SPIR-V in, IR out.
 //!
 //! `declarations` scans the module once, specializing its constants and noting where each block
-//! lies. `control` then walks the entry point as `structurize` arranged it, translating a callee
+//! lies. `walk` then walks the entry point as `structurize` arranged it, translating a callee
 //! again at each call and never visiting what a constant branch rules out. Composites become
 //! scalars, and pointers stay records until a shader needs one as a value.
 //!
 //! Later passes trust the IR, so every operand is checked here. Nothing recurses on the input.
 
-mod arithmetic;
-mod atomic;
-mod bindings;
-mod builtin;
-mod calls;
-mod composite;
-mod constants;
 mod control;
-mod convert;
-mod declarations;
-mod decorations;
-mod dispatch_loop;
-mod features;
-mod floats;
-mod forwarding;
-mod glsl;
-mod image;
-mod instruction;
-mod integers;
+mod interface;
 pub mod limits;
-mod matrix;
 mod memory;
-mod phis;
-mod pointer;
+mod module;
+mod ops;
 mod refusal;
-mod sampling;
-mod structurize;
-mod subgroup;
-mod types;
-mod usage;
-mod values;
-mod variables;
-mod words;
 
-pub use constants::{SpecConstant, spec_constants};
-pub use types::Scalar;
+pub use module::constants::{SpecConstant, spec_constants};
+pub use module::types::Scalar;
 
 use crate::Request;
 use crate::ir::Builder;
 use crate::support::List;
+use control::{structurize, walk};
+use memory::variables;
+use module::{binary, declarations, decorations, types, values};
 use refusal::{Result, exceeded};
 
 /// One worker's front end. It keeps its buffers between shaders.
@@ -58,7 +35,7 @@ pub struct Frontend {
     decorations: decorations::Decorations,
     variables: variables::Variables,
     plan: structurize::Plan,
-    walk: control::Walk,
+    walk: walk::Walk,
 }
 
 impl Frontend {
@@ -74,7 +51,7 @@ impl Frontend {
         out: &mut Builder,
         stage_done: &mut dyn FnMut(&'static str),
     ) -> crate::Result<()> {
-        let bound = words::read(request.module, &mut self.words).map_err(|error| *error)?;
+        let bound = binary::read(request.module, &mut self.words).map_err(|error| *error)?;
         let Self { words, ids, types, decorations, variables, plan, walk } = self;
         out.info.confines_indices = request.options.robustness.confines_indices();
         ids.reset(bound, words.len());
@@ -104,7 +81,7 @@ struct Translator<'a> {
     decorations: &'a mut decorations::Decorations,
     variables: &'a mut variables::Variables,
     plan: &'a mut structurize::Plan,
-    walk: &'a mut control::Walk,
+    walk: &'a mut walk::Walk,
     module: declarations::Module,
     budget: Budget,
     /// The instruction that an error would be about.

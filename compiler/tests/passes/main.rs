@@ -5,9 +5,11 @@
 //! must decline. Every case is also interpreted before and after, and must write the same memory.
 
 use wavejit_compiler::analysis::{nest::Nest, uniformity::Uniformity};
-use wavejit_compiler::ir::{Body, Builder, Successor, interpreter::Interpreter, text, verify};
-use wavejit_compiler::passes::*;
+use wavejit_compiler::ir::{Body, Builder, Info, Inst, Successor, Value, interpreter::Interpreter, text, verify};
+use wavejit_compiler::machine::{Backend, Machine};
+use wavejit_compiler::passes::{Context, lower, mask::*, optimize::*};
 use wavejit_compiler::support::List;
+use wavejit_compiler::{Binary, Observer, Request, Result};
 
 const LANES: u32 = 8;
 
@@ -17,6 +19,34 @@ const PRELUDE: &str = "
     %slot = shl %lane, 2
     %u = load.global.4.4 0L, 0 +1020 : b32 read_only
 ";
+
+const MACHINE: Machine = Machine {
+    divides: false,
+    divides_by_reciprocal: true,
+    shared_offsets_wrap: false,
+    unaligned: false,
+    scalar_descriptors: true,
+    argument_bytes: 64,
+    indexed_array_bytes: 16,
+    hoisted_values: 8,
+};
+
+/// A machine that lacks nothing, and whose code the interpreter runs.
+struct AnyOperation;
+
+impl Backend for AnyOperation {
+    fn machine(&self) -> &'static Machine {
+        &MACHINE
+    }
+
+    fn legalize(&mut self, _: &mut Builder, _: &Inst) -> Option<Value> {
+        None
+    }
+
+    fn emit(&mut self, _: &Body, _: &Info, _: &Request, _: &mut dyn Observer) -> Result<Binary> {
+        unreachable!("only the middle end runs")
+    }
+}
 
 #[derive(Default)]
 struct Shader {
@@ -46,22 +76,15 @@ impl Shader {
             self.knows_uniformity = true;
             return true;
         }
-        let (before, pass) = (body.to_string(), Pass { old: body, out, nest, map });
+        let (before, pass) = (body.to_string(), Context { old: body, out, nest, map });
         let built = match name {
             "annotate" => annotate::Annotate::default().run(pass),
             "flatten" => flatten::Flatten::default().run(pass),
-            "hoist" => hoist::Hoist::default().run(pass, 8, true),
+            "hoist" => hoist::Hoist::default().run(pass, &MACHINE),
             "loop_select" => loop_select::run(pass),
-            "lower" => lower::Lower::default()
-                .run(
-                    pass,
-                    lower::Rules { divides: false, divides_by_reciprocal: true, shared_offsets_wrap: false },
-                    |_, _| None,
-                )
-                .is_ok(),
+            "lower" => lower::Lower::default().run(pass, &mut AnyOperation).is_ok(),
             "merge_exits" => merge_exits::run(pass),
-            "merge_memory" => merge_memory::MergeMemory::default()
-                .run(pass, merge_memory::Rules { argument_bytes: 64, unaligned: false }),
+            "merge_memory" => merge_memory::MergeMemory::default().run(pass, &MACHINE),
             "phi_cycles" => phi_cycles::PhiCycles::default().run(body, out, nest, map),
             "promote" => promote::Promote::default().run(pass, Some(16)),
             "unroll" => unroll::Unroll::default().run(pass),

@@ -3,7 +3,7 @@
 use super::Program;
 use crate::harness::{self, Failure, Job};
 use fastrand::Rng;
-use wavejit_compiler::{Options, PassSet, RegisterLimits, Robustness, Switch, Target};
+use wavejit_compiler::{OptionalPass, Options, PassSet, RegisterLimits, Robustness, Target};
 use wavejit_sim::Config;
 
 /// One way to compile and run a program.
@@ -24,8 +24,8 @@ impl Trial {
         let mut options = harness::checked(target);
         options.disabled = match rng.u32(..5) {
             0 | 1 => PassSet::default(),
-            2 | 3 => PassSet::default().with(Switch::ALL[rng.usize(..Switch::ALL.len())]),
-            _ => Switch::ALL.into_iter().filter(|_| rng.bool()).fold(PassSet::default(), PassSet::with),
+            2 | 3 => PassSet::default().with(OptionalPass::ALL[rng.usize(..OptionalPass::ALL.len())]),
+            _ => OptionalPass::ALL.into_iter().filter(|_| rng.bool()).fold(PassSet::default(), PassSet::with),
         };
         let (scalar, vector) = if target.is_gpu() { (24, 16) } else { (6, 6) };
         let mut limit = |least: u16| (rng.u32(..3) == 0).then(|| least + rng.u16(..=least / 2) * rng.u16(..2));
@@ -105,7 +105,7 @@ impl Trial {
 impl std::fmt::Display for Trial {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Options { target, disabled, registers, .. } = self.options;
-        let disabled: Vec<&str> = disabled.iter().map(Switch::name).collect();
+        let disabled: Vec<&str> = disabled.iter().map(OptionalPass::name).collect();
         write!(f, "{}, disabled {disabled:?}, {registers:?}, wave order {}", target.name(), self.wave_order_seed)
     }
 }

@@ -1,7 +1,7 @@
 //! A quick slice of generated programs against the reference.
 
 use spirv::Op;
-use wavejit_compiler::{Compiler, PassSet, Switch, Target};
+use wavejit_compiler::{Compiler, OptionalPass, PassSet, Target};
 use wavejit_tests::harness::{self, DumpAfter};
 use wavejit_tests::program::{Expr, Kind, Program, Stmt, Trial};
 use wavejit_tests::scalar::Type;
@@ -24,7 +24,7 @@ fn with_each_pass_off(target: Target) {
         let program = Program::generate(seed, trial.wave_size());
         let expected = program.interpret(trial.wave_size()).unwrap();
         for disabled in
-            Switch::ALL.map(|switch| PassSet::default().with(switch)).into_iter().chain([PassSet::default()])
+            OptionalPass::ALL.map(|switch| PassSet::default().with(switch)).into_iter().chain([PassSet::default()])
         {
             trial.options.disabled = disabled;
             failures.extend(

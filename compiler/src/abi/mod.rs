@@ -1,0 +1,20 @@
+//! What an embedder can see: requests, and the binaries that answer them.
+
+mod binary;
+mod error;
+pub mod format;
+pub mod layout;
+mod observer;
+mod options;
+mod request;
+pub mod state;
+mod target;
+
+pub use binary::*;
+pub use error::{Error, ErrorKind, Result};
+pub use layout::Layout;
+pub use observer::{Dump, Observer};
+pub use options::{OptionalPass, Options, PassSet, RegisterLimits, Robustness, SubgroupRules};
+pub use request::{GraphicsRequest, Request, SpecValue, Stage};
+pub use state::State;
+pub use target::Target;

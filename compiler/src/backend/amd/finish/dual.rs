@@ -1,0 +1,102 @@
+//! Pairs independent wave32 instructions, so that they issue as one VOPD.
+
+use super::{Line, meet, registers, shorten};
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{Mnemonic, flag};
+use crate::backend::amd::operand::Source;
+use crate::codegen::code::{Operand, Role};
+
+/// How far ahead a partner is sought.
+const WINDOW: usize = 8;
+/// Opcodes from this one on exist only in a VOPD's second half.
+const FIRST_OF_SECOND_HALF: u32 = 16;
+
+pub fn opcode(op: Mnemonic) -> Option<u32> {
+    Some(match op {
+        v_fmac_f32 => 0,
+        v_fmaak_f32 => 1,
+        v_mul_f32 => 3,
+        v_add_f32 => 4,
+        v_sub_f32 => 5,
+        v_subrev_f32 => 6,
+        v_mov_b32 => 8,
+        v_cndmask_b32 => 9,
+        v_max_f32 => 10,
+        v_min_f32 => 11,
+        v_add_nc_u32 => 16,
+        v_lshlrev_b32 => 17,
+        v_and_b32 => 18,
+        _ => return None,
+    })
+}
+
+#[inline]
+fn half(line: &Line) -> Option<u32> {
+    opcode(line.op()).filter(|_| line.instr.flags & (flag::SHORT | flag::DPP) == flag::SHORT)
+}
+
+pub fn pair(lines: &mut [Line]) {
+    let mut at = 0;
+    while at < lines.len() {
+        if half(&lines[at]).is_some()
+            && let Some((found, partner)) = find_partner(&lines[at..])
+        {
+            lines.copy_within(at + 1..at + found, at + 2);
+            lines[at + 1] = partner;
+            if half(&lines[at]) >= Some(FIRST_OF_SECOND_HALF) {
+                lines.swap(at, at + 1);
+            }
+            lines[at].instr.flags |= flag::DUAL;
+            at += 1;
+        }
+        at += 1;
+    }
+}
+
+/// A later line that can move up beside the first, in the form that suits it.
+fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
+    let first = &lines[0];
+    for (index, line) in lines.iter().enumerate().take(WINDOW).skip(1) {
+        if !(line.op().is_valu() || line.op().is_salu()) || line.writes_exec() {
+            break;
+        }
+        let can_pair = half(line).is_some()
+            && (first.operands[0].value ^ line.operands[0].value) & 1 == 1
+            && half(first).min(half(line)) < Some(FIRST_OF_SECOND_HALF)
+            && shares_scalars(first, line);
+        if can_pair && lines[..index].iter().all(|passed| independent(passed, line)) {
+            let mut partner = *line;
+            let can_turn = |partner: &mut Line| partner.operands[1].is_vgpr() && shorten::commute(partner);
+            if uses_other_banks(first, &partner) || (can_turn(&mut partner) && uses_other_banks(first, &partner)) {
+                return Some((index, partner));
+            }
+        }
+    }
+    None
+}
+
+fn independent(a: &Line, b: &Line) -> bool {
+    let touches = |writer: &Line, other: &Line| {
+        writer
+            .results()
+            .iter()
+            .any(|&result| other.operands().iter().any(|&operand| meet(&registers(result), &registers(operand))))
+    };
+    !touches(a, b) && !touches(b, a)
+}
+
+fn uses_other_banks(a: &Line, b: &Line) -> bool {
+    a.sources()
+        .iter()
+        .zip(b.sources())
+        .take(2)
+        .all(|(a, b)| !a.is_vgpr() || !b.is_vgpr() || (a.value ^ b.value) % 4 != 0)
+}
+
+/// Each half may read one scalar, be it an SGPR, VCC or a literal, and the pair has one literal.
+fn shares_scalars(a: &Line, b: &Line) -> bool {
+    let is_scalar = |source: &&Operand| !source.is_vgpr() && !source.is_inline();
+    let literal = |line: &Line| line.sources().iter().copied().find(|source| source.role == Role::Immediate);
+    [a, b].iter().all(|line| line.sources().iter().filter(is_scalar).count() <= 1)
+        && literal(a).zip(literal(b)).is_none_or(|(first, second)| first.value == second.value)
+}

@@ -1,0 +1,129 @@
+//! One walk that adds all that the hardware needs between instructions: waits for memory, hazard
+//! fixes, issue delays and clauses.
+//!
+//! What is outstanding flows along forward branches and merges at their labels. Nothing is left
+//! outstanding on the way into a loop or round it, so no walk has to be repeated.
+
+use super::Line;
+use super::delays::Delays;
+use super::hazards::{Hazards, MaskReads};
+use super::waits::Waits;
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{Format, Segment, flag};
+use crate::backend::amd::operand::OFF;
+use crate::support::List;
+use std::collections::BTreeMap;
+
+const MAX_CLAUSE: usize = 32;
+
+#[derive(Clone, Default)]
+struct Outstanding {
+    waits: Waits,
+    hazards: Hazards,
+    mask_reads: MaskReads,
+}
+
+impl Outstanding {
+    fn merge(&mut self, other: &Self) {
+        self.waits.merge(&other.waits);
+        self.hazards.merge(&other.hazards);
+        self.mask_reads.merge(other.mask_reads);
+    }
+}
+
+pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut List<Line>) {
+    lines.clear();
+    lines.reserve(2 * old.len());
+    // By label: whether it has been passed, and whether a later branch goes back to it.
+    let mut labels = List::filled(blocks, (false, false));
+    let mut all_mask_reads = MaskReads::default();
+    for line in old {
+        match line.op() {
+            label => labels[line.instr.imm as usize].0 = true,
+            op if op.is_branch() => labels[line.instr.imm as usize].1 |= labels[line.instr.imm as usize].0,
+            _ if wave_size == 64 => all_mask_reads.merge(MaskReads::of(line)),
+            _ => {}
+        }
+    }
+    let mut arriving: BTreeMap<u32, Outstanding> = BTreeMap::new();
+    let (mut now, mut delays, mut clause) = (Outstanding::default(), Delays::default(), 0..0);
+    let mut rest = old;
+    while let [line, ..] = rest {
+        let group;
+        (group, rest) = rest.split_at(1 + usize::from(line.instr.has(flag::DUAL)));
+        let (op, target) = (line.op(), line.instr.imm);
+        let is_at_loop = (op == label || op.is_branch()) && labels[target as usize].1;
+        if is_at_loop {
+            now.waits.drain(lines);
+            now.hazards.drain(lines);
+        }
+        match op {
+            release => now.waits.release(target != 0, lines),
+            label => {
+                if let Some(other) = arriving.remove(&target) {
+                    now.merge(&other);
+                }
+                if is_at_loop {
+                    now.waits.assume_stores();
+                    now.mask_reads = all_mask_reads;
+                }
+                delays.forget();
+                lines.push(*line);
+            }
+            _ if op.is_branch() => {
+                lines.push(*line);
+                if !is_at_loop {
+                    arriving.entry(target).or_default().merge(&now);
+                }
+                if op == s_branch {
+                    now = Outstanding::default();
+                }
+                delays.forget();
+            }
+            _ => {
+                now.waits.before(group, lines);
+                if now.hazards.before(group, wave_size, lines) {
+                    delays.forget();
+                }
+                delays.before(group, lines);
+                group.iter().for_each(|&line| lines.push(line));
+                now.waits.after(line);
+                if wave_size == 64
+                    && let Some(fix) = now.mask_reads.fix_after(line)
+                {
+                    lines.push(fix);
+                    delays.forget();
+                }
+                extend_clause(&mut clause, lines);
+            }
+        }
+    }
+}
+
+/// Loads of one kind may form a clause.
+fn clause_kind(line: &Line) -> Option<(Format, Segment)> {
+    let is_load = matches!(line.op().format(), Format::Smem | Format::Vmem)
+        && line.operands[0] != OFF
+        && !line.instr.has(flag::EFFECT);
+    is_load.then_some((line.op().format(), line.instr.segment))
+}
+
+/// Takes the last line into the run of loads at `clause`, or starts another.
+fn extend_clause(clause: &mut std::ops::Range<usize>, lines: &mut List<Line>) {
+    let last = lines.len() - 1;
+    let Some(kind) = clause_kind(&lines[last]) else { return };
+    if clause.end != last
+        || clause.start == clause.end
+        || clause.len() == MAX_CLAUSE
+        || clause_kind(&lines[clause.start]) != Some(kind)
+    {
+        *clause = last..last + 1;
+        return;
+    }
+    if clause.len() == 1 {
+        lines.insert(clause.start, Line::new(s_clause, &[]));
+        clause.start += 1;
+    }
+    clause.end = lines.len();
+    lines[clause.start - 1].instr.imm = clause.len() as u32 - 1;
+}

@@ -1,0 +1,233 @@
+//! `select`: turns IR into gfx11 instructions on virtual registers.
+//!
+//! Every value is computed where it stands. An instruction that absorbs its operand's work reads
+//! that operand's own sources instead, and `prune` then drops whatever nobody reads.
+//!
+//! A uniform value is in SGPRs unless only the vector unit can compute it. A `Bool` is always a
+//! lane mask, whose bits for inactive lanes mean nothing.
+
+mod boolean;
+mod control;
+mod fence;
+mod float;
+mod halves;
+mod image;
+mod inputs;
+mod integer;
+mod memory;
+mod packed;
+mod prune;
+mod sources;
+mod subgroup;
+
+use super::arguments::Inputs;
+use super::isa::{Instr, Mnemonic, WRITES_SCC};
+use super::operand::{OFF, Source};
+use crate::Result;
+use crate::codegen::code::{File, Function, Opcode, Operand, Role};
+use crate::codegen::prune::Pruner;
+use crate::codegen::regions::Regions;
+use crate::ir::{Body, Info, Inst, Op, Scope, Ty, Value};
+use crate::support::List;
+use std::collections::BTreeMap;
+
+pub use memory::{MAX_VECTOR_OFFSET, vector_load, vector_store};
+pub use subgroup::{ROW_SHIFT_RIGHT, ROW_XOR, WHOLE_WAVE_REGISTERS};
+
+/// The buffers that selection keeps between shaders.
+#[derive(Default)]
+pub struct Tables {
+    /// By value: where it is.
+    homes: List<Operand>,
+    uses: List<u32>,
+    halves: halves::Halves,
+    regions: Regions<control::Region>,
+    /// Scalars that this block has already copied to a VGPR.
+    vector_copies: Vec<(Operand, Operand)>,
+    /// 64-bit constants that this block has already put in SGPRs.
+    wide_constants: List<(Value, Operand)>,
+    /// Halves that this block has already packed.
+    packs: BTreeMap<[Value; 2], Operand>,
+    /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
+    shared_pages: List<(Value, u32, Operand)>,
+    pruner: Pruner<Instr>,
+}
+
+pub struct Selector<'a> {
+    body: &'a Body,
+    info: &'a Info,
+    inputs: &'a Inputs,
+    code: &'a mut Function<Instr>,
+    tables: &'a mut Tables,
+    /// The SGPRs that the wave starts with, and the VGPR of its local ids.
+    arguments: Vec<Operand>,
+    local_ids: Operand,
+    /// The pair for each pointer among them, by its first SGPR and whether it is narrow.
+    pointers: Vec<((u8, bool), Operand)>,
+    /// The `Bool` that SCC holds.
+    scc: Value,
+    /// Where the current block's IR began: values from there on ran under the same mask.
+    block_start: Value,
+    loop_depth: u32,
+    uses_whole_wave: bool,
+    /// The last sampler that this block has prepared for gathers.
+    gather_sampler: Option<(Value, Operand)>,
+    /// How far the shader's fences make it see; found at the first barrier.
+    fence_reach: Option<Scope>,
+    /// What each `absent` instruction stands for.
+    absent: List<String>,
+}
+
+/// Returns whether the code uses `WHOLE_WAVE_REGISTERS`.
+pub fn run(
+    body: &Body,
+    info: &Info,
+    inputs: &Inputs,
+    order: &[Value],
+    tables: &mut Tables,
+    code: &mut Function<Instr>,
+) -> Result<bool> {
+    code.clear();
+    tables.homes.reset(body.len(), OFF);
+    body.count_uses(&mut tables.uses);
+    tables.halves.find(body, &tables.uses);
+    tables.regions.clear();
+    tables.pruner.clear();
+    let mut selector = Selector {
+        body,
+        info,
+        inputs,
+        code,
+        tables,
+        arguments: Vec::new(),
+        local_ids: OFF,
+        pointers: Vec::new(),
+        scc: Value::NONE,
+        block_start: Value::ROOT,
+        loop_depth: 0,
+        uses_whole_wave: false,
+        gather_sampler: None,
+        fence_reach: None,
+        absent: List::new(),
+    };
+    selector.start_block(Value::ROOT);
+    selector.enter();
+    selector.make_pointers();
+    for &at in order {
+        selector.select(at);
+    }
+    selector.emit(Mnemonic::s_endpgm, &[]);
+    selector.prune();
+    selector.check_inputs()?;
+    Ok(selector.uses_whole_wave)
+}
+
+impl Selector<'_> {
+    #[inline]
+    fn select(&mut self, at: Value) {
+        let inst = &self.body[at];
+        if inst.op.is_control() {
+            return self.control(at, inst);
+        }
+        if let Some(pair) = self.tables.halves.pair_of(at) {
+            self.tables.homes[at.index()] = self.packed(at, pair);
+            return;
+        }
+        if self.tables.uses[at.index()] == 0 && !inst.has_effect() && !matches!(inst.op, Op::EndCf | Op::SaveMask) {
+            return;
+        }
+        self.tables.homes[at.index()] = match inst.op {
+            Op::SaveMask | Op::EndCf => self.mask(at, inst),
+            Op::Input(input) => self.input(input),
+            Op::Copy | Op::Tuple | Op::Extract | Op::Pack64 | Op::Lo | Op::Hi if inst.ty != Ty::Bool => {
+                self.arrange(inst)
+            }
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence(..) => self.memory(at, inst),
+            op if op.touches_memory() => self.image(at, inst),
+            op if op.is_convergent() => self.subgroup(inst),
+            _ if inst.ty == Ty::Bool => self.boolean(at, inst),
+            Op::SToF(_) | Op::UToF(_) => self.float(inst),
+            op if op.float_operands().is_some() => self.float(inst),
+            _ => self.integer(inst),
+        };
+    }
+
+    /// Operations that only group or split registers.
+    fn arrange(&mut self, inst: &Inst) -> Operand {
+        let first = match inst.op {
+            Op::Tuple | Op::Pack64 | Op::Copy => {
+                let parts = self.body.operands(inst);
+                let file = if self.is_scalar(inst) && inst.op != Op::Tuple { File::Scalar } else { File::Vector };
+                let whole = self.code.register(file, inst.ty.dwords());
+                parts.iter().fold(0, |dword, &part| {
+                    let count = self.body.ty(part).dwords();
+                    self.assign(whole.part(dword, count), part);
+                    dword + count
+                });
+                return whole;
+            }
+            Op::Hi => 1,
+            _ if inst.ty == Ty::B32
+                && let Some(sgpr) = self.inline_part(inst) =>
+            {
+                return sgpr;
+            }
+            _ => inst.imm,
+        };
+        let part = self.home(inst.args[0]).part(first, inst.ty.dwords());
+        if part.is_vgpr() || first % inst.ty.dwords().min(4) == 0 {
+            return part;
+        }
+        let aligned = self.code.register(File::Scalar, inst.ty.dwords());
+        self.copy_units(aligned, part);
+        aligned
+    }
+
+    #[inline]
+    fn home(&self, value: Value) -> Operand {
+        self.tables.homes[value.index()]
+    }
+
+    #[inline]
+    fn in_vgpr(&self, value: Value) -> bool {
+        self.tables.homes.get(value.index()).is_some_and(Operand::is_vgpr)
+    }
+
+    /// Whether the scalar unit may compute it.
+    #[inline]
+    fn is_scalar(&self, inst: &Inst) -> bool {
+        !inst.is_divergent() && !self.body.operands(inst).iter().any(|&operand| self.in_vgpr(operand))
+    }
+
+    /// The instruction behind `value`, if its one user may do that work itself.
+    #[inline]
+    fn absorbable(&self, value: Value) -> Option<&Inst> {
+        self.body.def(value).filter(|_| self.tables.uses[value.index()] == 1 && value > self.block_start)
+    }
+
+    /// Emits an instruction as it is. Its results come first, in any role.
+    #[inline]
+    fn emit(&mut self, instr: impl Into<Instr>, operands: &[Operand]) {
+        let instr = instr.into();
+        let range = self.code.push(Opcode::Target(instr), operands).operands();
+        for result in self.code.operands[range].iter_mut().take(instr.op.results()) {
+            if result.role == Role::Use {
+                *result = result.def();
+            }
+        }
+        if instr.op.has(WRITES_SCC) {
+            self.scc = Value::NONE;
+        }
+    }
+
+    fn start_block(&mut self, at: Value) -> u32 {
+        self.scc = Value::NONE;
+        self.block_start = at;
+        self.gather_sampler = None;
+        self.tables.vector_copies.clear();
+        self.tables.wide_constants.clear();
+        self.tables.packs.clear();
+        self.tables.shared_pages.clear();
+        self.code.start_block(self.loop_depth)
+    }
+}

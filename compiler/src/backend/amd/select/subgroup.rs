@@ -1,0 +1,194 @@
+//! Operations across lanes.
+//!
+//! Scans and wide shuffles turn every lane on. They work in registers of their own, since any
+//! other may hold the value of a lane that is inactive here.
+
+use super::Selector;
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{Instr, Mnemonic, flag};
+use crate::backend::amd::operand::{EXEC, OFF, constant, scalar, vector};
+use crate::codegen::code::{File, Operand};
+use crate::ir::{Combine, Extent, Input, Inst, Op, Relation, Value};
+
+pub const WHOLE_WAVE_REGISTERS: [u8; 2] = [1, 2];
+const SUM: Operand = vector(WHOLE_WAVE_REGISTERS[0] as u32);
+const OTHER: Operand = vector(WHOLE_WAVE_REGISTERS[1] as u32);
+
+/// DPP controls, to which a distance is added.
+pub const ROW_SHIFT_RIGHT: u32 = 0x110;
+pub const ROW_XOR: u32 = 0x160;
+const ROW: u32 = 16;
+
+fn combining(combine: Combine) -> Mnemonic {
+    match combine {
+        Combine::IAdd => v_add_nc_u32,
+        Combine::IMul => v_mul_lo_u32,
+        Combine::SMin => v_min_i32,
+        Combine::SMax => v_max_i32,
+        Combine::UMin => v_min_u32,
+        Combine::UMax => v_max_u32,
+        Combine::And => v_and_b32,
+        Combine::Or => v_or_b32,
+        Combine::Xor => v_xor_b32,
+        Combine::FAdd => v_add_f32,
+        Combine::FMul => v_mul_f32,
+        Combine::FMin => v_min_f32,
+        Combine::FMax => v_max_f32,
+    }
+}
+
+fn dpp(op: Mnemonic, control: u32) -> Instr {
+    op.with(control).flagged(flag::DPP)
+}
+
+impl Selector<'_> {
+    pub(super) fn subgroup(&mut self, inst: &Inst) -> Operand {
+        let [value, lane, _] = inst.args;
+        match inst.op {
+            Op::Ballot => {
+                let mask = self.source(value);
+                self.mask_op(s_and_b32, &[mask, self.exec()])
+            }
+            Op::Scan(extent, combine) => self.scan(value, extent, combine, inst.imm.min(self.info.wave_size)),
+            _ if !self.body.is_divergent(value) && !self.in_vgpr(value) => self.in_sgprs(value),
+            Op::ReadFirst => self.in_sgprs(value),
+            Op::Shuffle if self.body.is_divergent(lane) => self.shuffle(value, lane),
+            _ => {
+                let index = match self.body.bits(lane) {
+                    Some(index) => constant(index as u32 % self.info.wave_size),
+                    None => self.in_sgprs(lane),
+                };
+                let source = self.in_vgprs(value);
+                self.salu(v_readlane_b32, 1, &[source, index])
+            }
+        }
+    }
+
+    /// How many bits of `mask` lie below each lane.
+    pub(super) fn lanes_below(&mut self, mask: Operand) -> Operand {
+        let mask = Operand { count: 1, ..mask };
+        let low = self.valu(v_mbcnt_lo_u32_b32, 1, &[mask, constant(0)]);
+        if self.info.wave_size == 64 { self.valu(v_mbcnt_hi_u32_b32, 1, &[mask, low]) } else { low }
+    }
+
+    /// `k` if `lane` is this lane's own index xor `k`.
+    fn xor_distance(&self, lane: Value) -> Option<u32> {
+        let (own, distance) = self.body.with_constant(lane, Op::Xor)?;
+        let is_row = self.info.waves() == 1 && self.info.workgroup_size[1..] == [1, 1];
+        let id = if is_row { Input::LocalId(0) } else { Input::LaneId };
+        (self.body.def(own)?.op == Op::Input(id)).then_some(distance as u32)
+    }
+
+    fn shuffle(&mut self, value: Value, lane: Value) -> Operand {
+        let source = self.in_vgprs(value);
+        if let Some(distance @ ..ROW) = self.xor_distance(lane) {
+            return self.valu(dpp(v_mov_b32, ROW_XOR + distance), 1, &[source]);
+        }
+        let index = self.source(lane);
+        let address = self.valu(v_lshlrev_b32, 1, &[constant(2), index]);
+        let near = self.code.register(File::Vector, 1);
+        self.emit(ds_bpermute_b32, &[near, address, source, OFF, OFF]);
+        if self.info.wave_size == 32 || matches!(self.xor_distance(lane), Some(..32)) {
+            return near;
+        }
+        // A permute stays within its half of the wave, so do another on the halves exchanged.
+        self.emit(v_mov_b32, &[OTHER, address]);
+        let saved = self.all_lanes_on(source, 0);
+        self.emit(v_cndmask_b32, &[OTHER, constant(0), OTHER, saved]);
+        self.emit(v_permlane64_b32, &[SUM, SUM]);
+        self.emit(ds_bpermute_b32, &[SUM, OTHER, SUM, OFF, OFF]);
+        self.code.copy(self.exec(), saved);
+        let own = self.lanes_below(self.mask_constant(true));
+        let difference = self.valu(v_xor_b32, 1, &[index, own]);
+        let crosses = self.new_mask();
+        self.valu_into(v_cmp_u32.with(Relation::LE.0.into()), &[crosses], &[constant(32), difference]);
+        self.valu(v_cndmask_b32, 1, &[near, SUM, crosses])
+    }
+
+    /// Turns all lanes on, with `source` in `SUM` for the active ones and `filler` for the others.
+    /// Returns the old mask.
+    fn all_lanes_on(&mut self, source: Operand, filler: u32) -> Operand {
+        self.uses_whole_wave = true;
+        self.emit(v_mov_b32, &[SUM, source]);
+        let saved = self.mask_op(s_or_saveexec_b32, &[self.mask_constant(true)]);
+        self.emit(v_cndmask_b32, &[SUM, constant(filler), SUM, saved]);
+        saved
+    }
+
+    fn scan(&mut self, value: Value, extent: Extent, combine: Combine, cluster: u32) -> Operand {
+        let source = self.source(value);
+        // Only negative zero leaves every sum as it is.
+        let keeps_signs = combine == Combine::FAdd && extent != Extent::Exclusive;
+        let saved = self.all_lanes_on(source, if keeps_signs { (-0f32).to_bits() } else { combine.identity() });
+        if extent == Extent::Reduce {
+            self.reduce(combine, cluster);
+        } else {
+            if extent == Extent::Exclusive {
+                self.shift_up(combine.identity());
+            }
+            self.prefix(combine);
+        }
+        self.code.copy(self.exec(), saved);
+        if extent == Extent::Reduce && cluster == self.info.wave_size {
+            self.salu(v_readlane_b32, 1, &[SUM, constant(0)])
+        } else {
+            self.valu(v_mov_b32, 1, &[SUM])
+        }
+    }
+
+    /// Combines each lane's sum with that of the lane which `control` names, if there is one.
+    fn combine_in_row(&mut self, combine: Combine, control: u32) {
+        if combine == Combine::IMul {
+            self.emit(v_mov_b32, &[OTHER, constant(combine.identity())]);
+            self.emit(dpp(v_mov_b32, control), &[OTHER, SUM]);
+            self.emit(v_mul_lo_u32, &[SUM, OTHER, SUM]);
+        } else {
+            self.emit(dpp(combining(combine), control), &[SUM, SUM, SUM]);
+        }
+    }
+
+    fn reduce(&mut self, combine: Combine, cluster: u32) {
+        for distance in (0..cluster.ilog2()).map(|step| 1 << step) {
+            match distance {
+                ..ROW => {
+                    self.combine_in_row(combine, ROW_XOR + distance);
+                    continue;
+                }
+                ROW => self.emit(v_permlanex16_b32, &[OTHER, SUM, constant(0), constant(0)]),
+                _ => self.emit(v_permlane64_b32, &[OTHER, SUM]),
+            }
+            self.emit(combining(combine), &[SUM, OTHER, SUM]);
+        }
+    }
+
+    fn prefix(&mut self, combine: Combine) {
+        for distance in [1, 2, 4, 8] {
+            self.combine_in_row(combine, ROW_SHIFT_RIGHT + distance);
+        }
+        let set_mask = |selector: &mut Self, halves: [u32; 2]| {
+            for (dword, bits) in (0..selector.mask_dwords()).zip(halves) {
+                selector.code.copy(scalar(EXEC + dword, 1), Operand::immediate(bits));
+            }
+        };
+        // Odd rows take in the last lane of the row below, then the upper half that of the lower.
+        self.emit(v_permlanex16_b32, &[OTHER, SUM, constant(u32::MAX), constant(u32::MAX)]);
+        set_mask(self, [0xffff_0000; 2]);
+        self.emit(combining(combine), &[SUM, OTHER, SUM]);
+        if self.info.wave_size == 64 {
+            let lower = self.salu(v_readlane_b32, 1, &[SUM, constant(31)]);
+            set_mask(self, [0, u32::MAX]);
+            self.emit(combining(combine), &[SUM, lower, SUM]);
+        }
+    }
+
+    /// Gives each lane the value of the one below it.
+    fn shift_up(&mut self, identity: u32) {
+        self.emit(v_mov_b32, &[OTHER, constant(identity)]);
+        self.emit(dpp(v_mov_b32, ROW_SHIFT_RIGHT + 1), &[OTHER, SUM]);
+        for first in (ROW..self.info.wave_size).step_by(ROW as usize) {
+            let below = self.salu(v_readlane_b32, 1, &[SUM, constant(first - 1)]);
+            self.emit(v_writelane_b32, &[OTHER, below, constant(first)]);
+        }
+        self.emit(v_mov_b32, &[SUM, OTHER]);
+    }
+}

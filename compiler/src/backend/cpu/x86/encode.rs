@@ -1,0 +1,241 @@
+//! From allocated machine code to bytes. Cold blocks, the guards' detours and their routines go
+//! after the rest, and the constants after them.
+
+use super::assembler::{Arg, Arg::Imm, Arg::Reg, Assembler, Label};
+use super::barriers::{self, Exchange, Registers};
+use super::code::{BlockLabel, Guard, Instr, Program, Routine, tag};
+use super::entry::Entry;
+use super::frame::{FILES, Frames};
+use super::isa::{Asm, Cond, R14, R15, RAX, Width::Dword, Width::Qword};
+use super::{routines, workspace};
+use crate::codegen::code::{File, Opcode, Operand, Role};
+use crate::support::List;
+use std::slice::Iter;
+
+/// `int3`, between the code and the constants.
+const PADDING: u8 = 0xcc;
+
+/// All that decides the bytes.
+pub struct Image<'a> {
+    pub program: &'a Program,
+    pub frames: &'a Frames,
+    pub exchanges: &'a [Exchange],
+    pub waves: u32,
+    pub flushes_denormals: bool,
+}
+
+/// The way from a guard to its routine and back.
+struct Detour<'a> {
+    guard: Guard,
+    operands: &'a [Operand],
+    start: Label,
+    back: Label,
+}
+
+struct Encoder<'a> {
+    program: &'a Program,
+    frames: &'a Frames,
+    entry: Entry<'a>,
+    out: &'a mut Assembler,
+    /// By block: the first block that does anything on the way from it. Its number is its label.
+    destinations: List<u32>,
+    exchanges: Iter<'a, Exchange>,
+    detours: List<Detour<'a>>,
+    constants: Label,
+    end_of_wave: Label,
+}
+
+impl Image<'_> {
+    /// Leaves the code, padded to where the constants belong, in `out`.
+    pub fn encode(&self, out: &mut Assembler) {
+        let Self { program, frames, waves, flushes_denormals, .. } = *self;
+        out.start(program.geometry.evex, program.function.blocks.len());
+        let entry = Entry { frames, waves, flushes_denormals, next_group: out.label(), wave: out.label() };
+        let (constants, end_of_wave) = (out.label(), out.label());
+        let (destinations, exchanges) = (destinations(program, end_of_wave), self.exchanges.iter());
+        Encoder { program, frames, entry, out, destinations, exchanges, detours: List::new(), constants, end_of_wave }
+            .run();
+        out.bytes.resize(out.bytes.len().next_multiple_of(64), PADDING);
+        out.bind(constants);
+        out.finish();
+    }
+}
+
+fn destinations(program: &Program, end_of_wave: Label) -> List<u32> {
+    let mut destinations: List<u32> = (0..program.function.blocks.len() as u32).collect();
+    for block in (2..destinations.len()).rev().filter(|&block| program.function.block_insts(block).len() == 1) {
+        match program.terminator(block) {
+            Instr::Jump(target) if program.blocks[target.0 as usize] as usize > block => {
+                destinations[block] = destinations[program.blocks[target.0 as usize] as usize];
+            }
+            Instr::Exit => destinations[block] = end_of_wave.0,
+            _ => {}
+        }
+    }
+    destinations
+}
+
+impl<'a> Encoder<'a> {
+    fn run(&mut self) {
+        let real = (1..self.destinations.len() as u32).filter(|&block| self.destinations[block as usize] == block);
+        let (cold, hot): (List<u32>, List<u32>) = real.partition(|&block| self.program.cold[block as usize]);
+        self.entry.prologue(self.out);
+        self.block(0, Some(Label(1)));
+        self.entry.start_group(self.out);
+        self.out.bind(self.entry.wave);
+        self.blocks(&hot, Some(self.end_of_wave));
+        self.out.bind(self.end_of_wave);
+        self.entry.end_wave(self.out);
+        self.blocks(&cold, None);
+        self.detours();
+    }
+
+    fn blocks(&mut self, blocks: &[u32], after: Option<Label>) {
+        for (index, &block) in blocks.iter().enumerate() {
+            self.block(block, blocks.get(index + 1).map(|&next| Label(next)).or(after));
+        }
+    }
+
+    fn block(&mut self, block: u32, next: Option<Label>) {
+        let function = &self.program.function;
+        self.out.bind(Label(block));
+        for inst in &function.insts[function.block_insts(block as usize)] {
+            let operands = function.operands_of(inst);
+            match inst.opcode {
+                Opcode::Undefined => {}
+                Opcode::Copy => self.copy(operands[0].file, self.arg(operands[0]), self.arg(operands[1])),
+                Opcode::Target(Instr::Plain { asm, cond, width, disp }) => {
+                    let (args, count) = self.args(operands, disp);
+                    self.out.emit_if(asm, cond, width, &args[..count]);
+                }
+                Opcode::Target(Instr::Guard(index)) => self.guard(self.program.guards[index as usize], operands),
+                Opcode::Target(Instr::Barrier) => self.barrier(),
+                Opcode::Target(Instr::Exit) => self.jump(self.end_of_wave, next),
+                Opcode::Target(Instr::Jump(target)) => self.jump(self.label(target), next),
+                Opcode::Target(Instr::Branch(cond, taken, other)) => {
+                    let (taken, other) = (self.label(taken), self.label(other));
+                    let (cond, taken, other) =
+                        if Some(taken) == next { (cond.negated(), other, taken) } else { (cond, taken, other) };
+                    self.out.jump_if(cond, taken);
+                    self.jump(other, next);
+                }
+            }
+        }
+    }
+
+    fn label(&self, label: BlockLabel) -> Label {
+        Label(self.destinations[self.program.blocks[label.0 as usize] as usize])
+    }
+
+    fn jump(&mut self, target: Label, next: Option<Label>) {
+        if Some(target) != next {
+            self.out.jump(target);
+        }
+    }
+
+    #[inline]
+    fn arg(&self, operand: Operand) -> Arg {
+        match (operand.role, operand.modifiers) {
+            (Role::Slot, _) => self.frames.slot(operand.file, operand.value),
+            (Role::Immediate, tag::CONSTANT) => Arg::Near(self.constants, operand.value as i32),
+            (Role::Immediate, tag::WORKSPACE) => Arg::at(R15, operand.value as i32),
+            (Role::Immediate, tag::FRAME) => Arg::at(R14, operand.value as i32),
+            (Role::Immediate, _) => Imm(operand.value as i32),
+            _ => Reg(operand.value as u8),
+        }
+    }
+
+    #[inline]
+    fn args(&self, operands: &[Operand], disp: i32) -> ([Arg; 4], usize) {
+        let (mut args, mut count) = ([Imm(0); 4], 0);
+        for &operand in operands {
+            if let tag::INDEX | tag::INDEX_TIMES_4 = operand.modifiers
+                && let Arg::Mem { index, .. } = &mut args[count - 1]
+            {
+                *index = Some((operand.value as u8, if operand.modifiers == tag::INDEX { 0 } else { 2 }));
+                continue;
+            }
+            args[count] =
+                if operand.modifiers == tag::BASE { Arg::at(operand.value as u8, disp) } else { self.arg(operand) };
+            count += 1;
+        }
+        (args, count)
+    }
+
+    /// Leaves the flags alone.
+    fn copy(&mut self, file: File, to: Arg, from: Arg) {
+        let (asm, width) = match (file, to, from) {
+            (File::Scalar, _, Imm(_)) => (Asm::Mov, Dword),
+            (File::Scalar, ..) => (Asm::Mov, Qword),
+            (File::Mask, Reg(_), _) => (Asm::Kmov, Dword),
+            (File::Mask, ..) => (Asm::KmovStore, Dword),
+            (File::Vector, Reg(_), _) => (Asm::Movups, self.program.geometry.width()),
+            (File::Vector, ..) => (Asm::MovupsStore, self.program.geometry.width()),
+        };
+        self.out.emit(asm, width, &[to, from]);
+    }
+
+    fn barrier(&mut self) {
+        let exchange = *self.exchanges.next().expect("each barrier has an exchange");
+        for (file, register) in each_register(exchange.saved) {
+            self.copy(file, self.frames.saved(file, register), Reg(register as u8));
+        }
+        self.entry.barrier(self.out);
+        for (file, register) in each_register(exchange.restored) {
+            self.copy(file, Reg(register as u8), self.frames.saved(file, register));
+        }
+    }
+
+    fn guard(&mut self, guard: Guard, operands: &'a [Operand]) {
+        let (start, size, mask) = (self.out.label(), self.arg(operands[0]), self.arg(operands[1]));
+        if guard.checks_bounds {
+            let (asm, width, other) =
+                if guard.routine.staged { (Asm::Test, Dword, Reg(RAX)) } else { (Asm::Cmp, Qword, size) };
+            self.out.emit(asm, width, &[Reg(RAX), other]);
+            self.out.jump_if(Cond::ABOVE, start);
+        }
+        if guard.checks_mask && matches!(mask, Imm(_)) {
+            self.out.jump(start);
+        } else if guard.checks_mask {
+            self.out.emit(Asm::Cmp, Dword, &[mask, Imm(self.program.geometry.all_lanes() as i32)]);
+            self.out.jump_if(Cond::NOT_EQUAL, start);
+        }
+        self.detours.push(Detour { guard, operands, start, back: self.out.label_here() });
+    }
+
+    fn detours(&mut self) {
+        let geometry = self.program.geometry;
+        let mut routines: Vec<(Routine, Label)> = Vec::new();
+        for Detour { guard, operands, start, back } in std::mem::take(&mut self.detours) {
+            self.out.bind(start);
+            for (&data, n) in operands[2..].iter().zip(0..) {
+                let offset = workspace::ROW * (n / geometry.parts) as i32
+                    + (n % geometry.parts * geometry.register_bytes()) as i32;
+                self.copy(File::Vector, Arg::at(R15, workspace::DATA + offset), self.arg(data));
+            }
+            for argument in [self.arg(operands[0]), self.arg(operands[1]), Imm(guard.record as i32)] {
+                let push = match argument {
+                    Imm(_) => Asm::PushImm,
+                    Reg(_) => Asm::Push,
+                    _ => Asm::PushMemory,
+                };
+                self.out.emit(push, Dword, &[argument]);
+            }
+            let known = routines.iter().find(|entry| entry.0 == guard.routine).map(|entry| entry.1);
+            let routine = known.unwrap_or_else(|| routines.push_mut((guard.routine, self.out.label())).1);
+            self.out.call(routine);
+            self.out.jump(back);
+        }
+        for (routine, label) in routines {
+            self.out.bind(label);
+            routines::emit(self.out, routine, geometry.lanes(), self.constants, self.frames.bounce as i32);
+        }
+    }
+}
+
+fn each_register(set: Registers) -> impl Iterator<Item = (File, u32)> {
+    (0..Registers::BITS).filter(move |bit| set >> bit & 1 != 0).map(|bit| {
+        let file = FILES.into_iter().rfind(|&file| barriers::first_bit(file) <= bit).unwrap_or(File::Scalar);
+        (file, bit - barriers::first_bit(file))
+    })
+}

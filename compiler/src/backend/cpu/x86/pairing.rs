@@ -1,0 +1,88 @@
+//! Decides whether two waves run as one, each value in two registers.
+//!
+//! That halves the scalar work and the barriers, and gives the processor two independent chains of
+//! arithmetic. It pays while the values fit in the registers, and is allowed when the shader cannot
+//! tell which lanes form a wave.
+
+use crate::backend::cpu::shape::Shapes;
+use crate::ir::{Body, Info, Input, Op, Ty};
+use crate::support::List;
+use crate::{Options, Target};
+
+/// A guarded store of four dwords holds eight registers at once.
+const FEWEST_REGISTERS: u16 = 10;
+/// A few more registers than `avx2` has, since a value that is only read costs little in memory.
+/// Code that needs more has enough to do at once as it is.
+const MAX_PRESSURE: u32 = 22;
+
+/// Whether a pair would be right, and is worth finding the shapes for.
+pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
+    let sees_waves = |op: Op| op.is_convergent() || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
+    info.invocations().is_multiple_of(2 * info.wave_size)
+        // Without a loop, a pair of 512-bit waves only takes longer to compile.
+        && (body.may_have_loops() || options.target == Target::Avx2 && fits_a_row(info))
+        && options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
+        && !body.iter().any(|(_, inst)| sees_waves(inst.op))
+}
+
+pub fn pays(body: &Body, info: &Info, shapes: &Shapes) -> bool {
+    // A pair that spans rows of the workgroup would have to gather where one wave need not.
+    (fits_a_row(info) || mostly_computes(body, shapes)) && pressure(body, shapes) <= MAX_PRESSURE
+}
+
+fn fits_a_row(info: &Info) -> bool {
+    info.workgroup_size[0].is_multiple_of(2 * info.wave_size)
+}
+
+/// Whether there are loops, and the deepest access memory at uniform addresses only.
+fn mostly_computes(body: &Body, shapes: &Shapes) -> bool {
+    let (mut depth, mut deepest_loop, mut deepest_access) = (0, 0, 0);
+    for (_, inst) in body.iter() {
+        match inst.op {
+            Op::Loop => depth += 1,
+            Op::End if body[inst.link()].op == Op::Loop => depth -= 1,
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..)
+                if !inst.args[..2].iter().all(|&arg| shapes.of(body, arg).is_uniform()) =>
+            {
+                deepest_access = deepest_access.max(depth);
+            }
+            _ => {}
+        }
+        deepest_loop = deepest_loop.max(depth);
+    }
+    deepest_access < deepest_loop
+}
+
+/// Estimates the registers in use at the busiest point of the deepest loops.
+fn pressure(body: &Body, shapes: &Shapes) -> u32 {
+    let registers = |value| match shapes.of(body, value) {
+        shape if !shape.in_vector || shape.invariant || matches!(body.ty(value), Ty::Void | Ty::Tuple(_)) => 0,
+        shape => body.ty(value).dwords() * if shape.is_uniform() { 1 } else { 2 },
+    };
+    // By value: the depth of the deepest loop that reads it, plus one.
+    let mut read_at = List::filled(body.len(), 0);
+    // By depth: the registers of the live values that are read there or deeper.
+    let (mut live, mut peak) = (vec![0u32], (0, 0));
+    for (at, inst) in body.iter().rev() {
+        match inst.op {
+            Op::End if body[inst.link()].op == Op::Loop => live.push(0),
+            Op::Loop => {
+                let inner = live.pop().unwrap_or(0);
+                *live.last_mut().expect("the root is no loop") += inner;
+            }
+            _ => {}
+        }
+        let depth = live.len();
+        if read_at[at.index()] != 0 {
+            live[depth - 1] = live[depth - 1].saturating_sub(registers(at));
+        }
+        for &operand in body.operands(inst).iter().filter(|operand| !operand.is_constant()) {
+            if read_at[operand.index()] < depth {
+                read_at[operand.index()] = depth;
+                live[depth - 1] += registers(operand);
+            }
+        }
+        peak = peak.max((depth, live[depth - 1]));
+    }
+    peak.1
+}

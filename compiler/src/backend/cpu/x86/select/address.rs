@@ -1,0 +1,357 @@
+//! From an access's operands to memory operands that are safe for every lane.
+//!
+//! The code that follows moves all lanes without looking at the mask. What makes that right is
+//! here: inactive lanes are pointed somewhere harmless, or a `Guard` diverts the access.
+
+use super::Selector;
+use super::emit::{FRAME, Mem, RAX, RDX, WORKSPACE, imm};
+use crate::backend::cpu::shape::{Kind, MAX_LANES, Pattern};
+use crate::backend::cpu::x86::code::{Guard, Instr, Routine, number};
+use crate::backend::cpu::x86::isa::{Asm, Cond, Width::Dword, Width::Qword};
+use crate::backend::cpu::x86::routines::STAGED_STRIDE;
+use crate::backend::cpu::x86::workspace::{self, ADDRESSES, MARGIN, OFFSETS, ROW, SHARED, TRASH};
+use crate::codegen::code::{File, Operand, Role};
+use crate::ir::{Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::layout::descriptor;
+use smallvec::SmallVec;
+
+/// Lanes further apart than this are gathered; it bounds the bounce area.
+const MAX_SPAN: u32 = 1 << 14;
+/// Larger constant offsets are added in a register.
+pub const MAX_DISPLACEMENT: u32 = 1 << 30;
+/// As a buffer's size: `push` extends it to 64 ones.
+pub const UNBOUNDED: Operand = imm(u32::MAX);
+
+/// The dwords of a value in memory, each as a vector.
+pub type Dwords = SmallVec<[Operand; 4]>;
+
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub space: Space,
+    pub bytes: u32,
+    pub base: Value,
+    pub offset: Value,
+    pub imm: u32,
+    pub robust: bool,
+    /// Whether another thread may be at the same bytes, so that they must be touched once, and at once.
+    pub is_atomic: bool,
+}
+
+impl Address {
+    pub fn new(inst: &Inst, space: Space, bytes: u32) -> Self {
+        let robust = inst.flags.has(Flags::ROBUST) && space == Space::Buffer;
+        let is_atomic = inst.flags.has(Flags::COHERENT) && matches!(space, Space::Buffer | Space::Global);
+        Self { space, bytes, base: inst.args[0], offset: inst.args[1], imm: inst.imm, robust, is_atomic }
+    }
+
+    /// The type and the size of the pieces in which scalar registers move it.
+    pub fn scalar_unit(&self) -> (Ty, u32) {
+        if self.is_atomic && self.bytes == 8 { (Ty::B64, 8) } else { (Ty::B32, self.bytes.min(4)) }
+    }
+
+    pub fn dwords(&self) -> u32 {
+        self.bytes.div_ceil(4)
+    }
+}
+
+/// A pattern of offsets, counted from the lowest.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub offsets: Pattern,
+    /// What the lowest adds to the origin.
+    pub lowest: u32,
+    /// From the first byte that a lane touches to the last.
+    pub span: u32,
+    pub lanes: usize,
+}
+
+impl Spread {
+    pub fn repeats_every_four(&self) -> bool {
+        (4..self.lanes).all(|lane| self.offsets[lane] == self.offsets[lane - 4])
+    }
+
+    pub fn has_stride(&self, stride: u32) -> bool {
+        (0..self.lanes).all(|lane| self.offsets[lane] == lane as u32 * stride)
+    }
+}
+
+/// Where the lanes are, from `mem` on.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub mem: Mem,
+    pub offsets: Offsets<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Offsets<'a> {
+    Known(&'a Spread),
+    /// In the workspace's row.
+    Staged,
+    StagedSigned,
+    /// Whole addresses, in the workspace, in the order that unpacking leaves them in.
+    Addresses,
+}
+
+impl Place<'_> {
+    /// Whether a lane is known to start `bytes` after the one before it.
+    pub fn follows(&self, lane: u32, bytes: u32) -> bool {
+        matches!(self.offsets, Offsets::Known(spread) if spread.offsets[lane as usize - 1] + bytes == spread.offsets[lane as usize])
+    }
+}
+
+impl Selector<'_> {
+    /// Where each register's worth of the lanes' data starts, if those lanes lie end to end in it.
+    /// Only 512-bit registers are worth the shuffle that then puts the lanes in order.
+    pub(super) fn whole_registers(&self, place: &Place, bytes: u32) -> Option<SmallVec<[Mem; 8]>> {
+        let Offsets::Known(spread) = place.offsets else { return None };
+        let lanes = self.geometry.register_bytes() / bytes;
+        let is_dense = self.geometry.evex
+            && matches!(bytes, 8 | 16)
+            && (0..self.geometry.lanes()).all(|lane| lane % lanes == 0 || place.follows(lane, bytes));
+        let starts = spread.offsets[..spread.lanes].iter().step_by(lanes as usize);
+        is_dense.then(|| starts.map(|&start| place.mem.offset(start)).collect())
+    }
+
+    /// Whether a store can be one instruction that leaves out the inactive lanes itself.
+    pub(super) fn takes_mask(&self, address: &Address, spread: &Spread) -> bool {
+        address.space == Space::Buffer && address.bytes == 4 && spread.has_stride(4) && !self.mask_is_full()
+    }
+
+    /// Whether only `each_lane` can do this access.
+    pub(super) fn needs_loop(&self, address: &Address) -> bool {
+        (address.space == Space::Buffer && !self.shape(address.base).is_uniform())
+            || address.imm >= MAX_DISPLACEMENT
+            || address.scalar_unit().0 == Ty::B64
+    }
+
+    /// The offsets that the lanes have, or probably have, if they are of any use.
+    pub(super) fn spread(&self, address: &Address) -> Option<Spread> {
+        let (shape, lanes) = (self.shape(address.offset), self.geometry.lanes() as usize);
+        let pattern = self.shapes.pattern(shape);
+        let lowest = pattern[..lanes].iter().map(|&offset| offset as i32).min()? as u32;
+        let offsets: Pattern =
+            std::array::from_fn(|lane| if lane < lanes { pattern[lane].wrapping_sub(lowest) } else { 0 });
+        let span = offsets.iter().max()?.saturating_add(address.bytes);
+        let limit = if address.space == Space::Shared && !self.mask_is_full() { MARGIN as u32 } else { MAX_SPAN };
+        (shape.kind != Kind::Varying && span <= limit && self.shape(address.base).is_uniform()).then_some(Spread {
+            offsets,
+            lowest,
+            span,
+            lanes,
+        })
+    }
+
+    /// The address and the size of the memory that the offsets count in.
+    pub(super) fn buffer(&mut self, address: &Address) -> [Operand; 2] {
+        let base = self.scalar(address.base);
+        if address.space == Space::Global {
+            return [base, UNBOUNDED];
+        }
+        if !self.is_always_there(address.base) {
+            return [0, 1].map(|field| self.descriptor_field(base, field));
+        }
+        if let Some(&fields) = self.buffers.descriptors.get(&address.base) {
+            return fields;
+        }
+        let fields = [0, 1].map(|field| self.once_per_dispatch(|this| this.descriptor_field(base, field)));
+        self.buffers.descriptors.insert(address.base, fields);
+        fields
+    }
+
+    /// Whether a buffer's descriptor may be read even if no lane gets to the access.
+    fn is_always_there(&self, descriptor: Value) -> bool {
+        let (base, offset) = self.body.with_constant(descriptor, Op::IAdd).unwrap_or((descriptor, 0));
+        let proven = self.body.def(base).map_or(0, |base| self.info.proven.behind(base.op));
+        offset.saturating_add(descriptor::BUFFER.into()) <= proven.into()
+    }
+
+    pub(super) fn descriptor_field(&mut self, descriptor: Operand, field: usize) -> Operand {
+        let descriptor = self.in_register(File::Scalar, descriptor);
+        self.read(Asm::Mov, [Qword, Dword][field], Mem::at(descriptor, 8 * field as i32))
+    }
+
+    /// The memory operand of the lowest lane. `data` is empty for a load. In shared memory, a
+    /// store's caller deals with inactive lanes.
+    pub(super) fn spread_place(
+        &mut self,
+        address: &Address,
+        spread: &Spread,
+        origin: Operand,
+        data: &[Operand],
+    ) -> Mem {
+        if address.space == Space::Shared {
+            let is_positive =
+                self.shape(address.offset).kind == Kind::Exact && self.body.is_non_negative(address.offset);
+            let origin = match number(origin) {
+                Some(_) => origin,
+                None if is_positive => self.in_register(File::Scalar, origin),
+                None => self.one(Asm::Movsxd, Qword, &[origin], None),
+            };
+            return Mem::at(WORKSPACE, SHARED).offset(address.imm).plus(origin);
+        }
+        let [base, size] = self.buffer(address);
+        let has_idle_lanes = !self.mask_is_full() && (!data.is_empty() || !spread.has_stride(0));
+        // Inactive lanes may load whatever lies inside the buffer.
+        let stores_all_lanes = !data.is_empty() && !self.takes_mask(address, spread);
+        let checks_mask = has_idle_lanes && (stores_all_lanes || address.space == Space::Global);
+        let checks_bounds = address.robust || (has_idle_lanes && !checks_mask);
+        let is_small = number(origin).is_some_and(|origin| origin < MAX_DISPLACEMENT - MAX_SPAN);
+        let origin = if is_small { origin } else { self.in_register(File::Scalar, origin) };
+        if !checks_bounds && !checks_mask {
+            return Mem::at(self.in_register(File::Scalar, base), address.imm as i32).plus(origin);
+        }
+        let reach = address.imm + spread.span;
+        self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
+        if number(origin) != Some(0) {
+            self.plain(Asm::Add, Qword, &[RDX, origin]);
+        }
+        match number(origin) {
+            Some(origin) => self.plain(Asm::Mov, Dword, &[RAX, imm(origin + reach)]),
+            None => self.with_memory(Asm::Lea, Qword, &[RAX], Mem::at(origin, reach as i32), &[]),
+        }
+        let record = self
+            .program
+            .constants
+            .record([address.imm, reach].into_iter().chain(spread.offsets).take(2 + spread.lanes));
+        let routine = Routine { stores: !data.is_empty(), staged: false, bytes: address.bytes as u8 };
+        self.guard(Guard { routine, record, checks_bounds, checks_mask }, size, spread.span, data);
+        Mem::at(RDX, address.imm as i32)
+    }
+
+    fn guard(&mut self, guard: Guard, size: Operand, span: u32, data: &[Operand]) {
+        let size = if guard.checks_bounds { size.with_role(Role::UseOrSlot) } else { UNBOUNDED };
+        let mut operands: SmallVec<[Operand; 10]> = SmallVec::from_slice(&[size, self.mask.bits]);
+        for (&dword, part) in data
+            .iter()
+            .flat_map(|dword| (0..self.geometry.parts).map(move |part| (dword, part)))
+            .collect::<SmallVec<[_; 8]>>()
+        {
+            operands.push(self.in_register(File::Vector, self.part(dword, part)));
+        }
+        self.push(Instr::Guard(self.program.guards.len() as u32), &operands);
+        self.program.guards.push(guard);
+        self.program.bounce_bytes = self.program.bounce_bytes.max(span);
+    }
+
+    /// Puts the lanes' offsets in the workspace's row. `data` is empty for a load. Outside shared
+    /// memory, inactive lanes repeat the store of the first active one.
+    pub(super) fn staged_place(&mut self, address: &Address, data: &[Operand]) -> Place<'static> {
+        if !self.shape(address.base).is_uniform() {
+            return self.stage_addresses(address);
+        }
+        let (offsets, stores) = (self.vector(address.offset), !data.is_empty());
+        if address.space == Space::Shared {
+            let mem = Mem::at(WORKSPACE, SHARED).offset(address.imm);
+            let idle = if stores { self.splat(((TRASH - SHARED) as u32).wrapping_sub(address.imm)) } else { self.zero };
+            let offsets = self.where_active(offsets, idle);
+            self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+            self.program.reach = self.program.reach.max(SHARED as u32 + address.imm + address.bytes);
+            return Place { mem, offsets: Offsets::StagedSigned };
+        }
+        let [base, size] = self.buffer(address);
+        let offsets = match address.space {
+            Space::Buffer if !stores => self.where_active(offsets, self.zero),
+            _ => self.fill_idle_lanes(offsets),
+        };
+        self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+        if address.robust {
+            let limit = self.limit(address, size);
+            let outside = self.integer_compare(Sign::Unsigned, Relation::GE, offsets, limit);
+            let outside = self.bits_of(outside.operand);
+            self.plain(Asm::Mov, Dword, &[RAX, outside]);
+        }
+        self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
+        if address.robust {
+            let routine = Routine { stores, staged: true, bytes: address.bytes as u8 };
+            let record = self.program.constants.record([address.imm]);
+            let guard = Guard { routine, record, checks_bounds: true, checks_mask: false };
+            self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, data);
+        }
+        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged }
+    }
+
+    /// For pointers that differ. Inactive lanes point to the trash.
+    fn stage_addresses(&mut self, address: &Address) -> Place<'static> {
+        let mut addresses = self.qwords(address.base);
+        if address.offset != Value::ZERO {
+            let offsets = self.vector(address.offset);
+            let offsets = self.unpacked(offsets, self.zero);
+            addresses = self.each(Asm::Paddq, addresses, offsets);
+        }
+        if !self.mask_is_full() {
+            let trash = self.read(Asm::Lea, Qword, Mem::at(WORKSPACE, TRASH - address.imm as i32));
+            let trash =
+                [trash, self.scalar_op(Op::Hi, Ty::B32, [trash, imm(0), imm(0)])].map(|half| self.broadcast(half));
+            let halves = [self.low_dwords(addresses), self.high_dwords(addresses)];
+            let [low, high] = [0, 1].map(|n| self.where_active(halves[n], trash[n]));
+            addresses = self.unpacked(low, high);
+        }
+        self.write_vector(Mem::at(WORKSPACE, ADDRESSES), addresses[0]);
+        self.write_vector(Mem::at(WORKSPACE, ADDRESSES + ROW), addresses[1]);
+        self.plain(Asm::Mov, Dword, &[RDX, imm(address.imm)]);
+        Place { mem: Mem::at(RDX, 0), offsets: Offsets::Addresses }
+    }
+
+    /// The first offset at which the access would leave its buffer, in all lanes.
+    fn limit(&mut self, address: &Address, size: Operand) -> Operand {
+        let reach = address.imm + address.bytes;
+        let compute = |this: &mut Self| {
+            let limit = this.in_place(Asm::Sub, Dword, size, Some(imm(reach - 1)));
+            let limit = this.choose(Cond::BELOW, Dword, imm(0), limit);
+            this.broadcast(limit)
+        };
+        if size.is_allocated() {
+            return compute(self);
+        }
+        let limit =
+            self.buffers.limits.get(&(address.base, reach)).copied().unwrap_or_else(|| self.once_per_dispatch(compute));
+        self.buffers.limits.insert((address.base, reach), limit);
+        limit
+    }
+
+    /// One lane's memory operand, good until the next is asked for.
+    pub(super) fn lane_of(&mut self, place: &Place, lane: u32) -> Mem {
+        let (asm, width, row, offset) = match place.offsets {
+            Offsets::Known(spread) => return place.mem.offset(spread.offsets[lane as usize]),
+            Offsets::Staged => (Asm::Mov, Dword, OFFSETS, 4 * lane),
+            Offsets::StagedSigned => (Asm::Movsxd, Qword, OFFSETS, 4 * lane),
+            Offsets::Addresses => {
+                (Asm::Mov, Qword, ADDRESSES + ROW * (lane as i32 / 2 % 2), lane / 4 * 16 + lane % 2 * 8)
+            }
+        };
+        self.with_memory(asm, width, &[RAX], Mem::at(WORKSPACE, row).offset(offset), &[]);
+        place.mem.plus(RAX)
+    }
+
+    pub(super) fn in_first_active_lane(&mut self, vector: Operand) -> Operand {
+        if number(self.mask.bits).is_some() {
+            return self.first_lane(vector);
+        }
+        self.write_vector(Mem::at(WORKSPACE, OFFSETS), vector);
+        let lane = self.first_active_lane();
+        self.read(Asm::Mov, Dword, Mem::in_row(OFFSETS, lane))
+    }
+
+    /// Private memory has a row of the lanes' dwords for each dword. An index is kept inside it.
+    /// Returns the first row, and whether the lanes have offsets of their own in the workspace.
+    pub(super) fn scratch_place(&mut self, address: &Address) -> (Mem, bool) {
+        let lanes = self.geometry.lanes();
+        let start = address.imm.min(self.info.scratch_bytes.saturating_sub(address.bytes));
+        let last = self.info.scratch_bytes.saturating_sub(start + address.bytes);
+        let mem = Mem::at(FRAME, -(workspace::scratch_bytes(self.info, lanes) as i32)).offset(start * lanes);
+        if self.shape(address.offset).is_uniform() {
+            let mut offset = self.scalar(address.offset);
+            if self.body.max(address.offset) > last {
+                offset = self.scalar_op(Op::UMin, Ty::B32, [offset, imm(last), imm(0)]);
+            }
+            return (mem.plus(self.scalar_op(Op::Shl, Ty::B32, [offset, imm(lanes.ilog2()), imm(0)])), false);
+        }
+        let offsets = self.vector(address.offset);
+        let offsets = self.where_active(offsets, self.zero);
+        let inside = self.op_splat(Asm::Pminud, offsets, last);
+        let terms = [self.op_imm(Asm::Pslld, &[inside], lanes.ilog2() as u8), self.by_lane(|lane| 4 * lane)];
+        let offsets = self.op(Asm::Paddd, &terms);
+        self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+        (mem, true)
+    }
+}

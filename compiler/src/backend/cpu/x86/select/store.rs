@@ -1,0 +1,215 @@
+//! Stores.
+
+use super::Selector;
+use super::address::{Address, Dwords, Offsets, Place, Spread};
+use super::emit::{Mem, imm};
+use super::load::place_after_transposing;
+use super::scalar::width_of;
+use crate::backend::cpu::x86::isa::{Asm, Width, Width::Xmm};
+use crate::backend::cpu::x86::routines::scalar_moves;
+use crate::backend::cpu::x86::workspace::{DATA, ROW};
+use crate::codegen::code::{File, Operand};
+use crate::ir::{Access, Inst, Op, Space, Ty, Value};
+
+impl Selector<'_> {
+    pub(super) fn store(&mut self, inst: &Inst, access: Access) {
+        let (address, value) = (Address::new(inst, access.space, access.bytes.into()), inst.args[2]);
+        let data = self.dwords_of(value);
+        if address.space == Space::Scratch {
+            return self.store_scratch(&address, &data);
+        }
+        if self.shape(address.base).is_uniform() && self.shape(address.offset).is_uniform() {
+            return self.store_once(&address, value, &data);
+        }
+        // Another thread could tell that a store was repeated.
+        let must_not_repeat = address.is_atomic && !self.mask_is_full();
+        if self.needs_loop(&address) || must_not_repeat {
+            return self.store_each_lane(&address, &data);
+        }
+        let scatter = |this: &mut Self| {
+            let repeats = address.space != Space::Shared && this.shape(address.base).is_uniform();
+            let data: Dwords =
+                data.iter().map(|&dword| if repeats { this.fill_idle_lanes(dword) } else { dword }).collect();
+            let place = this.staged_place(&address, &data);
+            this.store_lanes(&place, address.bytes, &data);
+            Dwords::new()
+        };
+        match self.spread(&address).filter(|spread| self.suits_store(&address, spread)) {
+            Some(spread) => {
+                let known = |this: &mut Self, origin: Operand| {
+                    this.store_spread(&address, &spread, origin, value, &data);
+                    Dwords::new()
+                };
+                self.by_spread(&address, &spread, known, scatter)
+            }
+            None => scatter(self),
+        };
+    }
+
+    pub(super) fn dwords_of(&mut self, value: Value) -> Dwords {
+        let body = self.body;
+        match body.def(value) {
+            Some(inst) if inst.op == Op::Tuple => {
+                body.operands(inst).iter().flat_map(|&part| self.dwords_of(part)).collect()
+            }
+            _ if body.ty(value) == Ty::B64 => self.halves(value).into_iter().collect(),
+            _ if let Ty::Tuple(count) = body.ty(value) => {
+                let first = self.buffers.first_held[value.index()] as usize;
+                (0..count as usize).map(|n| self.buffers.held[first + 2 * n + 1].operand).collect()
+            }
+            _ => [self.vector(value)].into_iter().collect(),
+        }
+    }
+
+    fn suits_store(&self, address: &Address, spread: &Spread) -> bool {
+        let is_one_vector = matches!(address.bytes, 2 | 4) && spread.has_stride(address.bytes);
+        if address.space == Space::Shared && !self.mask_is_full() {
+            return is_one_vector && address.bytes == 4;
+        }
+        is_one_vector || self.shape(address.offset).is_cheap_to_test()
+    }
+
+    fn store_spread(&mut self, address: &Address, spread: &Spread, origin: Operand, value: Value, data: &[Operand]) {
+        if address.bytes > 4 || address.bytes == 1 || !spread.has_stride(address.bytes) {
+            let mem = self.spread_place(address, spread, origin, data);
+            return self.store_lanes(&Place { mem, offsets: Offsets::Known(spread) }, address.bytes, data);
+        }
+        let vector = if address.bytes == 2 { self.packed_halves(value) } else { data[0] };
+        let mem = self.spread_place(address, spread, origin, data);
+        if address.bytes == 2 {
+            let (width, step) = (if self.geometry.evex { Width::Ymm } else { Xmm }, self.geometry.register_bytes() / 2);
+            for part in 0..self.geometry.parts {
+                let packed = self.in_register(File::Vector, self.part(vector, part));
+                self.with_memory(Asm::MovupsStore, width, &[], mem.offset(part * step), &[packed]);
+            }
+        } else if address.space == Space::Shared {
+            // No other thread sees this memory, so inactive lanes may write back what is there.
+            let old = self.read_vector(Asm::Movups, self.geometry.width(), mem, 4);
+            let merged = self.where_active(vector, old);
+            self.write_vector(mem, merged);
+        } else if self.takes_mask(address, spread) {
+            self.write_active_lanes(mem, vector);
+        } else {
+            self.write_vector(mem, vector);
+        }
+    }
+
+    fn write_active_lanes(&mut self, mem: Mem, vector: Operand) {
+        let active = self.active_lanes().operand;
+        for part in 0..self.geometry.parts {
+            let mask = self.in_register(self.geometry.condition_file(), self.part(active, part));
+            let data = self.in_register(File::Vector, self.part(vector, part));
+            let (asm, operands) =
+                if self.geometry.evex { (Asm::MovupsMasked, [data, mask]) } else { (Asm::Maskmovps, [mask, data]) };
+            let mem = mem.offset(part * self.geometry.register_bytes());
+            self.with_memory(asm, self.geometry.width(), &[], mem, &operands);
+        }
+    }
+
+    /// Transposes, and stores each lane's bytes at once.
+    fn store_lanes(&mut self, place: &Place, bytes: u32, data: &[Operand]) {
+        if bytes == 12 {
+            self.store_lanes(place, 8, &data[..2]);
+            return self.store_lanes(&Place { mem: place.mem.offset(8), ..*place }, 4, &data[2..]);
+        }
+        if let Some(starts) = self.whole_registers(place, bytes) {
+            return self.store_registers(&starts, data);
+        }
+        let rows = self.interleave(data);
+        let (quads, lanes_in_row) = (self.geometry.register_lanes() / 4, 4 / rows.len() as u32);
+        for quad in 0..self.geometry.lanes() / 4 {
+            for (&row, first_lane) in rows.iter().zip((4 * quad..).step_by(lanes_in_row as usize)) {
+                let register = self.in_register(File::Vector, self.part(row, quad / quads));
+                self.store_quad(place, bytes, register, quad % quads, first_lane..first_lane + lanes_in_row);
+            }
+        }
+    }
+
+    /// Lays the dwords of each four lanes end to end, over the same 128 bits of all the results.
+    fn interleave(&mut self, data: &[Operand]) -> Dwords {
+        match *data {
+            [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
+            [_, _] => [self.op(Asm::Unpackld, data), self.op(Asm::Unpackhd, data)].into_iter().collect(),
+            _ => data.into(),
+        }
+    }
+
+    fn store_registers(&mut self, starts: &[Mem], data: &[Operand]) {
+        let lane_at = |place: u32| (0..16).find(|&lane| place_after_transposing(lane, data.len() as u32) == place);
+        let lanes = self.by_place(|place| lane_at(place).unwrap_or(0));
+        let shuffled: Dwords = data.iter().map(|&dword| self.op(Asm::Permd, &[lanes, dword])).collect();
+        let rows = self.interleave(&shuffled);
+        for (n, &mem) in starts.iter().enumerate() {
+            let row = self.part(rows[n % rows.len()], (n / rows.len()) as u32);
+            self.with_memory(Asm::MovupsStore, Width::Zmm, &[], mem, &[row]);
+        }
+    }
+
+    /// Stores the lanes that one 128 bits of a register hold.
+    fn store_quad(&mut self, place: &Place, bytes: u32, register: Operand, quad: u32, lanes: std::ops::Range<u32>) {
+        let is_contiguous = lanes.clone().skip(1).all(|lane| place.follows(lane, bytes));
+        if bytes == 16 || (bytes >= 4 && is_contiguous) {
+            let mem = self.lane_of(place, lanes.start);
+            return match quad {
+                0 => self.with_memory(Asm::MovupsStore, Xmm, &[], mem, &[register]),
+                _ => self.with_memory(Asm::Extract128, self.geometry.width(), &[], mem, &[register, imm(quad)]),
+            };
+        }
+        let piece = if quad == 0 {
+            register
+        } else {
+            self.one(Asm::Extract128, self.geometry.width(), &[register], Some(quad as u8))
+        };
+        for (lane, n) in lanes.zip(0..) {
+            let mem = self.lane_of(place, lane);
+            match (bytes, n) {
+                (8, _) => self.with_memory([Asm::MovqStore, Asm::MovhpsStore][n as usize], Xmm, &[], mem, &[piece]),
+                (4, 0) => self.with_memory(Asm::MovdStore, Xmm, &[], mem, &[piece]),
+                _ => {
+                    let extract = [Asm::Pextrb, Asm::Pextrw, Asm::Pextrd][bytes.ilog2() as usize];
+                    self.with_memory(extract, Xmm, &[], mem, &[piece, imm(n * 4 / bytes)]);
+                }
+            }
+        }
+    }
+
+    /// Where all lanes store to one place, any one's data may stay.
+    fn store_once(&mut self, address: &Address, value: Value, data: &[Operand]) {
+        let mut scalars: Dwords = if self.body.ty(value) == Ty::B32 && self.shape(value).is_uniform() {
+            [self.scalar(value)].into_iter().collect()
+        } else {
+            data.iter().map(|&dword| self.in_first_active_lane(dword)).collect()
+        };
+        let (ty, unit) = address.scalar_unit();
+        if ty == Ty::B64 {
+            scalars[0] = self.join_halves(scalars[0], scalars[1]);
+        }
+        self.once_for_all_lanes(address, unit, |this, mem, n| {
+            let scalar = this.in_register(File::Scalar, scalars[n as usize]);
+            this.with_memory(scalar_moves(unit as u8).1, width_of(ty), &[], mem, &[scalar]);
+        });
+    }
+
+    fn store_scratch(&mut self, address: &Address, data: &[Operand]) {
+        let (first_row, staged) = self.scratch_place(address);
+        for (&dword, n) in data.iter().zip(0..) {
+            let mem = first_row.offset(4 * n * self.geometry.lanes());
+            let old = if self.mask_is_full() { dword } else { self.load_scratch_row(mem, staged) };
+            let merged = self.where_active(dword, old);
+            if staged {
+                self.store_lanes(&Place { mem, offsets: Offsets::Staged }, 4, &[merged]);
+            } else {
+                self.write_vector(mem, merged);
+            }
+        }
+    }
+
+    fn store_each_lane(&mut self, address: &Address, data: &[Operand]) {
+        let (ty, unit) = address.scalar_unit();
+        self.write_rows(data);
+        self.each_lane(address, unit, |this, lane, mem, n| {
+            let scalar = this.lane_scalar(DATA + ROW * n as i32, lane, ty);
+            this.with_memory(scalar_moves(unit as u8).1, width_of(ty), &[], mem, &[scalar]);
+        });
+    }
+}

@@ -1,0 +1,64 @@
+//! `waterfall`: a descriptor must be in scalar registers, so an access through one that differs
+//! between lanes becomes a loop. Each round serves the lanes that agree with the first.
+//!
+//! Needs: uniformity.
+
+use crate::ir::{Access, Body, Builder, Inst, Op, Space, Ty, Value, Values};
+use crate::passes::Context;
+
+/// The positions of the operands that are divergent descriptors.
+fn divergent_descriptors<'a>(body: &'a Body, inst: &'a Inst) -> impl Iterator<Item = usize> + 'a {
+    let positions: &[usize] = match inst.op {
+        Op::Load(Access { space: Space::Buffer, .. })
+        | Op::Store(Access { space: Space::Buffer, .. })
+        | Op::Atomic(Space::Buffer, _) => &[0],
+        Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageAtomic(..) => &[0],
+        Op::ImageSample(_) => &[0, 2],
+        _ => &[],
+    };
+    positions.iter().copied().filter(|&position| body.is_divergent(inst.args[position]))
+}
+
+pub fn run(mut cx: Context) -> bool {
+    let old = cx.old;
+    if old.iter().all(|(_, inst)| divergent_descriptors(old, inst).next().is_none()) {
+        return false;
+    }
+    cx.rewriter().run(|rewriter, at| {
+        if divergent_descriptors(old, &old[at]).next().is_none() {
+            return rewriter.step(at);
+        }
+        let mut inst = rewriter.translate(at);
+        let out = &mut *rewriter.out;
+        let region = out.open_loop(&[]);
+        let mut agrees = Value::TRUE;
+        for position in divergent_descriptors(old, &old[at]) {
+            let load = out[inst.args[position]];
+            let first = out.halves(load.args[0]).map(|half| out.op(Op::ReadFirst, &[half]));
+            let address = out.op(Op::Pack64, &first);
+            let same = out.equal(load.args[0], address);
+            agrees = out.op(Op::And, &[agrees, same]);
+            inst.args[position] = out.load_constant(load.ty, address, load.imm);
+        }
+        out.if_then(agrees, |out| {
+            let value = out.emit(inst);
+            let results = scalars(out, value);
+            out.jump(region, &results);
+        });
+        out.repeat(&[]);
+        let results = out.close();
+        let value = if let Ty::Tuple(_) = inst.ty { Some(out.tuple(&results)) } else { results.first().copied() };
+        rewriter.set(at, value.unwrap_or(Value::NONE));
+        at.next()
+    });
+    true
+}
+
+/// A value as results can carry it.
+fn scalars(out: &mut Builder, value: Value) -> Values {
+    match out.ty(value) {
+        Ty::Void => Values::new(),
+        Ty::Tuple(count) => (0..count as u32).map(|dword| out.extract(Ty::B32, value, dword)).collect(),
+        _ => Values::from_slice(&[value]),
+    }
+}

@@ -1,0 +1,3 @@
+//! What a shader is given by the pipeline, and what it hands on.
+
+pub mod built_ins;

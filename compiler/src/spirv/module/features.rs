@@ -1,0 +1,93 @@
+//! The capabilities and extensions that a module may declare.
+
+use super::binary::Literal;
+use crate::spirv::refusal::{Result, unsupported, unsupported_enumerant};
+use ::spirv::Capability;
+
+#[rustfmt::skip]
+pub fn check_capability(number: u32) -> Result<()> {
+    use Capability::*;
+    match Capability::from_u32(number) {
+        Some(
+            Matrix | Shader | Float16 | Float64 | Int8 | Int16 | Int64 | Int64Atomics | DeviceGroup
+            | StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16
+            | StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8
+            | WorkgroupMemoryExplicitLayoutKHR | WorkgroupMemoryExplicitLayout8BitAccessKHR
+            | WorkgroupMemoryExplicitLayout16BitAccessKHR | VariablePointersStorageBuffer | VariablePointers
+            | PhysicalStorageBufferAddresses | VulkanMemoryModel | VulkanMemoryModelDeviceScope
+            | AtomicFloat32AddEXT | AtomicFloat32MinMaxEXT
+            | DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve | RoundingModeRTE | FloatControls2 | FMAKHR
+            | DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked | BitInstructions
+            | ExpectAssumeKHR | ReplicatedCompositesEXT | UniformDecoration
+            | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
+            | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
+            | GroupNonUniformRotateKHR | QuadControlKHR | SubgroupBallotKHR | SubgroupVoteKHR
+            | Sampled1D | Image1D | SampledBuffer | ImageBuffer | SampledCubeArray | ImageCubeArray | ImageQuery
+            | ImageGatherExtended | MinLod | StorageImageExtendedFormats | StorageImageReadWithoutFormat
+            | StorageImageWriteWithoutFormat | ShaderNonUniform | RuntimeDescriptorArray
+            | UniformBufferArrayDynamicIndexing | SampledImageArrayDynamicIndexing | StorageBufferArrayDynamicIndexing
+            | StorageImageArrayDynamicIndexing | UniformTexelBufferArrayDynamicIndexing
+            | StorageTexelBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
+            | SampledImageArrayNonUniformIndexing | StorageBufferArrayNonUniformIndexing
+            | StorageImageArrayNonUniformIndexing | UniformTexelBufferArrayNonUniformIndexing
+            | StorageTexelBufferArrayNonUniformIndexing,
+        ) => Ok(()),
+        // These may serve the module's graphics entry points. A compute shader that uses what they
+        // allow is refused at that use.
+        Some(
+            Geometry | Tessellation | TessellationPointSize | GeometryPointSize | ClipDistance | CullDistance
+            | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction | MultiViewport
+            | ShaderLayer | ShaderViewportIndex | DrawParameters | MultiView | StorageInputOutput16
+            | DemoteToHelperInvocation,
+        ) => Ok(()),
+        other => Err(unsupported_enumerant("capability", other, number)),
+    }
+}
+
+/// The commonest come first.
+const EXTENSIONS: &[&str] = &[
+    "SPV_KHR_float_controls",
+    "SPV_KHR_storage_buffer_storage_class",
+    "SPV_KHR_16bit_storage",
+    "SPV_KHR_8bit_storage",
+    "SPV_KHR_integer_dot_product",
+    "SPV_KHR_non_semantic_info",
+    "SPV_KHR_physical_storage_buffer",
+    "SPV_KHR_bit_instructions",
+    "SPV_KHR_device_group",
+    "SPV_KHR_expect_assume",
+    "SPV_KHR_float_controls2",
+    "SPV_KHR_fma",
+    "SPV_KHR_maximal_reconvergence",
+    "SPV_KHR_multiview",
+    "SPV_KHR_no_integer_wrap_decoration",
+    "SPV_KHR_quad_control",
+    "SPV_KHR_relaxed_extended_instruction",
+    "SPV_KHR_shader_ballot",
+    "SPV_KHR_shader_draw_parameters",
+    "SPV_KHR_subgroup_rotate",
+    "SPV_KHR_subgroup_uniform_control_flow",
+    "SPV_KHR_subgroup_vote",
+    "SPV_KHR_terminate_invocation",
+    "SPV_KHR_variable_pointers",
+    "SPV_KHR_vulkan_memory_model",
+    "SPV_KHR_workgroup_memory_explicit_layout",
+    "SPV_EXT_demote_to_helper_invocation",
+    "SPV_EXT_descriptor_indexing",
+    "SPV_EXT_physical_storage_buffer",
+    "SPV_EXT_replicated_composites",
+    "SPV_EXT_shader_atomic_float_add",
+    "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_AMD_gpu_shader_half_float",
+    "SPV_AMD_gpu_shader_int16",
+    "SPV_GOOGLE_decorate_string",
+    "SPV_GOOGLE_hlsl_functionality1",
+    "SPV_GOOGLE_user_type",
+];
+
+pub fn check_extension(name: Literal) -> Result<()> {
+    if EXTENSIONS.iter().any(|known| name.is(known)) {
+        return Ok(());
+    }
+    Err(unsupported(format_args!("extension {}", name.text().escape_debug())))
+}
