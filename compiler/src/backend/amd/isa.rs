@@ -2,6 +2,7 @@
 //!
 //! Operands stand in assembly order, results first. A memory instruction always has five: result,
 //! address, data, resource and a second data, offset or sampler, with `OFF` for those it lacks.
+//! An image's may go on with up to four more parts of its address.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -19,8 +20,12 @@ pub enum Format {
     Vopc,
     Vop3,
     Vop3p,
+    Vinterp,
     Ds,
-    /// Buffer, global or scratch, as `Instr::segment` says; they share their opcodes.
+    /// Loads a fragment input's three vertices into each quad.
+    LdsDirect,
+    Export,
+    /// Buffer, typed, global or scratch, as `Instr::segment` says; they share their opcodes.
     Vmem,
     Mimg,
 }
@@ -57,7 +62,8 @@ pub struct Description {
 impl Description {
     const fn new(op: Mnemonic, name: &'static str, format: Format, code: u16, traits: u16) -> Self {
         let results = match (format, op) {
-            (Format::Sopc | Format::Sopp, _) | (_, Mnemonic::s_setpc_b64 | Mnemonic::label | Mnemonic::release) => 0,
+            (Format::Sopc | Format::Sopp | Format::Export, _) => 0,
+            (_, Mnemonic::s_setpc_b64 | Mnemonic::label | Mnemonic::release | Mnemonic::exit_unless_scc) => 0,
             _ => 1 + (traits & CARRY_OUT != 0) as u8,
         };
         Self { name, format, code, traits, results }
@@ -89,10 +95,12 @@ instructions! {
         absent 0,
         // Waits for the memory accesses that a release covers; `imm` is 1 if those go beyond LDS.
         release 0,
+        // Ends a fragment wave that has no lane left, with the export that it owes.
+        exit_unless_scc 0 (READS_SCC),
     }
     Sop1 {
         s_mov_b32 0, s_mov_b64 1, s_brev_b32 4, s_ctz_i32_b32 8, s_clz_i32_u32 10, s_sext_i32_i8 14, s_sext_i32_i16 15,
-        s_bcnt1_i32_b32 24 (SCC), s_not_b32 30 (SCC), s_not_b64 31 (SCC),
+        s_bcnt1_i32_b32 24 (SCC), s_wqm_b32 28 (SCC), s_wqm_b64 29 (SCC), s_not_b32 30 (SCC), s_not_b64 31 (SCC),
         s_and_saveexec_b32 32 (SCC | WRITES_EXEC), s_and_saveexec_b64 33 (SCC | WRITES_EXEC),
         s_or_saveexec_b32 34 (SCC | WRITES_EXEC), s_or_saveexec_b64 35 (SCC | WRITES_EXEC),
         s_getpc_b64 71, s_setpc_b64 72,
@@ -105,16 +113,16 @@ instructions! {
         s_min_i32 18 (SCC), s_min_u32 19 (SCC), s_max_i32 20 (SCC), s_max_u32 21 (SCC),
         s_and_b32 22 (SCC), s_and_b64 23 (SCC), s_or_b32 24 (SCC), s_or_b64 25 (SCC),
         s_xor_b32 26 (SCC), s_xor_b64 27 (SCC), s_and_not1_b32 34 (SCC), s_and_not1_b64 35 (SCC),
-        s_or_not1_b32 36 (SCC), s_or_not1_b64 37 (SCC), s_bfe_u32 38 (SCC), s_bfe_i32 39 (SCC),
+        s_or_not1_b32 36 (SCC), s_or_not1_b64 37 (SCC), s_bfe_u32 38 (SCC), s_bfe_i32 39 (SCC), s_bfe_u64 40 (SCC),
         s_mul_i32 44, s_mul_hi_u32 45, s_mul_hi_i32 46, s_cselect_b32 48 (READS_SCC), s_cselect_b64 49 (READS_SCC),
         s_pack_ll_b32_b16 50,
     }
     Sopc { s_cmp_i32 0 (SCC), s_cmp_u32 6 (SCC), s_cmp_u64 16 (SCC), }
-    Sopk { s_movk_i32 0, s_waitcnt_vscnt 24, }
+    Sopk { s_movk_i32 0, s_waitcnt_vscnt 24, s_waitcnt_expcnt 26, }
     Sopp {
-        s_clause 5, s_delay_alu 7, s_waitcnt_depctr 8, s_waitcnt 9, s_code_end 31, s_branch 32,
+        s_nop 0, s_clause 5, s_delay_alu 7, s_waitcnt_depctr 8, s_waitcnt 9, s_code_end 31, s_branch 32,
         s_cbranch_scc0 33 (READS_SCC), s_cbranch_scc1 34 (READS_SCC), s_cbranch_execz 37, s_cbranch_execnz 38,
-        s_endpgm 48, s_barrier 61,
+        s_endpgm 48, s_setprio 53, s_barrier 61,
     }
     Smem {
         s_load_b32 0, s_load_b64 1, s_load_b128 2, s_load_b256 3, s_load_b512 4,
@@ -126,7 +134,7 @@ instructions! {
         v_cvt_f32_f64 15, v_cvt_f64_f32 16,
         v_cvt_f32_ubyte0 17, v_cvt_f32_ubyte1 18, v_cvt_f32_ubyte2 19, v_cvt_f32_ubyte3 20,
         v_cvt_u32_f64 21, v_cvt_f64_u32 22, v_trunc_f64 23, v_ceil_f64 24, v_rndne_f64 25, v_floor_f64 26,
-        v_trunc_f32 33, v_ceil_f32 34, v_rndne_f32 35, v_floor_f32 36,
+        v_fract_f32 32, v_trunc_f32 33, v_ceil_f32 34, v_rndne_f32 35, v_floor_f32 36,
         v_exp_f32 37 (TRANS), v_log_f32 39 (TRANS), v_rcp_f32 42 (TRANS), v_rsq_f32 46 (TRANS),
         v_rcp_f64 47 (TRANS), v_rsq_f64 49 (TRANS), v_sqrt_f32 51 (TRANS), v_sqrt_f64 52 (TRANS),
         v_sin_f32 53 (TRANS), v_cos_f32 54 (TRANS), v_not_b32 55, v_bfrev_b32 56, v_clz_i32_u32 57, v_ctz_i32_b32 58,
@@ -144,7 +152,7 @@ instructions! {
         v_and_b32 27 (COMMUTES), v_or_b32 28 (COMMUTES), v_xor_b32 29 (COMMUTES),
         v_add_co_ci_u32 32 (CARRY_OUT | MASK_IN | COMMUTES), v_sub_co_ci_u32 33 (CARRY_OUT | MASK_IN),
         v_add_nc_u32 37 (COMMUTES), v_sub_nc_u32 38, v_subrev_nc_u32 39,
-        v_fmac_f32 43 (COMMUTES), v_fmamk_f32 44, v_fmaak_f32 45 (COMMUTES),
+        v_fmac_f32 43 (COMMUTES), v_fmamk_f32 44, v_fmaak_f32 45 (COMMUTES), v_cvt_pk_rtz_f16_f32 47,
         v_add_f16 50 (HALF | COMMUTES), v_sub_f16 51 (HALF), v_subrev_f16 52 (HALF), v_mul_f16 53 (HALF | COMMUTES),
         v_fmac_f16 54 (HALF | COMMUTES), v_max_f16 57 (HALF | COMMUTES), v_min_f16 58 (HALF | COMMUTES),
     }
@@ -154,6 +162,8 @@ instructions! {
     }
     Vop3 {
         v_mad_u32_u24 0x20b, v_bfe_u32 0x210, v_bfe_i32 0x211, v_bfi_b32 0x212, v_fma_f32 0x213, v_fma_f64 0x214,
+        v_cubeid_f32 0x20c, v_cubesc_f32 0x20d, v_cubetc_f32 0x20e, v_cubema_f32 0x20f,
+        v_cvt_pk_norm_i16_f32 0x321, v_cvt_pk_norm_u16_f32 0x322, v_cvt_pk_u16_u32 0x323, v_cvt_pk_i16_i32 0x324,
         v_alignbit_b32 0x216, v_min3_f32 0x219, v_min3_i32 0x21a, v_min3_u32 0x21b,
         v_max3_f32 0x21c, v_max3_i32 0x21d, v_max3_u32 0x21e, v_xor3_b32 0x240, v_perm_b32 0x244, v_xad_u32 0x245,
         v_lshl_add_u32 0x246, v_add_lshl_u32 0x247, v_fma_f16 0x248 (HALF), v_add3_u32 0x255, v_lshl_or_b32 0x256,
@@ -169,6 +179,9 @@ instructions! {
         v_pk_fma_f16 14, v_pk_add_f16 15, v_pk_mul_f16 16, v_pk_min_f16 17, v_pk_max_f16 18,
         v_dot4_i32_iu8 22, v_dot4_u32_u8 23, v_fma_mix_f32 32,
     }
+    Vinterp { v_interp_p10_f32 0, v_interp_p2_f32 1, }
+    LdsDirect { lds_param_load 0, }
+    Export { exp 0, }
     Ds {
         ds_add_u32 0, ds_min_i32 5, ds_max_i32 6, ds_min_u32 7, ds_max_u32 8, ds_and_b32 9, ds_or_b32 10, ds_xor_b32 11,
         ds_store_b32 13, ds_store_2addr_b32 14, ds_min_f32 18, ds_max_f32 19, ds_add_f32 21, ds_store_b8 30,
@@ -182,6 +195,7 @@ instructions! {
         ds_load_b96 254, ds_load_b128 255,
     }
     Vmem {
+        load_format_x 0, load_format_xy 1, load_format_xyz 2,
         load_format_xyzw 3, store_format_xyzw 7, load_u8 16, load_i8 17, load_u16 18, load_i16 19, load_b32 20,
         load_b64 21, load_b96 22, load_b128 23, store_b8 24, store_b16 25, store_b32 26, store_b64 27, store_b96 28,
         store_b128 29, store_d16_hi_b16 37, gl0_inv 43, gl1_inv 44,
@@ -195,8 +209,15 @@ instructions! {
         image_load 0, image_load_mip 1, image_store 6, image_atomic_swap 10, image_atomic_cmpswap 11,
         image_atomic_add 12, image_atomic_smin 14, image_atomic_umin 15, image_atomic_smax 16, image_atomic_umax 17,
         image_atomic_and 18, image_atomic_or 19, image_atomic_xor 20,
-        image_sample_l 29, image_sample_c_l 34, image_sample_l_o 39, image_sample_c_l_o 44,
-        image_gather4_lz 50, image_gather4_c_lz 52, image_gather4_lz_o 54, image_gather4_c_lz_o 55,
+        image_sample 27, image_sample_d 28, image_sample_l 29, image_sample_b 30, image_sample_lz 31,
+        image_sample_c 32, image_sample_c_d 33, image_sample_c_l 34, image_sample_c_b 35, image_sample_c_lz 36,
+        image_sample_o 37, image_sample_d_o 38, image_sample_l_o 39, image_sample_b_o 40, image_sample_lz_o 41,
+        image_sample_c_o 42, image_sample_c_d_o 43, image_sample_c_l_o 44, image_sample_c_b_o 45,
+        image_sample_c_lz_o 46, image_gather4_lz 50, image_gather4_c_lz 52, image_gather4_lz_o 54,
+        image_gather4_c_lz_o 55, image_get_lod 56,
+        image_sample_cl 64, image_sample_d_cl 65, image_sample_b_cl 66, image_sample_c_cl 67, image_sample_c_d_cl 68,
+        image_sample_c_b_cl 69, image_sample_cl_o 70, image_sample_d_cl_o 71, image_sample_b_cl_o 72,
+        image_sample_c_cl_o 73, image_sample_c_d_cl_o 74, image_sample_c_b_cl_o 75,
     }
 }
 
@@ -222,6 +243,7 @@ impl Mnemonic {
         match self {
             s_mov_b32 => s_mov_b64,
             s_not_b32 => s_not_b64,
+            s_wqm_b32 => s_wqm_b64,
             s_and_saveexec_b32 => s_and_saveexec_b64,
             s_or_saveexec_b32 => s_or_saveexec_b64,
             s_and_b32 => s_and_b64,
@@ -243,7 +265,7 @@ impl Mnemonic {
 
     #[inline]
     pub fn is_valu(self) -> bool {
-        matches!(self.format(), Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p)
+        matches!(self.format(), Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vinterp)
     }
 
     #[inline]
@@ -282,6 +304,37 @@ pub enum Segment {
     Buffer,
     Scratch,
     Global,
+    /// A buffer whose format is in the instruction.
+    Typed,
+}
+
+/// In the `imm` of a typed load, above its offset.
+pub const FORMAT_SHIFT: u32 = 12;
+
+/// An export's `imm` is its target, as these give it, and whether it is the last.
+pub mod export {
+    pub const COLOR: u32 = 0;
+    pub const DEPTH: u32 = 8;
+    pub const POSITION: u32 = 12;
+    pub const PRIMITIVE: u32 = 20;
+    pub const DUAL_SOURCE: u32 = 21;
+    pub const DONE: u32 = 1 << 7;
+}
+
+/// The controls of `flag::DPP`.
+pub mod dpp {
+    /// A distance is added to these two.
+    pub const ROW_SHIFT_RIGHT: u32 = 0x110;
+    pub const ROW_XOR: u32 = 0x160;
+
+    /// Each lane of a quad reads the one named for it, even if that is inactive.
+    pub const fn quad([a, b, c, d]: [u32; 4]) -> u32 {
+        a | b << 2 | c << 4 | d << 6
+    }
+
+    pub const fn is_quad(control: u32) -> bool {
+        control < 0x100
+    }
 }
 
 /// The bits of `Instr::flags`.
@@ -310,7 +363,7 @@ pub struct Instr {
     pub flags: u8,
     pub segment: Segment,
     /// A comparison's `Relation`, a memory offset, a block, a DPP control, an image's
-    /// `dimension << 4 | components`, or the 16-bit field of SOPP and SOPK.
+    /// `dimension << 4 | components`, an input's `4 * slot + channel`, or the 16-bit field of SOPP and SOPK.
     pub imm: u32,
 }
 

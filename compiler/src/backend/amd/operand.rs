@@ -8,6 +8,7 @@ use crate::ir::Float;
 
 pub const VCC: u8 = 106;
 pub const NULL: u32 = 124;
+pub const M0: u32 = 125;
 pub const EXEC: u32 = 126;
 /// The pair that long branches and far spills compute their addresses in.
 pub const SPARE_PAIR: u32 = 104;

@@ -7,6 +7,9 @@ use crate::backend::amd::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
 use crate::codegen::code::{Operand, Role};
 use crate::ir::Relation;
 use crate::support::List;
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{CARRY_OUT, FORMAT_SHIFT, Format, Segment, dpp, flag};
+use crate::backend::amd::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
 
 const LITERAL: u32 = 255;
 const DPP16: u32 = 250;
@@ -17,7 +20,8 @@ const CACHE_LINE: usize = 128;
 pub fn size(line: &Line) -> u32 {
     let words = match line.op().format() {
         Format::Pseudo => 0,
-        Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp => 1,
+        Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk | Format::Sopp | Format::LdsDirect => 1,
+        Format::Mimg => 2 + u32::from(line.more_addresses.len != 0),
         _ if line.instr.has(flag::SHORT) => 1 + u32::from(line.instr.has(flag::DPP)),
         _ => 2,
     };
@@ -127,7 +131,23 @@ fn encode(line: &Line, words: &mut List<u32>) {
         Format::Sopk => words.push(0xb000_0000 | code << 23 | a.value << 16 | instr.imm),
         Format::Sopp => words.push(sopp(code, if instr.op.is_branch() { 0 } else { instr.imm })),
         Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p => encode_valu(line, code, words),
-        Format::Smem | Format::Ds | Format::Vmem | Format::Mimg => words.extend(encode_memory(line, code)),
+        Format::Smem | Format::Ds | Format::Vmem => words.extend(encode_memory(line, code)),
+        Format::Mimg => {
+            let ([first, second], more) = (encode_memory(line, code), line.more_addresses);
+            words.extend([first | u32::from(more.len != 0), second]);
+            words.extend((more.len != 0).then_some(u32::from_le_bytes(more.firsts)));
+        }
+        Format::Vinterp => {
+            let sources = source(b) | source(c) << 9 | source(line.operands[3]) << 18;
+            words.extend([0xcd00_0000 | code << 16 | instr.imm << 8 | a.value, sources]);
+        }
+        Format::LdsDirect => words.push(0xce00_0000 | code << 20 | instr.imm << 8 | a.value),
+        Format::Export => {
+            let sources = line.operands().iter().enumerate().filter(|(_, source)| **source != OFF);
+            let (enabled, registers) =
+                sources.fold((0, 0), |(enabled, all), (n, source)| (enabled | 1 << n, all | source.value << (8 * n)));
+            words.extend([0xf800_0000 | instr.imm << 4 | enabled, registers]);
+        }
     }
     if let Some(literal) = literal(line) {
         words.push(literal);
@@ -150,7 +170,8 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut List<u32>) {
         });
         if instr.has(flag::DPP) {
             // All rows and banks take part.
-            words.push(0xff00_0000 | instr.imm << 8 | sources[0].value);
+            let reads_inactive = u32::from(dpp::is_quad(instr.imm)) << 18;
+            words.push(0xff00_0000 | reads_inactive | instr.imm << 8 | sources[0].value);
         }
         return;
     }
@@ -198,6 +219,10 @@ fn encode_memory(line: &Line, code: u32) -> [u32; 2] {
             [0xf000_0000 | first | unnormalized | (instr.imm & 0xf) << 8 | instr.imm >> 4 << 2, shared | sampler]
         }
         _ if resource == OFF && instr.segment == Segment::Buffer => [0xe000_0000 | first, 0],
+        (_, Segment::Typed) => {
+            let (format, offset) = (instr.imm >> FORMAT_SHIFT, instr.imm % (1 << FORMAT_SHIFT));
+            [0xe800_0000 | format << 19 | code << 15 | offset, extra.value << 24 | 1 << 23 | shared]
+        }
         (_, Segment::Buffer) => {
             let mode = if instr.has(flag::INDEXED) { 1 << 23 } else { u32::from(address != OFF) << 22 };
             [0xe000_0000 | first | instr.imm, extra.value << 24 | mode | shared]

@@ -7,6 +7,10 @@ use crate::backend::amd::operand::{OFF, SPARE_PAIR, Source, constant, scalar, ve
 use crate::backend::amd::select::{MAX_VECTOR_OFFSET, vector_load, vector_store};
 use crate::codegen::code::{File, Function, Opcode, Operand, Role};
 use crate::support::List;
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{Instr, Segment, export, flag};
+use crate::backend::amd::operand::{EXEC, OFF, SPARE_PAIR, Source, constant, scalar, vector};
+use crate::backend::amd::select::{MAX_VECTOR_OFFSET, vector_load, vector_store};
 
 /// The label of the constant tables.
 pub const TABLES: u32 = u32::MAX;
@@ -20,7 +24,9 @@ pub struct Spills {
     pub first_byte: u32,
 }
 
-pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) {
+/// Returns how many labels there are.
+pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) -> usize {
+    let (exit, mut exits_early) = (code.blocks.len() as u32, false);
     lines.clear();
     lines.reserve(code.insts.len() * 9 / 8 + code.blocks.len());
     for block in 0..code.blocks.len() {
@@ -34,10 +40,24 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) {
                     add_distance(lines, operands[0], TABLES, constant(0))
                 }
                 Opcode::Target(Instr { op: entry, .. }) | Opcode::Undefined => {}
+                Opcode::Target(Instr { op: exit_unless_scc, .. }) => {
+                    lines.push(Line::new(s_cbranch_scc0.with(exit), &[]));
+                    exits_early = true;
+                }
+                Opcode::Target(instr) if operands.len() > 5 => lines.push(Line::of_image(instr, operands)),
                 Opcode::Target(instr) => shorten::push_short(lines, Line::new(instr, operands)),
             }
         }
     }
+    if exits_early {
+        lines.extend([
+            Line::new(label.with(exit), &[]),
+            Line::new(s_mov_b64, &[scalar(EXEC, 2), Operand { count: 2, ..constant(0) }]),
+            Line::new(exp.with(export::COLOR | export::DONE), &[OFF; 4]),
+            Line::new(s_endpgm, &[]),
+        ]);
+    }
+    code.blocks.len() + 1
 }
 
 /// Puts a label's address in `pair`. `high` is the upper half of its distance.

@@ -3,11 +3,15 @@
 //! - Trans use: a VALU reads what a transcendental has only just written.
 //! - Partial forwarding (wave64): a VALU reads two fresh results with a change of EXEC between them.
 //! - Mask write (wave64): an SGPR that a VALU has read as a lane mask is overwritten.
+//! - LDS direct: the load of a fragment input overwrites a VGPR that is still in use.
 
 use super::{Line, meet, registers};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Format, Instr, MASK_IN, Segment, TRANS, flag};
 use crate::backend::amd::operand::{EXEC, OFF, Source, VCC};
+use crate::codegen::code::Operand;
+use crate::backend::amd::chip::Chip;
+use super::{Addresses, Line, meet, registers};
 use crate::codegen::code::Operand;
 use crate::support::List;
 use smallvec::SmallVec;
@@ -18,6 +22,7 @@ const fn depctr(counts: u32) -> Line {
         instr: Instr { op: s_waitcnt_depctr, flags: 0, segment: Segment::Buffer, imm: counts },
         len: 0,
         operands: [OFF; 5],
+        more_addresses: Addresses::NONE,
     }
 }
 
@@ -25,6 +30,7 @@ const AFTER_ALL_VALU: Line = depctr(0x0fff);
 pub const AFTER_SCALAR_WRITE: Line = depctr(0xfffe);
 const AFTER_VECTOR_WRITE_OF_SGPR: Line = depctr(0xf1ff);
 const AFTER_VECTOR_WRITE_OF_VCC: Line = depctr(0xfffd);
+const AFTER_MEMORY_READ_ITS_SOURCES: Line = depctr(0xffe3);
 
 /// A result is safe once more VALUs than this have followed it.
 const TRANS_VALUS: u8 = 5;
@@ -52,17 +58,18 @@ pub struct Hazards(SmallVec<[Write; 4]>);
 impl Hazards {
     /// Returns whether it added a fix.
     #[inline]
-    pub fn before(&mut self, group: &[Line], wave_size: u32, lines: &mut List<Line>) -> bool {
+    pub fn before(&mut self, group: &[Line], chip: &Chip, wave_size: u32, lines: &mut List<Line>) -> bool {
         let line = &group[0];
         if !line.op().is_valu() {
-            if line.op().is_vmem() || line.op().format() == Format::Ds {
+            if line.op().is_vmem() || matches!(line.op().format(), Format::Ds | Format::Export) {
                 self.0.clear();
             } else if wave_size == 64 && line.writes_exec() {
                 self.0.iter_mut().for_each(|write| write.mask_changed = true);
             }
             return false;
         }
-        if wave_size == 32 && self.0.is_empty() && !line.op().has(TRANS) {
+        let is_trans = line.op().has(TRANS) && chip.has_trans_hazard;
+        if wave_size == 32 && self.0.is_empty() && !is_trans {
             return false;
         }
         // These keep some of their result's lanes, and so read it.
@@ -75,7 +82,6 @@ impl Hazards {
             self.drain(lines);
         }
 
-        let is_trans = line.op().has(TRANS);
         self.0.retain(|write| {
             write.later_valus += 1;
             write.later_trans = write.later_trans.map(|count| count + u8::from(is_trans));
@@ -102,6 +108,41 @@ impl Hazards {
             }
         }
     }
+}
+
+/// Adds an `lds_param_load`, with what keeps it behind the earlier users of its register.
+pub fn push_input_load(mut load: Line, lines: &mut List<Line>) {
+    /// Allowing this many VALUs in flight is no wait.
+    const ALL_VALUS: u32 = 15;
+    /// Nothing is known of what runs before a label, or further back than this.
+    const WINDOW: usize = 64;
+    let written = registers(load.operands[0]);
+    let (mut valus, mut met_trans, mut memory_is_done, mut memory_waits) = (0, false, false, false);
+    let mut allowed = ALL_VALUS;
+    for (distance, line) in lines.iter().rev().enumerate() {
+        let op = line.op();
+        if op == label || distance == WINDOW {
+            (allowed, memory_waits) = (0, memory_waits || !memory_is_done);
+            break;
+        }
+        if op.is_valu() {
+            met_trans |= op.has(TRANS);
+            if line.touches(&written) {
+                // Transcendentals finish out of order, so that counting proves nothing.
+                allowed = if met_trans { 0 } else { valus - u32::from(line.instr.has(flag::DUAL)) };
+                break;
+            }
+            valus += u32::from(!line.instr.has(flag::DUAL));
+            if valus > ALL_VALUS {
+                break;
+            }
+        }
+        memory_waits |= !memory_is_done && (op.is_vmem() || op.format() == Format::Ds) && line.touches(&written);
+        memory_is_done |= op.is_valu() || line.instr == AFTER_MEMORY_READ_ITS_SOURCES.instr;
+    }
+    lines.extend(memory_waits.then_some(AFTER_MEMORY_READ_ITS_SOURCES));
+    load.instr.imm |= allowed << 8;
+    lines.push(load);
 }
 
 /// The SGPRs that a VALU has read as a lane mask since they were last written. Distance does not

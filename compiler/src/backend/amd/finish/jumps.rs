@@ -100,7 +100,7 @@ fn drop_unused_labels(lines: &mut List<Line>, blocks: usize, uses: &mut List<u32
             uses[line.instr.imm as usize] -= 1;
         }
         let stays = reachable || line.op() == s_endpgm;
-        reachable &= line.op() != s_branch;
+        reachable &= !matches!(line.op(), s_branch | s_endpgm);
         stays
     });
 }

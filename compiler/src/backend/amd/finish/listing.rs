@@ -9,6 +9,12 @@ use crate::backend::amd::operand::{
 };
 use crate::backend::amd::select::{ROW_SHIFT_RIGHT, ROW_XOR};
 use crate::codegen::code::{Operand, Role};
+use crate::codegen::code::{Operand, Role};
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{FORMAT_SHIFT, Format, HALF_IN, HALF_OUT, Segment, dpp, export, flag};
+use crate::backend::amd::operand::{
+    self, ABS, EXEC, HIGH, HIGH_FROM_HIGH, M0, MIXED, NEG, NEG_HIGH, NULL, OFF, Source, VCC,
+};
 
 pub struct Listing<'a>(pub &'a [Line]);
 
@@ -38,6 +44,7 @@ fn register(operand: Operand) -> String {
         _ if operand.role == Role::Immediate => format!("{first:#x}"),
         _ if operand.is_inline() => operand::inline_text(first),
         NULL if prefix == 's' => "null".into(),
+        M0 if prefix == 's' => "m0".into(),
         EXEC.. if prefix == 's' => pair("exec", EXEC),
         _ if prefix == 's' && first >= VCC.into() => pair("vcc", VCC.into()),
         _ if count == 1 => format!("{prefix}{first}"),
@@ -64,9 +71,37 @@ fn instruction(line: &Line) -> String {
             format!("s_cmp_{relation}{} {}", &name[5..], registers(line.operands()))
         }
         Format::Smem | Format::Ds | Format::Vmem | Format::Mimg => memory(line),
+        Format::Vinterp => format!("{name} {} wait_exp:{}", registers(line.operands()), instr.imm),
+        Format::LdsDirect => {
+            let (slot, channel) = (instr.imm >> 2 & 63, ['x', 'y', 'z', 'w'][instr.imm as usize & 3]);
+            format!("{name} {}, attr{slot}.{channel} wait_vdst:{}", registers(line.operands()), instr.imm >> 8)
+        }
+        Format::Export => {
+            let done = if instr.imm & export::DONE != 0 { "done" } else { "" };
+            format!("{name} {} {} {done}", export_target(instr.imm & !export::DONE), registers(line.operands()))
+        }
         _ if instr.op.is_valu() => vector_alu(line),
         _ => format!("{name} {}", registers(line.operands())),
     }
+}
+
+fn export_target(target: u32) -> String {
+    match target {
+        export::DEPTH => "mrtz".into(),
+        export::PRIMITIVE => "prim".into(),
+        export::DUAL_SOURCE.. => format!("dual_src_blend{}", target - export::DUAL_SOURCE),
+        export::POSITION.. => format!("pos{}", target - export::POSITION),
+        _ => format!("mrt{target}"),
+    }
+}
+
+fn lane_choice(control: u32) -> String {
+    let choice = match control {
+        dpp::ROW_XOR.. => format!("row_xmask:{}", control - dpp::ROW_XOR),
+        dpp::ROW_SHIFT_RIGHT.. => format!("row_shr:{}", control - dpp::ROW_SHIFT_RIGHT),
+        _ => format!("quad_perm:{:?}", [0, 2, 4, 6].map(|shift| control >> shift & 3)),
+    };
+    format!("{choice} row_mask:0xf bank_mask:0xf{}", if dpp::is_quad(control) { " fi:1" } else { "" })
 }
 
 fn program_control(line: &Line) -> String {
@@ -74,9 +109,9 @@ fn program_control(line: &Line) -> String {
     match line.op() {
         op if op.is_branch() => format!(".L{field}"),
         s_waitcnt => {
-            let counts =
-                [("vmcnt", field >> 10), ("lgkmcnt", field >> 4 & 63)].into_iter().filter(|count| count.1 != 63);
-            counts.map(|(name, count)| format!("{name}({count}) ")).collect()
+            let counts = [("vmcnt", field >> 10, 63), ("expcnt", field & 7, 7), ("lgkmcnt", field >> 4 & 63, 63)];
+            let waited = counts.into_iter().filter(|&(_, count, no_wait)| count != no_wait);
+            waited.map(|(name, count, _)| format!("{name}({count}) ")).collect()
         }
         s_delay_alu => {
             let cause = |code: u32| match code {
@@ -147,8 +182,7 @@ fn vector_alu(line: &Line) -> String {
         }
         _ if instr.has(flag::CLAMP) => "clamp".into(),
         _ if !instr.has(flag::DPP) => String::new(),
-        _ if instr.imm >= ROW_XOR => format!("row_xmask:{} row_mask:0xf bank_mask:0xf", instr.imm - ROW_XOR),
-        _ => format!("row_shr:{} row_mask:0xf bank_mask:0xf", instr.imm - ROW_SHIFT_RIGHT),
+        _ => lane_choice(instr.imm),
     };
     format!("{name} {} {suffix}", shown.map(operand).collect::<Vec<_>>().join(", "))
 }
@@ -167,13 +201,22 @@ fn memory(line: &Line) -> String {
         }
         (Format::Smem | Format::Ds, _) => format!("{name} {}{offset}", present(line.operands())),
         (Format::Mimg, _) => {
-            let dimension = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY"][instr.imm as usize >> 4];
+            let dimensions = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+            let parts: Vec<_> = std::iter::once(address).chain(line.more_addresses.iter()).collect();
+            let address = if parts.len() == 1 { register(address) } else { format!("[{}]", registers(&parts)) };
             format!(
-                "{name} {} dmask:{:#x} dim:SQ_RSRC_IMG_{dimension}{}",
-                present(&[result, data, address, resource, extra]),
+                "{name} {}, {address}, {} dmask:{:#x} dim:SQ_RSRC_IMG_{}{}",
+                present(&[result, data]),
+                present(&[resource, extra]),
                 instr.imm & 15,
+                dimensions[instr.imm as usize >> 4],
                 if extra == OFF { " unorm" } else { "" }
             )
+        }
+        (_, Segment::Typed) => {
+            let (format, offset) = (instr.imm >> FORMAT_SHIFT, instr.imm % (1 << FORMAT_SHIFT));
+            let operands = registers(&[result, address, resource, extra]);
+            format!("tbuffer_{name} {operands} format:{format} idxen offset:{offset}")
         }
         (_, Segment::Buffer) if resource == OFF => format!("buffer_{name}"),
         (_, Segment::Buffer) => {

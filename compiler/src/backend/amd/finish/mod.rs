@@ -7,13 +7,16 @@ mod expand;
 mod hazards;
 mod jumps;
 mod listing;
+mod priority;
 mod shorten;
 mod synchronize;
 mod waits;
 
+use super::chip::Chip;
 use super::isa::{Instr, Mnemonic, WRITES_EXEC};
 use super::operand::{EXEC, OFF, Source};
 use crate::codegen::code::{Function, Operand};
+use crate::codegen::code::{File, Function, Operand};
 use crate::support::List;
 use std::ops::Range;
 
@@ -26,13 +29,57 @@ pub struct Line {
     pub instr: Instr,
     len: u8,
     operands: [Operand; 5],
+    more_addresses: Addresses,
+}
+
+/// The VGPRs of an image address after its first, where they are not consecutive.
+#[derive(Clone, Copy, Debug, Default)]
+struct Addresses {
+    firsts: [u8; 4],
+    len: u8,
+    /// Only the last may be a tuple.
+    last_count: u8,
+}
+
+impl Addresses {
+    const NONE: Self = Self { firsts: [0; 4], len: 0, last_count: 0 };
+
+    fn of(parts: &[Operand]) -> Self {
+        let firsts = std::array::from_fn(|n| parts.get(n).map_or(0, |part| part.value as u8));
+        Self { firsts, len: parts.len() as u8, last_count: parts.last().map_or(0, |part| part.count) }
+    }
+
+    fn iter(self) -> impl Iterator<Item = Operand> {
+        let count = move |n: u8| if n + 1 == self.len { self.last_count } else { 1 };
+        (0..self.len).map(move |n| Operand::fixed(File::Vector, self.firsts[usize::from(n)].into(), count(n)))
+    }
 }
 
 impl Line {
     #[inline]
     fn new(instr: impl Into<Instr>, given: &[Operand]) -> Self {
         let operands = std::array::from_fn(|n| *given.get(n).unwrap_or(&OFF));
-        Self { instr: instr.into(), len: given.len() as u8, operands }
+        Self { instr: instr.into(), len: given.len() as u8, operands, more_addresses: Addresses::NONE }
+    }
+
+    /// An image instruction. An address whose parts happen to be consecutive becomes one tuple.
+    fn of_image(instr: Instr, given: &[Operand]) -> Self {
+        let (fixed, more) = given.split_at(5);
+        let mut line = Self::new(instr, fixed);
+        let join = |whole: Operand, part: &Operand| {
+            (whole.units().end == part.units().start).then_some(Operand { count: whole.count + part.count, ..whole })
+        };
+        match more.iter().try_fold(line.operands[1], join) {
+            Some(whole) => line.operands[1] = whole,
+            None => line.more_addresses = Addresses::of(more),
+        }
+        line
+    }
+
+    /// Whether it reads or writes any of these registers.
+    fn touches(&self, range: &Range<usize>) -> bool {
+        let mut all = self.operands().iter().copied().chain(self.more_addresses.iter());
+        all.any(|operand| meet(&registers(operand), range))
     }
 
     #[inline]
@@ -89,16 +136,18 @@ pub struct Finisher {
 
 impl Finisher {
     /// Returns the code, padded, and its size without the padding. The tables are to follow it.
-    pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, wave_size: u32) -> (List<u8>, usize) {
+    pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, chip: &Chip, wave_size: u32) -> (List<u8>, usize) {
         let Self { lines, spare, labels } = self;
-        let blocks = code.blocks.len();
-        expand::run(code, spills, lines);
+        let blocks = expand::run(code, spills, lines);
         jumps::tidy(lines, blocks, labels);
         if wave_size == 32 {
             dual::pair(lines);
         }
-        synchronize::run(lines, blocks, wave_size, spare);
+        synchronize::run(lines, blocks, chip, wave_size, spare);
         std::mem::swap(lines, spare);
+        if chip.needs_export_priority {
+            priority::lower_after_exports(lines);
+        }
         let label_count = jumps::lengthen([lines, spare], blocks, wave_size, labels);
         encode::run(lines, label_count, labels)
     }

@@ -5,8 +5,9 @@
 //! outstanding on the way into a loop or round it, so no walk has to be repeated.
 
 use super::Line;
+use crate::backend::amd::chip::Chip;
 use super::delays::Delays;
-use super::hazards::{Hazards, MaskReads};
+use super::hazards::{self, Hazards, MaskReads};
 use super::waits::Waits;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Format, Segment, flag};
@@ -31,7 +32,7 @@ impl Outstanding {
     }
 }
 
-pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut List<Line>) {
+pub fn run(old: &[Line], blocks: usize, chip: &Chip, wave_size: u32, lines: &mut List<Line>) {
     lines.clear();
     lines.reserve(2 * old.len());
     // By label: whether it has been passed, and whether a later branch goes back to it.
@@ -81,12 +82,16 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut List<Line>) 
                 delays.forget();
             }
             _ => {
-                now.waits.before(group, lines);
-                if now.hazards.before(group, wave_size, lines) {
+                let input_loads = now.waits.before(group, lines);
+                if now.hazards.before(group, chip, wave_size, lines) {
                     delays.forget();
                 }
                 delays.before(group, lines);
-                group.iter().for_each(|&line| lines.push(line));
+                match op.format() {
+                    Format::Vinterp => lines.push(Line { instr: op.with(input_loads), ..*line }),
+                    Format::LdsDirect => hazards::push_input_load(*line, lines),
+                    _ => group.iter().for_each(|&line| lines.push(line)),
+                }
                 now.waits.after(line);
                 if wave_size == 64
                     && let Some(fix) = now.mask_reads.fix_after(line)
@@ -95,6 +100,9 @@ pub fn run(old: &[Line], blocks: usize, wave_size: u32, lines: &mut List<Line>) 
                     delays.forget();
                 }
                 extend_clause(&mut clause, lines);
+                if op == s_endpgm {
+                    now = Outstanding::default();
+                }
             }
         }
     }

@@ -1,17 +1,24 @@
 //! Waits for a load just before its register is next touched, and no harder than that needs.
+//! An export reads its registers and EXEC late, so only writing them has to wait.
 
 use super::{Line, REGISTERS, meet, registers};
 use crate::backend::amd::isa::Format;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::operand::{NULL, OFF, scalar};
 use crate::support::List;
+use crate::backend::amd::isa::{Format, WRITES_EXEC};
+use crate::codegen::code::Operand;
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::operand::{EXEC, NULL, OFF, scalar};
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// A count of this or more waits for nothing.
-const NO_WAIT: u32 = 63;
 const VM: usize = 0;
 const LGKM: usize = 1;
+/// Counts exports and the loads of fragment inputs.
+const EXP: usize = 2;
+/// By counter: the count that waits for nothing.
+const NO_WAIT: [u32; 3] = [63, 63, 7];
 
 #[derive(Clone)]
 struct Pending {
@@ -19,7 +26,7 @@ struct Pending {
     counter: usize,
     /// The counter's `issued` once this load was.
     number: u32,
-    /// A scalar load, which may return before or after any other.
+    /// A scalar load or an export, which may finish before or after any other.
     unordered: bool,
 }
 
@@ -28,7 +35,7 @@ pub struct Waits {
     pending: SmallVec<[Pending; 4]>,
     /// One bit for each register in `pending`.
     owned: [u64; REGISTERS / 64],
-    issued: [u32; 2],
+    issued: [u32; 3],
     /// Whether a store may be in flight, to memory and to LDS.
     stores: [bool; 2],
 }
@@ -43,59 +50,84 @@ impl Waits {
         self.pending.push(load);
     }
 
+    /// Returns the count of input loads that `group` is to wait for itself, if it interpolates.
     #[inline]
-    pub fn before(&mut self, group: &[Line], lines: &mut List<Line>) {
+    pub fn before(&mut self, group: &[Line], lines: &mut List<Line>) -> u32 {
         if self.pending.is_empty() {
-            return;
+            return NO_WAIT[EXP];
         }
-        let mut counts = [NO_WAIT; 2];
-        for touched in group.iter().flat_map(Line::operands).map(|&operand| registers(operand)) {
-            if touched.clone().any(|register| self.owned[register / 64] >> (register % 64) & 1 != 0) {
-                for load in self.pending.iter().filter(|load| meet(&load.registers, &touched)) {
-                    counts[load.counter] = counts[load.counter].min(self.later_than(load)).min(NO_WAIT - 1);
-                }
+        let mut counts = NO_WAIT;
+        for line in group {
+            for (index, &operand) in line.operands().iter().enumerate() {
+                self.tighten(&mut counts, registers(operand), index < line.op().results());
+            }
+            line.more_addresses.iter().for_each(|part| self.tighten(&mut counts, registers(part), false));
+            if line.op().has(WRITES_EXEC) {
+                self.tighten(&mut counts, registers(scalar(EXEC, 2)), true);
             }
         }
-        if counts[LGKM] != NO_WAIT && self.pending.iter().any(|load| load.unordered) {
-            counts[LGKM] = 0;
+        for counter in [LGKM, EXP] {
+            if counts[counter] != NO_WAIT[counter] && self.pending.iter().any(|load| load.unordered && load.counter == counter) {
+                counts[counter] = 0;
+            }
         }
-        self.wait(counts, lines);
+        if group[0].op().format() != Format::Vinterp {
+            self.wait(counts, lines);
+            return NO_WAIT[EXP];
+        }
+        self.wait([counts[VM], counts[LGKM], NO_WAIT[EXP]], lines);
+        self.retire(counts);
+        counts[EXP]
+    }
+
+    #[inline]
+    fn tighten(&self, counts: &mut [u32; 3], touched: Range<usize>, is_write: bool) {
+        if touched.clone().any(|register| self.owned[register / 64] >> (register % 64) & 1 != 0) {
+            let is_export = |load: &Pending| load.counter == EXP && load.unordered;
+            for load in self.pending.iter().filter(|load| meet(&load.registers, &touched) && (is_write || !is_export(load))) {
+                counts[load.counter] = counts[load.counter].min(self.later_than(load)).min(NO_WAIT[load.counter] - 1);
+            }
+        }
     }
 
     #[inline]
     pub fn after(&mut self, line: &Line) {
-        let format = line.op().format();
+        let (format, result) = (line.op().format(), line.operands[0]);
         let counter = match format {
             Format::Vmem | Format::Mimg if !matches!(line.op(), gl0_inv | gl1_inv) => VM,
             Format::Ds | Format::Smem => LGKM,
+            Format::LdsDirect | Format::Export => EXP,
             _ => return,
         };
-        let result = line.operands[0];
-        self.stores[counter] |= result == OFF;
         // Stores to memory have a counter of their own.
-        if result != OFF || counter == LGKM {
+        if result != OFF || counter != VM {
             self.issued[counter] = self.issued[counter].wrapping_add(1);
         }
-        if result != OFF {
-            self.add(Pending {
-                registers: registers(result),
-                counter,
-                number: self.issued[counter],
-                unordered: format == Format::Smem,
-            });
+        let (number, unordered) = (self.issued[counter], matches!(format, Format::Smem | Format::Export));
+        let pending = |operand: Operand| Pending { registers: registers(operand), counter, number, unordered };
+        if format == Format::Export {
+            let read = line.operands().iter().copied().filter(|&source| source != OFF).chain([scalar(EXEC, 2)]);
+            read.for_each(|source| self.add(pending(source)));
+        } else if result == OFF {
+            self.stores[counter] = true;
+        } else {
+            self.add(pending(result));
         }
     }
 
     #[inline]
-    fn wait(&mut self, counts: [u32; 2], lines: &mut List<Line>) {
-        if counts == [NO_WAIT; 2] {
-            return;
+    fn wait(&mut self, counts: [u32; 3], lines: &mut List<Line>) {
+        if counts != NO_WAIT {
+            lines.push(Line::new(s_waitcnt.with(counts[VM] << 10 | counts[LGKM] << 4 | counts[EXP]), &[]));
+            self.retire(counts);
         }
-        lines.push(Line::new(s_waitcnt.with(counts[VM] << 10 | counts[LGKM] << 4 | 7), &[]));
+    }
+
+    fn retire(&mut self, counts: [u32; 3]) {
         self.stores[LGKM] &= counts[LGKM] != 0;
         let issued = self.issued;
         self.pending.retain(|load| {
-            counts[load.counter] == NO_WAIT || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]
+            counts[load.counter] == NO_WAIT[load.counter] || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]
         });
         self.owned.fill(0);
         for register in self.pending.iter().flat_map(|load| load.registers.clone()) {
@@ -104,18 +136,18 @@ impl Waits {
     }
 
     fn count_to_finish(&self, counter: usize, with_stores: bool) -> u32 {
-        if with_stores || self.pending.iter().any(|load| load.counter == counter) { 0 } else { NO_WAIT }
+        if with_stores || self.pending.iter().any(|load| load.counter == counter) { 0 } else { NO_WAIT[counter] }
     }
 
     /// Waits for every load.
     pub fn drain(&mut self, lines: &mut List<Line>) {
-        self.wait([VM, LGKM].map(|counter| self.count_to_finish(counter, false)), lines);
+        self.wait([VM, LGKM, EXP].map(|counter| self.count_to_finish(counter, false)), lines);
     }
 
     /// Waits for every access to LDS and, with `all_memory`, for every other too.
     pub fn release(&mut self, all_memory: bool, lines: &mut List<Line>) {
-        let memory = if all_memory { self.count_to_finish(VM, false) } else { NO_WAIT };
-        self.wait([memory, self.count_to_finish(LGKM, self.stores[LGKM])], lines);
+        let memory = if all_memory { self.count_to_finish(VM, false) } else { NO_WAIT[VM] };
+        self.wait([memory, self.count_to_finish(LGKM, self.stores[LGKM]), NO_WAIT[EXP]], lines);
         if all_memory && std::mem::take(&mut self.stores[VM]) {
             lines.push(Line::new(s_waitcnt_vscnt, &[scalar(NULL, 1)]));
         }
@@ -130,7 +162,7 @@ impl Waits {
         self.stores = [VM, LGKM].map(|counter| self.stores[counter] || other.stores[counter]);
         for load in &other.pending {
             let (later, issued) = (other.later_than(load), self.issued[load.counter]);
-            let same = |own: &&mut Pending| (&own.registers, own.counter) == (&load.registers, load.counter);
+            let same = |own: &&mut Pending| (&own.registers, own.counter, own.unordered) == (&load.registers, load.counter, load.unordered);
             match self.pending.iter_mut().find(same) {
                 Some(own) => own.number = issued.wrapping_sub(issued.wrapping_sub(own.number).min(later)),
                 None => self.add(Pending { number: issued.wrapping_sub(later), ..load.clone() }),

@@ -32,7 +32,7 @@ use crate::support::List;
 use std::collections::BTreeMap;
 
 pub use memory::{MAX_VECTOR_OFFSET, vector_load, vector_store};
-pub use subgroup::{ROW_SHIFT_RIGHT, ROW_XOR, WHOLE_WAVE_REGISTERS};
+pub use subgroup::WHOLE_WAVE_REGISTERS;
 
 /// The buffers that selection keeps between shaders.
 #[derive(Default)]

@@ -9,14 +9,16 @@ use crate::backend::amd::isa::{Instr, Mnemonic, flag};
 use crate::backend::amd::operand::{EXEC, OFF, constant, scalar, vector};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Combine, Extent, Input, Inst, Op, Relation, Value};
+use crate::codegen::code::{File, Operand};
+use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::dpp::{ROW_SHIFT_RIGHT, ROW_XOR};
+use crate::backend::amd::isa::{Instr, Mnemonic, flag};
+use crate::backend::amd::operand::{EXEC, OFF, constant, scalar, vector};
 
 pub const WHOLE_WAVE_REGISTERS: [u8; 2] = [1, 2];
 const SUM: Operand = vector(WHOLE_WAVE_REGISTERS[0] as u32);
 const OTHER: Operand = vector(WHOLE_WAVE_REGISTERS[1] as u32);
 
-/// DPP controls, to which a distance is added.
-pub const ROW_SHIFT_RIGHT: u32 = 0x110;
-pub const ROW_XOR: u32 = 0x160;
 const ROW: u32 = 16;
 
 fn combining(combine: Combine) -> Mnemonic {
