@@ -30,6 +30,7 @@ macro_rules! on_every_target {
 }
 
 mod accesses;
+mod amd_rules;
 mod arguments;
 mod arithmetic;
 mod bad_input;

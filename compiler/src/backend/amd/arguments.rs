@@ -1,5 +1,6 @@
 //! Where each input is when a wave starts, for the root block and for an embedder's own layout.
 
+use super::chip::Chip;
 use crate::ir::{Body, Input, Op};
 use crate::layout::{Arguments, Memory, Place, SetAddress, root};
 use crate::{Error, ErrorKind, Result};
@@ -77,7 +78,7 @@ impl Inputs {
         }
     }
 
-    pub fn of_embedder(arguments: &Arguments, wave_size: u32) -> Result<Self> {
+    pub fn of_embedder(arguments: &Arguments, chip: &Chip, wave_size: u32) -> Result<Self> {
         let invalid = |message: &str| Error::new(ErrorKind::InvalidRequest, message);
         check_places(arguments).map_err(invalid)?;
         let mut inline_push_constants = [None; PUSH_DWORDS];
@@ -92,8 +93,11 @@ impl Inputs {
             }
         };
         Ok(Self {
-            // gfx1100 starts a wave32 wrongly unless it is given at least 16 SGPRs.
-            user_sgprs: arguments.user_sgprs.max(if wave_size == 32 { 16 - SYSTEM_SGPRS } else { 0 }),
+            user_sgprs: arguments.user_sgprs.max(if wave_size == 32 && chip.needs_16_sgprs {
+                16 - SYSTEM_SGPRS
+            } else {
+                0
+            }),
             address_high: arguments.address_high,
             sets: arguments.sets.clone(),
             group_counts: [0, 1, 2].map(count),

@@ -265,7 +265,10 @@ impl Mnemonic {
 
     #[inline]
     pub fn is_valu(self) -> bool {
-        matches!(self.format(), Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vinterp)
+        matches!(
+            self.format(),
+            Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vinterp
+        )
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! The gfx1100 back end, for waves of 32 and 64.
 
 mod arguments;
+mod chip;
 mod finish;
 mod isa;
 mod lower;
@@ -15,6 +16,7 @@ use crate::ir::{Body, Builder, Info, Inst, Value};
 use crate::machine::{Backend, Machine};
 use crate::{Binary, Error, ErrorKind, Metadata, Observer, OptionalPass, Options, Request, Result, Stage, Statistics};
 use arguments::Inputs;
+use chip::Chip;
 use finish::{Finisher, Line, Listing, Spills};
 use isa::{Format, Instr, Mnemonic, flag};
 use operand::{SPARE_PAIR, VCC};
@@ -52,9 +54,9 @@ impl Backend for Rdna3 {
     }
 
     fn emit(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
-        let options = &request.options;
+        let (options, chip) = (&request.options, &Chip::GFX1100);
         let inputs = match request.layout.and_then(|layout| layout.arguments.as_ref()) {
-            Some(arguments) => Inputs::of_embedder(arguments, info.wave_size)?,
+            Some(arguments) => Inputs::of_embedder(arguments, chip, info.wave_size)?,
             None => Inputs::of_root(body),
         };
         self.schedule.run(body, !options.disabled.contains(OptionalPass::Schedule));
@@ -64,12 +66,12 @@ impl Backend for Rdna3 {
 
         // The VGPRs after v0 serve whole-wave operations, then spilled scalars.
         let first_spill_register = 1 + if uses_whole_wave { WHOLE_WAVE_REGISTERS.len() as u32 } else { 0 };
-        let [scalars, vectors] = self.allocate(info, options, first_spill_register)?;
+        let [scalars, vectors] = self.allocate(chip, info, options, first_spill_register)?;
         observer.pass_finished("regalloc", &self.code);
 
         let spills =
             Spills { first_register: first_spill_register, lanes: info.wave_size, first_byte: info.scratch_bytes };
-        let (mut bytes, code_size) = self.finisher.run(&self.code, &spills, info.wave_size);
+        let (mut bytes, code_size) = self.finisher.run(&self.code, &spills, chip, info.wave_size);
         let (vgprs, scratch_bytes) = (vectors.registers, info.scratch_bytes + 4 * vectors.slots);
         let metadata = Metadata {
             target: options.target,
@@ -98,12 +100,12 @@ impl Backend for Rdna3 {
             smem,
             branches,
             scalars.registers,
-            resources::allocated_vgprs(info, vgprs).min(256),
+            resources::allocated_vgprs(chip, info, vgprs).min(256),
             scalars.spilled,
             vectors.spilled,
             resources::allocated_scratch(info, scratch_bytes)?,
             resources::allocated_lds(info),
-            resources::waves_per_simd(info, vgprs) * info.wave_size / 32,
+            resources::waves_per_simd(chip, info, vgprs) * info.wave_size / 32,
         ];
         observer.pass_finished("encode", &Listing(&self.finisher.lines));
         Ok(Binary { bytes: bytes.into_vec(), metadata, statistics: Statistics(statistics.map(u64::from)) })
@@ -111,7 +113,13 @@ impl Backend for Rdna3 {
 }
 
 impl Rdna3 {
-    fn allocate(&mut self, info: &Info, options: &Options, first_spill_register: u32) -> Result<[Usage; 2]> {
+    fn allocate(
+        &mut self,
+        chip: &Chip,
+        info: &Info,
+        options: &Options,
+        first_spill_register: u32,
+    ) -> Result<[Usage; 2]> {
         let mut allocation = self.allocator.start(&mut self.code, options.verify);
         let limit = options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
         // A wave32 may not keep a mask in VCC's upper half.
@@ -120,7 +128,7 @@ impl Rdna3 {
         let scalars = allocation.allocate(&scalar_rules)?;
 
         let reserved = first_spill_register + scalars.slots.div_ceil(info.wave_size);
-        let limit = resources::vgpr_limit(info);
+        let limit = resources::vgpr_limit(chip, info);
         if reserved + MIN_VGPRS > limit {
             return Err(Error::new(ErrorKind::LimitExceeded, "too many uniform values are live at once"));
         }

@@ -1,6 +1,7 @@
 //! What a shader takes of the chip: register budgets, occupancy, and the program registers.
 
 use super::arguments::{Inputs, SYSTEM_SGPRS};
+use super::chip::Chip;
 use crate::ir::{Denormals, Info};
 use crate::{Error, ErrorKind, Result};
 
@@ -8,9 +9,6 @@ const WAVES_PER_SIMD: u32 = 16;
 const SIMDS_PER_WGP: u32 = 4;
 const LDS_PER_WGP: u32 = 128 << 10;
 const LDS_GRANULE: u32 = 1024;
-/// In wave32 registers; a wave64 register counts twice.
-const VGPRS_PER_SIMD: u32 = 1536;
-const VGPR_GRANULE: u32 = 24;
 const MAX_VGPRS: u32 = 256;
 const SCRATCH_GRANULE: u32 = 256;
 /// A wave's share of scratch is a 15-bit count of granules.
@@ -21,13 +19,13 @@ fn scale(info: &Info) -> u32 {
 }
 
 /// The most VGPRs with which a whole workgroup still fits on one WGP.
-pub fn vgpr_limit(info: &Info) -> u32 {
-    let share = VGPRS_PER_SIMD / info.waves().div_ceil(SIMDS_PER_WGP);
-    (share / VGPR_GRANULE * VGPR_GRANULE / scale(info)).min(MAX_VGPRS)
+pub fn vgpr_limit(chip: &Chip, info: &Info) -> u32 {
+    let share = chip.vgprs_per_simd / info.waves().div_ceil(SIMDS_PER_WGP);
+    (share / chip.vgpr_granule * chip.vgpr_granule / scale(info)).min(MAX_VGPRS)
 }
 
-pub fn allocated_vgprs(info: &Info, used: u32) -> u32 {
-    used.max(1).next_multiple_of(VGPR_GRANULE / scale(info))
+pub fn allocated_vgprs(chip: &Chip, info: &Info, used: u32) -> u32 {
+    used.max(1).next_multiple_of(chip.vgpr_granule / scale(info))
 }
 
 pub fn allocated_lds(info: &Info) -> u32 {
@@ -57,8 +55,8 @@ pub fn float_mode(info: &Info) -> Result<u32> {
     Ok((KEEP * u32::from(single == Denormals::Preserve)) << 4 | (KEEP * u32::from(!flushes_others)) << 6)
 }
 
-pub fn waves_per_simd(info: &Info, vgprs: u32) -> u32 {
-    let by_registers = VGPRS_PER_SIMD / scale(info) / allocated_vgprs(info, vgprs);
+pub fn waves_per_simd(chip: &Chip, info: &Info, vgprs: u32) -> u32 {
+    let by_registers = chip.vgprs_per_simd / scale(info) / allocated_vgprs(chip, info, vgprs);
     let lds_per_wave = allocated_lds(info).div_ceil(info.waves()).max(1);
     WAVES_PER_SIMD.min(by_registers).min((LDS_PER_WGP / SIMDS_PER_WGP).div_ceil(lds_per_wave))
 }

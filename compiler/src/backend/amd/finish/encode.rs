@@ -2,14 +2,11 @@
 
 use super::{Line, dual, expand};
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{CARRY_OUT, Format, Segment, flag};
+use crate::backend::amd::isa::{CARRY_OUT, FORMAT_SHIFT, Format, Segment, dpp, flag};
 use crate::backend::amd::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
 use crate::codegen::code::{Operand, Role};
 use crate::ir::Relation;
 use crate::support::List;
-use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{CARRY_OUT, FORMAT_SHIFT, Format, Segment, dpp, flag};
-use crate::backend::amd::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
 
 const LITERAL: u32 = 255;
 const DPP16: u32 = 250;

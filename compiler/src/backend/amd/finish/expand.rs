@@ -2,15 +2,11 @@
 
 use super::{Line, shorten};
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{Instr, Segment, flag};
-use crate::backend::amd::operand::{OFF, SPARE_PAIR, Source, constant, scalar, vector};
-use crate::backend::amd::select::{MAX_VECTOR_OFFSET, vector_load, vector_store};
-use crate::codegen::code::{File, Function, Opcode, Operand, Role};
-use crate::support::List;
-use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Instr, Segment, export, flag};
 use crate::backend::amd::operand::{EXEC, OFF, SPARE_PAIR, Source, constant, scalar, vector};
 use crate::backend::amd::select::{MAX_VECTOR_OFFSET, vector_load, vector_store};
+use crate::codegen::code::{File, Function, Opcode, Operand, Role};
+use crate::support::List;
 
 /// The label of the constant tables.
 pub const TABLES: u32 = u32::MAX;

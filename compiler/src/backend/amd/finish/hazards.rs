@@ -5,13 +5,11 @@
 //! - Mask write (wave64): an SGPR that a VALU has read as a lane mask is overwritten.
 //! - LDS direct: the load of a fragment input overwrites a VGPR that is still in use.
 
-use super::{Line, meet, registers};
+use super::{Addresses, Line, meet, registers};
+use crate::backend::amd::chip::Chip;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Format, Instr, MASK_IN, Segment, TRANS, flag};
 use crate::backend::amd::operand::{EXEC, OFF, Source, VCC};
-use crate::codegen::code::Operand;
-use crate::backend::amd::chip::Chip;
-use super::{Addresses, Line, meet, registers};
 use crate::codegen::code::Operand;
 use crate::support::List;
 use smallvec::SmallVec;

@@ -3,18 +3,11 @@
 use super::{Line, encode};
 use crate::Dump;
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{Format, HALF_IN, HALF_OUT, Segment, flag};
-use crate::backend::amd::operand::{
-    self, ABS, EXEC, HIGH, HIGH_FROM_HIGH, MIXED, NEG, NEG_HIGH, NULL, OFF, Source, VCC,
-};
-use crate::backend::amd::select::{ROW_SHIFT_RIGHT, ROW_XOR};
-use crate::codegen::code::{Operand, Role};
-use crate::codegen::code::{Operand, Role};
-use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{FORMAT_SHIFT, Format, HALF_IN, HALF_OUT, Segment, dpp, export, flag};
 use crate::backend::amd::operand::{
     self, ABS, EXEC, HIGH, HIGH_FROM_HIGH, M0, MIXED, NEG, NEG_HIGH, NULL, OFF, Source, VCC,
 };
+use crate::codegen::code::{Operand, Role};
 
 pub struct Listing<'a>(pub &'a [Line]);
 

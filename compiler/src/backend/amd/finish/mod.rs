@@ -15,7 +15,6 @@ mod waits;
 use super::chip::Chip;
 use super::isa::{Instr, Mnemonic, WRITES_EXEC};
 use super::operand::{EXEC, OFF, Source};
-use crate::codegen::code::{Function, Operand};
 use crate::codegen::code::{File, Function, Operand};
 use crate::support::List;
 use std::ops::Range;

@@ -1,9 +1,9 @@
 //! gfx115x can hang unless a wave that has exported gives way to those that still have to.
 
 use super::Line;
-use crate::support::List;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::operand::{NULL, scalar};
+use crate::support::List;
 
 const WORKING: u32 = 2;
 const GIVING_WAY: u32 = 0;

@@ -5,10 +5,10 @@
 //! outstanding on the way into a loop or round it, so no walk has to be repeated.
 
 use super::Line;
-use crate::backend::amd::chip::Chip;
 use super::delays::Delays;
 use super::hazards::{self, Hazards, MaskReads};
 use super::waits::Waits;
+use crate::backend::amd::chip::Chip;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Format, Segment, flag};
 use crate::backend::amd::operand::OFF;

@@ -2,14 +2,11 @@
 //! An export reads its registers and EXEC late, so only writing them has to wait.
 
 use super::{Line, REGISTERS, meet, registers};
-use crate::backend::amd::isa::Format;
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::operand::{NULL, OFF, scalar};
-use crate::support::List;
 use crate::backend::amd::isa::{Format, WRITES_EXEC};
-use crate::codegen::code::Operand;
-use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::operand::{EXEC, NULL, OFF, scalar};
+use crate::codegen::code::Operand;
+use crate::support::List;
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -67,7 +64,9 @@ impl Waits {
             }
         }
         for counter in [LGKM, EXP] {
-            if counts[counter] != NO_WAIT[counter] && self.pending.iter().any(|load| load.unordered && load.counter == counter) {
+            if counts[counter] != NO_WAIT[counter]
+                && self.pending.iter().any(|load| load.unordered && load.counter == counter)
+            {
                 counts[counter] = 0;
             }
         }
@@ -84,7 +83,9 @@ impl Waits {
     fn tighten(&self, counts: &mut [u32; 3], touched: Range<usize>, is_write: bool) {
         if touched.clone().any(|register| self.owned[register / 64] >> (register % 64) & 1 != 0) {
             let is_export = |load: &Pending| load.counter == EXP && load.unordered;
-            for load in self.pending.iter().filter(|load| meet(&load.registers, &touched) && (is_write || !is_export(load))) {
+            for load in
+                self.pending.iter().filter(|load| meet(&load.registers, &touched) && (is_write || !is_export(load)))
+            {
                 counts[load.counter] = counts[load.counter].min(self.later_than(load)).min(NO_WAIT[load.counter] - 1);
             }
         }
@@ -127,7 +128,8 @@ impl Waits {
         self.stores[LGKM] &= counts[LGKM] != 0;
         let issued = self.issued;
         self.pending.retain(|load| {
-            counts[load.counter] == NO_WAIT[load.counter] || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]
+            counts[load.counter] == NO_WAIT[load.counter]
+                || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]
         });
         self.owned.fill(0);
         for register in self.pending.iter().flat_map(|load| load.registers.clone()) {
@@ -162,7 +164,9 @@ impl Waits {
         self.stores = [VM, LGKM].map(|counter| self.stores[counter] || other.stores[counter]);
         for load in &other.pending {
             let (later, issued) = (other.later_than(load), self.issued[load.counter]);
-            let same = |own: &&mut Pending| (&own.registers, own.counter, own.unordered) == (&load.registers, load.counter, load.unordered);
+            let same = |own: &&mut Pending| {
+                (&own.registers, own.counter, own.unordered) == (&load.registers, load.counter, load.unordered)
+            };
             match self.pending.iter_mut().find(same) {
                 Some(own) => own.number = issued.wrapping_sub(issued.wrapping_sub(own.number).min(later)),
                 None => self.add(Pending { number: issued.wrapping_sub(later), ..load.clone() }),

@@ -22,7 +22,7 @@ impl Selector<'_> {
                 Opcode::Target(instr) => {
                     let op = instr.op;
                     let stays = instr.has(flag::EFFECT)
-                        || op.format() == Format::Sopp
+                        || matches!(op.format(), Format::Sopp | Format::Export)
                         || op.has(WRITES_EXEC)
                         || (scc_needed && op.has(WRITES_SCC))
                         || operands[..op.results()].iter().any(is_needed);

@@ -5,15 +5,11 @@
 
 use super::Selector;
 use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::dpp::{ROW_SHIFT_RIGHT, ROW_XOR};
 use crate::backend::amd::isa::{Instr, Mnemonic, flag};
 use crate::backend::amd::operand::{EXEC, OFF, constant, scalar, vector};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Combine, Extent, Input, Inst, Op, Relation, Value};
-use crate::codegen::code::{File, Operand};
-use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::dpp::{ROW_SHIFT_RIGHT, ROW_XOR};
-use crate::backend::amd::isa::{Instr, Mnemonic, flag};
-use crate::backend::amd::operand::{EXEC, OFF, constant, scalar, vector};
 
 pub const WHOLE_WAVE_REGISTERS: [u8; 2] = [1, 2];
 const SUM: Operand = vector(WHOLE_WAVE_REGISTERS[0] as u32);

@@ -1,0 +1,142 @@
+//! Rules of the AMD back end that no other target has.
+
+use wavejit_compiler::layout::{Arguments, InlineDword, Layout, Memory, Place, SetAddress};
+use wavejit_compiler::{ErrorKind, Request, Target};
+use wavejit_test_tools::glsl;
+use wavejit_tests::harness::{self, Failure, Job, bytes, words};
+
+const TARGETS: [Target; 2] = [Target::Gfx1100, Target::Gfx1100Wave64];
+const PRESERVE: &str = "capabilities = [4464], 4459";
+const FLUSH: &str = "capabilities = [4465], 4460";
+
+fn shader(modes: &[(&str, u32)], source: &str) -> Vec<u8> {
+    let modes: String = modes.iter().map(|(mode, width)| format!("spirv_execution_mode({mode}, {width});\n")).collect();
+    glsl(&format!(
+        "#version 450\n#extension GL_EXT_spirv_intrinsics : require\n\
+         #extension GL_EXT_shader_explicit_arithmetic_types : require\n{modes}{source}"
+    ))
+}
+
+/// The dwords of the shader's one buffer afterwards, which are the same in both wave sizes.
+fn run(module: Vec<u8>, contents: &[u32]) -> Vec<u32> {
+    let job = Job { module, buffers: vec![bytes(contents.iter().copied())], groups: 1, ..Job::default() };
+    let [narrow, wide] = TARGETS.map(|target| words(&job.run(harness::checked(target)).unwrap()[0]));
+    assert_eq!(narrow, wide);
+    narrow
+}
+
+fn listing(source: &str) -> String {
+    harness::compile_with_listing(&Request::new(&shader(&[], source), Target::Gfx1100)).unwrap().1
+}
+
+fn refusal(request: &Request) -> Option<ErrorKind> {
+    match harness::compile(request) {
+        Ok(_) => None,
+        Err(Failure::Refused(error)) => Some(error.kind),
+        Err(other) => panic!("{other}"),
+    }
+}
+
+#[test]
+fn a_test_for_zero_guards_a_logarithm_from_denormals() {
+    let source = "layout(binding = 0) buffer B { float x; }; void main() { x = x > 0.0 ? log2(x) : 7.0; }";
+    assert_eq!(run(shader(&[], source), &[1]), [7f32.to_bits()]);
+    let kept = f32::from_bits(run(shader(&[(PRESERVE, 32)], source), &[1])[0]);
+    assert!((kept + 149.0).abs() < 1e-4, "{kept}");
+}
+
+#[test]
+fn halves_and_doubles_flush_on_request() {
+    let source = "layout(binding = 0) buffer B { double d; float16_t h, half_factor; float factor; };
+                  void main() { d *= double(factor); h *= half_factor; }";
+    let contents = [8, 0, 0x4000_0008, 2f32.to_bits()];
+    assert_eq!(run(shader(&[], source), &contents)[..3], [16, 0, 0x4000_0010]);
+    assert_eq!(run(shader(&[(FLUSH, 16)], source), &contents)[2], 0x4000_0000);
+    assert_eq!(run(shader(&[(FLUSH, 64)], source), &contents)[..2], [0, 0]);
+    let contradictory = shader(&[(FLUSH, 16), (PRESERVE, 64)], source);
+    assert_eq!(refusal(&Request::new(&contradictory, Target::Gfx1100)), Some(ErrorKind::Unsupported));
+}
+
+#[test]
+fn division_keeps_denormals_on_request() {
+    let source = "layout(binding = 0) buffer B { double a, b; float huge, tiny; float16_t c, d; };
+                  void main() { a /= b; huge = 1.0 / huge; tiny = sin(tiny); c /= d; }";
+    let found = |width: u32| run(shader(&[(PRESERVE, width)], source), &[8, 0, 2, 0, 0x7f00_0000, 3, 0x0002_0008]);
+    let [halves, singles, doubles] = [16, 32, 64].map(found);
+    assert!((f64::from_bits(u64::from(doubles[1]) << 32 | u64::from(doubles[0])) - 4.0).abs() < 1e-12);
+    assert!(singles[4].abs_diff(0x0040_0000) <= 1 && singles[5] == 3, "{singles:x?}");
+    assert!((halves[6] & 0xffff).abs_diff(0x4400) <= 2, "{halves:x?}");
+}
+
+#[test]
+fn an_undefined_value_is_no_unwritten_register() {
+    let source = "layout(local_size_x = 2) in; layout(binding = 0) buffer B { uint flags[2], results[2]; };
+                  void main() {
+                      uint i = gl_LocalInvocationIndex, value;
+                      if (flags[i] != 0) value = atomicAdd(flags[i], 1);
+                      results[i] = value;
+                  }";
+    assert_eq!(run(shader(&[], source), &[5, 0, 9, 9]), [6, 0, 5, 0]);
+}
+
+#[test]
+fn caches_are_invalidated_after_the_barrier() {
+    let text = listing(
+        "layout(local_size_x = 256) in; layout(binding = 0) buffer B { uint data[]; };
+         void main() {
+             data[gl_LocalInvocationIndex] = 1;
+             groupMemoryBarrier();
+             barrier();
+             data[256 + gl_LocalInvocationIndex] = data[255 - gl_LocalInvocationIndex];
+         }",
+    );
+    let (before, after) = text.split_once("s_barrier").unwrap();
+    assert!(
+        before.contains("s_waitcnt_vscnt") && !before.contains("_inv") && after.contains("buffer_gl0_inv"),
+        "{text}"
+    );
+}
+
+#[test]
+fn gathers_clear_truncation_and_stores_count_texels() {
+    let text = listing(
+        "layout(binding = 0) uniform sampler2D source; layout(binding = 1, rgba8) uniform image2D target;
+         void main() { imageStore(target, ivec2(gl_WorkGroupID), textureGather(source, vec2(gl_WorkGroupID))); }",
+    );
+    assert!(text.contains("0xf7ffffff"), "{text}");
+    assert!(text.lines().any(|line| line.contains("image_store") && line.ends_with("unorm")), "{text}");
+}
+
+#[test]
+fn private_memory_is_limited_by_the_wave() {
+    let module = shader(
+        &[],
+        "layout(binding = 0) buffer B { uint i, j; }; void main() { uint a[40000]; a[i] = j; a[j] = 1; i = a[i + j]; }",
+    );
+    let refusals = TARGETS.map(|target| refusal(&Request::new(&module, target)));
+    assert_eq!(refusals, [None, Some(ErrorKind::LimitExceeded)]);
+}
+
+#[test]
+fn arguments_need_a_place_of_their_own_only_for_what_is_read() {
+    let module = shader(
+        &[],
+        "layout(push_constant) uniform P { uint first, unused, third; uvec2 pair; uint last; };
+         layout(binding = 0) buffer B { uint result; }; void main() { result = first * third + last; }",
+    );
+    let outcome = |inline: &[(u8, u8)], push_constants: Option<Memory>| {
+        let mut arguments = Arguments::default();
+        (arguments.user_sgprs, arguments.push_constants) = (8, push_constants);
+        arguments.sets = vec![Some(SetAddress { place: Place::Sgpr(0), narrow: false })];
+        arguments.inline_push_constants = inline.iter().map(|&(dword, sgpr)| InlineDword { dword, sgpr }).collect();
+        let mut layout: Layout = Job { buffers: vec![Vec::new()], ..Job::default() }.layout();
+        layout.arguments = Some(arguments);
+        refusal(&Request { layout: Some(&layout), ..Request::new(&module, Target::Gfx1100) })
+    };
+    let invalid = Some(ErrorKind::InvalidRequest);
+    assert_eq!(outcome(&[(0, 2), (2, 3), (6, 4)], None), None);
+    assert_eq!(outcome(&[(0, 2), (6, 4)], None), invalid);
+    assert_eq!(outcome(&[(0, 1), (2, 3), (6, 4)], None), invalid);
+    assert_eq!(outcome(&[], Some(Memory { sgpr: 2, narrow: true, offset: 4 })), None);
+    assert_eq!(outcome(&[], Some(Memory { sgpr: 2, narrow: true, offset: 2 })), invalid);
+}
