@@ -52,6 +52,10 @@
 
 #define WJ_STAGE_COMPUTE 0
 
+#define WJ_STAGE_VERTEX 1
+
+#define WJ_STAGE_FRAGMENT 2
+
 // Accesses of these classes are safe out of bounds, with robustness2's results, null descriptors included.
 #define WJ_ROBUST_STORAGE_BUFFERS 1
 
@@ -95,6 +99,14 @@
 
 #define WJ_FEATURE_NULL_DESCRIPTOR 4
 
+#define WJ_STATE_RASTERIZER_DISCARD 1
+
+#define WJ_STATE_ALPHA_TO_COVERAGE 2
+
+#define WJ_STATE_ALPHA_TO_ONE 4
+
+#define WJ_STATE_LOGIC_OP 8
+
 #define WJ_LISTING_ASSEMBLY 0
 
 #define WJ_LISTING_IR 1
@@ -106,6 +118,9 @@
 
 // Warm-up.
 #define WJ_PRIORITY_LOW 2
+
+// The fragment shader must run for each sample.
+#define WJ_BINARY_PER_SAMPLE 1
 
 #define WJ_NUMERIC_UNORM 0
 
@@ -158,7 +173,7 @@ typedef enum wj_status {
     WJ_INTERNAL_ERROR = 10,
 } wj_status;
 
-// A compiled shader. It never changes.
+// A compiled shader or graphics pipeline. It never changes. Queries describe its first stage.
 typedef struct wj_binary wj_binary;
 
 // A submitted request. In the child of a `fork`, a job that had not finished counts as cancelled.
@@ -287,6 +302,14 @@ typedef struct wj_arguments {
     struct wj_place dynamic_descriptors;
     // Three consecutive dwords.
     struct wj_place group_counts;
+    // A draw's inputs. A vertex wave's user SGPR 0 is s8, and its s[0:1] point to RADV's ring table.
+    struct wj_place base_vertex;
+    struct wj_place first_instance;
+    struct wj_place draw_index;
+    struct wj_place view_index;
+    // Behind a pointer, or nowhere: the table of `wj_write_vertex_buffer_descriptor`s.
+    struct wj_place vertex_descriptors;
+    uint32_t reserved;
 } wj_arguments;
 
 typedef struct wj_layout {
@@ -298,10 +321,70 @@ typedef struct wj_layout {
     const struct wj_arguments *arguments;
 } wj_layout;
 
+// A vertex buffer's binding. Its stride is not in the code.
+typedef struct wj_vertex_binding {
+    uint32_t binding;
+    // A `VkVertexInputRate`.
+    uint32_t input_rate;
+    // For the instance rate: 1, unless the pipeline states another.
+    uint32_t divisor;
+} wj_vertex_binding;
+
+// A `VkVertexInputAttributeDescription`, field for field.
+typedef struct wj_vertex_attribute {
+    uint32_t location;
+    uint32_t binding;
+    uint32_t format;
+    uint32_t offset;
+} wj_vertex_attribute;
+
+// An attachment's format, and then its `VkPipelineColorBlendAttachmentState`, field for field.
+typedef struct wj_color_attachment {
+    // `VK_FORMAT_UNDEFINED` where the location has none.
+    uint32_t format;
+    uint32_t blend_enable;
+    // The source's factor, the destination's, and the operation.
+    uint32_t color_blend[3];
+    uint32_t alpha_blend[3];
+    uint32_t write_mask;
+} wj_color_attachment;
+
+// The parts of a `VkGraphicsPipelineCreateInfo` that can change code. Give them as Vulkan does, and leave zero what
+// the pipeline lacks. Only what changes the target's code enters the key, which is then that of `wavejit warm`.
+typedef struct wj_pipeline_state {
+    size_t struct_size;
+    const struct wj_vertex_binding *vertex_bindings;
+    size_t vertex_binding_count;
+    const struct wj_vertex_attribute *vertex_attributes;
+    size_t vertex_attribute_count;
+    // By location.
+    const struct wj_color_attachment *colors;
+    size_t color_count;
+    // `VkDynamicState`s.
+    const uint32_t *dynamic_states;
+    size_t dynamic_state_count;
+    // `WJ_STATE_*`.
+    uint32_t flags;
+    uint32_t topology;
+    uint32_t polygon_mode;
+    uint32_t view_mask;
+    // `rasterizationSamples`; 0 counts as 1.
+    uint32_t samples;
+    // 0 unless `sampleShadingEnable` is set.
+    float min_sample_shading;
+    // With `WJ_STATE_LOGIC_OP`.
+    uint32_t logic_op;
+    // A format that lacks the aspect counts as none, so a subpass gives its attachment's format for both.
+    uint32_t depth_format;
+    uint32_t stencil_format;
+    uint32_t reserved;
+} wj_pipeline_state;
+
+// A compute shader, or the first stage of a graphics pipeline. A pipeline has one key, one job and one binary.
 typedef struct wj_request {
     size_t struct_size;
     const struct wj_module *module;
-    // Null takes the module's only compute entry point.
+    // Null takes the module's only entry point for the stage.
     const char *entry;
     // In any order. Ids that the module lacks are ignored.
     const struct wj_spec_value *specialization;
@@ -319,6 +402,13 @@ typedef struct wj_request {
     // `WJ_REQUEST_*`.
     uint32_t flags;
     uint32_t reserved;
+    // For a vertex stage: the fragment stage to link it with, if there is one. That has its own layout, subgroup
+    // size and so on, and neither `next_stage` nor `state`.
+    const struct wj_request *next_stage;
+    // For graphics. With null, attributes and attachments have the 32-bit format of their type.
+    const struct wj_pipeline_state *state;
+    // Optional passes to turn off, separated by commas, as in `WAVEJIT_DISABLE`. May be null.
+    const char *disabled_passes;
 } wj_request;
 
 // Hears how a job ended, on whichever thread ended it and with no lock held. It owns `binary`; where that is null,
@@ -326,13 +416,21 @@ typedef struct wj_request {
 // that end at once run after it has returned.
 typedef void (*wj_job_callback)(void *user, enum wj_status status, struct wj_binary *binary);
 
+// One of an AMD GPU's context registers.
+typedef struct wj_register {
+    // In bytes, as AMD's register reference gives it.
+    uint32_t address;
+    uint32_t value;
+} wj_register;
+
 // The pointers last as long as the handle.
 typedef struct wj_binary_info {
     size_t struct_size;
     // Position-independent code, entered at its first byte, and then its constant tables. On a GPU, upload both
     // together to an address aligned to 256.
     const uint8_t *code;
-    // gfx1100 with a root block: its address goes in s[0:1], and these of its dwords go in s2, s3 and on.
+    // gfx1100 with a root block: its address goes in s[0:1], and these of its dwords go in s2, s3 and on. A
+    // vertex wave takes it in s[8:9], its descriptor table's address in s[10:11], and these from s12.
     const uint16_t *root_copies;
     uint32_t root_copy_count;
     uint32_t code_bytes;
@@ -345,12 +443,19 @@ typedef struct wj_binary_info {
     uint32_t shared_bytes;
     // Private memory and spills, per lane.
     uint32_t scratch_bytes;
-    // gfx1100: COMPUTE_PGM_RSRC1 to 3.
+    // gfx1100: COMPUTE_PGM_RSRC1 to 3, or the stage's SPI_SHADER_PGM_RSRC1, 2 and 4.
     uint32_t rsrc[3];
     uint32_t statistic_count;
     // gfx1100: the SGPR of the workgroup id's x, which y, z and TG_SIZE follow. It is RSRC2's USER_SGPR, which in
     // wave32 can be more than the layout's `user_sgprs`: the chip needs 16 SGPRs to start a wave32 correctly.
     uint32_t workgroup_id_sgpr;
+    // A `WJ_STAGE_*`.
+    uint32_t stage;
+    // gfx1100, vertex and fragment: the other registers that a driver must program for this code.
+    const struct wj_register *registers;
+    uint32_t register_count;
+    // `WJ_BINARY_*`.
+    uint32_t flags;
 } wj_binary_info;
 
 // A static count, with RADV's name and meaning.
@@ -365,6 +470,7 @@ typedef struct wj_statistic {
 // follow it, with their offsets added.
 typedef struct wj_root_block {
     uint64_t set_addresses[WJ_MAX_SETS];
+    // In a draw, these and `reserved` hold the base vertex, first instance, draw index and view index.
     uint32_t group_counts[3];
     uint32_t reserved;
     uint8_t push_constants[WJ_PUSH_CONSTANT_BYTES];
@@ -507,6 +613,9 @@ enum wj_status wj_derive_robustness(uint32_t features,
                                     uint32_t images,
                                     uint32_t *robustness);
 
+// Writes the size of a vertex attribute of this `VkFormat`, or gives `WJ_UNSUPPORTED`.
+enum wj_status wj_attribute_format_query(uint32_t format, uint32_t *bytes);
+
 // Finds the binary in a cache, shares an equal compile in flight, or compiles it on this thread. Wakes no other.
 enum wj_status wj_compile(const struct wj_runtime *runtime,
                           const struct wj_request *request,
@@ -524,7 +633,7 @@ enum wj_status wj_lookup(const struct wj_runtime *runtime, const struct wj_reque
 enum wj_status wj_request_key(const struct wj_runtime *runtime, const struct wj_request *request, uint8_t *key);
 
 // Compiles the request anew and, before returning, lends `receive` the `WJ_LISTING_*` text: `length` bytes and a
-// NUL. The text is for people; its form is not stable.
+// NUL, once for each stage of the binary. The text is for people; its form is not stable.
 enum wj_status wj_listing(const struct wj_runtime *runtime,
                           const struct wj_request *request,
                           uint32_t listing,
@@ -554,6 +663,10 @@ enum wj_status wj_job_cancel(const struct wj_job *job);
 void wj_job_release(struct wj_job *job);
 
 enum wj_status wj_binary_query(const struct wj_binary *binary, struct wj_binary_info *info);
+
+// Makes a handle to the binary's `WJ_STAGE_*`, without copying the code, or gives `WJ_NOT_FOUND`. On x86-64, a
+// pipeline with no fragment shader still has a fragment stage, which tests depth and stencil.
+enum wj_status wj_binary_stage(const struct wj_binary *binary, uint32_t stage, struct wj_binary **found);
 
 // `index` is below the binary's `statistic_count`.
 enum wj_status wj_binary_statistic(const struct wj_binary *binary, uint32_t index, struct wj_statistic *statistic);
@@ -597,7 +710,9 @@ enum wj_status wj_write_buffer_descriptor(uint64_t address, uint64_t bytes, void
 
 enum wj_status wj_write_texel_buffer_descriptor(uint64_t address, uint64_t bytes, uint32_t format, void *descriptor);
 
-// An entry of gfx1100's vertex descriptor table. A vertex is in bounds if its first `needed_bytes` are.
+// An entry of gfx1100's vertex descriptor table. A vertex is in bounds if its first `needed_bytes` are. The table has
+// an entry for each binding. With `WJ_ROBUST_STORAGE_BUFFERS` it has one for each location: still the binding's
+// address, and as `needed_bytes` the attribute's offset plus its size.
 enum wj_status wj_write_vertex_buffer_descriptor(uint64_t address,
                                                  uint64_t bytes,
                                                  uint32_t stride,

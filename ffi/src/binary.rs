@@ -2,12 +2,26 @@
 
 use crate::arguments::{borrow, c_array, hand_out, invalid, items, release, size_tagged, write, write_tagged};
 use crate::library::target_number;
+use crate::request::{numbered_stage, stage_number};
 use crate::status::{guard, wj_status};
 use std::ffi::{c_char, c_void};
-use wavejit_runtime::{Binary, Statistics};
+use wavejit_runtime::{Binary, Error, ErrorKind, Register, Statistics};
 
-/// A compiled shader. It never changes.
+/// A compiled shader or graphics pipeline. It never changes. Queries describe its first stage.
 pub struct wj_binary(pub(crate) Binary);
+
+/// One of an AMD GPU's context registers.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct wj_register {
+    /// In bytes, as AMD's register reference gives it.
+    pub address: u32,
+    pub value: u32,
+}
+const _: () = assert!(size_of::<wj_register>() == size_of::<Register>());
+
+/// The fragment shader must run for each sample.
+pub const WJ_BINARY_PER_SAMPLE: u32 = 1;
 
 /// The pointers last as long as the handle.
 #[repr(C)]
@@ -17,7 +31,8 @@ pub struct wj_binary_info {
     /// Position-independent code, entered at its first byte, and then its constant tables. On a GPU, upload both
     /// together to an address aligned to 256.
     pub code: *const u8,
-    /// gfx1100 with a root block: its address goes in s[0:1], and these of its dwords go in s2, s3 and on.
+    /// gfx1100 with a root block: its address goes in s[0:1], and these of its dwords go in s2, s3 and on. A
+    /// vertex wave takes it in s[8:9], its descriptor table's address in s[10:11], and these from s12.
     pub root_copies: *const u16,
     pub root_copy_count: u32,
     pub code_bytes: u32,
@@ -30,12 +45,19 @@ pub struct wj_binary_info {
     pub shared_bytes: u32,
     /// Private memory and spills, per lane.
     pub scratch_bytes: u32,
-    /// gfx1100: COMPUTE_PGM_RSRC1 to 3.
+    /// gfx1100: COMPUTE_PGM_RSRC1 to 3, or the stage's SPI_SHADER_PGM_RSRC1, 2 and 4.
     pub rsrc: [u32; 3],
     pub statistic_count: u32,
     /// gfx1100: the SGPR of the workgroup id's x, which y, z and TG_SIZE follow. It is RSRC2's USER_SGPR, which in
     /// wave32 can be more than the layout's `user_sgprs`: the chip needs 16 SGPRs to start a wave32 correctly.
     pub workgroup_id_sgpr: u32,
+    /// A `WJ_STAGE_*`.
+    pub stage: u32,
+    /// gfx1100, vertex and fragment: the other registers that a driver must program for this code.
+    pub registers: *const wj_register,
+    pub register_count: u32,
+    /// `WJ_BINARY_*`.
+    pub flags: u32,
 }
 
 /// A static count, with RADV's name and meaning.
@@ -69,11 +91,33 @@ pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj
             scratch_bytes: metadata.scratch_bytes,
             rsrc: metadata.rsrc,
             workgroup_id_sgpr: metadata.rsrc[1] >> 1 & 0x1f,
+            stage: stage_number(metadata.stage),
+            registers: metadata.registers.as_ptr().cast(),
+            register_count: metadata.registers.len() as u32,
+            flags: u32::from(metadata.per_sample) * WJ_BINARY_PER_SAMPLE,
             statistic_count: Statistics::NAMES.len() as u32,
         };
         // SAFETY: the header's contract.
         unsafe { write_tagged(info, found, "info") }
     })
+}
+
+/// Makes a handle to the binary's `WJ_STAGE_*`, without copying the code, or gives `WJ_NOT_FOUND`. On x86-64, a
+/// pipeline with no fragment shader still has a fragment stage, which tests depth and stencil.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn wj_binary_stage(
+    binary: *const wj_binary,
+    stage: u32,
+    found: *mut *mut wj_binary,
+) -> wj_status {
+    let find = || {
+        let stage = numbered_stage(stage)?;
+        let missing = || Error::new(ErrorKind::NotFound, format!("the binary has no {} stage", stage.name()));
+        // SAFETY: the header's contract.
+        unsafe { borrow(binary, "binary") }?.0.stage(stage).cloned().map(wj_binary).ok_or_else(missing)
+    };
+    // SAFETY: the header's contract.
+    guard(|| unsafe { hand_out(found, "found", find) })
 }
 
 /// `index` is below the binary's `statistic_count`.

@@ -58,7 +58,7 @@ pub const WJ_LISTING_ASSEMBLY: u32 = 0;
 pub const WJ_LISTING_IR: u32 = 1;
 
 /// Compiles the request anew and, before returning, lends `receive` the `WJ_LISTING_*` text: `length` bytes and a
-/// NUL. The text is for people; its form is not stable.
+/// NUL, once for each stage of the binary. The text is for people; its form is not stable.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_listing(
     runtime: *const wj_runtime,
@@ -71,11 +71,12 @@ pub unsafe extern "C" fn wj_listing(
         let receive = receive.ok_or_else(|| invalid("`receive` is null"))?;
         let listing = choose(listing, &[Listing::Assembly, Listing::Ir], "listing")?;
         // SAFETY: the header's contract.
-        unsafe {
-            let mut text = borrow(runtime, "runtime")?.0.listing(read_request(request)?, listing)?;
+        let texts = unsafe { borrow(runtime, "runtime")?.0.stage_listings(read_request(request)?, listing) }?;
+        for mut text in texts {
             text.try_reserve_exact(1).map_err(|_| memory::exhausted())?;
             text.push('\0');
-            receive(user, text.as_ptr().cast(), text.len() - 1);
+            // SAFETY: the caller's function, with a text that outlives the call.
+            unsafe { receive(user, text.as_ptr().cast(), text.len() - 1) };
         }
         Ok(())
     })

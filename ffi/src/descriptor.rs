@@ -129,7 +129,9 @@ pub unsafe extern "C" fn wj_write_texel_buffer_descriptor(
     })
 }
 
-/// An entry of gfx1100's vertex descriptor table. A vertex is in bounds if its first `needed_bytes` are.
+/// An entry of gfx1100's vertex descriptor table. A vertex is in bounds if its first `needed_bytes` are. The table has
+/// an entry for each binding. With `WJ_ROBUST_STORAGE_BUFFERS` it has one for each location: still the binding's
+/// address, and as `needed_bytes` the attribute's offset plus its size.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_write_vertex_buffer_descriptor(
     address: u64,

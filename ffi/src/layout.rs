@@ -17,6 +17,7 @@ pub const WJ_PUSH_CONSTANT_BYTES: usize = 256;
 #[derive(Clone, Copy, Debug)]
 pub struct wj_root_block {
     pub set_addresses: [u64; WJ_MAX_SETS],
+    /// In a draw, these and `reserved` hold the base vertex, first instance, draw index and view index.
     pub group_counts: [u32; 3],
     pub reserved: u32,
     pub push_constants: [u8; WJ_PUSH_CONSTANT_BYTES],
@@ -94,6 +95,14 @@ pub struct wj_arguments {
     pub dynamic_descriptors: wj_place,
     /// Three consecutive dwords.
     pub group_counts: wj_place,
+    /// A draw's inputs. A vertex wave's user SGPR 0 is s8, and its s[0:1] point to RADV's ring table.
+    pub base_vertex: wj_place,
+    pub first_instance: wj_place,
+    pub draw_index: wj_place,
+    pub view_index: wj_place,
+    /// Behind a pointer, or nowhere: the table of `wj_write_vertex_buffer_descriptor`s.
+    pub vertex_descriptors: wj_place,
+    pub reserved: u32,
 }
 
 #[repr(C)]
@@ -106,7 +115,7 @@ pub struct wj_layout {
     /// Null gives the shader a pointer to a `wj_root_block`.
     pub arguments: *const wj_arguments,
 }
-size_tagged!(wj_arguments, wj_layout);
+size_tagged!(wj_arguments since base_vertex, wj_layout);
 
 /// A `VkDescriptorSetLayoutBinding`, with the number of its set.
 #[repr(C)]
@@ -214,6 +223,7 @@ unsafe fn read_arguments(arguments: *const wj_arguments) -> Result<Arguments> {
         (given, items(given.sets, given.set_count, "sets")?, inline_dwords?)
     };
     memory::ensure(size_of_val(sets).saturating_add(size_of_val(inline_dwords)).saturating_mul(4))?;
+    known_flags(given.reserved, 0, "reserved")?;
     let narrow = given.set_address_bytes == 4;
     if !narrow && given.set_address_bytes != 8 && !sets.is_empty() {
         return Err(invalid(format!("`set_address_bytes` is {}, not 4 or 8", given.set_address_bytes)));
@@ -227,16 +237,20 @@ unsafe fn read_arguments(arguments: *const wj_arguments) -> Result<Arguments> {
         Some(Place::Sgpr(_)) => Err(invalid(format!("`{name}` must be behind a pointer"))),
         None => Ok(None),
     };
-    Ok(Arguments {
-        user_sgprs: byte(given.user_sgprs, "user_sgprs")?,
-        address_high: given.address_high,
-        sets: sets.iter().map(set_address).collect::<Result<_>>()?,
-        push_constants: memory(&given.push_constants, "push_constants")?,
-        inline_push_constants: inline_dwords.iter().map(inline_dword).collect::<Result<_>>()?,
-        dynamic_descriptors: memory(&given.dynamic_descriptors, "dynamic_descriptors")?,
-        group_counts: read_place(&given.group_counts)?,
-        draw: Default::default(),
-    })
+    let mut arguments = Arguments::default();
+    arguments.user_sgprs = byte(given.user_sgprs, "user_sgprs")?;
+    arguments.address_high = given.address_high;
+    arguments.sets = sets.iter().map(set_address).collect::<Result<_>>()?;
+    arguments.push_constants = memory(&given.push_constants, "push_constants")?;
+    arguments.inline_push_constants = inline_dwords.iter().map(inline_dword).collect::<Result<_>>()?;
+    arguments.dynamic_descriptors = memory(&given.dynamic_descriptors, "dynamic_descriptors")?;
+    arguments.group_counts = read_place(&given.group_counts)?;
+    arguments.draw.base_vertex = read_place(&given.base_vertex)?;
+    arguments.draw.first_instance = read_place(&given.first_instance)?;
+    arguments.draw.draw_index = read_place(&given.draw_index)?;
+    arguments.draw.view_index = read_place(&given.view_index)?;
+    arguments.draw.vertex_descriptors = memory(&given.vertex_descriptors, "vertex_descriptors")?;
+    Ok(arguments)
 }
 
 fn read_place(&wj_place { kind, sgpr, offset }: &wj_place) -> Result<Option<Place>> {

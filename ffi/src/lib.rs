@@ -16,6 +16,8 @@ mod request;
 
 mod layout;
 
+mod graphics;
+
 mod compile;
 
 mod job;
@@ -33,6 +35,7 @@ pub use compile::*;
 pub use descriptor::*;
 pub use dispatch::*;
 pub use format::*;
+pub use graphics::*;
 pub use job::*;
 pub use layout::*;
 pub use library::*;

@@ -1,17 +1,20 @@
 //! Modules, and requests to compile them.
 
 use crate::arguments::{borrow, c_string, hand_out, invalid, items, known_flags, release, size_tagged, tagged, write};
+use crate::graphics::{read_state, wj_pipeline_state};
 use crate::layout::{read_layout, wj_layout};
 use crate::library::numbered_target;
 use crate::status::{guard, wj_status};
 use std::ffi::{CStr, c_char, c_void};
 use wavejit_runtime::guest::memory;
-use wavejit_runtime::{Error, ErrorKind, Module, Request, Result, Robustness, SpecValue};
+use wavejit_runtime::{Error, ErrorKind, Module, Request, Result, Robustness, SpecValue, Stage};
 
 /// A SPIR-V binary, or only its digest.
 pub struct wj_module(Module);
 
 pub const WJ_STAGE_COMPUTE: u32 = 0;
+pub const WJ_STAGE_VERTEX: u32 = 1;
+pub const WJ_STAGE_FRAGMENT: u32 = 2;
 
 /// Accesses of these classes are safe out of bounds, with robustness2's results, null descriptors included.
 pub const WJ_ROBUST_STORAGE_BUFFERS: u32 = 1;
@@ -30,12 +33,13 @@ pub struct wj_spec_value {
     pub bits: u64,
 }
 
+/// A compute shader, or the first stage of a graphics pipeline. A pipeline has one key, one job and one binary.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct wj_request {
     pub struct_size: usize,
     pub module: *const wj_module,
-    /// Null takes the module's only compute entry point.
+    /// Null takes the module's only entry point for the stage.
     pub entry: *const c_char,
     /// In any order. Ids that the module lacks are ignored.
     pub specialization: *const wj_spec_value,
@@ -53,8 +57,15 @@ pub struct wj_request {
     /// `WJ_REQUEST_*`.
     pub flags: u32,
     pub reserved: u32,
+    /// For a vertex stage: the fragment stage to link it with, if there is one. That has its own layout, subgroup
+    /// size and so on, and neither `next_stage` nor `state`.
+    pub next_stage: *const wj_request,
+    /// For graphics. With null, attributes and attachments have the 32-bit format of their type.
+    pub state: *const wj_pipeline_state,
+    /// Optional passes to turn off, separated by commas, as in `WAVEJIT_DISABLE`. May be null.
+    pub disabled_passes: *const c_char,
 }
-size_tagged!(wj_request);
+size_tagged!(wj_request since next_stage);
 
 /// Copies a SPIR-V binary of either byte order. It is hashed and checked only when that is needed.
 #[unsafe(no_mangle)]
@@ -96,13 +107,52 @@ pub unsafe extern "C" fn wj_module_release(module: *mut wj_module) {
     unsafe { release(module) }
 }
 
+/// By `WJ_STAGE_*`.
+const STAGES: [Stage; 3] = [Stage::Compute, Stage::Vertex, Stage::Fragment];
+
+pub(crate) fn numbered_stage(number: u32) -> Result<Stage> {
+    let unsupported = || Error::new(ErrorKind::Unsupported, format!("stage {number} is not supported"));
+    STAGES.get(number as usize).copied().ok_or_else(unsupported)
+}
+
+pub(crate) fn stage_number(stage: Stage) -> u32 {
+    STAGES.iter().take_while(|&&other| other != stage).count() as u32
+}
+
 pub(crate) unsafe fn read_request(request: *const wj_request) -> Result<Request> {
     // SAFETY: the header's contract.
-    let (given, module, entry, specialization, layout) = unsafe {
+    unsafe {
         let given = tagged(request, "request")?;
+        let (stage, first) = (numbered_stage(given.stage)?, read_stage(&given)?);
+        let state = (!given.state.is_null()).then(|| read_state(given.state)).transpose()?;
+        let next = (!given.next_stage.is_null()).then(|| read_next_stage(given.next_stage)).transpose()?;
+        match (stage, next, &state) {
+            (Stage::Vertex, next, _) => Request::graphics(Some(first), next, state.as_ref()),
+            (_, Some(_), _) => Err(invalid(format!("a {} stage can have no `next_stage`", stage.name()))),
+            (Stage::Fragment, ..) => Request::graphics(None, Some(first), state.as_ref()),
+            (.., Some(_)) => Err(invalid("a compute stage can have no `state`")),
+            _ => Ok(first),
+        }
+    }
+}
+
+unsafe fn read_next_stage(request: *const wj_request) -> Result<Request> {
+    // SAFETY: the header's contract.
+    let given = unsafe { tagged(request, "next_stage") }?;
+    if numbered_stage(given.stage)? != Stage::Fragment || !given.next_stage.is_null() || !given.state.is_null() {
+        return Err(invalid("`next_stage` must be a fragment stage, with no `next_stage` or `state` of its own"));
+    }
+    // SAFETY: likewise.
+    unsafe { read_stage(&given) }
+}
+
+unsafe fn read_stage(given: &wj_request) -> Result<Request> {
+    // SAFETY: the header's contract.
+    let (module, [entry, disabled], specialization, layout) = unsafe {
         let specialization = items(given.specialization, given.specialization_count, "specialization")?;
         let layout = (!given.layout.is_null()).then(|| read_layout(given.layout));
-        (given, borrow(given.module, "module")?, c_string(given.entry), specialization, layout.transpose()?)
+        let texts = [c_string(given.entry), c_string(given.disabled_passes)];
+        (borrow(given.module, "module")?, texts, specialization, layout.transpose()?)
     };
     known_flags(given.flags, WJ_REQUEST_ALLOW_VARYING_SUBGROUP_SIZE | WJ_REQUEST_REQUIRE_FULL_SUBGROUPS, "flags")?;
     known_flags(
@@ -111,9 +161,6 @@ pub(crate) unsafe fn read_request(request: *const wj_request) -> Result<Request>
         "robustness",
     )?;
     known_flags(given.reserved, 0, "reserved")?;
-    if given.stage != WJ_STAGE_COMPUTE {
-        return Err(Error::new(ErrorKind::Unsupported, format!("stage {} is not supported", given.stage)));
-    }
 
     // For the copy, for sorting it, and for the bytes that make its key.
     let binding_bytes = layout.as_ref().map_or(0, |layout| size_of_val(&layout.bindings[..]));
@@ -123,6 +170,7 @@ pub(crate) unsafe fn read_request(request: *const wj_request) -> Result<Request>
     request.entry = entry.transpose()?.map(str::to_owned);
     request.specialization = specialization.iter().map(|&wj_spec_value { id, bits }| SpecValue { id, bits }).collect();
     request.layout = layout;
+    request.options.disabled = disabled.map_or(Ok(Default::default()), |names| names.to_string_lossy().parse())?;
     request.options.subgroup.required_size = Some(given.required_subgroup_size).filter(|&size| size != 0);
     request.options.robustness = Robustness {
         storage_buffers: given.robustness & WJ_ROBUST_STORAGE_BUFFERS != 0,

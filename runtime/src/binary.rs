@@ -3,25 +3,46 @@
 use crate::codec::Codec;
 use crate::guest::memory;
 use crate::host::Executable;
-use crate::{Error, ErrorKind, IDENTITY, Metadata, Result, Statistics};
-use std::fmt;
+use crate::{Error, ErrorKind, IDENTITY, Metadata, Result, Stage, Statistics};
 use std::sync::{Arc, OnceLock};
+use std::{fmt, iter};
 
 const MAGIC: &[u8; 8] = b"WJBINARY";
 
 /// Position-independent code, followed by its constant tables. Clones share it.
+///
+/// A graphics pipeline's binary is its first stage, and leads to the other through [`Binary::stage`].
 #[derive(Clone)]
 pub struct Binary(Arc<Shared>);
 
 struct Shared {
     compiled: wavejit_compiler::Binary,
+    next_stage: Option<Binary>,
     /// Mapped by the first dispatch.
     executable: OnceLock<Executable>,
 }
 
 impl Binary {
+    #[cfg(test)]
     pub(crate) fn new(compiled: wavejit_compiler::Binary) -> Self {
-        Self(Arc::new(Shared { compiled, executable: OnceLock::new() }))
+        Self::followed_by(None, compiled)
+    }
+
+    pub(crate) fn of_stages(stages: Vec<wavejit_compiler::Binary>) -> Option<Self> {
+        stages.into_iter().rfold(None, |next_stage, compiled| Some(Self::followed_by(next_stage, compiled)))
+    }
+
+    fn followed_by(next_stage: Option<Self>, compiled: wavejit_compiler::Binary) -> Self {
+        Self(Arc::new(Shared { compiled, next_stage, executable: OnceLock::new() }))
+    }
+
+    /// This one, and then the fragment stage if it has one.
+    pub fn stages(&self) -> impl Iterator<Item = &Self> {
+        iter::successors(Some(self), |stage| stage.0.next_stage.as_ref())
+    }
+
+    pub fn stage(&self, stage: Stage) -> Option<&Self> {
+        self.stages().find(|binary| binary.metadata().stage == stage)
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -47,7 +68,7 @@ impl Binary {
 
     fn serialized_bound(&self) -> usize {
         const METADATA_BYTES: usize = 4096;
-        self.bytes().len() + self.metadata().entry.len() + METADATA_BYTES
+        self.stages().map(|stage| stage.bytes().len() + stage.metadata().entry.len() + METADATA_BYTES).sum()
     }
 
     fn serialize_into(&self, mut bytes: Vec<u8>) -> Vec<u8> {
@@ -77,18 +98,19 @@ impl Binary {
 impl Codec for Binary {
     fn put(&self, out: &mut Vec<u8>) {
         IDENTITY.put(out);
-        self.0.compiled.put(out);
+        (self.stages().count() as u8).put(out);
+        self.stages().for_each(|stage| stage.0.compiled.put(out));
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
         *input = input.strip_prefix(&IDENTITY)?;
-        Codec::take(input).map(Self::new)
+        Self::of_stages(Codec::take_all(u8::take(input)?.into(), input)?)
     }
 }
 
 impl PartialEq for Binary {
     fn eq(&self, other: &Self) -> bool {
-        self.0.compiled == other.0.compiled
+        self.0.compiled == other.0.compiled && self.0.next_stage == other.0.next_stage
     }
 }
 

@@ -1,9 +1,13 @@
 //! The bytes of recipes and binaries, as `docs/cache.md` describes them: fields in order, little-endian.
 
-use wavejit_compiler::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress};
+use crate::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
+use wavejit_compiler::format::Numeric;
+use wavejit_compiler::layout::{
+    Arguments, Binding, BindingKind, DrawArguments, InlineDword, Memory, Place, SetAddress,
+};
+use wavejit_compiler::state::{Attribute, Blend, Channels, Color, DepthFormat, Equation, State};
 use wavejit_compiler::{
-    Binary, Layout, Metadata, PassSet, Register, RegisterLimits, Robustness, SpecValue, Stage, Statistics,
-    SubgroupRules, Target,
+    Binary, Layout, Metadata, PassSet, Register, RegisterLimits, Robustness, SpecValue, Stage, Statistics, Target,
 };
 
 pub trait Codec: Sized {
@@ -49,9 +53,9 @@ impl Codec for u8 {
     }
 }
 
-macro_rules! integers {
-    ($($integer:ty),*) => {$(
-        impl Codec for $integer {
+macro_rules! numbers {
+    ($($number:ty),*) => {$(
+        impl Codec for $number {
             fn put(&self, out: &mut Vec<u8>) {
                 out.extend_from_slice(&self.to_le_bytes());
             }
@@ -62,7 +66,7 @@ macro_rules! integers {
         }
     )*};
 }
-integers!(u16, u32, u64);
+numbers!(u16, u32, u64, f32);
 
 impl Codec for bool {
     fn put(&self, out: &mut Vec<u8>) {
@@ -143,28 +147,26 @@ impl Codec for PassSet {
     }
 }
 
-impl Codec for BindingKind {
-    fn put(&self, out: &mut Vec<u8>) {
-        out.push(match self {
-            Self::Descriptors => 0,
-            Self::InlineBytes => 1,
-            Self::DynamicBuffer => 2,
-        });
-    }
+/// A variant goes by its place in the list here, so new ones come last.
+macro_rules! enums {
+    ($($name:ident { $($variant:ident),* })*) => {$(
+        impl Codec for $name {
+            fn put(&self, out: &mut Vec<u8>) {
+                out.push([$(Self::$variant),*].iter().position(|variant| variant == self).expect("it is listed") as u8);
+            }
 
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        [Self::Descriptors, Self::InlineBytes, Self::DynamicBuffer].get(usize::from(u8::take(input)?)).copied()
-    }
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                [$(Self::$variant),*].get(usize::from(u8::take(input)?)).copied()
+            }
+        }
+    )*};
 }
 
-impl Codec for Stage {
-    fn put(&self, out: &mut Vec<u8>) {
-        out.push(*self as u8);
-    }
-
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        [Self::Compute, Self::Vertex, Self::Fragment].get(usize::from(u8::take(input)?)).copied()
-    }
+enums! {
+    BindingKind { Descriptors, InlineBytes, DynamicBuffer }
+    Stage { Compute, Vertex, Fragment }
+    Numeric { Unorm, Snorm, Uint, Sint, Uscaled, Sscaled, Float, Srgb, SharedExponent }
+    DepthFormat { Unorm16, Unorm24, Float32 }
 }
 
 impl Codec for Place {
@@ -193,14 +195,14 @@ impl Codec for Statistics {
 
 /// A field that is added to one of these structs does not compile until it is listed here.
 macro_rules! structs {
-    ($($name:ident { $($field:ident),* } $(- $omitted:ident)?)*) => {$(
+    ($($name:ident { $($field:ident),* })*) => {$(
         impl Codec for $name {
             fn put(&self, out: &mut Vec<u8>) {
                 $(self.$field.put(out);)*
             }
 
             fn take(input: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: Codec::take(input)?,)* $($omitted: Default::default())? })
+                Some(Self { $($field: Codec::take(input)?),* })
             }
         }
     )*};
@@ -209,20 +211,29 @@ macro_rules! structs {
 // Later versions read these in recipes: a change needs a new cache format.
 structs! {
     SpecValue { id, bits }
-    SubgroupRules { required_size }
     Robustness { storage_buffers, uniform_buffers, images }
     RegisterLimits { scalar, vector }
     Layout { bindings, arguments }
     Binding { set, binding, kind, count, offset, stride, sampler_offset }
     Arguments {
-        user_sgprs, address_high, sets, push_constants, inline_push_constants, dynamic_descriptors, group_counts
-    } - draw
+        user_sgprs, address_high, sets, push_constants, inline_push_constants, dynamic_descriptors, group_counts,
+        draw
+    }
+    DrawArguments { base_vertex, first_instance, draw_index, view_index, vertex_descriptors }
     SetAddress { place, narrow }
     Memory { sgpr, narrow, offset }
     InlineDword { dword, sgpr }
+    PipelineState {
+        vertex_bindings, vertex_attributes, topology, polygon_mode, rasterizer_discard, view_mask, samples,
+        min_sample_shading, alpha_to_coverage, alpha_to_one, colors, logic_op, depth_format, stencil_format,
+        dynamic_states
+    }
+    VertexBinding { binding, input_rate, divisor }
+    VertexAttribute { location, binding, format, offset }
+    ColorAttachment { format, blend_enable, color_blend, alpha_blend, write_mask }
 }
 
-// Only the compiler that wrote these reads them, so they may change freely.
+// Only the compiler that wrote these reads them or hashes them into keys, so they may change freely.
 structs! {
     Binary { bytes, metadata, statistics }
     Metadata {
@@ -230,4 +241,13 @@ structs! {
         root_copies, workspace_bytes, stage, registers, per_sample
     }
     Register { address, value }
+    State {
+        attributes, draws_points, multiview, linked_later, samples, sample_shading, alpha_to_coverage, alpha_to_one,
+        colors, logic_op, depth, has_stencil
+    }
+    Attribute { location, buffer, offset, stride, format, divisor }
+    Color { format, write_mask, blend }
+    Channels { bits, numeric, order }
+    Blend { color, alpha }
+    Equation { source, destination, op }
 }

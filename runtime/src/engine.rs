@@ -1,13 +1,13 @@
 //! Turns a resolved request into a binary on the calling thread: from a cache, or with a reused compiler.
 
 use crate::cache::Caches;
-use crate::check::check_layout;
 use crate::compilers::IdleCompilers;
 use crate::counters::{Event, Tally};
 use crate::guest::memory::{self, Watch};
 use crate::guest::{contain_panic, unwind_with, with_default_floats};
 use crate::pool::Producer;
-use crate::{Binary, ErrorKind, Key, Request, Result};
+use crate::request::{Borrowed, check_layout};
+use crate::{Binary, Error, ErrorKind, Key, Request, Result};
 use std::sync::Arc;
 use wavejit_compiler::{Compiler, Dump, Observer};
 
@@ -23,16 +23,21 @@ impl Engine {
     }
 
     pub fn compile(&self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
-        let request = request.borrowed()?;
+        let borrowed = request.borrowed()?;
         let compile = |compiler: &mut Compiler| {
             let mut supervisor = Supervisor { observer, memory: Watch::start() };
-            let compiled = with_default_floats(|| compiler.compile_observed(&request, &mut supervisor));
+            let compiled = with_default_floats(|| match &borrowed {
+                Borrowed::Compute(shader) => compiler.compile_observed(shader, &mut supervisor).map(|code| vec![code]),
+                Borrowed::Graphics(pipeline) => compiler.compile_graphics(pipeline, &mut supervisor),
+            });
             supervisor.memory.check()?;
-            Ok(Binary::new(compiled?))
+            Binary::of_stages(compiled?).ok_or_else(|| Error::new(ErrorKind::Internal, "no stage has code"))
         };
         let had_memory = |result: &Result<Binary>| !matches!(result, Err(error) if error.kind() == ErrorKind::System);
         let result = contain_panic(|| {
-            request.layout.map_or(Ok(()), |layout| check_layout(layout, request.options.target))?;
+            for stage in request.stages() {
+                stage.layout.iter().try_for_each(|layout| check_layout(layout, stage.options.target))?;
+            }
             memory::ensure(0)?;
             self.compilers.lend(compile, had_memory)
         });

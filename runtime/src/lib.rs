@@ -1,4 +1,4 @@
-//! wavejit for Rust programs: compiles SPIR-V compute shaders, caches the code and runs it.
+//! wavejit for Rust programs: compiles SPIR-V shaders, caches the code and runs it.
 //!
 //! ```no_run
 //! use wavejit_runtime::{Config, Module, Request, Runtime, Target};
@@ -13,7 +13,6 @@
 
 mod binary;
 mod cache;
-mod check;
 mod codec;
 mod compilers;
 mod config;
@@ -38,7 +37,7 @@ pub use pool::{Callback, Job, Priority};
 pub use request::{Key, Module, Request};
 pub use runtime::{Listing, Runtime};
 pub use wavejit_compiler::{
-    IDENTITY, Layout, Metadata, Options, PassSet, Robustness, SpecValue, Statistics, Target, layout,
+    IDENTITY, Layout, Metadata, Options, PassSet, Register, Robustness, SpecValue, Stage, Statistics, Target, layout,
 };
 
 /// What wavejit's own C ABI, tools and fuzzers need besides. None of it is stable.

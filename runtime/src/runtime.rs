@@ -97,9 +97,18 @@ impl Runtime {
 
     /// Compiles the request anew, since binaries keep no text.
     pub fn listing(&self, request: Request, listing: Listing) -> Result<String> {
-        let mut listener = Listener { listing, text: String::new() };
+        let mut texts = self.stage_listings(request, listing)?.into_iter();
+        texts.try_fold(String::new(), |mut all, text| {
+            all.try_reserve_exact(text.len()).map_err(|_| memory::exhausted())?;
+            Ok(all + &text)
+        })
+    }
+
+    /// The same, with a text for each stage of the binary.
+    pub fn stage_listings(&self, request: Request, listing: Listing) -> Result<Vec<String>> {
+        let mut listener = Listener { listing, texts: Vec::new() };
         self.compile_observed(request, &mut listener)?;
-        Ok(listener.text)
+        Ok(listener.texts)
     }
 
     /// Runs x86-64 code over a grid of workgroups, and returns when all have ended.
@@ -130,13 +139,11 @@ impl Runtime {
 
 struct Listener {
     listing: Listing,
-    text: String,
+    texts: Vec<String>,
 }
 
 impl Observer for Listener {
     fn pass_finished(&mut self, name: &'static str, result: &dyn Dump) {
-        if let Some(text) = self.listing.render(name, result) {
-            self.text = text;
-        }
+        self.texts.extend(self.listing.render(name, result));
     }
 }

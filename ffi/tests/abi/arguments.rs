@@ -55,7 +55,7 @@ fn null_is_an_error_everywhere() {
 #[test]
 fn a_wrong_request_names_its_fault() {
     let (runtime, good, text) = (runtime(Default::default()), module(&spirv(FILL)), module(FILL.as_bytes()));
-    let sound = request(&good, WJ_TARGET_GFX1100);
+    let (sound, state) = (request(&good, WJ_TARGET_GFX1100), wj_pipeline_state::default());
     let cases = [
         (wj_request { struct_size: 16, ..sound }, WJ_INVALID_ARGUMENT, "struct_size"),
         (wj_request { module: null(), ..sound }, WJ_INVALID_ARGUMENT, "module"),
@@ -63,7 +63,10 @@ fn a_wrong_request_names_its_fault() {
         (wj_request { flags: 1 << 9, ..sound }, WJ_INVALID_ARGUMENT, "0x200"),
         (wj_request { specialization_count: 2, ..sound }, WJ_INVALID_ARGUMENT, "specialization"),
         (wj_request { entry: c"absent".as_ptr(), ..sound }, WJ_INVALID_ARGUMENT, "absent"),
-        (wj_request { stage: 1, ..sound }, WJ_UNSUPPORTED, "stage"),
+        (wj_request { stage: 3, ..sound }, WJ_UNSUPPORTED, "stage"),
+        (wj_request { next_stage: &sound, ..sound }, WJ_INVALID_ARGUMENT, "next_stage"),
+        (wj_request { state: &state, ..sound }, WJ_INVALID_ARGUMENT, "state"),
+        (wj_request { disabled_passes: c"unroll,tidy".as_ptr(), ..sound }, WJ_INVALID_ARGUMENT, "tidy"),
         (wj_request { required_subgroup_size: 16, ..sound }, WJ_UNSUPPORTED, "subgroup size 16"),
         (wj_request { module: text.0, ..sound }, WJ_INVALID_MODULE, "GLSL"),
     ];

@@ -33,7 +33,7 @@ impl MemoryCache {
     }
 
     pub fn insert(&mut self, key: &Key, binary: &Binary) {
-        let bytes = footprint(binary);
+        let bytes: u64 = binary.stages().map(footprint).sum();
         if bytes > self.generation_bytes {
             return;
         }

@@ -25,6 +25,12 @@ pub fn copied<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     Ok(copy)
 }
 
+pub fn mapped<T, U>(items: &[T], convert: impl FnMut(&T) -> U) -> Result<Vec<U>> {
+    let mut converted = with_capacity(items.len())?;
+    converted.extend(items.iter().map(convert));
+    Ok(converted)
+}
+
 /// An empty vector with room for `count`. A large one never lives in the reserve.
 pub fn with_capacity<T>(count: usize) -> Result<Vec<T>> {
     let (watch, mut vector) = (Watch::start(), Vec::new());

@@ -14,7 +14,7 @@ pub use executable::Executable;
 pub use work::Grid;
 
 use crate::guest::{self, Lock, Section};
-use crate::{Binary, Error, Result};
+use crate::{Binary, Error, Result, Stage};
 use helpers::MAX_HELPERS;
 use pacing::{CHUNK_NANOS, Pacer};
 use std::sync::atomic::Ordering::Relaxed;
@@ -50,6 +50,9 @@ impl Dispatcher {
     /// # Safety
     /// As for `Runtime::dispatch`.
     pub unsafe fn dispatch(&self, binary: &Binary, root: *const u8, grid: Grid) -> Result<()> {
+        if binary.metadata().stage != Stage::Compute {
+            return Err(Error::invalid(format!("a {} shader cannot be dispatched", binary.metadata().stage.name())));
+        }
         let executable = self.executable(binary)?;
         let groups = grid.groups()?;
         if groups == 0 {

@@ -189,7 +189,7 @@ impl Shared {
         };
         self.producer.note_shared();
         task.tickets.push(ticket.clone());
-        if task.request.module.bytes().is_none() && request.module.bytes().is_some() {
+        if !task.request.has_all_modules() && request.has_all_modules() {
             task.request = Arc::new(request);
         }
         let overtakes = !task.claimed && priority > task.priority;

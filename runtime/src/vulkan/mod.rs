@@ -3,16 +3,20 @@
 //! Enumerations and flags are passed as Vulkan's numbers. A driver that derives its requests here gets the keys
 //! that `wavejit warm` gets.
 
+mod channels;
 mod descriptor;
 mod format;
+mod graphics;
 mod image;
 mod pipeline;
 #[cfg(test)]
 mod tests;
 mod texel;
 
+pub use channels::attribute_bytes;
 pub use descriptor::{Sampler, buffer_descriptor, texel_buffer_descriptor, vertex_buffer_descriptor};
 pub use format::TexelFormat;
+pub use graphics::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 pub use image::{Image, ImageView, LevelLayout};
 pub use pipeline::{DerivedLayout, RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
 pub use texel::Color;
