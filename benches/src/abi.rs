@@ -5,7 +5,7 @@ use std::path::Path;
 use std::ptr;
 use wavejit::*;
 use wavejit_runtime::layout::{Binding, BindingKind};
-use wavejit_runtime::{Request, Target};
+use wavejit_runtime::Request;
 
 pub struct Library(pub *mut wj_runtime);
 
@@ -105,12 +105,7 @@ impl<'a> Call<'a> {
                 .collect(),
             bindings: request.layout.as_ref().map(|layout| layout.bindings.iter().map(binding).collect()),
             request: wj_request {
-                target: match request.options.target {
-                    Target::Gfx1100 => WJ_TARGET_GFX1100,
-                    Target::Gfx1100Wave64 => WJ_TARGET_GFX1100_WAVE64,
-                    Target::Avx512 => WJ_TARGET_AVX512,
-                    Target::Avx2 => WJ_TARGET_AVX2,
-                },
+                target: WJ_TARGET_GFX1100 + request.options.target as u32,
                 required_subgroup_size: request.options.subgroup.required_size.unwrap_or(0),
                 robustness: u32::from(robust.storage_buffers) * WJ_ROBUST_STORAGE_BUFFERS
                     + u32::from(robust.uniform_buffers) * WJ_ROBUST_UNIFORM_BUFFERS

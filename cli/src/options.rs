@@ -11,7 +11,7 @@ use wavejit_runtime::{Config, Module, PassSet, Target, find_target};
 
 /// Leaves a name, so that `host` on a CPU without AVX2 is a refusal and not wrong usage.
 pub fn target_names() -> impl TypedValueParser<Value = String> {
-    PossibleValuesParser::new(["host"].into_iter().chain(Target::ALL.map(Target::name)))
+    PossibleValuesParser::new(["host"].into_iter().chain(Target::ALL.iter().map(|target| target.name())))
 }
 
 /// The targets named by a flag, or else by WAVEJIT_TARGET. There may be none.

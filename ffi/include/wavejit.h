@@ -34,6 +34,26 @@
 
 #define WJ_TARGET_AVX2 4
 
+#define WJ_TARGET_GFX1101 5
+
+#define WJ_TARGET_GFX1101_WAVE64 6
+
+#define WJ_TARGET_GFX1102 7
+
+#define WJ_TARGET_GFX1102_WAVE64 8
+
+#define WJ_TARGET_GFX1103 9
+
+#define WJ_TARGET_GFX1103_WAVE64 10
+
+#define WJ_TARGET_GFX1150 11
+
+#define WJ_TARGET_GFX1150_WAVE64 12
+
+#define WJ_TARGET_GFX1151 13
+
+#define WJ_TARGET_GFX1151_WAVE64 14
+
 // Lets the `WAVEJIT_*` variables override the rest, and makes `cache_folder` default to the user's cache folder.
 // Without it, or in a set-id process, the library reads no variable.
 #define WJ_RUNTIME_READ_ENVIRONMENT 1
@@ -571,7 +591,7 @@ uint32_t wj_version(void);
 // Writes `WJ_HASH_BYTES` that differ between any two compilers: the stuff of a `pipelineCacheUUID`.
 enum wj_status wj_compiler_identity(uint8_t *identity);
 
-// Describes `gfx1100`, `gfx1100-wave64`, `avx512`, `avx2` or `host`, the better of the last two that this CPU has.
+// Describes a target by its name, such as `gfx1100-wave64`. `host` is the better of `avx512` and `avx2` for this CPU.
 enum wj_status wj_target_query(const char *name, struct wj_target_info *info);
 
 // Cheap: threads start, and the disk cache opens, when first needed. A cache or pack that cannot be used is logged

@@ -15,6 +15,16 @@ pub const WJ_TARGET_GFX1100: u32 = 1;
 pub const WJ_TARGET_GFX1100_WAVE64: u32 = 2;
 pub const WJ_TARGET_AVX512: u32 = 3;
 pub const WJ_TARGET_AVX2: u32 = 4;
+pub const WJ_TARGET_GFX1101: u32 = 5;
+pub const WJ_TARGET_GFX1101_WAVE64: u32 = 6;
+pub const WJ_TARGET_GFX1102: u32 = 7;
+pub const WJ_TARGET_GFX1102_WAVE64: u32 = 8;
+pub const WJ_TARGET_GFX1103: u32 = 9;
+pub const WJ_TARGET_GFX1103_WAVE64: u32 = 10;
+pub const WJ_TARGET_GFX1150: u32 = 11;
+pub const WJ_TARGET_GFX1150_WAVE64: u32 = 12;
+pub const WJ_TARGET_GFX1151: u32 = 13;
+pub const WJ_TARGET_GFX1151_WAVE64: u32 = 14;
 
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +55,7 @@ pub unsafe extern "C" fn wj_compiler_identity(identity: *mut u8) -> wj_status {
     guard(|| unsafe { write(identity, &IDENTITY, "identity") })
 }
 
-/// Describes `gfx1100`, `gfx1100-wave64`, `avx512`, `avx2` or `host`, the better of the last two that this CPU has.
+/// Describes a target by its name, such as `gfx1100-wave64`. `host` is the better of `avx512` and `avx2` for this CPU.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_target_query(name: *const c_char, info: *mut wj_target_info) -> wj_status {
     guard(|| {
@@ -66,16 +76,12 @@ pub unsafe extern "C" fn wj_target_query(name: *const c_char, info: *mut wj_targ
     })
 }
 
+/// The numbers follow the order of `Target`.
 pub(crate) fn target_number(target: Target) -> u32 {
-    match target {
-        Target::Gfx1100 => WJ_TARGET_GFX1100,
-        Target::Gfx1100Wave64 => WJ_TARGET_GFX1100_WAVE64,
-        Target::Avx512 => WJ_TARGET_AVX512,
-        Target::Avx2 => WJ_TARGET_AVX2,
-    }
+    target as u32 + WJ_TARGET_GFX1100
 }
 
 pub(crate) fn numbered_target(number: u32) -> Result<Target> {
-    let target = Target::ALL.into_iter().find(|&target| target_number(target) == number);
+    let target = Target::ALL.iter().copied().find(|&target| target_number(target) == number);
     target.ok_or_else(|| invalid(format!("`target` is {number}, which is no WJ_TARGET_*")))
 }

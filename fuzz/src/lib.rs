@@ -9,7 +9,7 @@ use wavejit_tests::program::{Program, Trial};
 /// nothing to the compiler, picks the target and the options.
 pub fn compile(module: &[u8], observer: &mut dyn Observer) {
     let seed = module.get(8..12).map_or(0, |generator| words(generator)[0]);
-    let options = Trial::from_seed(seed.into(), Target::ALL[seed as usize % Target::ALL.len()]).options;
+    let options = Trial::from_seed(seed.into(), Target::KINDS[seed as usize % Target::KINDS.len()]).options;
     let request = Request { options, ..Request::new(module, options.target) };
     if let Err(error) = Compiler::default().compile_observed(&request, observer) {
         assert_ne!(error.kind, ErrorKind::Internal, "{error}");

@@ -133,7 +133,7 @@ impl Codec for Target {
 
     fn take(input: &mut &[u8]) -> Option<Self> {
         let name = take_bytes(input)?;
-        Self::ALL.into_iter().find(|target| target.name().as_bytes() == name)
+        Self::ALL.iter().copied().find(|target| target.name().as_bytes() == name)
     }
 }
 

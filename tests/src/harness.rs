@@ -70,9 +70,9 @@ impl Machine {
     /// The most real one here.
     pub fn of(target: Target) -> Self {
         match target {
-            Target::Gfx1100 | Target::Gfx1100Wave64 => Self::Simulated,
+            _ if target.is_gpu() => Self::Simulated,
             Target::Avx512 if !is_x86_feature_detected!("avx512vl") => Self::Emulated,
-            Target::Avx512 | Target::Avx2 => Self::Native,
+            _ => Self::Native,
         }
     }
 }
@@ -80,12 +80,12 @@ impl Machine {
 /// Makes the dwords of set 0 from the addresses of a job's buffers.
 pub type Describe<'a> = &'a dyn Fn(&[u64]) -> Vec<u32>;
 
-/// No names mean every target.
+/// No names mean one target of each kind.
 pub fn targets_named(names: &[String]) -> Result<Vec<Target>, String> {
     let find = |name: &String| {
-        Target::ALL.into_iter().find(|target| target.name() == name).ok_or(format!("no target is called {name}"))
+        Target::ALL.iter().copied().find(|target| target.name() == name).ok_or(format!("no target is called {name}"))
     };
-    if names.is_empty() { Ok(Target::ALL.into()) } else { names.iter().map(find).collect() }
+    if names.is_empty() { Ok(Target::KINDS.into()) } else { names.iter().map(find).collect() }
 }
 
 thread_local! {

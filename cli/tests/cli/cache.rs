@@ -62,7 +62,7 @@ fn a_pack_is_reproducible_and_serves_every_target() {
     config.packs.push(sandbox.path("c.pack"));
     let runtime = Runtime::new(config);
     let found =
-        Target::ALL.map(|target| runtime.lookup(Request::new(Module::new(sandbox.read("a.spv")), target)).is_some());
+        Target::KINDS.map(|target| runtime.lookup(Request::new(Module::new(sandbox.read("a.spv")), target)).is_some());
     assert_eq!((found, runtime.counters().pack_hits), ([true, false, false, true], 2));
 }
 

@@ -32,7 +32,7 @@ impl Target {
     }
 
     pub fn is_simulated(self) -> bool {
-        matches!(self.0.target, WJ_TARGET_GFX1100 | WJ_TARGET_GFX1100_WAVE64)
+        !matches!(self.0.target, WJ_TARGET_AVX512 | WJ_TARGET_AVX2)
     }
 
     pub fn default_subgroup_size(self) -> u32 {

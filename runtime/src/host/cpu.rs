@@ -8,8 +8,8 @@ pub fn find_target(name: &str) -> Result<Target> {
         let best = [Target::Avx512, Target::Avx2].into_iter().find(|&target| can_run(target));
         return best.ok_or_else(|| Error::unsupported("no host target: this CPU lacks AVX2 (x86-64-v3)"));
     }
-    Target::ALL.into_iter().find(|target| target.name() == name).ok_or_else(|| {
-        let known = Target::ALL.map(Target::name).join(", ");
+    Target::ALL.iter().copied().find(|target| target.name() == name).ok_or_else(|| {
+        let known = Target::ALL.iter().map(|target| target.name()).collect::<Vec<_>>().join(", ");
         Error::invalid(format!("'{name}' is not a target; those are host, {known}"))
     })
 }
@@ -23,7 +23,7 @@ pub fn can_run(target: Target) -> bool {
     match target {
         Target::Avx2 => has!("avx2" "bmi1" "bmi2" "f16c" "fma" "lzcnt" "movbe" "popcnt"),
         Target::Avx512 => can_run(Target::Avx2) && has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl"),
-        Target::Gfx1100 | Target::Gfx1100Wave64 => false,
+        _ => false,
     }
 }
 

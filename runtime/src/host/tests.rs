@@ -111,7 +111,7 @@ fn an_overrun_of_the_workspace_faults() {
 #[test]
 fn code_that_cannot_run_here_is_refused() {
     let dispatcher = stand_in(1).0;
-    for target in Target::ALL.into_iter().filter(|&target| !can_run(target)) {
+    for target in Target::KINDS.into_iter().filter(|&target| !can_run(target)) {
         // SAFETY: nothing runs.
         let error = unsafe { dispatcher.dispatch(&binary_calling(note_groups, target), std::ptr::null(), SLOW_GRID) };
         let error = error.unwrap_err();

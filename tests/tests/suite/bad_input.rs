@@ -210,7 +210,7 @@ fn damaged_modules_never_reach_an_internal_fault() {
     let (mut faults, mut compiled) = (Vec::new(), 0);
     for seed in 0..10_000 {
         let (module, target) =
-            (damage(&Program::generate(seed / 50, 8).emit().0, seed), Target::ALL[seed as usize % 4]);
+            (damage(&Program::generate(seed / 50, 8).emit().0, seed), Target::KINDS[seed as usize % 4]);
         match harness::compile(&Request { options: harness::checked(target), ..Request::new(&module, target) }) {
             Ok(_) => compiled += 1,
             Err(Failure::Refused(error)) if error.kind != ErrorKind::Internal => {}

@@ -79,7 +79,7 @@ fn through_the_runtime_on_this_cpu() {
 #[test]
 fn every_pass_can_be_dumped() {
     for (target, pass) in
-        Target::ALL.into_iter().flat_map(|target| Compiler::PASSES.iter().map(move |pass| (target, pass)))
+        Target::KINDS.into_iter().flat_map(|target| Compiler::PASSES.iter().map(move |pass| (target, pass)))
     {
         let (job, mut dump) =
             (Program::generate(3, target.default_wave_size()).job(), DumpAfter { pass, text: String::new() });

@@ -33,14 +33,14 @@ fn the_projects_shaders() {
     let mut shaders = Vec::new();
     ["shaders", "../examples", "../benches"].iter().for_each(|folder| shaders_in(Path::new(folder), &mut shaders));
     assert!(shaders.len() >= 3);
-    assert_clean(&Target::ALL, |witness, target| {
+    assert_clean(&Target::KINDS, |witness, target| {
         shaders.iter().for_each(|(name, module)| witness.add(name, &Request::new(module, target)));
     });
 }
 
 #[test]
 fn generated_programs() {
-    assert_clean(&Target::ALL, |witness, target| {
+    assert_clean(&Target::KINDS, |witness, target| {
         for seed in 0..150 {
             let (program, trial) =
                 (Program::generate(seed, target.default_wave_size()), Trial::from_seed(seed, target));
@@ -54,7 +54,7 @@ fn generated_programs() {
 fn every_operation() {
     let cases = [integer_cases(), float_cases(), conversion_cases()];
     let modules: Vec<_> = cases.iter().flatten().flat_map(|case| [case.module(false), case.module(true)]).collect();
-    assert_clean(&Target::ALL, |witness, target| {
+    assert_clean(&Target::KINDS, |witness, target| {
         modules.iter().for_each(|(name, module)| witness.add(name, &Request::new(module, target)));
     });
 }

@@ -54,7 +54,7 @@ impl Backend for Rdna3 {
     }
 
     fn emit(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
-        let (options, chip) = (&request.options, &Chip::GFX1100);
+        let (options, chip) = (&request.options, Chip::of(request.options.target));
         let inputs = match request.layout.and_then(|layout| layout.arguments.as_ref()) {
             Some(arguments) => Inputs::of_embedder(arguments, chip, info.wave_size)?,
             None => Inputs::of_root(body),
