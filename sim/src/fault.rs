@@ -2,15 +2,26 @@
 
 /// A broken rule, and the instruction that broke it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{mnemonic} at {offset:#x}: {kind}: {detail} (workgroup {group:?}, wave {wave})")]
+#[error("{mnemonic} at {offset:#x}: {kind}: {detail} ({work}, wave {wave})")]
 pub struct Fault {
     pub kind: FaultKind,
     /// Bytes from the start of the program.
     pub offset: u32,
     pub mnemonic: &'static str,
-    pub group: [u32; 3],
+    pub work: Work,
     pub wave: u32,
     pub detail: String,
+}
+
+/// What a group of waves was working on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Work {
+    #[error("workgroup {0:?}")]
+    Workgroup([u32; 3]),
+    #[error("vertices from {first} of instance {instance}")]
+    Vertices { first: u32, instance: u32 },
+    #[error("pixels from {first:?}")]
+    Pixels { first: [u32; 2] },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,6 +38,12 @@ pub enum FaultKind {
     Register,
     #[error("illegal operand")]
     Operand,
+    #[error("bad export")]
+    Export,
+    #[error("misuse of helper lanes")]
+    Helper,
+    #[error("the host is out of memory")]
+    OutOfMemory,
     #[error("step limit")]
     StepLimit,
     #[error("unsupported")]
@@ -54,6 +71,16 @@ pub enum Hazard {
     LongClause,
     #[error("early VGPR release")]
     EarlyRelease,
+    #[error("VOPD scalars")]
+    DualScalars,
+    #[error("few SGPRs")]
+    FewSgprs,
+    #[error("parameter load")]
+    ParameterLoad,
+    #[error("WMMA")]
+    Wmma,
+    #[error("export priority")]
+    ExportPriority,
 }
 
 /// A fault that does not know its place yet.
@@ -64,7 +91,7 @@ pub(crate) struct Trap {
 }
 
 /// Boxed, so that success is a null pointer in a register.
-pub(crate) type Result<T = ()> = std::result::Result<T, Box<Trap>>;
+pub(crate) type Result<T = (), E = Box<Trap>> = std::result::Result<T, E>;
 
 #[cold]
 pub(crate) fn new_trap(kind: FaultKind, detail: std::fmt::Arguments) -> Box<Trap> {

@@ -1,6 +1,6 @@
-//! The memory that a program may touch. A GPU address is a host address.
+//! The memory that a program may touch. A GPU address is a host address, unless the caller chooses another.
 //!
-//! All of the crate's `unsafe` is here. Every access is atomic, since workgroups on several threads may race.
+//! Every access is atomic, since workgroups on several threads may race.
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
@@ -9,9 +9,21 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::Rel
 /// A set of allowed address ranges.
 #[derive(Default)]
 pub struct Memory {
-    /// The end of each range, by its start.
-    ranges: BTreeMap<u64, u64>,
+    /// By their starts.
+    ranges: BTreeMap<u64, Range>,
     owned: Vec<Vec<Block>>,
+}
+
+#[derive(Clone, Copy)]
+struct Range {
+    end: u64,
+    /// What to add to get a host address. A multiple of 256.
+    to_host: u64,
+}
+
+/// A descriptor holds the low 48 bits of an address. The rest repeat the top one.
+pub(crate) fn full_address(bits: u64) -> u64 {
+    ((bits << 16) as i64 >> 16) as u64
 }
 
 /// Images and code need this alignment.
@@ -32,7 +44,7 @@ impl Memory {
     /// and no Rust reference to it may be in use during a run.
     pub unsafe fn allow(&mut self, start: *mut u8, bytes: usize) {
         let start = start.expose_provenance() as u64;
-        self.ranges.insert(start, start + bytes as u64);
+        self.ranges.insert(start, Range { end: start + bytes as u64, to_host: 0 });
     }
 
     /// Takes back the range that starts at `start`.
@@ -42,13 +54,32 @@ impl Memory {
 
     /// Copies `contents` into a new buffer, aligned to 256 and owned by `self`, and returns its address.
     pub fn allocate(&mut self, contents: &[u8]) -> u64 {
+        let host = self.own(contents.len());
+        self.fill(host, host, contents);
+        host
+    }
+
+    /// The same at an address that the caller chooses, such as one in the upper half that real drivers use.
+    ///
+    /// # Panics
+    /// If the address is not a multiple of 256.
+    pub fn allocate_at(&mut self, address: u64, contents: &[u8]) {
+        assert!(address.is_multiple_of(align_of::<Block>() as u64), "{address:#x} is not aligned");
+        let host = self.own(contents.len());
+        self.fill(address, host, contents);
+    }
+
+    fn own(&mut self, bytes: usize) -> u64 {
         // The spare block keeps buffers apart, so that an overrun never lands in a neighbour.
         let zeros = |_| Block { _words: [const { AtomicU32::new(0) }; 64] };
-        self.owned.push((0..=contents.len() / size_of::<Block>()).map(zeros).collect());
-        let start = self.owned[self.owned.len() - 1].as_ptr().expose_provenance() as u64;
-        self.ranges.insert(start, start + contents.len() as u64);
+        self.owned.push((0..=bytes / size_of::<Block>()).map(zeros).collect());
+        self.owned[self.owned.len() - 1].as_ptr().expose_provenance() as u64
+    }
+
+    fn fill(&mut self, start: u64, host: u64, contents: &[u8]) {
+        let end = start.saturating_add(contents.len() as u64);
+        self.ranges.insert(start, Range { end, to_host: host.wrapping_sub(start) });
         self.write(start, contents);
-        start
     }
 
     /// # Panics
@@ -73,8 +104,8 @@ impl Memory {
     /// The only range that could hold `address`, or an empty one.
     #[inline(never)]
     pub(crate) fn region(&self, address: u64) -> Region<'_> {
-        let (&start, &end) = self.ranges.range(..=address).next_back().unwrap_or((&1, &0));
-        Region { start, end, memory: PhantomData }
+        let (&start, &range) = self.ranges.range(..=address).next_back().unwrap_or((&1, &Range { end: 0, to_host: 0 }));
+        Region { start, range, memory: PhantomData }
     }
 }
 
@@ -82,7 +113,7 @@ impl Memory {
 #[derive(Clone, Copy)]
 pub(crate) struct Region<'a> {
     start: u64,
-    end: u64,
+    range: Range,
     memory: PhantomData<&'a Memory>,
 }
 
@@ -105,8 +136,9 @@ impl<'a> Region<'a> {
     #[inline(always)]
     pub fn cells<T: Cell>(self, address: u64, count: usize) -> Option<&'a [T]> {
         let end = address.checked_add(count.checked_mul(size_of::<T>())? as u64)?;
-        let valid = address >= self.start && end <= self.end && address.is_multiple_of(size_of::<T>() as u64);
+        let valid = address >= self.start && end <= self.range.end && address.is_multiple_of(size_of::<T>() as u64);
+        let host = address.wrapping_add(self.range.to_host) as usize;
         // SAFETY: the cells are aligned and in an allowed range, which `allocate` or the caller of `allow` keeps valid.
-        valid.then(|| unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(address as usize), count) })
+        valid.then(|| unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(host), count) })
     }
 }

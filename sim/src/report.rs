@@ -1,6 +1,6 @@
 //! What a finished run measured.
 
-/// Totals over all waves of a dispatch.
+/// Totals over all waves of a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     pub waves: u64,
@@ -10,7 +10,9 @@ pub struct Report {
     pub salu: u64,
     pub vmem: u64,
     pub smem: u64,
+    /// With parameter loads.
     pub lds: u64,
+    pub exports: u64,
     pub branches: u64,
     /// Cycles that the waves would take, each alone on a SIMD. For comparing schedules, not for predicting time.
     pub cycles: u64,
@@ -29,6 +31,7 @@ impl std::ops::AddAssign for Report {
         self.vmem += other.vmem;
         self.smem += other.smem;
         self.lds += other.lds;
+        self.exports += other.exports;
         self.branches += other.branches;
         self.cycles += other.cycles;
         self.memory_stalls += other.memory_stalls;

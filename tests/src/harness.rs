@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavejit_compiler::layout::{Binding, BindingKind, descriptor, root};
 use wavejit_compiler::{Binary, Compiler, Dump, Layout, Observer, Options, Request, SpecValue, Target};
 use wavejit_runtime::{Grid, Runtime};
-use wavejit_sim::{Config, Dispatch, Memory, ProgramInfo, Report};
+use wavejit_sim::{Chip, Config, Dispatch, Memory, ProgramInfo, Report};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
@@ -51,7 +51,7 @@ pub fn checked(target: Target) -> Options {
 
 /// Ends a runaway loop in about a second.
 pub fn simulator_config() -> Config {
-    Config { step_limit: 10_000_000, ..Config::default() }
+    Config { step_limit: 10_000_000, check_undefined: true, ..Config::default() }
 }
 
 pub fn can_run(target: Target) -> bool {
@@ -154,6 +154,7 @@ pub fn simulate(
 ) -> Result<Report, Failure> {
     let metadata = &binary.metadata;
     let info = ProgramInfo {
+        chip: Chip::GFX1100,
         wave_size: metadata.wave_size,
         rsrc: metadata.rsrc,
         lds_bytes: metadata.shared_bytes,

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::wj::Binary;
 use ash::vk;
-use wavejit_sim::{Program, ProgramInfo};
+use wavejit_sim::{Chip, Program, ProgramInfo};
 
 pub struct Simulated {
     pub program: Program,
@@ -14,6 +14,7 @@ impl Simulated {
     pub fn new(binary: &Binary) -> Result<Self> {
         let (info, (code, root_copies)) = (binary.info()?, binary.code_and_root_copies()?);
         let info = ProgramInfo {
+            chip: Chip::GFX1100,
             wave_size: info.subgroup_size,
             rsrc: info.rsrc,
             lds_bytes: info.shared_bytes,

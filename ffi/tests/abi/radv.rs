@@ -1,7 +1,7 @@
 //! RADV's argument registers and descriptor sizes, passed through the C ABI and run on the simulator.
 
 use super::*;
-use wavejit_sim::{Config, Dispatch, Memory, Program, ProgramInfo};
+use wavejit_sim::{Chip, Config, Dispatch, Memory, Program, ProgramInfo};
 
 const SHADER: &str = "#version 450
     layout(local_size_x = 64) in;
@@ -89,6 +89,7 @@ fn a_shader_runs_with_radvs_layout() {
 
         let (info, code) = query(&binary);
         let info = ProgramInfo {
+            chip: Chip::GFX1100,
             wave_size: info.subgroup_size,
             rsrc: info.rsrc,
             lds_bytes: info.shared_bytes,

@@ -8,7 +8,7 @@ use super::real::{
     fract, frexp, max, max64, median, min, min64, narrow, sin_turns, sum_for_half, to_snorm, to_unorm,
 };
 use super::rounding::{DOUBLE, SINGLE, scaled};
-use super::vector::{Form, PACKED, Table, VOP1, VOP2};
+use super::vector::{Form, INTERPOLATE, PACKED, Table, VOP1, VOP2};
 use super::{Mode, Spread};
 use crate::inst::Rate;
 use crate::signed;
@@ -23,6 +23,7 @@ pub(super) fn define(t: &mut Table) {
     division(t);
     conversions(t);
     packing(t);
+    interpolation(t);
 }
 
 fn fma32(a: f32, b: f32, c: f32, lane: Lane) -> f32 {
@@ -116,6 +117,19 @@ fn half(t: &mut Table) {
     }
     t.op(VOP2 + 59, "v_ldexp_f16", |a: Half, n: i16| Half(scaled(a.0.into(), n.clamp(-60, 60).into()) as f32));
     t.op(614, "v_dot2_f16_f16", |a: HalfPair, b: HalfPair, c: Half| Half(dot2(a, b, c.0)));
+}
+
+/// The decoder routes the parameters from their lanes.
+fn interpolation(t: &mut Table) {
+    t.op(INTERPOLATE, "v_interp_p10_f32", f32::mul_add).directed(fma32);
+    t.op(INTERPOLATE + 1, "v_interp_p2_f32", f32::mul_add).directed(fma32);
+    t.op(INTERPOLATE + 2, "v_interp_p10_f16_f32", |p: Half, i: f32, base: Half, l: Lane| fma32(p.0, i, base.0, l));
+    t.op(INTERPOLATE + 3, "v_interp_p2_f16_f32", |p: Half, j: f32, sum: f32, l: Lane| Half(fma32(p.0, j, sum, l)));
+    let truncated = |operands: [f32; 3]| SINGLE.fma(operands.map(f64::from), 0, Zero) as f32;
+    t.op(INTERPOLATE + 4, "v_interp_p10_rtz_f16_f32", move |p: Half, i: f32, base: Half| truncated([p.0, i, base.0]));
+    t.op(INTERPOLATE + 5, "v_interp_p2_rtz_f16_f32", move |p: Half, j: f32, sum: f32, l: Lane| {
+        Bits(flush16(narrow(truncated([p.0, j, sum]), Zero, false), l.mode.other().writes_denormals) as u16)
+    });
 }
 
 /// Defines an operation on three values for f32 and for f16.

@@ -18,4 +18,4 @@ pub use function::Type;
 pub use mode::{Controls, Mode, Rounding};
 pub use scalar::{SOP1, SOPC, SOPK, ScalarDef, Scc, scalar_def};
 pub use spread::{Shadowed, Spread};
-pub use vector::{Form, Inputs, Kernel, Outputs, PACKED, Row, SIGNS, VOP1, VOP2, VectorDef, vector_def};
+pub use vector::{Form, INTERPOLATE, Inputs, Kernel, Outputs, PACKED, Row, SIGNS, VOP1, VOP2, VectorDef, vector_def};

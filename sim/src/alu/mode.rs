@@ -26,9 +26,9 @@ pub struct Controls {
 }
 
 impl Mode {
-    pub fn at_launch(rsrc1: u32, bias: i32) -> Self {
+    pub fn at_launch(rsrc1: u32, saturates_f16: bool) -> Self {
         let flag = |from: u32, to: u32| field(rsrc1, from, from) << to;
-        Self { bits: field(rsrc1, 19, 12) | flag(21, 8) | flag(23, 9) | flag(26, 23), bias }
+        Self { bits: field(rsrc1, 19, 12) | flag(21, 8) | flag(23, 9) | u32::from(saturates_f16) << 23, bias: 0 }
     }
 
     #[inline(always)]

@@ -14,6 +14,8 @@ pub const VOP1: u32 = 0x180;
 pub const PACKED: u32 = 0x400;
 /// A mixed-sign dot product has four entries this far apart, one for each choice of signed sources.
 pub const SIGNS: u32 = 0x80;
+/// VINTERP comes last.
+pub const INTERPOLATE: u32 = PACKED + 4 * SIGNS;
 
 /// One dword in each of 32 lanes. A wave64 runs as two such halves, as on the hardware.
 pub type Row = [u32; 32];
@@ -148,7 +150,7 @@ impl Table {
 
 pub fn vector_def(opcode: u32) -> Option<&'static VectorDef> {
     static TABLE: LazyLock<Table> = LazyLock::new(|| {
-        let mut table = Table((0..PACKED + 4 * SIGNS).map(|_| None).collect());
+        let mut table = Table((0..INTERPOLATE + 0x80).map(|_| None).collect());
         compare::define(&mut table);
         integer::define(&mut table);
         float::define(&mut table);

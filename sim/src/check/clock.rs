@@ -21,9 +21,10 @@ impl Timing {
             Unit::Valu(Rate::Quarter) => (4 * halves, 8),
             Unit::Valu(Rate::Trans) => (halves, 10),
             Unit::Valu(Rate::Double | Rate::DoubleTrans) => (16 * halves, 38),
+            Unit::Valu(Rate::Matrix) => (32, 32),
             Unit::Salu => (1, 2),
             // The counters time what memory instructions write.
-            Unit::Lds | Unit::Vmem(_) => (halves, 0),
+            Unit::Lds | Unit::Vmem(_) | Unit::Parameter | Unit::Export(_) => (halves, 0),
             Unit::Smem | Unit::Branch | Unit::Control => (1, 0),
         };
         // No register has these numbers.

@@ -3,12 +3,16 @@
 
 mod clock;
 mod hazards;
+mod helpers;
 mod releases;
+mod visibility;
 mod waits;
 mod written;
 
 pub use clock::{Clock, Timing};
 pub use hazards::Hazards;
+pub use helpers::{Helpers, check_derivative};
 pub use releases::{Access, Releases, Space};
-pub use waits::Waits;
+pub use visibility::Visibility;
+pub use waits::{Use, Waits};
 pub use written::Written;

@@ -25,7 +25,7 @@ pub struct Access {
 }
 
 impl Access {
-    fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
+    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
         lanes(self.lanes).map(|lane| self.addresses[lane]..self.addresses[lane].saturating_add(self.bytes))
     }
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::Space;
 use crate::fault::{Result, trap};
-use crate::inst::{Counts, Inst, Reg, RegSet, Returns, Unit};
+use crate::inst::{Counts, Inst, Reg, RegSet, Returns, Target, Unit};
 
 /// A counter has six bits. The hardware stalls instead of overflowing, so older operations have finished.
 const MAX_OUTSTANDING: usize = 63;
@@ -28,13 +28,27 @@ enum Counter {
     Stores,
     Lds,
     Scalar,
+    Parameters,
+    Pixels,
+    Positions,
+    Primitives,
+}
+
+/// The kinds that share `expcnt`.
+const EXPORTS: [Counter; 4] = [Counter::Parameters, Counter::Pixels, Counter::Positions, Counter::Primitives];
+
+#[derive(Clone, Copy)]
+pub enum Use {
+    Read,
+    /// By an instruction of this unit.
+    Write(Unit),
 }
 
 #[derive(Default)]
 pub struct Waits<'a> {
-    queues: [Queue<'a>; 4],
+    queues: [Queue<'a>; 8],
     busy: RegSet,
-    /// Two pending loads may own one register.
+    /// Two pending operations may own one register.
     overlapping: bool,
     /// MEM_ORDERED is off, so sampled and plain loads can overtake each other.
     unordered: bool,
@@ -56,21 +70,25 @@ impl<'a> Waits<'a> {
 
     #[cold]
     fn check_overlap(&mut self, inst: &Inst) -> Result {
-        inst.uses.reads.iter().try_for_each(|&reg| self.check_register(reg, "reads", None))?;
-        // Loads of one kind return in order, so the later one may overwrite the earlier.
-        let excused = matches!(inst.unit, Unit::Vmem(_)).then_some(inst.unit);
+        inst.uses.reads.iter().try_for_each(|&reg| self.check_register(reg, Use::Read))?;
         self.overlapping = true;
-        inst.uses.writes.iter().try_for_each(|&reg| self.check_register(reg, "overwrites", excused))
+        inst.uses.writes.iter().try_for_each(|&reg| self.check_register(reg, Use::Write(inst.unit)))
     }
 
-    pub fn check_register(&self, reg: Reg, verb: &str, excused: Option<Unit>) -> Result {
-        let mut pending = self.queues.iter().flat_map(|queue| &queue.pending).map(|pending| pending.inst);
-        match pending.find(|owner| owner.uses.writes.contains(&reg) && Some(owner.unit) != excused) {
-            Some(owner) => {
-                trap!(Wait, "it {verb} {reg}, which {} at {:#x} is still loading", owner.mnemonic, owner.offset)
-            }
-            None => Ok(()),
+    pub fn check_register(&self, reg: Reg, how: Use) -> Result {
+        let pending = self.queues.iter().flat_map(|queue| &queue.pending).map(|pending| pending.inst);
+        for &Inst { mnemonic, offset, unit, .. } in pending.filter(|owner| owner.held().contains(reg)) {
+            let (verb, state) = match (how, unit) {
+                (Use::Read, Unit::Export(_)) => continue,
+                // Loads of one kind return in order, so the later one may overwrite the earlier.
+                (Use::Write(later), Unit::Vmem(_) | Unit::Lds) if later == unit => continue,
+                (Use::Read, _) => ("reads", "is still loading"),
+                (Use::Write(_), Unit::Export(_)) => ("overwrites", "has yet to read"),
+                (Use::Write(_), _) => ("overwrites", "is still loading"),
+            };
+            return trap!(Wait, "it {verb} {reg}, which {mnemonic} at {offset:#x} {state}");
         }
+        Ok(())
     }
 
     /// Counts a memory instruction that will finish in cycle `done`. Returns the cycle that it has to wait for.
@@ -80,9 +98,13 @@ impl<'a> Waits<'a> {
             Unit::Smem => Counter::Scalar,
             Unit::Lds => Counter::Lds,
             Unit::Vmem(Returns::Nothing) => Counter::Stores,
+            Unit::Parameter => Counter::Parameters,
+            Unit::Export(Target::Position(_)) => Counter::Positions,
+            Unit::Export(Target::Primitive) => Counter::Primitives,
+            Unit::Export(_) => Counter::Pixels,
             _ => Counter::Loads,
         };
-        self.busy.add(&inst.uses.written);
+        self.busy.add(inst.held());
         self.queues[counter as usize].pending.push_back(Pending { inst, done });
         self.finish(counter, MAX_OUTSTANDING)
     }
@@ -97,9 +119,13 @@ impl<'a> Waits<'a> {
         if let Some(count) = counts.vs {
             done = done.max(self.finish(Counter::Stores, count));
         }
-        // Scalar loads return in any order, and share their counter with LDS.
-        if let Some(count) = counts.lgkm.filter(|&count| count == 0 || self.queue(Counter::Scalar).pending.is_empty()) {
-            done = done.max(self.finish(Counter::Scalar, 0)).max(self.finish(Counter::Lds, count));
+        // Where kinds share a counter, any one of them may be all that is left. Scalar loads keep no order at all.
+        if let Some(count) = counts.lgkm {
+            done = done.max(self.finish(Counter::Lds, count));
+            done = done.max(self.finish(Counter::Scalar, if count == 0 { 0 } else { MAX_OUTSTANDING }));
+        }
+        if let Some(count) = counts.exp {
+            done = EXPORTS.into_iter().fold(done, |done, kind| done.max(self.finish(kind, count)));
         }
         done
     }
@@ -120,13 +146,13 @@ impl<'a> Waits<'a> {
         while queue.pending.len() > remaining
             && let Some(oldest) = queue.pending.pop_front()
         {
-            self.busy.subtract(&oldest.inst.uses.written);
+            self.busy.subtract(oldest.inst.held());
             queue.finished += 1;
             done = done.max(oldest.done);
         }
-        if self.overlapping && matches!(counter, Counter::Loads) {
-            queue.pending.iter().for_each(|load| self.busy.add(&load.inst.uses.written));
-            self.overlapping = !queue.pending.is_empty();
+        if self.overlapping && done != 0 {
+            self.queues.iter().flat_map(|queue| &queue.pending).for_each(|pending| self.busy.add(pending.inst.held()));
+            self.overlapping = !self.busy.is_empty();
         }
         done
     }

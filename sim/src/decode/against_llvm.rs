@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use crate::ProgramInfo;
+use crate::Chip;
+use crate::code::{Setup, Stage};
 use crate::inst::{Op, Reg};
 
 /// For each encoding: its fixed bits, the opcode's shift and range, and dwords with ever fewer operands filled in.
@@ -15,7 +16,7 @@ fn candidates() -> Vec<[u32; 3]> {
         0x110 | 0x20 << 9,
         0x110,
     ];
-    let encodings: [(&[u32], u32, u32, &[u32]); 16] = [
+    let encodings: [(&[u32], u32, u32, &[u32]); 22] = [
         (&[0x8008_1410], 23, 96, &[0]),
         (&[0xbe88_0010], 8, 256, &[0]),
         (&[0xbf00_1410], 16, 128, &[0]),
@@ -31,7 +32,13 @@ fn candidates() -> Vec<[u32; 3]> {
         (&[0xdc02_4000], 18, 128, &[0x4008_2010, 0x4008_0010, 0x0008_2010]),
         (&[0xdc01_0000], 18, 128, &[0x4088_0010, 0x0088_2010]),
         (&[0xe000_4000, 0xe000_0000], 18, 256, &[0x30c2_2010, 0]),
-        (&[0xf000_0104, 0xf000_4314, 0xf000_0f09], 18, 256, &[0x1002_2010, 0x0002_2010]),
+        (&[0xf000_0184, 0xf000_4394, 0xf000_0f89], 18, 256, &[0x1002_2010, 0x0002_2010]),
+        (&[0xf001_0184, 0xf001_0189, 0xf000_019c], 18, 256, &[0x1002_2010, 0x0002_2010]),
+        (&[0xe8b0_0000], 15, 16, &[0x30c2_2010]),
+        (&[0xcd00_0008], 16, 128, &vop3[..1]),
+        (&[0xce00_0008], 20, 4, &[0]),
+        (&[0xf800_000f, 0xf800_0005], 4, 64, &[0x4030_2010]),
+        (&[0xbe88_0083], 8, 256, &[0]),
     ];
     let mut words = Vec::new();
     for (firsts, shift, count, seconds) in encodings {
@@ -59,17 +66,11 @@ fn registers(operands: &str) -> BTreeSet<u16> {
 
 #[test]
 fn opcodes_decode_as_llvm_decodes_them() {
-    let info = ProgramInfo {
-        wave_size: 64,
-        rsrc: [63, 1, 0],
-        lds_bytes: 0,
-        scratch_bytes_per_lane: 0,
-        workgroup_size: [64, 1, 1],
-    };
+    let setup = Setup::new(Chip::GFX1100, Stage::Fragment, 64, [63, 1], 0).unwrap();
     let (mut input, mut accepted) = (String::new(), Vec::new());
     for words in candidates() {
         let bytes = words.map(u32::to_le_bytes).concat();
-        let mut insts = super::program(&bytes, &info);
+        let mut insts = super::program([(0, &bytes[..])].into_iter(), &setup);
         if !matches!(insts[0].op, Op::Trap(_)) {
             let hex: Vec<String> =
                 bytes[..insts[1].offset as usize].iter().map(|byte| format!("{byte:#04x}")).collect();

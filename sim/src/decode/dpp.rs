@@ -1,7 +1,7 @@
 //! The extra dword of DPP16 and DPP8.
 
 use crate::fault::{Result, require, trap};
-use crate::inst::Dpp;
+use crate::inst::{Dpp, Exchange};
 use crate::{bit, field};
 
 const DPP8: u32 = 233;
@@ -16,7 +16,8 @@ pub fn is_dpp(source: u32) -> bool {
 pub fn decode(source: u32, word: u32) -> Result<Dpp> {
     if source != DPP16 {
         let from = std::array::from_fn(|lane| (lane & !7 | (word >> (8 + lane % 8 * 3) & 7) as usize) as u8);
-        return Ok(Dpp { from, enabled: u64::MAX, fetch_inactive: source == DPP8_FETCH_INACTIVE, bound_control: true });
+        let fetch_inactive = source == DPP8_FETCH_INACTIVE;
+        return Ok(Dpp { from, enabled: u64::MAX, fetch_inactive, bound_control: true, exchange: Exchange::Wide });
     }
     let (control, fetch_inactive) = (field(word, 16, 8), bit(word, 18));
     let is_shift = matches!(control, 0x101..=0x10f | 0x111..=0x11f);
@@ -41,5 +42,13 @@ pub fn decode(source: u32, word: u32) -> Result<Dpp> {
     }
     let is_enabled = |&lane: &u32| bit(word, 28 + lane / 16) && bit(word, 24 + lane / 4 % 4);
     let enabled = (0..64).filter(is_enabled).map(|lane| 1 << lane).sum();
-    Ok(Dpp { from, enabled, fetch_inactive, bound_control: bit(word, 19) })
+    let exchange = if control <= 0xff { Exchange::Quad } else { Exchange::Wide };
+    Ok(Dpp { from, enabled, fetch_inactive, bound_control: bit(word, 19), exchange })
+}
+
+/// What an interpolation implies: its first step reads each quad's second lane, and its second step the third.
+pub fn of_interpolation(is_first_step: bool) -> Dpp {
+    let from = std::array::from_fn(|lane| lane as u8 & !3 | if is_first_step { 1 } else { 2 });
+    let exchange = Exchange::Parameter { routes_addend: is_first_step };
+    Dpp { from, enabled: u64::MAX, fetch_inactive: true, bound_control: true, exchange }
 }

@@ -1,4 +1,4 @@
-//! SMEM, MUBUF, global and scratch encodings.
+//! SMEM, MUBUF, MTBUF, global and scratch encodings.
 
 use super::Decoder;
 use crate::alu::Atomic;
@@ -109,24 +109,20 @@ fn shared_opcode(opcode: u32) -> Option<([&'static str; 3], Shape)> {
     }
 }
 
-const FORMAT_NAMES: [&str; 16] = [
-    "buffer_load_format_x",
-    "buffer_load_format_xy",
-    "buffer_load_format_xyz",
-    "buffer_load_format_xyzw",
-    "buffer_store_format_x",
-    "buffer_store_format_xy",
-    "buffer_store_format_xyz",
-    "buffer_store_format_xyzw",
-    "buffer_load_d16_format_x",
-    "buffer_load_d16_format_xy",
-    "buffer_load_d16_format_xyz",
-    "buffer_load_d16_format_xyzw",
-    "buffer_store_d16_format_x",
-    "buffer_store_d16_format_xy",
-    "buffer_store_d16_format_xyz",
-    "buffer_store_d16_format_xyzw",
-];
+/// The opcodes that MUBUF and MTBUF share.
+macro_rules! format_names {
+    ($prefix:literal) => {
+        format_names!($prefix: "load" "store" "load_d16" "store_d16")
+    };
+    ($prefix:literal: $($verb:literal)+) => {
+        [$([
+            concat!($prefix, $verb, "_format_x"),
+            concat!($prefix, $verb, "_format_xy"),
+            concat!($prefix, $verb, "_format_xyz"),
+            concat!($prefix, $verb, "_format_xyzw"),
+        ]),+]
+    };
+}
 
 /// The VGPR numbers that a transfer may use.
 #[derive(Clone, Copy)]
@@ -186,19 +182,20 @@ impl Decoder<'_> {
             Ports { dst: field(second, 31, 24), data: field(second, 15, 8), second: None, returns: bit(first, 14) };
         let transfer = self.shared_transfer(field(first, 24, 18), segment, ports)?;
         let (offset, address, base) = (signed(first, 13), field(second, 7, 0), Reg(field(second, 22, 16) as u16));
+        let is_coherent = bit(first, 14);
         if segment == Segment::Global {
             let base = (base != Reg::NULL).then(|| self.read(base, 2).map(Scalar::Pair)).transpose()?;
             let address = Some(self.read_vgprs(address, if base.is_some() { 1 } else { 2 })?);
-            return Ok(Op::Memory(MemoryOp::Global(FlatOp { base, address, offset, transfer })));
+            return Ok(Op::Memory(MemoryOp::Global(FlatOp { base, address, offset, transfer, is_coherent })));
         }
         require!(!matches!(transfer, Transfer::Atomic(_)), Unsupported, "scratch has no atomics");
-        require!(self.info.scratch_enabled(), Access, "RSRC2 does not set SCRATCH_EN");
+        require!(self.setup.scratch_enabled, Access, "RSRC2 does not set SCRATCH_EN");
         // Both `null` and EXEC_HI mean that there is no SGPR offset.
         let base = (base != Reg::NULL && base != Reg::EXEC.plus(1))
             .then(|| self.read(base, 1).map(Scalar::Word))
             .transpose()?;
         let address = bit(second, 23).then(|| self.read_vgprs(address, 1)).transpose()?;
-        Ok(Op::Memory(MemoryOp::Scratch(FlatOp { base, address, offset, transfer })))
+        Ok(Op::Memory(MemoryOp::Scratch(FlatOp { base, address, offset, transfer, is_coherent })))
     }
 
     pub(super) fn mubuf(&mut self) -> Result<Op> {
@@ -207,13 +204,9 @@ impl Decoder<'_> {
         let action = match opcode {
             43 | 44 => {
                 self.name(if opcode == 43 { "buffer_gl0_inv" } else { "buffer_gl1_inv" }, Unit::Vmem(Returns::Nothing));
-                return Ok(Op::Nop);
+                return Ok(if opcode == 43 { Op::Invalidate } else { Op::Nop });
             }
-            0..16 => {
-                let first = if opcode < 8 { Part::Word } else { Part::Low };
-                let channels = Channels { reg: Reg::vgpr(data), mask: (2 << (opcode % 4)) - 1, first };
-                self.format_action(FORMAT_NAMES[opcode as usize], bit(opcode, 2), channels)?
-            }
+            0..16 => self.numbered_format_action(format_names!("buffer_"), opcode)?,
             38 | 39 => {
                 let name = if opcode == 38 { "buffer_load_d16_hi_format_x" } else { "buffer_store_d16_hi_format_x" };
                 self.format_action(name, opcode == 39, Channels { reg: Reg::vgpr(data), mask: 1, first: Part::High })?
@@ -223,6 +216,18 @@ impl Decoder<'_> {
                 BufferAction::Raw(self.shared_transfer(opcode, Segment::Buffer, ports)?)
             }
         };
+        self.buffer_op(action, None)
+    }
+
+    pub(super) fn mtbuf(&mut self) -> Result<Op> {
+        let action = self.numbered_format_action(format_names!("tbuffer_"), field(self.words[0], 18, 15))?;
+        let format = field(self.words[0], 25, 19);
+        require!((1..64).contains(&format), Operand, "there is no buffer format {format}");
+        self.buffer_op(action, Some(format))
+    }
+
+    fn buffer_op(&mut self, action: BufferAction, format: Option<u32>) -> Result<Op> {
+        let [first, second, _] = self.words;
         require!(!bit(second, 21), Unsupported, "the simulator has no TFE");
         let (address, has_offset, has_index) = (field(second, 7, 0), bit(second, 22), bit(second, 23));
         Ok(Op::Memory(MemoryOp::Buffer(BufferOp {
@@ -231,8 +236,16 @@ impl Decoder<'_> {
             voffset: has_offset.then(|| self.read_vgprs(address + u32::from(has_index), 1)).transpose()?,
             soffset: self.soffset(field(second, 31, 24))?,
             offset: field(first, 11, 0),
+            format,
+            is_coherent: bit(first, 14),
             action,
         })))
+    }
+
+    fn numbered_format_action(&mut self, names: [[&'static str; 4]; 4], opcode: u32) -> Result<BufferAction> {
+        let first = if opcode < 8 { Part::Word } else { Part::Low };
+        let channels = Channels { reg: Reg::vgpr(field(self.words[1], 15, 8)), mask: (2 << (opcode % 4)) - 1, first };
+        self.format_action(names.as_flattened()[opcode as usize], bit(opcode, 2), channels)
     }
 
     fn format_action(&mut self, name: &'static str, is_store: bool, channels: Channels) -> Result<BufferAction> {

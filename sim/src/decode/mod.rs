@@ -3,25 +3,39 @@
 #[cfg(test)]
 mod against_llvm;
 mod dpp;
+mod graphics;
 mod image;
 mod lds;
+mod matrix;
 mod memory;
 mod scalar;
 mod vector;
 
 use crate::alu::Type;
 use crate::check::Timing;
+use crate::code::Setup;
 use crate::fault::{Result, Trap, require, trap};
 use crate::inst::{Inst, Op, Reg, Scalar, Unit, Uses};
-use crate::{FaultKind, Hazard, ProgramInfo, bit, field};
+use crate::{FaultKind, Hazard, bit, field};
 
 const CODE_END: u32 = 0xbf9f_0000;
 const LITERAL: u32 = 255;
 
-/// The instructions up to the first `s_code_end`, and a guard that faults after them.
-pub fn program(bytes: &[u8], info: &ProgramInfo) -> Vec<Inst> {
+/// The mnemonic of what follows each part, and faults.
+pub const GUARD: &str = "s_code_end";
+
+/// Each part comes with its offset.
+pub fn program<'a>(parts: impl Iterator<Item = (usize, &'a [u8])>, setup: &Setup) -> Vec<Inst> {
+    let mut insts = Vec::new();
+    parts.for_each(|(offset, bytes)| part(bytes, offset / 4, setup, &mut insts));
+    resolve_branches(&mut insts);
+    insts
+}
+
+/// Adds the instructions up to the first `s_code_end`, and a guard.
+fn part(bytes: &[u8], first_word: usize, setup: &Setup, insts: &mut Vec<Inst>) {
     let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    let mut insts = Vec::with_capacity(words.len() / 2);
+    insts.reserve(words.len() / 2);
     let mut at = 0;
     while at < words.len() && words[at] != CODE_END {
         let words_here = std::array::from_fn(|i| words.get(at + i).copied().unwrap_or(0));
@@ -33,19 +47,17 @@ pub fn program(bytes: &[u8], info: &ProgramInfo) -> Vec<Inst> {
         let follows_nop = insts.last().is_some_and(|inst: &Inst| inst.mnemonic == "s_nop");
         let literal = words_here[length - 1];
         let decoder = Decoder {
-            info,
+            setup,
             words: words_here,
             literal,
             reads_literal: false,
             follows_nop,
-            inst: blank(at, "unknown", Op::Nop),
+            inst: blank(first_word + at, "unknown", Op::Nop),
         };
         insts.push(decoder.finish(encoding));
         at += length;
     }
-    insts.push(blank(at, "s_code_end", bad_access("the wave ran past the end of the code".into())));
-    resolve_branches(&mut insts);
-    insts
+    insts.push(blank(first_word + at, GUARD, bad_access("the wave ran past the end of the code".into())));
 }
 
 fn blank(word: usize, mnemonic: &'static str, op: Op) -> Inst {
@@ -56,6 +68,7 @@ fn blank(word: usize, mnemonic: &'static str, op: Op) -> Inst {
         uses: Uses::default(),
         timing: Timing::default(),
         flaw: None,
+        wait_exp: None,
         op,
     }
 }
@@ -92,9 +105,12 @@ enum Encoding {
     Ds,
     Flat,
     Mubuf,
+    Mtbuf,
     Mimg,
-    /// Not for compute shaders, or not an instruction.
-    Other(usize),
+    Vinterp,
+    Ldsdir,
+    Exp,
+    Unknown,
 }
 
 impl Encoding {
@@ -116,8 +132,11 @@ impl Encoding {
             0x1c0..=0x1c7 => Self::Mubuf,
             0x1e0..=0x1e7 => Self::Mimg,
             0x1e8..=0x1ef => Self::Smem,
-            0x19a..=0x19b | 0x1d0..=0x1d7 | 0x1f0..=0x1f7 => Self::Other(2),
-            _ => Self::Other(1),
+            0x19a..=0x19b => Self::Vinterp,
+            0x19c..=0x19d => Self::Ldsdir,
+            0x1d0..=0x1d7 => Self::Mtbuf,
+            0x1f0..=0x1f7 => Self::Exp,
+            _ => Self::Unknown,
         }
     }
 
@@ -128,7 +147,7 @@ impl Encoding {
             Self::Sop1 => (1, field(first, 7, 0) == LITERAL),
             Self::Sop2 | Self::Sopc => (1, field(first, 7, 0) == LITERAL || field(first, 15, 8) == LITERAL),
             Self::Sopk => (1, field(first, 27, 23) == 19),
-            Self::Sopp => (1, false),
+            Self::Sopp | Self::Ldsdir | Self::Unknown => (1, false),
             Self::Vop1 | Self::Vopc => (1, extends(field(first, 8, 0))),
             Self::Vop2 => (1, extends(field(first, 8, 0)) || matches!(first >> 25, 44 | 45 | 55 | 56)),
             Self::Vop3 | Self::Vop3p => (2, [0, 9, 18].into_iter().any(|at| extends(second >> at & 0x1ff))),
@@ -137,8 +156,7 @@ impl Encoding {
                 (2, has_constant || field(first, 8, 0) == LITERAL || field(second, 8, 0) == LITERAL)
             }
             Self::Mimg => (2, bit(first, 0)),
-            Self::Smem | Self::Ds | Self::Flat | Self::Mubuf => (2, false),
-            Self::Other(length) => (length, false),
+            Self::Smem | Self::Ds | Self::Flat | Self::Mubuf | Self::Mtbuf | Self::Vinterp | Self::Exp => (2, false),
         };
         base + usize::from(extended)
     }
@@ -146,7 +164,7 @@ impl Encoding {
 
 /// Decodes one instruction. Operands go through its methods, which check and record them.
 struct Decoder<'a> {
-    info: &'a ProgramInfo,
+    setup: &'a Setup,
     words: [u32; 3],
     /// The instruction's last dword.
     literal: u32,
@@ -172,11 +190,15 @@ impl Decoder<'_> {
             Encoding::Flat => self.flat(),
             Encoding::Mubuf => self.mubuf(),
             Encoding::Mimg => self.mimg(),
-            Encoding::Other(_) => self.unknown(),
+            Encoding::Mtbuf => self.mtbuf(),
+            Encoding::Vinterp => self.vinterp(),
+            Encoding::Ldsdir => self.lds_direct(),
+            Encoding::Exp => self.export(),
+            Encoding::Unknown => self.unknown(),
         };
         match op {
             Ok(op) => {
-                let timing = Timing::new(self.inst.unit, &self.inst.uses, self.info.halves() as u8);
+                let timing = Timing::new(self.inst.unit, &self.inst.uses, self.setup.halves() as u8);
                 Inst { op, timing, ..self.inst }
             }
             Err(trap) => blank(self.inst.offset as usize / 4, self.inst.mnemonic, Op::Trap(trap)),
@@ -200,7 +222,7 @@ impl Decoder<'_> {
     fn check(&self, first: Reg, dwords: usize) -> Result {
         let end = usize::from(first.0) + dwords;
         if first.is_vgpr() {
-            let declared = self.info.vgprs() as usize;
+            let declared = self.setup.vgprs as usize;
             require!(end - 256 <= declared, Register, "it uses v{}, and RSRC1 declares {declared} VGPRs", end - 257);
             return Ok(());
         }

@@ -2,13 +2,21 @@
 
 use super::Decoder;
 use crate::alu::{SOP1, SOPC, SOPK, ScalarDef, Scc, Type, scalar_def};
+use crate::code::Stage;
 use crate::fault::{Result, require, trap};
-use crate::inst::{Condition, Counts, IndexedMove, Op, Origin, Reg, Scalar, ScalarOp, Unit};
+use crate::inst::{
+    Condition, Counts, HardwareRegister, IndexedMove, MemoryOp, Op, Origin, Reg, Scalar, ScalarOp, Unit,
+};
 use crate::{Hazard, field, signed};
 
 const MAX_CLAUSE: u32 = 32;
 const MSG_DEALLOC_VGPRS: u32 = 3;
+const MSG_GS_ALLOC_REQ: u32 = 9;
+const MSG_RTN_GET_REALTIME: u32 = 0x83;
 const HW_REG_MODE: u32 = 1;
+const HW_REG_SHADER_CYCLES: u32 = 29;
+/// The `expcnt` that waits for nothing.
+pub(super) const ANY_EXPCNT: usize = 7;
 
 /// A source as encoded, or a SOPK constant.
 #[derive(Clone, Copy)]
@@ -56,6 +64,12 @@ impl Decoder<'_> {
                 let link = if opcode == 72 { None } else { self.write_sgprs(dst, 2)? };
                 Ok(Op::Jump { link, target })
             }
+            76 | 77 => {
+                self.name(["s_sendmsg_rtn_b32", "s_sendmsg_rtn_b64"][opcode as usize - 76], Unit::Smem);
+                require!(src == MSG_RTN_GET_REALTIME, Unsupported, "REALTIME is the only message that returns");
+                let dwords = opcode as usize - 75;
+                Ok(Op::Memory(MemoryOp::RealTime { dst: self.write(Reg(dst as u16), dwords)?, dwords }))
+            }
             _ => {
                 let def = self.scalar_def(SOP1 + opcode)?;
                 let second = if def.exec.is_some() { Reg::EXEC.0.into() } else { dst };
@@ -70,10 +84,14 @@ impl Decoder<'_> {
         match opcode {
             17..=19 => {
                 self.name(["s_getreg_b32", "s_setreg_b32", "s_setreg_imm32_b32"][opcode as usize - 17], Unit::Salu);
-                require!(field(immediate, 5, 0) == HW_REG_MODE, Unsupported, "MODE is the only hardware register");
+                let register = match field(immediate, 5, 0) {
+                    HW_REG_MODE => HardwareRegister::Mode,
+                    HW_REG_SHADER_CYCLES if opcode == 17 => HardwareRegister::ShaderCycles,
+                    _ => return trap!(Unsupported, "the simulator has only MODE, and SHADER_CYCLES to read"),
+                };
                 let (shift, bits) = (field(immediate, 10, 6), field(immediate, 15, 11) + 1);
                 Ok(match opcode {
-                    17 => Op::GetMode { dst: self.write(Reg(reg as u16), 1)?, shift, bits },
+                    17 => Op::GetRegister { register, dst: self.write(Reg(reg as u16), 1)?, shift, bits },
                     18 => Op::SetMode { value: self.scalar(reg, Type::I32)?, shift, bits },
                     _ => Op::SetMode { value: Scalar::Constant(self.literal.into()), shift, bits },
                 })
@@ -83,7 +101,12 @@ impl Decoder<'_> {
                 self.name(names[opcode as usize - 24], Unit::Control);
                 require!(Reg(reg as u16) == Reg::NULL, Unsupported, "the count must be a constant");
                 let count = |of: u32| (opcode == of).then_some(field(immediate, 5, 0) as usize);
-                Ok(Op::Wait(Counts { vs: count(24), vm: count(25), lgkm: count(27) }))
+                Ok(Op::Wait(Counts {
+                    vs: count(24),
+                    vm: count(25),
+                    lgkm: count(27),
+                    exp: count(26).filter(|&n| n < ANY_EXPCNT),
+                }))
             }
             _ => {
                 let def = self.scalar_def(SOPK + opcode)?;
@@ -142,15 +165,22 @@ impl Decoder<'_> {
             }
             7 => ("s_delay_alu", Op::Delay(immediate)),
             8 => ("s_waitcnt_depctr", Op::WaitAlu(immediate)),
-            9 => ("s_waitcnt", Op::Wait(Counts { vm: count(15, 10), vs: None, lgkm: count(9, 4) })),
+            9 => {
+                let exp = count(2, 0).filter(|&count| count < ANY_EXPCNT);
+                ("s_waitcnt", Op::Wait(Counts { vm: count(15, 10), vs: None, lgkm: count(9, 4), exp }))
+            }
             17 => ("s_round_mode", set_mode(0)),
             18 => ("s_denorm_mode", set_mode(4)),
             32..=38 => return self.branch(opcode, immediate),
             48 => ("s_endpgm", Op::End),
-            53 => ("s_setprio", Op::Nop),
+            53 => ("s_setprio", Op::SetPriority(immediate & 3)),
             54 if immediate == MSG_DEALLOC_VGPRS => {
                 self.flaw_if(!self.follows_nop, Hazard::EarlyRelease);
                 ("s_sendmsg", Op::ReleaseVgprs)
+            }
+            54 if immediate == MSG_GS_ALLOC_REQ && self.setup.stage == Stage::Vertex => {
+                self.read(Reg::M0, 1)?;
+                ("s_sendmsg", Op::Allocate)
             }
             61 => ("s_barrier", Op::Barrier),
             16 => {
@@ -184,6 +214,6 @@ impl Decoder<'_> {
     }
 
     pub(super) fn mask_type(&self) -> Type {
-        if self.info.wave_size == 64 { Type::U64 } else { Type::I32 }
+        if self.setup.wave_size == 64 { Type::U64 } else { Type::I32 }
     }
 }

@@ -2,8 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::{Decoder, Encoding, LITERAL, dpp};
-use crate::alu::{Form, PACKED, SIGNS, Spread, Type, VOP1, VOP2, VectorDef, vector_def};
+use super::scalar::ANY_EXPCNT;
+use super::{Decoder, Encoding, LITERAL, dpp, matrix};
+use crate::alu::{Form, INTERPOLATE, PACKED, SIGNS, Spread, Type, VOP1, VOP2, VectorDef, vector_def};
 use crate::fault::{Result, require};
 use crate::inst::{Dpp, IndexedMove, LaneOp, Op, Origin, Part, Rate, Reg, Scalar, Shortcut, Source, Unit, VectorOp};
 use crate::{Hazard, bit, field};
@@ -140,6 +141,9 @@ impl Decoder<'_> {
         (f.op_sel, f.neg_hi) = (field(first, 13, 11), field(first, 10, 8));
         f.op_sel_hi = field(second, 28, 27) | field(first, 14, 14) << 2;
         let number = field(first, 22, 16);
+        if number >= matrix::FIRST_OPCODE {
+            return self.wmma(number);
+        }
         // A mixed-sign dot product reads `neg` as which sources are signed.
         let signs = if matches!(number, 22 | 24) { std::mem::take(&mut f.neg) & 3 } else { 0 };
         let opcode = PACKED + number + signs * SIGNS;
@@ -157,17 +161,31 @@ impl Decoder<'_> {
         self.single(opcode, def, f, dpp)
     }
 
+    pub(super) fn vinterp(&mut self) -> Result<Op> {
+        let first = self.words[0];
+        let (opcode, f) =
+            (INTERPOLATE + field(first, 22, 16), Fields { op_sel: field(first, 14, 11), ..self.long_fields() });
+        let def = self.vector_def(opcode)?;
+        require!(f.sources.iter().all(|&source| source >= VGPR), Operand, "an interpolation reads only VGPRs");
+        self.inst.wait_exp = Some(field(first, 10, 8) as u8).filter(|&count| usize::from(count) < ANY_EXPCNT);
+        self.single(opcode, def, f, Some(Box::new(dpp::of_interpolation(opcode.is_multiple_of(2)))))
+    }
+
     pub(super) fn vopd(&mut self) -> Result<Op> {
         let [first, second, _] = self.words;
         let (x, y) = (self.dual_def(field(first, 25, 22))?, self.dual_def(field(first, 21, 17))?);
         self.name(x.0, Unit::Valu(Rate::Full));
-        require!(self.info.wave_size == 32, Operand, "VOPD is for wave32 only");
+        require!(self.setup.wave_size == 32, Operand, "VOPD is for wave32 only");
         let x_dst = field(second, 31, 24);
         let y_dst = field(second, 23, 17) << 1 | !x_dst & 1;
-        let mut half = |def: &'static VectorDef, dst: u32, word: u32| {
+        let mut half = |def: &'static VectorDef, dst: u32, word: u32| -> Result<VectorOp> {
             let mut f = Fields::new(dst, [field(word, 8, 0), VGPR + field(word, 16, 9), 0]);
             f.arrange(def.form);
-            self.operation(def, f)
+            let op = self.operation(def, f)?;
+            let is_sgpr = |source: &&Source| matches!(source.origin, Origin::Scalar(Scalar::Word(_)));
+            let sgprs = op.sources.iter().filter(is_sgpr).count() + usize::from(op.mask_in.is_some());
+            self.flaw_if(sgprs + usize::from(f.sources.contains(&LITERAL)) > 1, Hazard::DualScalars);
+            Ok(op)
         };
         let (x, y) = (half(x.1, x_dst, first)?, half(y.1, y_dst, second)?);
         for ((a, b), banks) in x.sources.iter().zip(&y.sources).zip([4, 4, 2]) {
@@ -230,7 +248,7 @@ impl Decoder<'_> {
         // v_mad_u64_u32 and v_mad_i64_i32
         let overlaps =
             matches!(opcode, 766 | 767) && uses.writes.iter().any(|reg| reg.is_vgpr() && uses.reads.contains(reg));
-        self.flaw_if(overlaps, Hazard::MadForwarding);
+        self.flaw_if(overlaps && !self.setup.chip.is_rdna3_5, Hazard::MadForwarding);
         let is_wide_shift = matches!(opcode, 828..=830);
         self.finish_valu(Box::new([op]), dpp, if is_wide_shift { 1 } else { 2 })
     }
@@ -248,7 +266,7 @@ impl Decoder<'_> {
             for source in &op.sources {
                 if let Origin::Scalar(scalar @ (Scalar::Word(reg) | Scalar::Pair(reg))) = source.origin {
                     let is_overwritten = op.mask_out.is_some_and(|mask| mask == reg);
-                    self.flaw_if(is_overwritten && self.info.wave_size == 64, Hazard::TwoPasses);
+                    self.flaw_if(is_overwritten && self.setup.wave_size == 64, Hazard::TwoPasses);
                     scalars.push(scalar);
                 }
             }
@@ -278,12 +296,12 @@ impl Decoder<'_> {
             self.check_mask(f.mask_in)?;
             op.mask_in = Some(self.scalar(f.mask_in, self.mask_type())?);
             if f.mask_in < Reg::NULL.0.into() {
-                self.inst.uses.mask_reads |= ((1 << self.info.halves()) - 1) << f.mask_in;
+                self.inst.uses.mask_reads |= ((1 << self.setup.halves()) - 1) << f.mask_in;
             }
         }
         if signature.writes_flag {
             self.check_mask(f.mask_out)?;
-            op.mask_out = self.write_sgprs(f.mask_out, self.info.halves())?;
+            op.mask_out = self.write_sgprs(f.mask_out, self.setup.halves())?;
         }
         let Some(ty) = signature.result else { return Ok(VectorOp { clamp: false, scale: None, ..op }) };
         require!(ty.is_half() || !bit(f.op_sel, 3), Operand, "op_sel needs a 16-bit destination");

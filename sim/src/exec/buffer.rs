@@ -1,10 +1,11 @@
-//! `buffer_*`: raw and formatted access through a descriptor.
+//! `buffer_*` and `tbuffer_*`: raw and formatted access through a descriptor.
 
 use super::global::Targets;
 use super::image::{load_texel, store_texel, write_channels};
+use super::ring::RING_ADDRESS;
 use super::wave::Site;
 use super::{Group, Wave, lanes, per_lane};
-use crate::fault::Result;
+use crate::fault::{Result, require};
 use crate::inst::{BufferAction, BufferOp, Reg};
 use crate::texture::{BufferDescriptor, View};
 
@@ -16,7 +17,10 @@ impl<'a> Wave<'a> {
         match op.action {
             BufferAction::Raw(transfer) => {
                 let targets = self.targets(op, &buffer, transfer.bytes() as u64, at)?;
-                self.transfer(transfer, &targets, at, group)
+                if buffer.address == RING_ADDRESS {
+                    return self.store_to_ring(transfer, buffer.stride, &targets, at, group);
+                }
+                self.transfer(transfer, op.is_coherent, &targets, at, group)
             }
             _ => self.formatted(op, &buffer, at, group),
         }
@@ -31,9 +35,20 @@ impl<'a> Wave<'a> {
             (row(op.index)?, row(op.voffset)?, self.scalars.clean(op.soffset, "an offset")?);
         // The sum does not wrap, so an offset that was folded into the immediate across a wrap is out of range.
         let offset = |lane: usize| u64::from(voffset[lane]) + u64::from(op.offset);
-        let addresses = per_lane(|lane| {
-            buffer.address + soffset + u64::from(index[lane]) * u64::from(buffer.stride) + offset(lane)
-        });
+        let (start, stride) = (buffer.address.wrapping_add(soffset), u64::from(buffer.stride));
+        let addresses = match buffer.swizzle {
+            None => per_lane(|lane| start.wrapping_add(u64::from(index[lane]) * stride + offset(lane))),
+            Some(swizzle) => {
+                let element = swizzle.element_bytes;
+                let fits = lanes(at.lanes).all(|lane| offset(lane) % element + bytes <= element);
+                require!(
+                    fits && stride % element == 0,
+                    Access,
+                    "it does not keep to swizzled elements of {element} bytes"
+                );
+                per_lane(|lane| start.wrapping_add(swizzle.offset(stride, index[lane].into(), offset(lane))))
+            }
+        };
         let (records, limit) = buffer.limits(soffset);
         // Each dword is checked alone.
         let unit = !(bytes.min(4) as u32 - 1);
@@ -42,7 +57,7 @@ impl<'a> Wave<'a> {
     }
 
     fn formatted(&mut self, op: &BufferOp, buffer: &BufferDescriptor, at: Site, group: &mut Group) -> Result {
-        let view = View::new(buffer.format, buffer.selects)?;
+        let view = op.format.map_or_else(|| View::new(buffer.format, buffer.selects), View::typed)?;
         let bytes = view.format.bytes();
         let targets = self.targets(op, buffer, bytes as u64, at)?;
         let vgprs = &mut self.halves[at.half];

@@ -1,12 +1,13 @@
-//! Checked access to the host memory that a dispatch may use.
+//! Checked access to the host memory that a run may use.
 
 use std::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 use crate::alu::Atomic;
+use crate::code::Code;
 use crate::fault::{Result, Trap, new_trap};
 use crate::memory::{Cell, Region};
-use crate::{FaultKind, Memory, Program};
+use crate::{FaultKind, Memory};
 
 #[derive(Clone)]
 pub struct Bus<'a> {
@@ -18,8 +19,8 @@ pub struct Bus<'a> {
 }
 
 impl<'a> Bus<'a> {
-    pub fn new(memory: &'a Memory, program: &'a Program) -> Self {
-        Self { memory, tables: program.image.region(program.address), recent: memory.region(0) }
+    pub fn new(memory: &'a Memory, code: &'a Code) -> Self {
+        Self { memory, tables: code.image.region(code.address), recent: memory.region(0) }
     }
 
     #[inline(always)]

@@ -28,23 +28,31 @@ impl<'a> Wave<'a> {
         };
         let (base, low) = (base.wrapping_add_signed(op.offset.into()), word(0)?);
         let addresses = per_lane(|lane| base.wrapping_add(u64::from(low[lane]) | u64::from(high[lane]) << 32));
-        self.transfer(op.transfer, &Targets { addresses, bytes: [op.transfer.bytes() as u32; 32] }, at, group)
+        let targets = Targets { addresses, bytes: [op.transfer.bytes() as u32; 32] };
+        self.transfer(op.transfer, op.is_coherent, &targets, at, group)
     }
 
     #[inline(always)]
     pub(super) fn transfer(
         &mut self,
         transfer: Transfer,
+        is_coherent: bool,
         targets: &Targets,
         at: Site<'a>,
         group: &mut Group<'a>,
     ) -> Result {
-        let Group { bus, loaded, releases, written, config, .. } = group;
+        let Group { bus, loaded, releases, visibility, written, .. } = group;
         let (vgprs, releases) = (&mut self.halves[at.half], &mut releases[Space::Global as usize]);
         let whole = at.lanes & lanes_where(|lane| targets.bytes[lane] as usize == transfer.bytes());
         let access = || Access { lanes: whole, addresses: targets.addresses, bytes: transfer.bytes() as u64 };
-        if config.check_poison && !matches!(transfer, Transfer::Load(_)) {
+        if self.is_strict && !matches!(transfer, Transfer::Load(_)) {
             written.record(&targets.addresses, whole, transfer.bytes() / 4);
+        }
+        match transfer {
+            _ if !visibility.is_tracked() => {}
+            Transfer::Load(_) if is_coherent => {}
+            Transfer::Load(_) => visibility.check_cached_load(self.index, &access())?,
+            _ => visibility.store(self.index, &access()),
         }
         match transfer {
             Transfer::Load(data) => {

@@ -3,10 +3,10 @@
 use super::vector::Workspace;
 use super::wave::Site;
 use super::{Wave, lanes, per_lane};
-use crate::ProgramInfo;
 use crate::alu::{Row, Shadowed};
+use crate::check::Use;
 use crate::fault::{Result, require};
-use crate::inst::{Dpp, IndexedMove, LaneOp, Origin, Part, Pattern, Permute, Reg, Scalar};
+use crate::inst::{Dpp, Exchange, IndexedMove, LaneOp, Origin, Part, Pattern, Permute, Reg, Scalar, Unit};
 
 impl Wave<'_> {
     pub(super) fn lane_op(&mut self, op: &LaneOp, work: &mut Workspace) -> Result {
@@ -20,7 +20,13 @@ impl Wave<'_> {
                 let first_active = Shadowed::clean(self.exec().trailing_zeros().into());
                 let (lane, is_unknown) = selected(lane.map_or(first_active, |lane| self.scalars.get(lane)));
                 let value = self.halves[lane / 32].get(src, 1, lane % 32);
-                self.scalars.set(dst, 1, if is_unknown { Shadowed { poison: u64::MAX, ..value } } else { value })?;
+                let is_excused = !self.is_strict && self.exec() >> lane & 1 == 0;
+                let poison = match () {
+                    _ if is_unknown => u64::MAX,
+                    _ if is_excused => 0,
+                    _ => value.poison,
+                };
+                self.scalars.set(dst, 1, Shadowed { poison, ..value })?;
             }
             LaneOp::Write { dst, value, lane } => {
                 let (lane, is_unknown) = selected(self.scalars.get(lane));
@@ -35,13 +41,13 @@ impl Wave<'_> {
                 let from = per_lane(|lane| {
                     (selects >> (lane % 16 * 4) & 15) as u8 | (lane as u8 ^ u8::from(across) << 4) & 16
                 });
-                let dpp = Dpp { from, enabled: u64::MAX, fetch_inactive, bound_control };
+                let dpp = Dpp { from, enabled: u64::MAX, fetch_inactive, bound_control, exchange: Exchange::Wide };
                 self.vector(std::slice::from_ref(mov), Some(&dpp), work)?;
             }
             // In wave32 it does nothing.
             LaneOp::SwapHalves { dst, src } => {
-                if let [low, high] = &mut self.halves[..] {
-                    let rows = [&*high, &*low].map(|vgprs| (*vgprs.row(src), vgprs.poison(src)));
+                if self.halves.len() == 2 {
+                    let rows = [1, 0].map(|half| (*self.halves[half].row(src), self.exchanged_poison(half, src)));
                     for (half, (values, poison)) in rows.iter().enumerate() {
                         self.write_active(half, dst, values, poison);
                     }
@@ -51,8 +57,9 @@ impl Wave<'_> {
         Ok(())
     }
 
-    fn exec(&self) -> u64 {
-        (0..self.halves.len()).map(|half| u64::from(self.scalars.exec(half)) << (32 * half)).sum()
+    /// A shader may read another lane that its own control flow has kept from writing.
+    fn exchanged_poison(&self, half: usize, reg: Reg) -> Row {
+        if self.is_strict { self.halves[half].poison(reg) } else { [0; 32] }
     }
 
     fn write_active(&mut self, half: usize, dst: Reg, values: &Row, poison: &Row) {
@@ -80,7 +87,7 @@ impl Wave<'_> {
         };
         let is_active = |lane: u8| at.lanes.unbounded_shr(lane.into()) & 1 != 0;
         let gather = |row: &Row| from.map(|lane| if is_active(lane) { row[usize::from(lane)] } else { 0 });
-        let (values, poison) = (gather(vgprs.row(op.src)), gather(&vgprs.poison(op.src)));
+        let (values, poison) = (gather(vgprs.row(op.src)), gather(&self.exchanged_poison(at.half, op.src)));
         self.write_active(
             at.half,
             op.dst,
@@ -89,26 +96,26 @@ impl Wave<'_> {
         );
     }
 
-    pub(super) fn indexed_move(&mut self, op: &IndexedMove, info: &ProgramInfo) -> Result {
+    pub(super) fn indexed_move(&mut self, op: &IndexedMove, unit: Unit) -> Result {
         let index = self.scalars.clean(Scalar::Word(Reg::M0), "a register index")? as usize;
-        let place = |reg: Reg, is_indexed: bool| -> Result<Reg> {
+        let place = |reg: Reg, is_indexed: bool, how: Use| -> Result<Reg> {
             if !is_indexed {
                 return Ok(reg);
             }
-            let count = if reg.is_vgpr() { info.vgprs() as usize } else { Reg::VCC.number() };
+            let count = if reg.is_vgpr() { self.code.setup.vgprs as usize } else { Reg::VCC.number() };
             require!(
                 reg.number() + index + op.dwords <= count,
                 Register,
                 "{reg} plus {index} is past the last register"
             );
-            (0..op.dwords).try_for_each(|i| self.waits.check_register(reg.plus(index + i), "uses", None))?;
+            (0..op.dwords).try_for_each(|i| self.waits.check_register(reg.plus(index + i), how))?;
             Ok(reg.plus(index))
         };
-        let dst = place(op.dst, op.index_dst)?;
+        let dst = place(op.dst, op.index_dst, Use::Write(unit))?;
         let src = match op.src {
-            Origin::Vgpr(reg) => Origin::Vgpr(place(reg, op.index_src)?),
-            Origin::Scalar(Scalar::Word(reg)) => Origin::Scalar(Scalar::Word(place(reg, op.index_src)?)),
-            Origin::Scalar(Scalar::Pair(reg)) => Origin::Scalar(Scalar::Pair(place(reg, op.index_src)?)),
+            Origin::Vgpr(reg) => Origin::Vgpr(place(reg, op.index_src, Use::Read)?),
+            Origin::Scalar(Scalar::Word(reg)) => Origin::Scalar(Scalar::Word(place(reg, op.index_src, Use::Read)?)),
+            Origin::Scalar(Scalar::Pair(reg)) => Origin::Scalar(Scalar::Pair(place(reg, op.index_src, Use::Read)?)),
             constant => constant,
         };
         for half in 0..self.halves.len() {

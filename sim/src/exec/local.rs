@@ -10,26 +10,29 @@ use crate::fault::{Result, require, trap};
 use crate::inst::{AtomicData, Data, FlatOp, LdsOp, Reg, Transfer};
 
 /// Memory with a poison bit for each of its bits. Callers check bounds and alignment.
+#[derive(Default)]
 pub struct Shadow {
     values: Vec<u32>,
     poison: Vec<u32>,
 }
 
 impl Shadow {
-    pub fn new(bytes: usize) -> Self {
-        Self { values: vec![0; bytes.div_ceil(4)], poison: vec![0; bytes.div_ceil(4)] }
+    pub fn reset(&mut self, bytes: usize, poisoned: bool) -> Result {
+        for (plane, fill) in [(&mut self.values, GARBAGE), (&mut self.poison, if poisoned { u32::MAX } else { 0 })] {
+            plane.clear();
+            require!(plane.try_reserve_exact(bytes / 4).is_ok(), OutOfMemory, "there is no room for {bytes} bytes");
+            plane.resize(bytes / 4, fill);
+        }
+        Ok(())
     }
 
-    pub fn reset(&mut self, poisoned: bool) {
-        self.values.fill(GARBAGE);
-        if poisoned {
-            self.poison.fill(u32::MAX);
-        }
+    pub fn dword(&self, address: usize) -> Shadowed {
+        Shadowed { value: self.values[address / 4].into(), poison: self.poison[address / 4].into() }
     }
 
     /// Lanes in `active` but not in `in_range` load zero and store nothing.
     #[inline(always)]
-    fn transfer(
+    pub fn transfer(
         &mut self,
         transfer: Transfer,
         addresses: &Row,
@@ -176,18 +179,11 @@ impl<'a> Wave<'a> {
     pub(super) fn lds(&mut self, op: &LdsOp, at: Site<'a>, group: &mut Group<'a>) -> Result {
         let vgprs = &mut self.halves[at.half];
         let base = *vgprs.clean(op.address, u32::MAX, at.lanes, "an address")?;
-        let size = group.program.info.lds_bytes.next_multiple_of(4);
+        let size = self.code.setup.lds_bytes;
         for &(offset, transfer) in &op.transfers {
             let addresses = per_lane(|lane| base[lane].wrapping_add(offset));
             let bytes = transfer.bytes() as u32;
-            let lanes = check_addresses(
-                &addresses,
-                at.lanes,
-                bytes,
-                bytes.next_power_of_two(),
-                size,
-                group.config.check_poison,
-            )?;
+            let lanes = check_addresses(&addresses, at.lanes, bytes, bytes.next_power_of_two(), size, self.is_strict)?;
             let access = || Access { lanes, addresses: per_lane(|lane| addresses[lane].into()), bytes: bytes.into() };
             let releases = &mut group.releases[Space::Lds as usize];
             match transfer {
@@ -209,7 +205,7 @@ impl<'a> Wave<'a> {
             Hazard::ScratchCarry.raise(group.config, format_args!("the VGPR and SGPR offsets carry out of bit 1"))?;
         }
         let offsets = per_lane(|lane| own[lane].wrapping_add(uniform));
-        let (bytes, size) = (op.transfer.bytes() as u32, group.program.info.scratch_bytes_per_lane.next_multiple_of(4));
+        let (bytes, size) = (op.transfer.bytes() as u32, self.code.setup.scratch_bytes_per_lane);
         check_addresses(&offsets, at.lanes, bytes, bytes.min(4), size, true)?;
         let addresses = per_lane(|lane| offsets[lane].wrapping_add((32 * at.half + lane) as u32 * size));
         self.scratch.transfer(op.transfer, &addresses, [at.lanes; 2], vgprs, &mut group.loaded);

@@ -2,34 +2,47 @@
 
 mod buffer;
 mod bus;
+mod export;
 mod global;
 mod image;
 mod lanes;
+mod launch;
 mod local;
+mod matrix;
+mod parameters;
 mod registers;
+mod ring;
 mod scalar;
 mod vector;
 mod wave;
 
 use bus::Bus;
+pub use export::{Exported, StoreTo};
 use local::Shadow;
+pub use parameters::{Parameter, Parameters};
+pub use ring::{ATTRIBUTE_RING, Ring};
 pub use wave::{State, Wave};
 
 use crate::alu::Row;
-use crate::check::{Releases, Space, Written};
-use crate::{Config, Memory, Program};
+use crate::check::{Releases, Space, Visibility, Written};
+use crate::code::Code;
+use crate::fault::Result;
+use crate::{Config, Memory};
 
 /// What registers and memories hold before anything is written: neither zero, a small index nor an ordinary float.
-const GARBAGE: u32 = 0xdead_7ead;
+pub const GARBAGE: u32 = 0xdead_7ead;
 
-/// What the waves of a workgroup share.
+/// What the waves of a group share.
 pub struct Group<'a> {
-    pub program: &'a Program,
+    pub code: &'a Code,
     pub config: &'a Config,
+    pub ring: Ring,
+    pub parameters: Parameters,
     bus: Bus<'a>,
     lds: Shadow,
     /// By `Space`.
     releases: [Releases<'a>; 2],
+    visibility: Visibility,
     written: Written,
     valu: vector::Workspace,
     /// Loaded dwords on their way to registers.
@@ -37,31 +50,37 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(program: &'a Program, memory: &'a Memory, config: &'a Config) -> Self {
+    pub fn new(code: &'a Code, memory: &'a Memory, config: &'a Config) -> Self {
         Self {
-            program,
+            code,
             config,
-            bus: Bus::new(memory, program),
-            lds: Shadow::new(program.info.lds_bytes as usize),
+            ring: Ring::default(),
+            parameters: Parameters::default(),
+            bus: Bus::new(memory, code),
+            lds: Shadow::default(),
             releases: Default::default(),
+            visibility: Visibility::default(),
             written: Written::default(),
             valu: Default::default(),
             loaded: Default::default(),
         }
     }
 
-    pub fn reset(&mut self) {
-        self.lds.reset(self.config.check_poison);
+    pub fn reset(&mut self, waves: usize) -> Result {
+        let (setup, is_strict) = (&self.code.setup, self.config.check_undefined);
+        let tracked_if = |condition: bool| if condition && self.code.has_barrier && waves > 1 { waves } else { 0 };
+        self.releases[Space::Lds as usize].reset(tracked_if(true));
+        self.releases[Space::Global as usize].reset(tracked_if(is_strict));
+        self.visibility.reset(tracked_if(is_strict && setup.spans_two_cus));
         self.written.clear();
-        let waves = self.program.info.waves() as usize;
-        let tracked = if self.program.has_barrier && waves > 1 { waves } else { 0 };
-        self.releases[Space::Lds as usize].reset(tracked);
-        self.releases[Space::Global as usize].reset(if self.config.check_poison { tracked } else { 0 });
+        self.ring.reset(is_strict)?;
+        self.lds.reset(setup.lds_bytes as usize, is_strict)
     }
 
     /// Every wave has reached the barrier or ended.
     pub fn open_barrier(&mut self, waves: &mut [Wave]) {
         self.releases.iter_mut().for_each(Releases::cross_barrier);
+        self.visibility.cross_barrier();
         let waiting = |wave: &Wave| wave.state == State::AtBarrier;
         let last = waves.iter().filter(|wave| waiting(wave)).map(|wave| wave.clock.now).max().unwrap_or(0);
         for wave in waves.iter_mut().filter(|wave| waiting(wave)) {
@@ -90,6 +109,11 @@ pub fn lanes(mut mask: u32) -> impl Iterator<Item = usize> {
         mask &= mask.wrapping_sub(1);
         lane
     })
+}
+
+/// All four lanes of each quad that has one in `mask`.
+pub fn whole_quads(mask: u64) -> u64 {
+    ((mask | mask >> 1 | mask >> 2 | mask >> 3) & 0x1111_1111_1111_1111) * 15
 }
 
 /// The lanes for which `test` holds.

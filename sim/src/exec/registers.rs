@@ -12,9 +12,9 @@ pub struct Scalars {
 }
 
 impl Scalars {
-    pub fn new(poisoned: bool) -> Self {
-        let mut scalars = Self { values: [GARBAGE; 256], poison: [if poisoned { u32::MAX } else { 0 }; 256] };
-        scalars.set_scc(Shadowed::flag(true, poisoned));
+    pub fn new() -> Self {
+        let mut scalars = Self { values: [GARBAGE; 256], poison: [u32::MAX; 256] };
+        scalars.set_scc(Shadowed::flag(true, true));
         scalars
     }
 
@@ -107,12 +107,10 @@ impl Vgprs {
         Self { values: vec![AlignedRow([0; 32]); count], poison: vec![[0; 32]; count], tainted: [[0; 2]; 256] }
     }
 
-    pub fn reset(&mut self, poisoned: bool) {
+    pub fn reset(&mut self) {
         self.values.fill(AlignedRow([GARBAGE; 32]));
-        if poisoned {
-            self.poison.fill([u32::MAX; 32]);
-            self.tainted[..self.values.len()].fill([u32::MAX; 2]);
-        }
+        self.poison.fill([u32::MAX; 32]);
+        self.tainted[..self.values.len()].fill([u32::MAX; 2]);
     }
 
     #[inline(always)]
@@ -129,6 +127,10 @@ impl Vgprs {
     #[inline(always)]
     pub fn tainted(&self, reg: Reg) -> u32 {
         self.tainted_half(reg, false) | self.tainted_half(reg, true)
+    }
+
+    pub fn tainted_part(&self, reg: Reg, part: Part) -> u32 {
+        if part == Part::Word { self.tainted(reg) } else { self.tainted_half(reg, part == Part::High) }
     }
 
     pub fn poison(&self, reg: Reg) -> Row {

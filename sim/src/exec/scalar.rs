@@ -1,6 +1,8 @@
 //! SALU operations and scalar loads.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Instant;
 
 use super::{Group, Wave};
 use crate::alu::{ScalarDef, Scc, Shadowed};
@@ -50,6 +52,12 @@ impl Wave<'_> {
             self.scalars.set_clean(load.dst.plus(i), cells.get(i).map_or(0, |cell| cell.load(Relaxed)));
         }
         Ok(())
+    }
+
+    /// The clock that all waves share. It ticks at 100 MHz of the host's time.
+    pub(super) fn real_time(&mut self, dst: Reg, dwords: usize) -> Result {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        self.scalars.set(dst, dwords, Shadowed::clean(1 + (START.elapsed().as_nanos() / 10) as u64))
     }
 }
 

@@ -5,8 +5,10 @@ use super::{Wave, lanes, lanes_where, per_lane, vectorized};
 use crate::alu::real::{flush16, narrow, widen};
 use crate::alu::{Controls, Inputs, Kernel, Mode, Outputs, Rounding, Row, Shadowed, Type};
 use crate::bit;
+use crate::check::check_derivative;
+use crate::code::Stage;
 use crate::fault::Result;
-use crate::inst::{Dpp, Origin, Shortcut, Source, VectorOp};
+use crate::inst::{Dpp, Exchange, Origin, Shortcut, Source, VectorOp};
 
 /// Each source's low and high word.
 type Operands = [[Row; 2]; 3];
@@ -32,9 +34,36 @@ struct Route<'a> {
     from: &'a [u8; 32],
     /// The lanes whose source exists; the others read zero.
     connected: u32,
+    /// Those that also get its poison. A shader may read a lane that its own control flow has kept from writing.
+    poisoned: u32,
+    routes_addend: bool,
 }
 
 impl Route<'_> {
+    /// The route that source `i` takes.
+    #[inline(always)]
+    fn of_source(self, i: usize) -> Option<Self> {
+        const FIRST_OF_QUAD: [u8; 32] = {
+            let (mut from, mut lane) = ([0; 32], 0);
+            while lane < 32 {
+                from[lane] = lane as u8 & !3;
+                lane += 1;
+            }
+            from
+        };
+        match i {
+            0 => Some(self),
+            2 if self.routes_addend => Some(Self { from: &FIRST_OF_QUAD, ..self }),
+            _ => None,
+        }
+    }
+
+    /// The lanes that read from one of `sources`.
+    #[inline(always)]
+    fn readers(self, sources: u32) -> u32 {
+        lanes_where(|lane| sources.unbounded_shr(self.from[lane].into()) & 1 != 0)
+    }
+
     #[inline(always)]
     fn apply(self, row: &Row) -> Row {
         per_lane(|lane| if self.connected >> lane & 1 != 0 { row[usize::from(self.from[lane]) % 32] } else { 0 })
@@ -90,7 +119,10 @@ impl Wave<'_> {
             let (route, lanes) = match dpp {
                 None => (None, exec),
                 Some(dpp) => {
-                    let route = route(dpp, exec);
+                    let route = route(dpp, exec, self.is_strict);
+                    if dpp.exchange == Exchange::Quad && self.code.setup.stage == Stage::Fragment {
+                        self.check_quad_exchange(dpp, &ops[0].sources[0], half)?;
+                    }
                     let fed = if dpp.bound_control { u32::MAX } else { route.connected };
                     (Some(route), exec & fed & (dpp.enabled >> (32 * half)) as u32)
                 }
@@ -114,6 +146,21 @@ impl Wave<'_> {
         }
     }
 
+    /// Without FI a disabled lane gives nothing. With it, the lane must have run when the register was written.
+    fn check_quad_exchange(&self, dpp: &Dpp, source: &Source, half: usize) -> Result {
+        let (Origin::Vgpr(reg), exec) = (source.origin, self.scalars.exec(half)) else { return Ok(()) };
+        let unusable = match dpp.fetch_inactive {
+            true => self.helpers.stale(reg, half),
+            false if self.is_strict => !exec,
+            false => self.helpers.idle(half),
+        };
+        if unusable == 0 {
+            return Ok(());
+        }
+        let read = lanes(exec & (dpp.enabled >> (32 * half)) as u32).fold(0, |read, lane| read | 1 << dpp.from[lane]);
+        check_derivative(reg, half, read & unusable)
+    }
+
     #[inline(always)]
     fn evaluate(&self, op: &VectorOp, pass: Pass, staged: &mut Operands, outcome: &mut Outcome) {
         let vgprs = &self.halves[pass.half];
@@ -123,7 +170,7 @@ impl Wave<'_> {
         let mut inputs =
             Inputs { words: [[&[0; 32]; 2]; 3], flags, first_lane: 32 * pass.half as u32, mode: self.mode };
         for (i, ((source, staged), words)) in op.sources.iter().zip(staged).zip(&mut inputs.words).enumerate() {
-            let route = if i == 0 { pass.route } else { None };
+            let route = pass.route.and_then(|route| route.of_source(i));
             match if route.is_some() { Shortcut::None } else { source.shortcut } {
                 Shortcut::Vgpr(reg) => (words[0], tainted) = (vgprs.row(reg), tainted | vgprs.tainted(reg)),
                 Shortcut::LowHalf(reg) => {
@@ -139,7 +186,7 @@ impl Wave<'_> {
                     words[0] = &staged[0];
                 }
                 Shortcut::None => {
-                    tainted |= self.maybe_tainted(source, vgprs, route.is_some());
+                    tainted |= self.maybe_tainted(source, vgprs, route);
                     self.stage(source, vgprs, route, staged);
                     *words = [&staged[0], &staged[1]];
                 }
@@ -159,7 +206,7 @@ impl Wave<'_> {
 
     /// The lanes in which the source may have poison.
     #[inline(always)]
-    fn maybe_tainted(&self, source: &Source, vgprs: &Vgprs, is_routed: bool) -> u32 {
+    fn maybe_tainted(&self, source: &Source, vgprs: &Vgprs, route: Option<Route>) -> u32 {
         let everywhere_if = |condition: bool| if condition { u32::MAX } else { 0 };
         match source.origin {
             Origin::Scalar(scalar) => everywhere_if(self.scalars.get(scalar).poison != 0),
@@ -167,7 +214,7 @@ impl Wave<'_> {
                 let top = reg.plus(source.ty.dwords() - 1);
                 let lanes = vgprs.tainted_half(top, source.halves[0]) | vgprs.tainted_half(top, source.halves[1]);
                 let lanes = lanes | if top == reg { 0 } else { vgprs.tainted(reg) };
-                if is_routed { everywhere_if(lanes != 0) } else { lanes }
+                route.filter(|_| lanes != 0).map_or(lanes, |route| route.readers(lanes) & route.poisoned)
             }
         }
     }
@@ -209,7 +256,8 @@ impl Wave<'_> {
                 Origin::Vgpr(reg) => vgprs.poison(reg.plus(i)),
             };
         }
-        let top = route.map_or(words[dwords - 1], |route| route.apply(&words[0]));
+        let top =
+            route.map_or(words[dwords - 1], |route| Route { connected: route.poisoned, ..route }.apply(&words[0]));
         words[dwords - 1] = per_lane(|lane| source.select(top[lane]) & source.used_bits());
         words
     }
@@ -220,7 +268,8 @@ impl Wave<'_> {
         let mut poison = Operands::default();
         let (mut tainted, mut poisoned) = (flag_poison, u32::from(flag_poison & pass.lanes != 0) << 3);
         for (i, source) in op.sources.iter().enumerate() {
-            poison[i] = self.source_poison(source, &self.halves[pass.half], pass.route.filter(|_| i == 0));
+            poison[i] =
+                self.source_poison(source, &self.halves[pass.half], pass.route.and_then(|route| route.of_source(i)));
             let lanes = pass.lanes & lanes_where(|lane| poison[i][0][lane] | poison[i][1][lane] != 0);
             tainted |= lanes;
             poisoned |= u32::from(lanes != 0) << i;
@@ -245,9 +294,12 @@ impl Wave<'_> {
 }
 
 #[inline(always)]
-fn route(dpp: &Dpp, exec: u32) -> Route<'_> {
-    let readable = if dpp.fetch_inactive { u32::MAX } else { exec };
-    Route { from: &dpp.from, connected: lanes_where(|lane| readable.unbounded_shr(dpp.from[lane].into()) & 1 != 0) }
+fn route(dpp: &Dpp, exec: u32, is_strict: bool) -> Route<'_> {
+    let routes_addend = dpp.exchange == Exchange::Parameter { routes_addend: true };
+    let route = Route { from: &dpp.from, connected: 0, poisoned: 0, routes_addend };
+    let connected = route.readers(if dpp.fetch_inactive { u32::MAX } else { exec });
+    let keeps_poison = is_strict || matches!(dpp.exchange, Exchange::Parameter { .. });
+    Route { connected, poisoned: if keeps_poison { connected } else { 0 }, ..route }
 }
 
 /// The result bits that differ between the fillings of the poisoned bits.

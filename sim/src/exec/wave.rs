@@ -1,13 +1,15 @@
-//! A wave's state, its launch, and the loop that steps it.
+//! A wave's state, and the loop that steps it.
 
+use super::export::{Exported, LastStore};
 use super::local::Shadow;
 use super::registers::{Scalars, Vgprs};
-use super::{Group, vectorized};
+use super::{Group, StoreTo, vectorized};
 use crate::alu::{Mode, Shadowed};
-use crate::check::{Clock, Hazards, Space, Waits};
+use crate::check::{Clock, Hazards, Helpers, Space, Waits};
+use crate::code::Code;
 use crate::fault::{Result, require, trap};
-use crate::inst::{Condition, Counts, Inst, MemoryOp, Op, Part, Reg, Scalar, Unit};
-use crate::{Hazard, ProgramInfo, Report};
+use crate::inst::{Condition, Counts, HardwareRegister, Inst, MemoryOp, Op, Reg, Scalar, Unit};
+use crate::{Hazard, Report};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
@@ -20,7 +22,13 @@ pub struct Wave<'a> {
     pub state: State,
     /// An instruction's index. After a trap, the one that caused it.
     pub pc: usize,
-    /// Its place in the workgroup.
+    pub exports: Vec<Exported>,
+    /// The M0 of its GS_ALLOC_REQ.
+    pub allocation: Option<u32>,
+    pub(super) code: &'a Code,
+    /// `Config::check_undefined`.
+    pub(super) is_strict: bool,
+    /// Its place in the group.
     pub(super) index: usize,
     pub(super) mode: Mode,
     pub(super) scalars: Scalars,
@@ -30,57 +38,63 @@ pub struct Wave<'a> {
     pub(super) scratch: Shadow,
     pub(super) waits: Waits<'a>,
     pub(super) clock: Clock,
+    pub(super) helpers: Helpers,
+    /// By `StoreTo`.
+    pub(super) last_stores: [Option<LastStore>; 3],
     hazards: Hazards<'a>,
     report: Report,
 }
 
 impl<'a> Wave<'a> {
-    pub fn new(info: &ProgramInfo, index: usize) -> Self {
+    pub fn new(group: &Group<'a>) -> Self {
+        let setup = &group.code.setup;
         Self {
             state: State::Ended,
             pc: 0,
-            index,
-            mode: Mode::default(),
-            scalars: Scalars::new(false),
-            halves: (0..info.halves()).map(|_| Vgprs::new(info.vgprs() as usize)).collect(),
-            scratch: Shadow::new(info.scratch_bytes_per_lane.next_multiple_of(4) as usize * info.wave_size as usize),
+            exports: Vec::new(),
+            allocation: None,
+            code: group.code,
+            is_strict: group.config.check_undefined,
+            index: 0,
+            mode: setup.mode,
+            scalars: Scalars::new(),
+            halves: (0..setup.halves()).map(|_| Vgprs::new(setup.vgprs as usize)).collect(),
+            scratch: Shadow::default(),
             waits: Waits::default(),
             clock: Clock::default(),
+            helpers: Helpers::default(),
+            last_stores: [None; 3],
             hazards: Hazards::default(),
             report: Report::default(),
         }
     }
 
-    /// Sets what the hardware sets at the start of a wave, and poisons the rest.
-    pub fn launch(&mut self, group: &Group, user_sgprs: &[u32], [x, y, z]: [u32; 3]) {
-        let (info, poisoned) = (&group.program.info, group.config.check_poison);
-        (self.state, self.pc) = (State::Running, 0);
-        self.mode = Mode::at_launch(info.rsrc[0], group.config.transcendental_bias);
-        self.waits.reset(info.loads_return_in_order());
+    /// Goes back to the first instruction, with poison in every register.
+    pub fn reset(&mut self, index: usize, group: &Group) -> Result {
+        let setup = &self.code.setup;
+        (self.state, self.pc, self.index) = (State::Running, 0, index);
+        self.mode = Mode { bias: group.config.transcendental_bias, ..setup.mode };
+        self.waits.reset(setup.loads_return_in_order);
+        self.exports.clear();
+        (self.allocation, self.last_stores, self.helpers) = Default::default();
         (self.clock, self.hazards, self.report) = Default::default();
-        self.scratch.reset(poisoned);
+        self.scalars = Scalars::new();
+        self.halves.iter_mut().for_each(Vgprs::reset);
+        self.scratch.reset((setup.scratch_bytes_per_lane * setup.wave_size) as usize, self.is_strict)
+    }
 
-        self.scalars = Scalars::new(poisoned);
-        let tg_size = info.waves() | (self.index as u32) << 20 | u32::from(self.index == 0) << 31;
-        let system =
-            [x, y, z, tg_size].into_iter().zip(info.system_sgprs()).filter_map(|(value, on)| on.then_some(value));
-        for (number, value) in
-            (0..info.user_sgprs()).zip(user_sgprs.iter().copied()).chain((info.user_sgprs()..).zip(system))
-        {
-            self.scalars.set_clean(Reg(number as u16), value);
-        }
+    /// The index of the `s_endpgm` that it has ended with.
+    pub fn last_pc(&self) -> usize {
+        self.pc - 1
+    }
 
-        self.scalars.set_clean(Reg::EXEC.plus(1), 0);
-        let [width, height, _] = info.workgroup_size;
-        let enabled_ids = u32::MAX >> (32 - 10 * info.local_id_axes().min(3));
-        for (half, vgprs) in self.halves.iter_mut().enumerate() {
-            let first = self.index as u32 * info.wave_size + 32 * half as u32;
-            let exec = u32::MAX.unbounded_shr((first + 32).saturating_sub(info.invocations()));
-            let id = |i: u32| (i % width) | (i / width % height) << 10 | (i / width / height) << 20;
-            self.scalars.set_clean(Reg::EXEC.plus(half), exec);
-            vgprs.reset(poisoned);
-            vgprs.write(Reg::vgpr(0), Part::Word, exec, &super::per_lane(|lane| id(first + lane as u32) & enabled_ids));
-        }
+    pub(super) fn exec(&self) -> u64 {
+        (0..self.halves.len()).map(|half| u64::from(self.scalars.exec(half)) << (32 * half)).sum()
+    }
+
+    /// How many of its stores have finished, and how many were issued.
+    pub(super) fn store_progress(&self) -> (u64, u64) {
+        self.waits.progress(Space::Global)
     }
 
     pub fn report(&self) -> Report {
@@ -99,9 +113,13 @@ impl<'a> Wave<'a> {
         vectorized(
             #[inline(always)]
             || {
-                let (insts, mut steps) = (&group.program.insts, 0);
+                let (insts, mut steps) = (&group.code.insts, 0);
                 while steps < budget && self.state == State::Running {
-                    self.pc = self.step(&insts[self.pc], group)?;
+                    let inst = &insts[self.pc];
+                    self.pc = self.step(inst, group)?;
+                    if self.helpers.are_idle() {
+                        self.helpers.follow(inst, self.exec());
+                    }
                     steps += 1;
                 }
                 self.report.instructions += steps;
@@ -113,8 +131,11 @@ impl<'a> Wave<'a> {
     /// Returns the next instruction's index.
     #[inline(always)]
     fn step(&mut self, inst: &'a Inst, group: &mut Group<'a>) -> Result<usize> {
+        if let Some(count) = inst.wait_exp {
+            self.clock.wait_for_memory(self.waits.wait(Counts { exp: Some(count.into()), ..Counts::default() }));
+        }
         self.waits.check(inst)?;
-        self.hazards.check(inst, self.halves.len() == 2, group.config)?;
+        self.hazards.check(inst, &self.code.setup, group.config)?;
         self.clock.issue(inst);
         match inst.unit {
             Unit::Control => {}
@@ -122,18 +143,21 @@ impl<'a> Wave<'a> {
             Unit::Salu => self.report.salu += 1,
             Unit::Valu(_) => self.report.valu += 1,
             Unit::Smem => self.report.smem += 1,
-            Unit::Lds => self.report.lds += 1,
+            Unit::Lds | Unit::Parameter => self.report.lds += 1,
+            Unit::Export(_) => self.report.exports += 1,
             Unit::Vmem(_) => self.report.vmem += 1,
         }
         match &inst.op {
             Op::Trap(trap) => return Err(trap.clone()),
-            Op::Nop => {}
+            Op::Nop | Op::SetPriority(_) => {}
             Op::End => {
                 self.state = State::Ended;
                 group.releases.iter_mut().for_each(|releases| releases.finish(self.index, u64::MAX));
             }
             Op::Barrier => self.state = State::AtBarrier,
             Op::ReleaseVgprs => self.release_vgprs(group)?,
+            Op::Allocate => self.allocate()?,
+            Op::Invalidate => group.visibility.invalidate(self.index),
             Op::Wait(counts) => self.wait(*counts, group),
             Op::WaitAlu(counts) => {
                 self.hazards.wait(*counts);
@@ -148,35 +172,64 @@ impl<'a> Wave<'a> {
             }
             Op::Jump { link, target } => return self.jump(inst, *link, *target, group),
             Op::SetMode { value, shift, bits } => self.set_mode(*value, *shift, *bits)?,
-            Op::GetMode { dst, shift, bits } => {
-                self.scalars.set_clean(*dst, self.mode.bits >> shift & u32::MAX >> (32 - bits))
+            Op::GetRegister { register, dst, shift, bits } => {
+                let value = match register {
+                    HardwareRegister::Mode => self.mode.bits,
+                    HardwareRegister::ShaderCycles => self.clock.now as u32 & 0xf_ffff,
+                };
+                self.scalars.set_clean(*dst, value >> shift & u32::MAX >> (32 - bits))
             }
             Op::Scalar(op) => self.scalar(op)?,
             Op::Vector { ops, dpp } => self.vector(ops, dpp.as_deref(), &mut group.valu)?,
             Op::Lane(op) => self.lane_op(op, &mut group.valu)?,
-            Op::Indexed(op) => self.indexed_move(op, &group.program.info)?,
+            Op::Indexed(op) => self.indexed_move(op, inst.unit)?,
+            Op::Matrix(op) => vectorized(
+                #[inline(always)]
+                || self.multiply_matrices(op),
+            )?,
             Op::Memory(op) => {
                 vectorized(
                     #[inline(always)]
                     || self.memory(inst, op, group),
                 )?;
-                let stall = self.waits.issue(inst, self.clock.completion(inst.unit));
-                self.clock.wait_for_memory(stall);
+                self.count(inst);
+            }
+            Op::Parameter(load) => {
+                self.hazards.check_parameter_load(load, group.config)?;
+                self.load_parameter(load, &group.parameters)?;
+                self.count(inst);
+            }
+            Op::Export(export) => {
+                self.export(export)?;
+                self.count(inst);
             }
         }
         Ok(self.pc + 1)
     }
 
+    /// Puts an instruction that finishes later on its counter.
+    #[inline(always)]
+    fn count(&mut self, inst: &'a Inst) {
+        let stall = self.waits.issue(inst, self.clock.completion(inst.unit));
+        self.clock.wait_for_memory(stall);
+    }
+
     #[inline(always)]
     fn memory(&mut self, inst: &'a Inst, op: &MemoryOp, group: &mut Group<'a>) -> Result {
-        if let MemoryOp::Scalar(load) = op {
-            return self.scalar_load(load, group);
+        match op {
+            MemoryOp::Scalar(load) => return self.scalar_load(load, group),
+            MemoryOp::RealTime { dst, dwords } => return self.real_time(*dst, *dwords),
+            _ if op.writes_memory() && self.exec() != 0 => {
+                self.helpers.check_store(self.exec())?;
+                self.note_store(StoreTo::Memory);
+            }
+            _ => {}
         }
         for half in 0..self.halves.len() {
             let at = Site { inst, half, lanes: self.scalars.exec(half) };
             match op {
                 _ if at.lanes == 0 => {}
-                MemoryOp::Scalar(_) => {}
+                MemoryOp::Scalar(_) | MemoryOp::RealTime { .. } => {}
                 MemoryOp::Lds(op) => self.lds(op, at, group)?,
                 MemoryOp::Permute(op) => self.permute(op, at),
                 MemoryOp::Scratch(op) => self.scratch(op, at, group)?,
@@ -191,6 +244,7 @@ impl<'a> Wave<'a> {
     #[inline(always)]
     fn wait(&mut self, counts: Counts, group: &mut Group) {
         self.clock.wait_for_memory(self.waits.wait(counts));
+        self.hazards.wait_for_memory(counts);
         for space in [Space::Lds, Space::Global] {
             group.releases[space as usize].finish(self.index, self.waits.progress(space).0);
         }
@@ -207,7 +261,7 @@ impl<'a> Wave<'a> {
     }
 
     fn jump(&mut self, inst: &Inst, link: Option<Reg>, target: Option<Reg>, group: &Group) -> Result<usize> {
-        let program = group.program;
+        let program = group.code;
         let target = target.map(|reg| self.scalars.clean(Scalar::Pair(reg), "a jump's target")).transpose()?;
         if let Some(link) = link {
             self.scalars.set(link, 2, Shadowed::clean(program.address + u64::from(inst.offset) + 4))?;
@@ -232,7 +286,7 @@ impl<'a> Wave<'a> {
         if let Some(Inst { mnemonic, offset, .. }) = self.waits.pending_stores().find(is_scratch) {
             Hazard::EarlyRelease.raise(group.config, format_args!("{mnemonic} at {offset:#x} is still pending"))?;
         }
-        if !matches!(group.program.insts[self.pc + 1].op, Op::End) {
+        if !matches!(group.code.insts[self.pc + 1].op, Op::End) {
             Hazard::EarlyRelease.raise(group.config, format_args!("the program goes on without its VGPRs"))?;
         }
         Ok(())

@@ -17,6 +17,8 @@ enum Number {
     Uint,
     Sint,
     Float,
+    /// A 32-bit depth that stands in for a normalized one.
+    ClampedFloat,
     Srgb,
     SharedExponent,
 }
@@ -60,6 +62,9 @@ impl Format {
             70 => (70, [1, 5, 5, 5], NARROW),
             71 => (71, [4; 4], NARROW),
             72 => (72, [4, 4, 0, 0], NARROW),
+            75 => (75, [32, 0, 0, 0], &[ClampedFloat]),
+            76 | 77 => (76, [24, 8, 0, 0], &[Unorm, Uint]),
+            78 | 79 => (78, [8, 24, 0, 0], &[Unorm, Uint]),
             _ => return None,
         };
         Some(Self { widths, number: numbers[(code - first) as usize] })
@@ -77,8 +82,9 @@ impl Format {
         self.number == Number::Sint
     }
 
-    pub fn is_unorm(self) -> bool {
-        self.number == Number::Unorm
+    /// Whether a depth comparison first clamps its reference to [0, 1].
+    pub fn clamps_reference(self) -> bool {
+        matches!(self.number, Number::Unorm | Number::ClampedFloat)
     }
 
     pub fn one(self) -> u32 {
@@ -97,7 +103,7 @@ impl Format {
             let x = (bits >> shift) as u32 & largest;
             let unorm = x as f32 / largest as f32;
             texel[channel] = match self.number {
-                Number::Uint => x,
+                Number::Uint | Number::ClampedFloat => x,
                 Number::Sint => signed(x, width) as u32,
                 Number::Float if width == 32 => x,
                 // The 10- and 11-bit floats are f16 without the sign and the lowest bits.
@@ -124,6 +130,7 @@ impl Format {
             let saturate = |x: i32| x.clamp(!(largest / 2) as i32, (largest / 2) as i32) as u32;
             let value = match self.number {
                 Number::Uint | Number::Sint | Number::Float if width == 32 => bits,
+                Number::ClampedFloat => bits,
                 Number::Uint => bits.min(largest),
                 Number::Sint => saturate(bits as i32),
                 Number::Float if width == 16 => narrow(x, Rounding::Nearest, false),
@@ -171,6 +178,15 @@ impl View {
             Some(format) => Ok(Self { format, selects }),
             None => trap!(Unsupported, "the simulator has no texel format {format}"),
         }
+    }
+
+    /// For an instruction that names its own format. The channels that this lacks read as zero.
+    pub fn typed(format: u32) -> Result<Self> {
+        let view = Self::new(format, 0)?;
+        Ok(Self {
+            selects: view.format.fields().map(|(channel, ..)| (4 + channel as u32) << (3 * channel)).sum(),
+            ..view
+        })
     }
 
     pub fn select(self, texel: Texel) -> Texel {

@@ -2,11 +2,14 @@
 
 mod buffer;
 mod cube;
+mod filter;
 mod format;
 mod image;
+mod request;
 mod sampler;
 
 pub use buffer::BufferDescriptor;
 pub use format::{Texel, View};
 pub use image::Image;
-pub use sampler::{Request, Sampler};
+pub use request::Request;
+pub use sampler::Sampler;

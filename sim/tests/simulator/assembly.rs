@@ -1,12 +1,21 @@
 //! Assembles a snippet and runs it as one workgroup.
 
 use object::{Object, ObjectSection};
-use wavejit_sim::{Config, Dispatch, Fault, Memory, Program, ProgramInfo, Report};
+use wavejit_sim::{Chip, Config, Dispatch, Fault, Memory, Program, ProgramInfo, Report};
+use wavejit_test_tools::pipe;
 
-use crate::tools::{pipe, to_bytes, to_words};
+use crate::tools::{to_bytes, to_words};
 
 pub const BUFFER_BYTES: u32 = 1024;
 pub const RAW_BUFFER: u32 = 0x3001_6fac;
+
+/// Statements are separated by `;`.
+pub fn assemble(text: &str, wave_size: u32) -> Vec<u8> {
+    let wave = format!("-mattr=+wavefrontsize{wave_size}");
+    let arguments = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", &wave, "-filetype=obj"];
+    let elf = pipe("llvm-mc-22", &arguments, format!("{}\ns_endpgm\n", text.replace(';', "\n")).as_bytes());
+    object::File::parse(&*elf).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
+}
 
 /// A snippet starts with a buffer's address in s[0:1] and its descriptor in s[0:3]. Dword `i` of it holds `i`.
 /// It has 16 VGPRs, 256 bytes of LDS and 16 of scratch, and keeps denormals.
@@ -26,6 +35,7 @@ impl Bench {
         let rsrc2 = 1 | 16 << 1 | 0xf << 7 | 2 << 11;
         let workgroup_size = [wave_size, 1, 1];
         let info = ProgramInfo {
+            chip: Chip::GFX1100,
             wave_size,
             rsrc: [rsrc1, rsrc2, 0],
             lds_bytes: 256,
@@ -34,20 +44,12 @@ impl Bench {
         };
         let mut memory = Memory::new();
         let buffer = memory.allocate(&to_bytes(&Vec::from_iter(0..BUFFER_BYTES / 4)));
-        let config = Config { step_limit: 100_000, ..Config::default() };
+        let config = Config { step_limit: 100_000, check_undefined: true, ..Config::default() };
         Self { info, config, memory, buffer, sgprs: [0; 12], groups: [1; 3] }
     }
 
-    /// Statements are separated by `;`.
-    pub fn assemble(&self, text: &str) -> Vec<u8> {
-        let wave = format!("-mattr=+wavefrontsize{}", self.info.wave_size);
-        let arguments = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", &wave, "-filetype=obj"];
-        let elf = pipe("llvm-mc-22", &arguments, format!("{}\ns_endpgm\n", text.replace(';', "\n")).as_bytes());
-        object::File::parse(&*elf).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
-    }
-
     pub fn run(&self, text: &str) -> Result<Report, Fault> {
-        let program = Program::new(&self.assemble(text), self.info).unwrap();
+        let program = Program::new(&assemble(text, self.info.wave_size), self.info).unwrap();
         let descriptor = [self.buffer as u32, (self.buffer >> 32) as u32, BUFFER_BYTES, RAW_BUFFER];
         let user_sgprs = [&descriptor[..], &self.sgprs].concat();
         let dispatch = Dispatch { user_sgprs: &user_sgprs, base: [0; 3], groups: self.groups };

@@ -1,18 +1,14 @@
 //! Each rule, on a snippet that breaks it and on the nearest one that does not.
 
 use wavejit_sim::FaultKind::{self, *};
-use wavejit_sim::{Dispatch, Program, ProgramInfo};
+use wavejit_sim::{Chip, Dispatch, Program, ProgramInfo};
 
 use crate::assembly::Bench;
-use crate::tools::to_bytes;
+use crate::tools::{expect_fault, to_bytes};
 
-/// `text` has one `{bad|good}`. With `bad` it must fault in `mnemonic`, saying `detail`; with `good` it must not.
 #[track_caller]
 fn check_on(bench: &Bench, kind: FaultKind, mnemonic: &str, detail: &str, text: &str) {
-    let [before, bad, good, after] = text.split(['{', '|', '}']).collect::<Vec<_>>()[..] else { panic!("{text}") };
-    let fault = bench.run(&format!("{before}{bad}{after}")).expect_err(text);
-    assert!(fault.kind == kind && fault.mnemonic == mnemonic && fault.detail.contains(detail), "{fault}");
-    bench.run(&format!("{before}{good}{after}")).unwrap_or_else(|fault| panic!("{fault}"));
+    expect_fault(kind, mnemonic, detail, text, |text| bench.run(text));
 }
 
 #[track_caller]
@@ -70,6 +66,8 @@ fn waits() {
         "v_mov_b32",
         &format!("{lds}; {{s_load_b32 s20, s[0:1]|ds_store_b32 v4, v4}}; s_waitcnt lgkmcnt(1); v_mov_b32 v2, v1"),
     );
+    let mixed = format!("s_load_b32 s20, s[0:1]; {lds}; ds_load_b32 v2, v4; s_waitcnt lgkmcnt(1)");
+    check(Wait, "v_mov_b32", &format!("{mixed}; v_mov_b32 v3, {{s20|v1}}"));
     check(Wait, "v_mov_b32", "ds_bpermute_b32 v1, v0, v0; {|s_waitcnt lgkmcnt(0)}; v_mov_b32 v2, v1");
 }
 
@@ -92,8 +90,11 @@ fn stores_must_be_waited_for_before_a_barrier_if_another_wave_reads_them() {
     check_on(&bench, Wait, "ds_load_b32", "barrier", &format!("{addresses}; {lds}"));
     let own = "ds_store_b32 v4, v0; s_barrier; ds_load_b32 v1, {v5|v4}";
     check_on(&bench, Wait, "ds_load_b32", "barrier", &format!("{addresses}; {own}"));
-    let global = "global_store_b32 v4, v0, s[0:1]; {s_waitcnt 0|s_waitcnt_vscnt null, 0}; s_barrier; global_load_b32 v1, v5, s[0:1]";
+    let global = "global_store_b32 v4, v0, s[0:1]; {s_waitcnt 0|s_waitcnt_vscnt null, 0}; s_barrier; global_load_b32 v1, v5, s[0:1] glc";
     check_on(&bench, Wait, "global_load_b32", "barrier", &format!("{addresses}; {global}"));
+    let cached = "global_store_b32 v4, v0, s[0:1]; s_waitcnt_vscnt null, 0
+                  {buffer_gl0_inv; s_barrier|s_barrier; buffer_gl0_inv}; global_load_b32 v1, v5, s[0:1]";
+    check_on(&bench, Wait, "global_load_b32", "buffer_gl0_inv", &format!("{addresses}; {cached}"));
 }
 
 #[test]
@@ -134,6 +135,7 @@ fn mask_write() {
     check("v_mov_b32", "s[20:21]", "v_cmp_eq_u32 s[20:21], 0, v0; s_waitcnt_depctr {0xfffc|0xf1ff}; v_mov_b32 v1, s20");
     check("s_cbranch_vccz", "vcc", "v_cmp_eq_u32 vcc, 0, v0; s_waitcnt_depctr {0xf1fe|0xfffd}; s_cbranch_vccz 0");
     check("s_mov_b32", "s[20:21]", "s_mov_b64 {s[20:21]|s[22:23]}, 0; s_mov_b32 s24, s20");
+    check("s_mov_b32", "s[20:21]", "v_mov_b32 v1, {0|s4}; s_mov_b64 s[20:21], 0; s_mov_b32 s24, s20");
 }
 
 #[test]
@@ -149,6 +151,7 @@ fn other_hazards() {
         "scratch_load_b32",
         "v_mov_b32 v4, {2; s_mov_b32 s4, 2|4}; scratch_load_b32 v1, v4, s4",
     );
+    hazard(32, "one half", "v_dual_cndmask_b32", ".long {0xca500004|0xca500104}, 0x02020105");
     hazard(32, "long clause", "s_clause", "s_clause {32|31}");
     let release = "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)";
     hazard(32, "release", "s_sendmsg", &format!("{{|s_nop 0}}; {release}"));
@@ -158,9 +161,24 @@ fn other_hazards() {
         "s_sendmsg",
         &format!("scratch_store_b32 off, v0, off; {{|s_waitcnt_vscnt null, 0}}; s_nop 0; {release}"),
     );
-    // The instructions of the remaining two rules are refused outright.
-    check(Unsupported, "unknown", "{v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[8:15], v[0:7]|}");
-    check(Unsupported, "unknown", "{lds_direct_load v1|}");
+}
+
+#[test]
+fn chips_differ_in_hazards_and_registers() {
+    let runs = |name: &str, rsrc2: u32, text: &str| {
+        let mut bench = Bench::new(32);
+        (bench.info.chip, bench.info.rsrc[1]) = (Chip::named(name).unwrap(), rsrc2);
+        bench.run(text).is_ok()
+    };
+    let chips = ["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151"];
+    assert_eq!(chips.map(|chip| runs(chip, 2 << 1, "")), [false, true, false, true, true, true]);
+    for text in ["v_exp_f32 v1, v0; v_add_f32 v2, v1, v0", "v_mad_u64_u32 v[2:3], null, v0, v3, 0"] {
+        assert_eq!(chips.map(|chip| runs(chip, 16 << 1, text)), [false, false, false, false, true, true]);
+    }
+    // 32 waves of 192 VGPRs.
+    let big = ProgramInfo { rsrc: [23 | 1 << 29, 0, 0], workgroup_size: [1024, 1, 1], ..Bench::new(32).info };
+    let fits = |name: &str| Program::new(&[], ProgramInfo { chip: Chip::named(name).unwrap(), ..big }).is_ok();
+    assert_eq!(chips.map(fits), [true, true, false, false, false, true]);
 }
 
 #[test]
@@ -180,10 +198,27 @@ fn poison_faults_where_it_matters() {
     check(Poison, "v_cmpx_lt_f32", "v_cmpx_lt_f32 0, {v1|v0}");
     // A mask's inactive lanes may hold anything.
     check(Poison, "s_and_saveexec_b32", "s_mov_b32 exec_lo, {7|3}; s_or_b32 s20, s20, 3; s_and_saveexec_b32 s21, s20");
+}
 
-    let mut lenient = Bench::new(32);
-    lenient.config.check_poison = false;
-    assert!(lenient.run(STORE).is_ok());
+#[test]
+fn by_default_only_what_no_shader_can_cause_is_a_fault() {
+    let (strict, mut plain) = (Bench::new(32), Bench::new(32));
+    plain.config.check_undefined = false;
+    let half_off = "s_mov_b32 exec_lo, 0x55555555; v_mov_b32 v2, 0";
+    for text in [
+        format!("{ZERO}; ds_load_b32 v1, v4"),
+        format!("{ZERO}; ds_load_b32 v1, v4 offset:1024"),
+        "scratch_load_b32 v1, off, off".into(),
+        format!("{half_off}; v_readlane_b32 s20, v2, 1; v_mov_b32 v1, s20"),
+        format!("{half_off}; v_mov_b32 v1, v2 row_xmask:1 fi:1"),
+        format!("{half_off}; s_mov_b32 exec_lo, -1; v_mov_b32 v4, 4; ds_bpermute_b32 v1, v4, v2"),
+    ] {
+        let text = format!("{text}; s_waitcnt 0; {STORE}");
+        assert!(plain.run(&text).is_ok() && strict.run(&text).is_err(), "{text}");
+    }
+    let spilled = format!("scratch_store_b32 off, {{v2|v0}}, off; scratch_load_b32 v1, off, off; s_waitcnt 0; {STORE}");
+    check_on(&plain, Poison, "buffer_store_b32", "v1", &spilled);
+    check_on(&plain, Poison, "buffer_store_b32", "v1", &format!("v_mov_b32 v1, {{s30|s4}}; {STORE}"));
 }
 
 #[test]
@@ -249,6 +284,7 @@ fn registers_and_operands() {
     operand("v_lshlrev_b64", "2 scalar", ".long 0xd73c0002, {0x00000c04|0x00020c04}");
     operand("s_mov_b64", "start at s5", ".long {0xbe850180|0xbe840180}");
     operand("v_dual_mov_b32", "bank", ".long 0xca100100, {0x02020104|0x02020105}");
+    operand("image_store", "UNRM", "image_store v0, v0, s[4:11] dmask:1 dim:1D {|unorm}");
     operand("v_add_nc_u32", "integer", ".long 0xd5250001, {0x20020100|0x00020100}");
     operand("v_cndmask_b32", "VCC_HI", ".long 0xd5010001, {0x01ad0280|0x01a90280}");
     check_on(&Bench::new(64), Operand, "v_dual_mov_b32", "wave32", "{.long 0xca100100, 0x02020105|}");
@@ -266,7 +302,7 @@ fn programs_that_the_hardware_could_not_launch_are_refused() {
     assert!(refusal(ProgramInfo { wave_size: 16, ..good }).contains("wave size"));
     assert!(refusal(ProgramInfo { workgroup_size: [1024, 2, 1], ..good }).contains("invocations"));
     assert!(refusal(ProgramInfo { lds_bytes: 65537, ..good }).contains("LDS"));
-    assert!(refusal(ProgramInfo { rsrc: [good.rsrc[0], 2 << 1, 0], ..good }).contains("16 user and system"));
+    assert!(refusal(ProgramInfo { scratch_bytes_per_lane: 256 << 10, ..good }).contains("scratch"));
     assert!(refusal(ProgramInfo { rsrc: [31, good.rsrc[1], 0], workgroup_size: [1024, 1, 1], ..good }).contains("fit"));
 }
 
@@ -286,7 +322,7 @@ fn random_instructions_run_or_fault_but_never_panic() {
             let [first, second, third] = [(); 3].map(|()| random() & random());
             let words = [first ^ random() << 18, second & random(), third, 0xbfb0_0000, 0xbfb0_0000];
             let sgprs = [(); 16].map(|()| random() & random());
-            bench.config.check_poison = round % 2 == 0;
+            bench.config.check_undefined = round % 2 == 0;
             let program = Program::new(&to_bytes(&words), bench.info).unwrap();
             let dispatch = Dispatch { user_sgprs: &sgprs, base: [0; 3], groups: [1; 3] };
             match wavejit_sim::run(&program, &dispatch, &bench.memory, &bench.config) {

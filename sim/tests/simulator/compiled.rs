@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use object::{Object, ObjectSection, ObjectSymbol};
-use wavejit_sim::Hazard::{self, MadForwarding, MaskWrite, TwoPasses};
+use wavejit_sim::Hazard::{self, DualScalars, MadForwarding, MaskWrite, TwoPasses};
 use wavejit_sim::{Config, Dispatch, FaultKind, Memory, Program, ProgramInfo};
+use wavejit_test_tools::pipe;
 
-use crate::tools::{pipe, to_words};
+use crate::tools::to_words;
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/simulator/kernels");
 /// As in `portable.h`.
@@ -83,6 +84,7 @@ fn compile(wave_size: u32, llc_22: bool) -> Vec<Kernel> {
         let entry = (symbol.address() as u32).wrapping_add(descriptor[4]) as usize;
         assert_eq!(descriptor[14] & 0x7f, 8, "{name} wants more than the kernarg pointer");
         let info = ProgramInfo {
+            chip: wavejit_sim::Chip::GFX1100,
             wave_size,
             rsrc: [descriptor[12], descriptor[13], descriptor[11]],
             lds_bytes: descriptor[0],
@@ -105,11 +107,11 @@ fn simulate(kernel: &Kernel, bytes: &[u8], config: &Config) -> Result<Vec<u8>, w
 }
 
 /// LLVM lets a 64-bit mad's result overlap the undefined half of an addend, and a compare's mask overlap its scalar
-/// source. LLVM 19 also lacks half of the mask write rule.
+/// source. It gives one half of a VOPD both VCC and a literal. LLVM 19 also lacks half of the mask write rule.
 fn compare_with_host(wave_size: u32, llc_22: bool, waived_hazards: &'static [Hazard]) {
     let (kernels, host) = (compile(wave_size, llc_22), &HOST[wave_size as usize / 64]);
     assert_eq!(kernels.len(), host.len());
-    let plain = Config { waived_hazards, ..Config::default() };
+    let plain = Config { waived_hazards, check_undefined: true, ..Config::default() };
     let shaken = |bias| Config { wave_order_seed: 7, transcendental_bias: bias, threads: 2, ..plain };
     let mut failures = Vec::new();
     for kernel in &kernels {
@@ -143,7 +145,7 @@ fn compare_with_host(wave_size: u32, llc_22: bool, waived_hazards: &'static [Haz
 
 #[test]
 fn clang_19_wave32() {
-    compare_with_host(32, false, &[MadForwarding]);
+    compare_with_host(32, false, &[MadForwarding, DualScalars]);
 }
 
 #[test]
@@ -153,7 +155,7 @@ fn clang_19_wave64() {
 
 #[test]
 fn llc_22_wave32() {
-    compare_with_host(32, true, &[MadForwarding]);
+    compare_with_host(32, true, &[MadForwarding, DualScalars]);
 }
 
 #[test]

@@ -3,6 +3,11 @@
 mod assembly;
 mod checks;
 mod compiled;
+mod fragment;
+mod host;
 mod images;
+mod matrices;
+mod stages;
 mod tools;
 mod values;
+mod vertex;

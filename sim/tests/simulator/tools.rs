@@ -1,20 +1,22 @@
-//! Runs LLVM's programs.
+//! What all of the tests share.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
+use wavejit_sim::{Fault, FaultKind};
 
-/// Runs `program` with `input` on its standard input, and returns its standard output.
-pub fn pipe(program: &str, arguments: &[&str], input: &[u8]) -> Vec<u8> {
-    let mut command = Command::new(program);
-    command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
-    let mut stdin = child.stdin.take().unwrap();
-    let output = std::thread::scope(|scope| {
-        scope.spawn(move || stdin.write_all(input));
-        child.wait_with_output().unwrap()
-    });
-    assert!(output.status.success(), "{program} failed:\n{}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+/// `text` has one `{bad|good}`. With `bad` it must fault in `mnemonic`, saying `detail`; with `good` it must not.
+#[track_caller]
+pub fn expect_fault<T>(
+    kind: FaultKind,
+    mnemonic: &str,
+    detail: &str,
+    text: &str,
+    run: impl Fn(&str) -> Result<T, Fault>,
+) {
+    let [before, bad, good, after] = text.split(['{', '|', '}']).collect::<Vec<_>>()[..] else { panic!("{text}") };
+    let Err(fault) = run(&format!("{before}{bad}{after}")) else { panic!("no fault in {text}") };
+    assert!(fault.kind == kind && fault.mnemonic == mnemonic && fault.detail.contains(detail), "{fault}");
+    if let Err(fault) = run(&format!("{before}{good}{after}")) {
+        panic!("{fault}");
+    }
 }
 
 pub fn to_bytes(words: &[u32]) -> Vec<u8> {

@@ -1,0 +1,7 @@
+//! The compute stage.
+
+mod dispatch;
+mod program;
+
+pub use dispatch::{Dispatch, run};
+pub use program::{Program, ProgramInfo};
