@@ -6,11 +6,11 @@ use anyhow::{Result, ensure};
 use indicatif::HumanBytes;
 use serde_json::json;
 use std::path::{Path, PathBuf};
-use wavejit_runtime::Config;
-use wavejit_runtime::internal::catalog::Catalog;
+use wavejit_runtime::internal::catalog::{Catalog, Description};
 use wavejit_runtime::internal::maintain::{self, Writers};
 use wavejit_runtime::internal::parse_size;
 use wavejit_runtime::internal::record::Name;
+use wavejit_runtime::{Config, Stage, Target};
 
 /// Inspects and manages the disk cache
 #[derive(clap::Args)]
@@ -29,6 +29,12 @@ enum Action {
         #[arg(long)]
         json: bool,
     },
+    /// Shows each entry of the cache or a pack, the next to be evicted first
+    List {
+        /// Prints one JSON array
+        #[arg(long)]
+        json: bool,
+    },
     /// Checks every record of the cache or a pack, and fails if any is damaged
     Verify,
     /// Drops damage, duplicates and then the oldest entries, and rebuilds the index
@@ -37,6 +43,8 @@ enum Action {
         #[arg(long, value_name = "SIZE", value_parser = parse_size)]
         max_size: Option<u64>,
     },
+    /// Removes all of this user's entries, recipes included
+    Clear,
     /// Copies in the entries of other caches and packs. They hold code that will run: merge only what you trust
     Merge {
         #[arg(required = true, value_name = "SOURCE")]
@@ -58,12 +66,14 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let bound = bound(&cache, &config);
     let report = match &arguments.action {
         Action::Stats { json } => stats(&cache, bound, *json),
+        Action::List { json } => list(&cache, *json),
+        Action::Clear => clear(&cache),
         Action::Verify => verify(&cache),
         Action::Prune { max_size } => prune(&cache, max_size.unwrap_or(bound)),
         Action::Merge { sources } => merge(&cache, &config, sources),
         Action::Pack { output, no_recipes } => pack(&cache, output, config.keep_recipes && !no_recipes),
     }?;
-    Ok(print(report + "\n")?)
+    Ok(print(if report.is_empty() { report } else { report + "\n" })?)
 }
 
 fn bound(cache: &Path, config: &Config) -> u64 {
@@ -96,6 +106,40 @@ fn stats(cache: &Path, bound: u64, json: bool) -> Result<String> {
         catalog.damage.len()
     ));
     Ok(lines.join("\n"))
+}
+
+/// The start of an entry's key, which `warm --pipeline` takes.
+pub fn short_name((_, key): &Name) -> u64 {
+    u64::from_be_bytes(key.as_chunks().0[0])
+}
+
+fn list(cache: &Path, json: bool) -> Result<String> {
+    let catalog = Catalog::of_own_cache(cache)?;
+    let (mut objects, mut lines) = (Vec::new(), Vec::new());
+    for name in catalog.entries() {
+        // A program may have evicted it meanwhile.
+        let Ok(Description { bytes, is_current, has_recipe, target, stages }) = catalog.describe(&name) else {
+            continue;
+        };
+        let (key, target) = (format!("{:016x}", short_name(&name)), target.map(Target::name));
+        let stages: Vec<_> = stages.into_iter().map(Stage::name).collect();
+        if json {
+            objects.push(json!({
+                "key": key, "target": target, "stages": stages, "bytes": bytes, "stale": !is_current, "recipe": has_recipe,
+            }));
+        } else {
+            let notes = [if is_current { "" } else { "  stale" }, if has_recipe { "" } else { "  no recipe" }].concat();
+            lines.push(format!("{key}  {:<14}  {:<15}  {bytes:>8}{notes}", target.unwrap_or("?"), stages.join("+")));
+        }
+    }
+    Ok(if json { json!(objects).to_string() } else { lines.join("\n") })
+}
+
+fn clear(cache: &Path) -> Result<String> {
+    ensure!(!cache.is_file(), "{}: a pack cannot be cleared", cache.display());
+    let catalog = Catalog::of_own_cache(cache)?;
+    maintain::clear(cache)?;
+    Ok(format!("removed {} entries, {}", catalog.summary().entries, HumanBytes(catalog.bytes)))
 }
 
 fn verify(cache: &Path) -> Result<String> {

@@ -25,20 +25,20 @@ impl Words {
         instructions.take_while(|(op, _)| *op != Op::Function)
     }
 
-    /// The name of the first.
-    pub fn compute_entry_point(&self) -> Option<String> {
-        self.declarations().find_map(|declaration| match declaration {
-            (Op::EntryPoint, &[model, _, ref name @ ..]) if model == ExecutionModel::GLCompute as u32 => {
+    /// Each one's stage and name.
+    pub fn entry_points(&self) -> impl Iterator<Item = (ExecutionModel, String)> {
+        self.declarations().filter_map(|declaration| match declaration {
+            (Op::EntryPoint, &[model, _, ref name @ ..]) => {
                 let name: Vec<u8> =
                     name.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect();
-                Some(String::from_utf8_lossy(&name).into_owned())
+                Some((ExecutionModel::from_u32(model)?, String::from_utf8_lossy(&name).into_owned()))
             }
             _ => None,
         })
     }
 
-    /// Whether it has entry points, but none for compute.
-    pub fn is_for_other_stages(&self) -> bool {
-        self.compute_entry_point().is_none() && self.declarations().any(|(op, _)| op == Op::EntryPoint)
+    /// The name of the first.
+    pub fn compute_entry_point(&self) -> Option<String> {
+        self.entry_points().find(|(model, _)| *model == ExecutionModel::GLCompute).map(|(_, name)| name)
     }
 }

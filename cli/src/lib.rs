@@ -1,13 +1,15 @@
 //! The `wavejit` command. It is a library only so that benchmarks and fuzzers can reach its readers; nothing here
 //! is stable but the command line.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod cache;
 mod compile;
-pub mod fossilize;
 pub mod inspect;
 mod options;
 mod output;
+mod replay;
+mod stages;
+mod statistics;
 mod warm;
 
 pub use warm::inputs::{Inputs, Item};
@@ -17,13 +19,15 @@ use output::tell;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::process::ExitCode;
 
-/// Compiles SPIR-V compute shaders for gfx1100 or x86-64, and manages the shader cache.
+/// Compiles SPIR-V shaders for gfx1100 or x86-64, and manages the shader cache.
 #[derive(Parser)]
 #[command(name = "wavejit", version, after_help = "Exit status: 0 done, 1 refused or failed, 2 wrong usage.")]
 enum Command {
     Compile(compile::Arguments),
     Warm(warm::Arguments),
+    Report(statistics::report::Arguments),
     Cache(cache::Arguments),
+    WarmWorker(warm::worker::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -33,7 +37,9 @@ pub fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Warm(arguments) => warm::run(&arguments),
+        Command::Report(arguments) => statistics::report::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),
+        Command::WarmWorker(arguments) => warm::worker::run(&arguments),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

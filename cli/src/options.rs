@@ -50,6 +50,10 @@ pub struct CacheFolder {
 }
 
 impl CacheFolder {
+    pub fn named(&self) -> Option<&Path> {
+        self.cache.as_deref()
+    }
+
     /// The folder, and the rest of the environment's settings.
     pub fn resolve(&self) -> Result<(PathBuf, Config)> {
         let mut config = config_from_environment()?;
@@ -60,6 +64,12 @@ impl CacheFolder {
             config,
         ))
     }
+}
+
+/// A pipeline's hash, as Fossilize's tools and `warm` print it.
+pub fn parse_hash(text: &str) -> Result<u64, &'static str> {
+    let digits = text.trim().trim_start_matches("0x").trim_start_matches("0X");
+    u64::from_str_radix(digits, 16).map_err(|_| "expected up to 16 hex digits, such as 9bb524a9840a7825")
 }
 
 /// `-` is standard input.

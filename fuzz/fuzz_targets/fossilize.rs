@@ -2,16 +2,20 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use wavejit_cli::fossilize::{Databases, Source};
 use wavejit_cli::inspect::Words;
 use wavejit_runtime::Target;
+use wavejit_runtime::fossilize::{Databases, Source};
 
 fuzz_target!(|database: &[u8]| {
     let mut databases = Databases::default();
     let _ = databases.add(Source::Bytes(database.to_vec()));
-    for pipeline in 0..databases.compute_pipelines() {
-        for request in databases.requests(pipeline, Target::Gfx1100).unwrap_or_default() {
-            request.module.bytes().and_then(Words::new).map(|words| words.is_for_other_stages());
+    for &id in databases.pipelines() {
+        let _ = databases.recordings(id);
+        let Ok(pipeline) = databases.pipeline(id) else { continue };
+        for target in [Target::Gfx1100, Target::Avx2] {
+            for request in pipeline.requests(target).unwrap_or_default() {
+                request.module.bytes().and_then(Words::new).map(|words| words.entry_points().count());
+            }
         }
     }
 });

@@ -20,9 +20,12 @@ mod counters;
 mod engine;
 mod error;
 #[doc(hidden)]
+pub mod fossilize;
+#[doc(hidden)]
 pub mod guest;
 mod host;
 mod pool;
+mod portable;
 mod request;
 mod runtime;
 pub mod vulkan;
@@ -46,6 +49,7 @@ pub mod internal {
     pub use crate::cache::format::{entry, pack, record};
     pub use crate::cache::maintain::{self, catalog};
     pub use crate::config::parse_size;
+    pub use crate::portable::{decode_request, encode_request};
     pub use wavejit_compiler::spirv::{Scalar, SpecConstant, limits, spec_constants};
     pub use wavejit_compiler::{Compiler, Dump, Observer};
 }

@@ -91,6 +91,17 @@ impl Runtime {
         self.engine.caches.find(&self.cache_key(&request)?, &request)
     }
 
+    /// Puts what another process has compiled into the caches.
+    #[doc(hidden)]
+    pub fn store(&self, request: Request, binary: &Binary) {
+        let request = self.resolve(request);
+        self.engine.caches.store(&request.key(), &request, binary);
+    }
+
+    pub(crate) fn resolve(&self, request: Request) -> Request {
+        request.resolved(self.disabled)
+    }
+
     pub fn key(&self, request: Request) -> Key {
         request.resolved(self.disabled).key()
     }

@@ -4,30 +4,38 @@ mod hsaco;
 mod observer;
 mod spec;
 
-use crate::options::{Disable, chosen_targets, config_from_environment, read_module, target_names};
-use crate::output::{Protection, print, replace_file};
-use anyhow::{Context, Result, ensure};
+use crate::options::{Disable, chosen_targets, config_from_environment, parse_hash, read_module, target_names};
+use crate::output::{Protection, print, replace_file, tell};
+use crate::stages::default_request;
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use observer::Recorder;
 use spec::Spec;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
+use wavejit_runtime::fossilize::{self, Databases, Source};
 use wavejit_runtime::internal::Compiler;
-use wavejit_runtime::{Listing, Request, Robustness, Runtime, Target, find_target};
+use wavejit_runtime::{Binary, Listing, Module, Request, Robustness, Runtime, Stage, Target, find_target};
 
-/// Compiles one shader, without touching the cache
+/// Stages that share a `bin` start at multiples of this, as the hardware needs them.
+const STAGE_ALIGNMENT: usize = 256;
+
+/// Compiles one shader or pipeline, without touching the cache
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A SPIR-V binary, or - for standard input
-    #[arg(value_name = "FILE.spv")]
-    file: PathBuf,
+    /// A SPIR-V binary, or - for standard input; a vertex and a fragment shader; or Fossilize databases
+    #[arg(required = true, value_name = "FILE.spv")]
+    files: Vec<PathBuf>,
+    /// Which pipeline of the databases, with its recorded layout and state
+    #[arg(long, value_name = "HASH", value_parser = parse_hash, conflicts_with = "entry")]
+    pipeline: Option<u64>,
     /// What to compile for [default: WAVEJIT_TARGET, or host; gfx1100 for hsaco]
     #[arg(long, value_name = "T", value_parser = target_names())]
     target: Option<String>,
-    /// The entry point [default: the only compute one]
+    /// The entry point; may be given for each stage [default: the only one]
     #[arg(long, value_name = "E")]
-    entry: Option<String>,
+    entry: Vec<String>,
     /// Sets a specialization constant to a number, true or false; hex gives its raw bits
     #[arg(long, value_name = "ID=VALUE")]
     spec: Vec<Spec>,
@@ -40,6 +48,9 @@ pub struct Arguments {
     /// What to write [default: what OUT's extension (bin, hsaco, dot) says, or asm]
     #[arg(long)]
     emit: Option<Emit>,
+    /// Writes only this stage of a linked pair
+    #[arg(long, value_parser = ["vertex", "fragment", "compute"])]
+    stage: Option<String>,
     /// Where to write it [default: standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
@@ -83,8 +94,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     });
     let on_terminal = output.is_none() && io::stdout().is_terminal();
     ensure!(!(on_terminal && matches!(emit, Emit::Bin | Emit::Hsaco)), "the output is not text: name a file with -o");
-    let input = fs::canonicalize(&arguments.file).ok();
-    ensure!(input.is_none() || input != output.and_then(|path| fs::canonicalize(path).ok()), "-o names the input");
+    let is_input =
+        |path: PathBuf| arguments.files.iter().any(|file| fs::canonicalize(file).is_ok_and(|file| file == path));
+    ensure!(!output.and_then(|path| fs::canonicalize(path).ok()).is_some_and(is_input), "-o names the input");
 
     let result = compile(arguments, emit)?;
     match output {
@@ -94,26 +106,23 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn compile(arguments: &Arguments, emit: Emit) -> Result<Vec<u8>> {
-    let name = || arguments.file.display().to_string();
     let target = match chosen_targets(arguments.target.as_slice())?.first() {
         Some(&target) => target,
         None if emit == Emit::Hsaco => Target::Gfx1100,
         None => find_target("host")?,
     };
     ensure!(emit != Emit::Hsaco || target.is_gpu(), "an hsaco holds gfx1100 code, but the target is {}", target.name());
-
-    let mut request = Request::new(read_module(&arguments.file).with_context(name)?, target);
-    request.entry = arguments.entry.clone();
-    request.specialization =
-        spec::resolve(&arguments.spec, request.module.bytes().unwrap_or_default()).with_context(name)?;
-    request.options.subgroup.required_size = arguments.subgroup_size;
-    let robust = arguments.robust;
-    request.options.robustness = Robustness { storage_buffers: robust, uniform_buffers: robust, images: robust };
-
     let mut config = config_from_environment()?;
     config.packs.clear();
     arguments.disable.apply(&mut config);
-    let runtime = Runtime::new(config);
+
+    let name = || arguments.files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join(", ");
+    let mut request = match arguments.pipeline {
+        Some(hash) => recorded_request(&arguments.files, hash, target)?,
+        None => default_request(&read_modules(&arguments.files)?, &arguments.entry, target).with_context(name)?,
+    };
+    apply_flags(arguments, &mut request).with_context(name)?;
+    ensure!(emit != Emit::Hsaco || request.stage() == Stage::Compute, "an hsaco holds a compute shader, not graphics");
 
     let listing = match emit {
         Emit::Asm => Some(Listing::Assembly),
@@ -122,14 +131,74 @@ fn compile(arguments: &Arguments, emit: Emit) -> Result<Vec<u8>> {
         Emit::Bin | Emit::Hsaco | Emit::Stats => None,
     };
     let mut recorder = Recorder::new(listing, &arguments.dump_after);
-    let binary = runtime.compile_observed(request, &mut recorder).with_context(name)?;
+    let binary = Runtime::new(config).compile_observed(request, &mut recorder).with_context(name)?;
     recorder.report(arguments.time_passes);
-    Ok(match emit {
-        Emit::Asm | Emit::Ir | Emit::Cfg => recorder.text.into_bytes(),
-        Emit::Bin => binary.bytes().to_vec(),
-        Emit::Hsaco => hsaco::wrap(&binary)?,
-        Emit::Stats => {
-            binary.statistics().iter().flat_map(|(name, value)| format!("{name}: {value}\n").into_bytes()).collect()
+    render(emit, &binary, &recorder.texts, arguments.stage.as_deref())
+}
+
+fn read_modules(files: &[PathBuf]) -> Result<Vec<Module>> {
+    let read = |file: &PathBuf| {
+        let is_database = fossilize::is_database(file);
+        ensure!(!is_database, "this is a Fossilize database: choose a pipeline with --pipeline HASH");
+        read_module(file)
+    };
+    let modules = files.iter().take(2).map(|file| read(file).with_context(|| file.display().to_string()));
+    let modules = modules.collect::<Result<_>>()?;
+    ensure!(files.len() <= 2, "a pipeline has at most two modules, a vertex shader and a fragment shader");
+    Ok(modules)
+}
+
+fn recorded_request(files: &[PathBuf], hash: u64, target: Target) -> Result<Request> {
+    let mut databases = Databases::default();
+    files.iter().try_for_each(|file| databases.add(Source::File(file.clone())))?;
+    let Some(&id) = databases.pipelines().iter().find(|id| id.hash == hash) else {
+        databases.cuts.iter().chain(&databases.bad_entries).for_each(|problem| tell(problem));
+        bail!("pipeline {hash:016x} is in none of the inputs");
+    };
+    let requests = databases.pipeline(id).and_then(|pipeline| pipeline.requests(target));
+    let mut requests = requests.with_context(|| format!("pipeline {hash:016x} cannot be compiled"))?;
+    if requests.len() > 1 {
+        tell("the pipeline was created with several kinds of robustness; this is the first");
+    }
+    Ok(requests.swap_remove(0))
+}
+
+/// They hold for each stage, and win over what a database has recorded.
+fn apply_flags(arguments: &Arguments, request: &mut Request) -> Result<()> {
+    let modules: Vec<_> = request.stages().map(|stage| stage.module.bytes().unwrap_or_default()).collect();
+    let mut values = spec::resolve(&arguments.spec, &modules)?.into_iter();
+    request.for_each_stage(|stage| {
+        stage.specialization.extend(values.next().unwrap_or_default());
+        stage.options.subgroup.required_size = arguments.subgroup_size.or(stage.options.subgroup.required_size);
+        if arguments.robust {
+            stage.options.robustness = Robustness { storage_buffers: true, uniform_buffers: true, images: true };
         }
-    })
+    });
+    Ok(())
+}
+
+/// `texts` has each stage's listing, if the form is one.
+fn render(emit: Emit, binary: &Binary, texts: &[String], only: Option<&str>) -> Result<Vec<u8>> {
+    let name = |stage: &Binary| stage.metadata().stage.name();
+    let chosen: Vec<_> =
+        binary.stages().enumerate().filter(|(_, stage)| only.is_none_or(|only| name(stage) == only)).collect();
+    ensure!(!chosen.is_empty(), "there is no {} stage", only.unwrap_or_default());
+    let mut out = Vec::new();
+    for &(number, stage) in &chosen {
+        if chosen.len() > 1 {
+            match emit {
+                Emit::Asm | Emit::Ir | Emit::Stats => out.extend(format!("; {} shader\n", name(stage)).bytes()),
+                Emit::Cfg => out.extend(format!("// {} shader\n", name(stage)).bytes()),
+                Emit::Bin | Emit::Hsaco => out.resize(out.len().next_multiple_of(STAGE_ALIGNMENT), 0),
+            }
+        }
+        match emit {
+            Emit::Asm | Emit::Ir | Emit::Cfg => out.extend(texts.get(number).map_or("", String::as_str).bytes()),
+            Emit::Bin => out.extend(stage.bytes()),
+            Emit::Hsaco => out.extend(hsaco::wrap(stage)?),
+            Emit::Stats => out
+                .extend(stage.statistics().iter().flat_map(|(name, value)| format!("{name}: {value}\n").into_bytes())),
+        }
+    }
+    Ok(out)
 }

@@ -10,7 +10,8 @@ pub const EVERY_PASS: &str = "all";
 
 pub struct Recorder<'a> {
     listing: Option<Listing>,
-    pub text: String,
+    /// One for each stage.
+    pub texts: Vec<String>,
     dump_after: &'a [String],
     times: Vec<(&'static str, Duration)>,
     pass_start: Instant,
@@ -18,7 +19,7 @@ pub struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(listing: Option<Listing>, dump_after: &'a [String]) -> Self {
-        Self { listing, text: String::new(), dump_after, times: Vec::new(), pass_start: Instant::now() }
+        Self { listing, texts: Vec::new(), dump_after, times: Vec::new(), pass_start: Instant::now() }
     }
 
     pub fn report(&self, with_times: bool) {
@@ -43,9 +44,7 @@ impl Observer for Recorder<'_> {
         if self.dump_after.iter().any(|pass| pass == name || pass == EVERY_PASS) {
             let _ = writeln!(io::stderr(), "; after {name}\n{}", result.text());
         }
-        if let Some(text) = self.listing.and_then(|listing| listing.render(name, result)) {
-            self.text = text;
-        }
+        self.texts.extend(self.listing.and_then(|listing| listing.render(name, result)));
         self.pass_start = Instant::now();
     }
 }

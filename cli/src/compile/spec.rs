@@ -42,19 +42,24 @@ impl FromStr for Spec {
     }
 }
 
-pub fn resolve(specs: &[Spec], module: &[u8]) -> Result<Vec<SpecValue>> {
-    let constants = if specs.is_empty() { Vec::new() } else { spec_constants(module)? };
-    let mut values = Vec::new();
-    for Spec { id, value, text } in specs {
-        match constants.iter().find(|constant| constant.id == *id) {
-            Some(&SpecConstant { scalar, signed, .. }) => {
+/// The values for each module. A constant may have another type in each.
+pub fn resolve(specs: &[Spec], modules: &[&[u8]]) -> Result<Vec<Vec<SpecValue>>> {
+    let of_module = |module: &&[u8]| {
+        let constants = if specs.is_empty() { Vec::new() } else { spec_constants(module)? };
+        let mut values = Vec::new();
+        for Spec { id, value, text } in specs {
+            if let Some(&SpecConstant { scalar, signed, .. }) = constants.iter().find(|constant| constant.id == *id) {
                 let bits = encode(*value, scalar, signed);
                 let bits =
                     bits.with_context(|| format!("--spec {text}: the value is no {}", describe(scalar, signed)))?;
                 values.push(SpecValue { id: *id, bits });
             }
-            None => tell(&format!("--spec {text} does nothing: the module has no constant {id}")),
         }
+        Ok(values)
+    };
+    let values: Vec<Vec<_>> = modules.iter().map(of_module).collect::<Result<_>>()?;
+    for Spec { id, text, .. } in specs.iter().filter(|spec| values.iter().flatten().all(|value| value.id != spec.id)) {
+        tell(&format!("--spec {text} does nothing: the shader has no constant {id}"));
     }
     Ok(values)
 }

@@ -1,17 +1,18 @@
 //! Finds what there is to compile in the files and folders that the user names.
 
-use crate::fossilize::{self, Databases, Source};
+use crate::cache::short_name;
 use crate::options::read_module;
-use anyhow::{Context, Result, ensure};
+use crate::stages::default_request;
+use anyhow::{Context, Result, bail, ensure};
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
+use wavejit_runtime::fossilize::{self, Databases, Id, Source};
 use wavejit_runtime::internal::catalog::{Catalog, is_pack, is_user_folder};
 use wavejit_runtime::internal::record::Name;
-use wavejit_runtime::{Request, Target, find_target};
+use wavejit_runtime::{Error, ErrorKind, Request, Target, find_target};
 
 /// What is taken from a folder. A file that is named outright may be called anything.
 const EXTENSIONS: [&str; 4] = ["spv", "spirv", "foz", "pack"];
@@ -20,6 +21,7 @@ const EXTENSIONS: [&str; 4] = ["spv", "spirv", "foz", "pack"];
 pub struct Inputs {
     pub modules: Vec<PathBuf>,
     pub databases: Databases,
+    pipelines: Vec<Id>,
     pub caches: Catalog,
     entries: Vec<Name>,
     /// The devices and inodes of the folders that have been walked.
@@ -32,7 +34,7 @@ pub struct Inputs {
 #[derive(Clone, Copy)]
 pub enum Item<'a> {
     Module(&'a Path),
-    Pipeline(usize),
+    Pipeline(Id),
     Entry(&'a Name),
 }
 
@@ -45,7 +47,21 @@ impl Inputs {
             ensure!(inputs.walk(path), "{}: no .spv file, .foz file or cache is in this folder", path.display());
         }
         inputs.entries = inputs.caches.entries();
+        inputs.pipelines = inputs.databases.pipelines().to_vec();
         Ok(inputs)
+    }
+
+    /// Drops all but the pipelines with these hashes, if there are any.
+    pub fn keep_only(&mut self, hashes: &[u64]) -> Result<()> {
+        if !hashes.is_empty() {
+            self.modules.clear();
+            self.pipelines.retain(|id| hashes.contains(&id.hash));
+            self.entries.retain(|entry| hashes.contains(&short_name(entry)));
+        }
+        let found: Vec<_> =
+            self.pipelines.iter().map(|id| id.hash).chain(self.entries.iter().map(short_name)).collect();
+        let absent = hashes.iter().find(|hash| !found.contains(hash));
+        absent.map_or(Ok(()), |hash| bail!("pipeline {hash:016x} is in none of the inputs"))
     }
 
     /// Returns whether there was anything.
@@ -89,12 +105,10 @@ impl Inputs {
 
     fn add_file(&mut self, path: &Path) -> Result<()> {
         ensure!(path.is_file(), "{}: not a plain file", path.display());
-        let mut magic = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(fossilize::MAGIC.len() as u64).read_to_end(&mut magic));
-        read.with_context(|| path.display().to_string())?;
+        File::open(path).with_context(|| path.display().to_string())?;
         if is_pack(path) {
             self.caches.add(path)?;
-        } else if magic == fossilize::MAGIC || is_named(path, "foz") {
+        } else if fossilize::is_database(path) || is_named(path, "foz") {
             self.databases.add(Source::File(path.to_owned()))?;
         } else {
             self.modules.push(path.to_owned());
@@ -103,38 +117,54 @@ impl Inputs {
     }
 
     pub fn count(&self) -> usize {
-        self.modules.len() + self.databases.compute_pipelines() + self.entries.len()
+        self.modules.len() + self.pipelines.len() + self.entries.len()
     }
 
     /// In the same order on every machine.
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> + Send {
         let modules = self.modules.iter().map(|path| Item::Module(path));
-        modules
-            .chain((0..self.databases.compute_pipelines()).map(Item::Pipeline))
-            .chain(self.entries.iter().map(Item::Entry))
+        modules.chain(self.pipelines.iter().copied().map(Item::Pipeline)).chain(self.entries.iter().map(Item::Entry))
     }
 
     /// With no target, a cache's entry keeps its own and the rest are for the host.
     pub fn requests(&self, item: Item, target: Option<Target>) -> Result<Vec<Request>> {
         let or_host = || target.map_or_else(|| find_target("host"), Ok);
         match item {
-            Item::Module(path) => Ok(vec![Request::new(read_module(path)?, or_host()?)]),
-            Item::Pipeline(pipeline) => self.databases.requests(pipeline, or_host()?),
+            Item::Module(path) => Ok(vec![default_request(&[read_module(path)?], &[], or_host()?)?]),
+            Item::Pipeline(pipeline) => Ok(self.databases.pipeline(pipeline)?.requests(or_host()?)?),
             Item::Entry(entry) => {
-                let mut request = self.caches.recipe(entry)?;
-                request.options.target = target.unwrap_or(request.options.target);
-                Ok(vec![request])
+                let request = self.caches.recipe(entry)?;
+                Ok(vec![retarget(request, target)?])
             }
         }
     }
 
-    pub fn name(&self, item: Item) -> String {
+    /// The file that it is in, and what it is called there.
+    pub fn origin(&self, item: Item) -> (String, String) {
         match item {
-            Item::Module(path) => path.display().to_string(),
-            Item::Pipeline(pipeline) => self.databases.pipeline_name(pipeline),
-            Item::Entry((_, key)) => format!("cache entry {:016x}", u64::from_be_bytes(key.as_chunks().0[0])),
+            Item::Module(path) => (path.display().to_string(), path.display().to_string()),
+            Item::Pipeline(id) => (self.databases.file_name(id), format!("{:016x}", id.hash)),
+            Item::Entry(entry) => ("cache".into(), format!("{:016x}", short_name(entry))),
         }
     }
+
+    pub fn name(&self, item: Item) -> String {
+        match (item, self.origin(item)) {
+            (Item::Module(_), (path, _)) => path,
+            (Item::Pipeline(_), (path, hash)) => format!("{path}: pipeline {hash}"),
+            (Item::Entry(_), (_, key)) => format!("cache entry {key}"),
+        }
+    }
+}
+
+fn retarget(request: Request, target: Option<Target>) -> Result<Request> {
+    let Some(target) = target else { return Ok(request) };
+    if !target.is_gpu()
+        && request.stages().any(|stage| stage.layout.as_ref().is_some_and(|layout| layout.arguments.is_some()))
+    {
+        return Err(Error::new(ErrorKind::Unsupported, format!("{} has no argument registers", target.name())).into());
+    }
+    Ok(request.retargeted(target)?)
 }
 
 fn has_extension(path: &Path) -> bool {

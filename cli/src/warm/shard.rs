@@ -11,7 +11,11 @@ pub struct Shard {
 
 impl Shard {
     pub fn has_key(self, key: &Key) -> bool {
-        u64::from_le_bytes(key.as_chunks().0[3]) % self.count == self.index
+        self.has_hash(u64::from_le_bytes(key.as_chunks().0[3]))
+    }
+
+    pub fn has_hash(self, hash: u64) -> bool {
+        hash % self.count == self.index
     }
 
     /// What has no key is counted by the first shard alone, so that the shards' counts add up.

@@ -73,3 +73,48 @@ fn what_is_no_cache_is_not_merged_or_packed() {
     sandbox.fails("cache merge a.spv", 1, "not a wavejit pack");
     sandbox.fails("cache pack -o a.pack", 1, "no entries");
 }
+
+#[test]
+fn entries_are_listed_and_cleared() {
+    let sandbox = warmed(1);
+    let listed: Value = serde_json::from_str(&sandbox.ok("cache list --json --cache c").out).unwrap();
+    assert_eq!((listed.as_array().unwrap().len(), &listed[0]["stages"]), (4, &json!(["compute"])));
+    let key = listed[0]["key"].as_str().unwrap();
+    assert!(sandbox.ok("cache list --cache c").out.starts_with(key));
+    assert_eq!(sandbox.warm(&format!("c --pipeline {key} --cache one")), [1, 0, 0, 0]);
+
+    sandbox.write("c/notes.txt", "not ours");
+    assert!(sandbox.ok("cache clear --cache c").out.starts_with("removed 4 entries"));
+    assert!(sandbox.ok("cache list --cache c").out.is_empty() && sandbox.path("c/notes.txt").exists());
+}
+
+#[test]
+fn verify_reads_a_cache_of_another_user_id_and_passes_nothing_else() {
+    let sandbox = warmed(2);
+    let own = fs::read_dir(sandbox.path("c")).unwrap().next().unwrap().unwrap().path();
+    fs::rename(own, sandbox.path("c/v2-54321")).unwrap();
+    assert!(sandbox.ok("cache verify --cache c").out.starts_with("6 entries are sound"));
+    fs::rename(sandbox.path("c/v2-54321"), sandbox.path("c/v9-0")).unwrap();
+    sandbox.fails("cache verify --cache c", 1, "not a wavejit cache");
+    fs::create_dir(sandbox.path("empty")).unwrap();
+    sandbox.fails("cache verify --cache empty", 1, "no cache");
+
+    sandbox.ok("warm a.spv --target gfx1100,avx2 --cache d");
+    sandbox.ok("cache pack --cache d -o whole.pack");
+    let pack = sandbox.read("whole.pack");
+    let last_record = u64::from_le_bytes(pack[16 + 3 * 48 - 8..][..8].try_into().unwrap());
+    sandbox.write("cut.pack", &pack[..last_record as usize]);
+    sandbox.fails("cache verify --cache cut.pack", 1, "1 damaged");
+}
+
+#[test]
+fn a_pack_obeys_the_umask_and_a_failed_write_leaves_the_old_file() {
+    let sandbox = warmed(2);
+    sandbox.write("out/old", "old");
+    assert_eq!(sandbox.in_shell("umask 077; $WAVEJIT cache pack --cache c -o private.pack").status, 0);
+    assert_eq!(sandbox.tool("stat", "-c %a private.pack"), "400\n");
+    for command in ["cache pack --cache c", "compile a.spv --target avx2"] {
+        assert_ne!(sandbox.in_shell(&format!("ulimit -f 1; $WAVEJIT {command} -o out/old; exit $?")).status, 0);
+        assert_eq!((sandbox.read("out/old"), fs::read_dir(sandbox.path("out")).unwrap().count()), (b"old".into(), 1));
+    }
+}

@@ -90,3 +90,13 @@ fn a_failure_overwrites_nothing() {
     sandbox.fails("compile a.comp -o a.spv", 1, "a.comp");
     assert_eq!(sandbox.read("a.spv"), module);
 }
+
+#[test]
+fn output_goes_through_links_and_open_descriptors() {
+    let sandbox = Sandbox::new();
+    let script = "echo old >real; chmod 640 real; ln -s real link; $WAVEJIT compile a.spv --target gfx1100 -o link
+        echo first >log; $WAVEJIT compile a.spv --target gfx1100 -o /dev/stdout >>log";
+    assert_eq!(sandbox.in_shell(script).status, 0);
+    assert!(sandbox.path("link").is_symlink() && sandbox.tool("stat", "-c %a real") == "640\n");
+    assert_eq!(sandbox.read("log"), [b"first\n".to_vec(), sandbox.read("real")].concat());
+}

@@ -6,12 +6,12 @@ use std::io::Write;
 
 pub const HEADER: &[u8] = b"\x81FOSSILIZEDB\0\0\0\x06";
 
-fn hash(number: u64) -> String {
+pub fn hash(number: u64) -> String {
     format!("{number:016x}")
 }
 
 /// Those with even hashes are deflated.
-fn blob(tag: u8, number: u64, content: &[u8]) -> Vec<u8> {
+pub fn blob(tag: u8, number: u64, content: &[u8]) -> Vec<u8> {
     let mut deflated = flate2::write::ZlibEncoder::new(Vec::new(), Default::default());
     deflated.write_all(content).unwrap();
     let (format, stored) =
@@ -22,7 +22,7 @@ fn blob(tag: u8, number: u64, content: &[u8]) -> Vec<u8> {
     [format!("{tag:024x}{}", hash(number)).as_bytes(), words.as_flattened(), &stored].concat()
 }
 
-fn object(kind: &str, number: u64, fields: Value) -> Vec<u8> {
+pub fn object(kind: &str, number: u64, fields: Value) -> Vec<u8> {
     json!({ "version": 6, kind: { hash(number): fields } }).to_string().into_bytes()
 }
 
@@ -35,8 +35,11 @@ pub fn link(application: u64, pipeline: u64) -> Vec<u8> {
     blob(8, application << 32 | pipeline, link.to_string().as_bytes())
 }
 
-/// Module 2, and layout 3 with storage buffers at bindings 5 and 0.
 pub fn parts(spirv: &[u8]) -> Vec<u8> {
+    [module(2, spirv), layouts()].concat()
+}
+
+pub fn module(number: u64, spirv: &[u8]) -> Vec<u8> {
     let mut varints = Vec::new();
     for mut word in spirv.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)) {
         while word > 0x7f {
@@ -46,9 +49,13 @@ pub fn parts(spirv: &[u8]) -> Vec<u8> {
         varints.push(word as u8);
     }
     let module = json!({ "varintOffset": 0, "varintSize": varints.len(), "codeSize": spirv.len() });
+    blob(4, number, &[&object("shaderModules", number, module)[..], &[0], &varints].concat())
+}
+
+/// Layout 3, with storage buffers at bindings 5 and 0.
+pub fn layouts() -> Vec<u8> {
     let bindings = [5, 0].map(|binding| json!({ "descriptorType": 7, "descriptorCount": 1, "binding": binding }));
     [
-        blob(4, 2, &[&object("shaderModules", 2, module)[..], &[0], &varints].concat()),
         blob(2, 1, &object("setLayouts", 1, json!({ "bindings": bindings }))),
         blob(3, 3, &object("pipelineLayouts", 3, json!({ "setLayouts": [hash(1), hash(0)] }))),
     ]
@@ -70,8 +77,8 @@ pub fn pipelines(numbers: impl IntoIterator<Item = u64>) -> Vec<u8> {
     numbers.into_iter().flat_map(|number| pipeline(number, json!([]))).collect()
 }
 
-pub fn graphics_pipeline() -> Vec<u8> {
-    blob(6, 9, &object("graphicsPipelines", 9, json!({})))
+pub fn ray_tracing_pipeline() -> Vec<u8> {
+    blob(9, 9, &object("raytracingPipelines", 9, json!({})))
 }
 
 pub fn whole(spirv: &[u8], count: u64) -> Vec<u8> {

@@ -3,6 +3,9 @@
 mod cache;
 mod compile;
 mod database;
+mod graphics;
+mod replay;
+mod report;
 mod warm;
 
 use std::fs;
@@ -69,6 +72,11 @@ impl Sandbox {
                 .envs(variables)
                 .args(line.split(' ').skip_while(is_variable)),
         )
+    }
+
+    /// The script finds the command in `$WAVEJIT`.
+    fn in_shell(&self, script: &str) -> Run {
+        self.run(Command::new("sh").args(["-c", script]).env("WAVEJIT", env!("CARGO_BIN_EXE_wavejit")))
     }
 
     #[track_caller]

@@ -1,7 +1,7 @@
 use super::database::*;
 use super::*;
 use serde_json::json;
-use wavejit_cli::fossilize::{Databases, Source};
+use wavejit_runtime::fossilize::{Databases, Source};
 use wavejit_runtime::vulkan::{SetBinding, derive_layout};
 use wavejit_runtime::{Config, Layout, Module, Request, Robustness, Runtime, SpecValue, Target};
 
@@ -17,7 +17,7 @@ fn a_database_warms_what_a_driver_asks_for() {
         &application(2, json!({ "pNext": [{ "sType": 1_000_286_000, "robustImageAccess2": 1 }] })),
         &[link(1, 1), link(2, 1), link(1, 2), link(2, 3), link(2, 4)].concat(),
         &[pipeline(1, json!([])), pipeline(2, opted_out), pipeline(3, size(64)), pipeline(4, size(16))].concat(),
-        &graphics_pipeline(),
+        &ray_tracing_pipeline(),
     ];
     sandbox.write("in/pipelines.foz", recorded.concat());
     sandbox.write("in/deeper/PARTS.FOZ", [HEADER, &parts(&spirv)].concat());
@@ -36,9 +36,9 @@ fn a_database_warms_what_a_driver_asks_for() {
         request.options.subgroup.required_size = required_size;
         runtime.lookup(request).is_some()
     };
-    assert!(is_warm(1, None, [true, true, false]) && is_warm(1, None, [false, false, true]));
-    assert!(is_warm(2, None, [false, true, false]) && is_warm(3, Some(64), [false, false, true]));
-    assert!(!is_warm(1, None, [false; 3]));
+    assert!(is_warm(1, None, [true, true, false]) && is_warm(1, None, [false; 3]));
+    assert!(is_warm(2, None, [false, true, false]) && is_warm(3, Some(64), [false; 3]));
+    assert!(!is_warm(2, None, [true, true, false]));
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn one_cut_or_altered_byte_never_yields_a_wrong_request() {
     let requests = |bytes: &[u8]| {
         let mut databases = Databases::default();
         let _ = databases.add(Source::Bytes(bytes.to_vec()));
-        let found = (0..databases.compute_pipelines()).flat_map(|index| databases.requests(index, Target::Avx2));
+        let found = databases.pipelines().iter().flat_map(|&id| databases.pipeline(id)?.requests(Target::Avx2));
         found.map(|requests| format!("{requests:?}")).collect::<Vec<_>>()
     };
     let all = requests(&sound);
@@ -118,7 +118,7 @@ fn a_cache_warms_another_for_a_new_target() {
 #[test]
 fn shards_split_the_work_and_merge_joins_it() {
     let sandbox = Sandbox::new();
-    sandbox.write("a.foz", [whole(&sandbox.read("a.spv"), 24), graphics_pipeline()].concat());
+    sandbox.write("a.foz", [whole(&sandbox.read("a.spv"), 24), ray_tracing_pipeline()].concat());
     let shards =
         [0, 1, 2].map(|shard| sandbox.warm(&format!("a.foz --target gfx1100 --shard {shard}/3 --cache s{shard}")));
     assert_eq!([0, 1, 2, 3].map(|count| shards.iter().map(|shard| shard[count]).sum::<u64>()), [24, 0, 1, 0]);
@@ -142,4 +142,54 @@ fn a_warm_up_that_cannot_work_says_why() {
     sandbox.fails("WAVEJIT_CACHE=off warm a.spv", 1, "--cache");
     sandbox.fails("WAVEJIT_CACHE_SIZE=1K warm a.spv --cache tiny", 1, "too large");
     sandbox.fails("WAVEJIT_CACHE_SIZE=64K warm many.foz --target gfx1100 --cache small", 0, "raise WAVEJIT_CACHE_SIZE");
+}
+
+#[test]
+fn the_other_databases_of_a_steam_folder_are_passed_over() {
+    let sandbox = Sandbox::new();
+    let mesa_entry = |name: &str| [name.repeat(20).as_bytes(), &blob(0, 1, b"code")[40..]].concat();
+    sandbox.write("steam/pipelines.foz", whole(&sandbox.read("a.spv"), 2));
+    sandbox.write("steam/a_whitelist.foz", [HEADER, &blob(4, 1, b""), &blob(7, 1, b"")].concat());
+    sandbox.write("steam/mesa/foz_cache.foz", [HEADER, &mesa_entry("5a"), &mesa_entry("c3")].concat());
+    assert_eq!(sandbox.warm("steam --target gfx1100"), [2, 0, 0, 0]);
+}
+
+#[test]
+fn each_folder_is_walked_once_however_it_is_linked() {
+    let sandbox = Sandbox::new();
+    (0..6).for_each(|folder| sandbox.write(&format!("in/{folder}/a.spv"), sandbox.read("a.spv")));
+    for (from, to) in (0..36).map(|pair| (pair / 6, pair % 6)) {
+        std::os::unix::fs::symlink(format!("../{to}"), sandbox.path(&format!("in/{from}/to-{to}"))).unwrap();
+    }
+    assert_eq!(sandbox.warm("in in/3 --target gfx1100"), [1, 5, 0, 0]);
+}
+
+#[test]
+fn a_full_cache_refills_from_itself() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.foz", whole(&sandbox.read("a.spv"), 150));
+    sandbox.ok("warm a.foz --target gfx1100 --cache measured");
+    let stats: serde_json::Value =
+        serde_json::from_str(&sandbox.ok("cache stats --json --cache measured").out).unwrap();
+    let bound = stats["bytes"].as_u64().unwrap() * 100 / 80;
+    sandbox.ok(&format!("WAVEJIT_CACHE_SIZE={bound} warm a.foz --target gfx1100 --cache c"));
+    // A pass that is off changes every key, as an upgrade does.
+    assert_eq!(sandbox.warm("c --cache c --disable hoist"), [150, 0, 0, 0]);
+    assert_eq!(sandbox.warm("a.foz --target gfx1100 --cache c --disable hoist"), [0, 150, 0, 0]);
+    assert_eq!(sandbox.warm("c --cache again --disable hoist")[0], 150);
+}
+
+#[test]
+fn gnu_parallel_runs_the_shards_as_the_manual_says() {
+    let manual = include_str!("../../../docs/cli.md");
+    let script =
+        manual.split("```sh\n").find(|block| block.starts_with("parallel ")).unwrap().split("```").next().unwrap();
+    let sandbox = Sandbox::new();
+    sandbox.write("game.foz", whole(&sandbox.read("a.spv"), 12));
+    let programs = std::path::Path::new(env!("CARGO_BIN_EXE_wavejit")).parent().unwrap();
+    let path = format!("{}:{}", programs.display(), std::env::var("PATH").unwrap());
+    let run = sandbox
+        .run(Command::new("sh").args(["-ec", script]).env_clear().env("PATH", path).env("HOME", sandbox.path("")));
+    assert_eq!(run.status, 0, "{}", run.errors);
+    assert!(sandbox.ok("cache stats --cache game.pack").out.contains("gfx1100: 12"));
 }

@@ -7,7 +7,7 @@ use crate::cache::format::pack::{Pack, Storage, has_pack_magic};
 use crate::cache::format::record::{Name, Piece, Record, scan};
 use crate::cache::store::index::INDEX_NAME;
 use crate::cache::store::segment::{Segment, segments_among};
-use crate::{Error, ErrorKind, Module, Request, Result, Target};
+use crate::{Error, ErrorKind, Module, Request, Result, Stage, Target};
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
@@ -71,6 +71,18 @@ pub struct Summary {
     /// Entries that can be compiled again: they have a recipe, and its modules are there.
     pub recipes: usize,
     pub modules: usize,
+}
+
+/// What `wavejit cache list` says of an entry.
+pub struct Description {
+    pub bytes: usize,
+    /// Whether this compiler made it.
+    pub is_current: bool,
+    /// With all of its modules.
+    pub has_recipe: bool,
+    /// These are unknown for a stale entry without a recipe.
+    pub target: Option<Target>,
+    pub stages: Vec<Stage>,
 }
 
 pub fn is_pack(path: &Path) -> bool {
@@ -152,6 +164,23 @@ impl Catalog {
         let mut entries: Vec<_> = self.records.iter().filter(|(name, _)| name.0.is_entry()).collect();
         entries.sort_by_key(|(_, listing)| (listing.file, listing.extent.start));
         entries.into_iter().map(|(name, _)| *name).collect()
+    }
+
+    pub fn describe(&self, name: &Name) -> io::Result<Description> {
+        let record = self.read(name)?;
+        let entry = Entry::of(&record).ok_or(io::ErrorKind::NotFound)?;
+        let (listing, recipe) = (&self.records[name], entry.recipe());
+        let stages = match entry.binary() {
+            Some(binary) => binary.stages().map(|stage| stage.metadata().stage).collect(),
+            None => recipe.iter().flat_map(stages_of).collect(),
+        };
+        Ok(Description {
+            bytes: listing.extent.len(),
+            is_current: listing.target.is_some(),
+            has_recipe: self.modules_of(listing).is_some(),
+            target: listing.target.or(recipe.map(|recipe| recipe.options.target)),
+            stages,
+        })
     }
 
     /// The request that an entry was made from, with its modules.
@@ -262,6 +291,11 @@ impl Catalog {
             self.records.insert(record.name(), listing);
         }
     }
+}
+
+/// Only a fragment stage follows another.
+fn stages_of(request: &Request) -> impl Iterator<Item = Stage> {
+    request.stages().zip([request.stage(), Stage::Fragment]).map(|(_, stage)| stage)
 }
 
 /// Whether an append was under way when this many bytes were read. A live writer is given time to finish it.

@@ -1,10 +1,12 @@
 //! The container: a header, then blobs that each have a tag, a hash and a checksum.
 
-use anyhow::{Result, bail, ensure};
+use super::{damaged, unreadable};
+use crate::Result;
+use crate::guest::memory;
 use flate2::Crc;
 use flate2::read::ZlibDecoder;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use wavejit_runtime::internal::limits::MODULE_BYTES;
+use wavejit_compiler::spirv::limits::MODULE_BYTES;
 
 pub const MAGIC: &[u8; 12] = b"\x81FOSSILIZEDB";
 
@@ -55,24 +57,30 @@ impl Blob {
     }
 
     pub fn read(&self, file: &mut (impl Read + Seek + ?Sized)) -> Result<Vec<u8>> {
-        ensure!(self.bytes.max(self.stored_bytes) <= MAX_BLOB_BYTES, "it is too large");
+        if self.bytes.max(self.stored_bytes) > MAX_BLOB_BYTES {
+            return Err(damaged("it is too large"));
+        }
+        // What it is decoded into is a few times its size.
+        memory::ensure(self.stored_bytes as usize + 8 * self.bytes as usize)?;
         let mut stored = Vec::new();
-        file.seek(SeekFrom::Start(self.offset))?;
-        file.take(self.stored_bytes.into()).read_to_end(&mut stored)?;
+        file.seek(SeekFrom::Start(self.offset)).map_err(unreadable)?;
+        file.take(self.stored_bytes.into()).read_to_end(&mut stored).map_err(unreadable)?;
         let mut crc = Crc::new();
         crc.update(&stored);
-        ensure!(self.crc == 0 || self.crc == crc.sum(), "its checksum is wrong");
+        if self.crc != 0 && self.crc != crc.sum() {
+            return Err(damaged("its checksum is wrong"));
+        }
         let content = match self.format {
             RAW => stored,
             DEFLATED => {
                 let mut inflated = Vec::new();
-                ZlibDecoder::new(&stored[..]).take(u64::from(self.bytes) + 1).read_to_end(&mut inflated)?;
+                let mut decoder = ZlibDecoder::new(&stored[..]).take(u64::from(self.bytes) + 1);
+                decoder.read_to_end(&mut inflated).map_err(damaged)?;
                 inflated
             }
-            other => bail!("its compression, {other}, is unknown"),
+            other => return Err(damaged(format!("its compression, {other}, is unknown"))),
         };
-        ensure!(content.len() == self.bytes as usize, "it is not the size that it says");
-        Ok(content)
+        if content.len() == self.bytes as usize { Ok(content) } else { Err(damaged("it is not the size that it says")) }
     }
 }
 
@@ -85,19 +93,26 @@ pub enum Piece {
 }
 
 /// Walks the headers without reading what is between them.
-pub fn walk(file: impl Read + Seek, mut visit: impl FnMut(Piece)) -> Result<()> {
-    let mut walker = Walker { file: BufReader::new(file), position: 0 };
+pub fn walk(mut file: impl Read + Seek, mut visit: impl FnMut(Piece)) -> Result<()> {
     let mut header = Vec::new();
-    walker.file.by_ref().take(FILE_HEADER_BYTES).read_to_end(&mut header)?;
-    ensure!(header.starts_with(MAGIC) || MAGIC.starts_with(&header), "not a Fossilize database");
+    file.by_ref().take(FILE_HEADER_BYTES).read_to_end(&mut header).map_err(unreadable)?;
+    if !header.starts_with(MAGIC) && !MAGIC.starts_with(&header) {
+        return Err(damaged("not a Fossilize database"));
+    }
     match header.get(FILE_HEADER_BYTES as usize - 1) {
-        Some(5 | 6) => {}
-        Some(version) => bail!("this Fossilize database has version {version}; only 5 and 6 can be read"),
+        Some(5 | 6) => walk_blobs(file, visit).map_err(unreadable),
+        Some(version) => {
+            Err(damaged(format!("this Fossilize database has version {version}; only 5 and 6 can be read")))
+        }
         None => {
             visit(Piece::Cut(0));
-            return Ok(());
+            Ok(())
         }
     }
+}
+
+fn walk_blobs(file: impl Read + Seek, mut visit: impl FnMut(Piece)) -> io::Result<()> {
+    let mut walker = Walker { file: BufReader::new(file), position: 0 };
     let length = walker.file.seek(SeekFrom::End(0))?;
     walker.position = length;
 
