@@ -4,8 +4,8 @@ use std::ffi::{CStr, CString};
 use std::path::Path;
 use std::ptr;
 use wavejit::*;
-use wavejit_runtime::layout::{Binding, BindingKind};
 use wavejit_runtime::Request;
+use wavejit_runtime::layout::{Binding, BindingKind};
 
 pub struct Library(pub *mut wj_runtime);
 

@@ -205,6 +205,9 @@ typedef struct wj_module wj_module;
 // Compilers, caches and threads.
 typedef struct wj_runtime wj_runtime;
 
+// What one thread needs to run vertex and fragment code. Only one call at a time may use it.
+typedef struct wj_shader_thread wj_shader_thread;
+
 typedef struct wj_target_info {
     size_t struct_size;
     // A `WJ_TARGET_*`.
@@ -505,6 +508,130 @@ typedef struct wj_dispatch_info {
     uint32_t count[3];
 } wj_dispatch_info;
 
+// Transform feedback takes the record's dword at `place` to byte `offset` of each `stride` in a buffer.
+typedef struct wj_capture {
+    uint32_t place;
+    uint32_t buffer;
+    uint32_t offset;
+    uint32_t stride;
+} wj_capture;
+
+// What a vertex shader writes for each vertex. Places count dwords; the position is at 0, which elsewhere means none.
+typedef struct wj_vertex_record {
+    size_t struct_size;
+    // It lasts as long as the binary's handle.
+    const struct wj_capture *captures;
+    uint32_t capture_count;
+    uint32_t dwords;
+    uint32_t point_size;
+    uint32_t layer;
+    uint32_t viewport;
+    // The clip distances, then the cull distances.
+    uint32_t distances;
+    uint32_t clip_distances;
+    uint32_t cull_distances;
+} wj_vertex_record;
+
+// A null buffer is all zeros.
+typedef struct wj_host_vertex_buffer {
+    uint64_t address;
+    // What lies beyond reads as zeros.
+    uint32_t bytes;
+    uint32_t stride;
+} wj_host_vertex_buffer;
+
+// The draw's bases, its index and its view are in the root block.
+typedef struct wj_vertex_state {
+    // By binding.
+    struct wj_host_vertex_buffer buffers[32];
+} wj_vertex_state;
+
+// The arrays have room for `count` rounded up to the binary's `subgroup_size`.
+typedef struct wj_vertex_batch {
+    // Each vertex's index and instance, without the draw's bases.
+    const uint32_t *indices;
+    const uint32_t *instances;
+    // Takes a `wj_vertex_record`'s dwords for each.
+    uint32_t *records;
+    uint32_t count;
+} wj_vertex_batch;
+
+// One level of an image, from the view's first layer on. It has room for an even number of pixels in each row.
+typedef struct wj_attachment {
+    // Zero if there is none.
+    uint64_t address;
+    uint64_t layer_pitch;
+    uint64_t sample_pitch;
+    uint32_t row_pitch;
+    uint32_t rows;
+} wj_attachment;
+
+// A `VkStencilOpState`.
+typedef struct wj_stencil_face {
+    uint32_t fail_op;
+    uint32_t pass_op;
+    uint32_t depth_fail_op;
+    uint32_t compare_op;
+    uint32_t compare_mask;
+    uint32_t write_mask;
+    uint32_t reference;
+} wj_stencil_face;
+
+// All that fragment code takes at run time. Switches are 0 or 1.
+typedef struct wj_fragment_state {
+    struct wj_attachment colors[8];
+    struct wj_attachment depth;
+    struct wj_attachment stencil;
+    float blend_constants[4];
+    uint32_t depth_test;
+    uint32_t depth_write;
+    uint32_t depth_compare_op;
+    uint32_t depth_bounds_test;
+    float depth_bounds[2];
+    uint32_t stencil_test;
+    struct wj_stencil_face front;
+    struct wj_stencil_face back;
+} wj_fragment_state;
+
+// Two by two pixels, numbered row by row, from even coordinates.
+typedef struct wj_quad {
+    uint32_t x;
+    uint32_t y;
+    // Bit `4 * sample + pixel`.
+    uint32_t coverage;
+    // An index into the batch's primitives.
+    uint32_t primitive;
+} wj_quad;
+
+// An attribute with the values a, b and c at `vertices` is a + i (b - a) + j (c - a). A point's coordinates are i and j.
+typedef struct wj_primitive {
+    // Depth, 1/w, i/w and j/w at `origin`, and what each gains by the pixel.
+    float planes[4];
+    float planes_dx[4];
+    float planes_dy[4];
+    float origin[2];
+    // These times i/w and j/w are the weights without perspective.
+    float linear_scale[2];
+    // Where the records start, in dwords. The provoking vertex is first.
+    uint32_t vertices[3];
+    uint32_t is_front;
+    uint32_t id;
+} wj_primitive;
+
+typedef struct wj_fragment_batch {
+    // Whole waves, of `subgroup_size / 4` each. Within one, a place may come again only with no coverage.
+    const struct wj_quad *quads;
+    const struct wj_primitive *primitives;
+    const uint32_t *records;
+    uint32_t quad_count;
+    uint32_t layer;
+    uint32_t viewport;
+    // Depths are clamped to this.
+    float depth_range[2];
+    // The code adds the samples that pass all tests.
+    uint32_t samples_passed;
+} wj_fragment_batch;
+
 typedef struct wj_format_info {
     size_t struct_size;
     uint32_t texel_bytes;
@@ -710,6 +837,29 @@ void wj_binary_release(struct wj_binary *binary);
 enum wj_status wj_dispatch(const struct wj_runtime *runtime,
                            const struct wj_binary *binary,
                            const struct wj_dispatch_info *info);
+
+// For a binary whose first stage is x86-64 vertex code.
+enum wj_status wj_binary_vertex_record(const struct wj_binary *binary, struct wj_vertex_record *record);
+
+enum wj_status wj_shader_thread_create(const struct wj_runtime *runtime, struct wj_shader_thread **thread);
+
+void wj_shader_thread_destroy(struct wj_shader_thread *thread);
+
+// Runs the binary's vertex stage on the calling thread. As for `wj_dispatch`, all that it can reach must be valid.
+// The first use of a format and sampler compiles a small routine.
+enum wj_status wj_shade_vertices(struct wj_shader_thread *thread,
+                                 const struct wj_binary *binary,
+                                 const struct wj_root_block *root,
+                                 const struct wj_vertex_state *state,
+                                 const struct wj_vertex_batch *batch);
+
+// Likewise for the fragment stage, with its tests and blending. The quads must lie within the attachments, and no
+// other thread may use their pixels.
+enum wj_status wj_shade_fragments(struct wj_shader_thread *thread,
+                                  const struct wj_binary *binary,
+                                  const struct wj_root_block *root,
+                                  const struct wj_fragment_state *state,
+                                  struct wj_fragment_batch *batch);
 
 // Describes a `VkFormat`, or gives `WJ_UNSUPPORTED`.
 enum wj_status wj_format_query(uint32_t format, struct wj_format_info *info);

@@ -26,6 +26,8 @@ mod binary;
 
 mod dispatch;
 
+mod shade;
+
 mod format;
 
 mod descriptor;
@@ -41,6 +43,7 @@ pub use layout::*;
 pub use library::*;
 pub use request::*;
 pub use runtime::*;
+pub use shade::*;
 pub use status::*;
 
 /// For Rust code in the same library, which is a guest in the same way.

@@ -2,6 +2,7 @@
 
 use crate::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 use wavejit_compiler::format::Numeric;
+use wavejit_compiler::host::{Capture, VertexRecord};
 use wavejit_compiler::layout::{
     Arguments, Binding, BindingKind, DrawArguments, InlineDword, Memory, Place, SetAddress,
 };
@@ -238,8 +239,10 @@ structs! {
     Binary { bytes, metadata, statistics }
     Metadata {
         target, entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc,
-        root_copies, workspace_bytes, stage, registers, per_sample
+        root_copies, workspace_bytes, stage, registers, per_sample, record
     }
+    VertexRecord { dwords, point_size, layer, viewport, distances, clip_distances, cull_distances, captures }
+    Capture { place, buffer, offset, stride }
     Register { address, value }
     State {
         attributes, draws_points, multiview, linked_later, samples, sample_shading, alpha_to_coverage, alpha_to_one,

@@ -35,10 +35,11 @@ pub use config::{Config, Logger};
 pub use counters::Counters;
 pub use error::{Error, ErrorKind, Result};
 pub use guest::Allocator;
-pub use host::{Grid, can_run, find_target};
+pub use host::{Grid, ShaderThread, can_run, find_target};
 pub use pool::{Callback, Job, Priority};
 pub use request::{Key, Module, Request};
 pub use runtime::{Listing, Runtime};
+pub use wavejit_compiler::host as host_abi;
 pub use wavejit_compiler::{
     IDENTITY, Layout, Metadata, Options, PassSet, Register, Robustness, SpecValue, Stage, Statistics, Target, layout,
 };

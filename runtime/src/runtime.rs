@@ -132,6 +132,11 @@ impl Runtime {
         unsafe { self.dispatcher.dispatch(binary, root, grid) }
     }
 
+    /// For a thread that will run x86-64 vertex and fragment code.
+    pub fn shader_thread(&self) -> crate::ShaderThread {
+        self.dispatcher.shader_thread()
+    }
+
     /// What dropping does, for an owner whose callbacks may still reach the runtime: from now on, `submit` fails.
     #[doc(hidden)]
     pub fn shut_down(&self) {

@@ -1,5 +1,6 @@
 //! What a compile produces.
 
+use crate::host::VertexRecord;
 use crate::{Stage, Target};
 
 /// Position-independent code, entered at its first byte, followed by its constant tables.
@@ -40,6 +41,8 @@ pub struct Metadata {
     pub root_copies: Vec<u16>,
     /// x86-64: the memory that one thread needs to run a workgroup.
     pub workspace_bytes: u32,
+    /// x86-64 vertex code: what it writes.
+    pub record: Option<VertexRecord>,
 }
 
 impl Metadata {

@@ -3,6 +3,7 @@
 mod binary;
 mod error;
 pub mod format;
+pub mod host;
 pub mod layout;
 mod observer;
 mod options;

@@ -1,5 +1,6 @@
 //! Code that is mapped for execution.
 
+use crate::guest::Section;
 use crate::{Binary, Error, ErrorKind, Result, can_run};
 use memmap2::{Mmap, MmapMut};
 use std::fs::OpenOptions;
@@ -10,6 +11,8 @@ use std::{mem, process};
 
 /// The calling convention of `wavejit_compiler::Binary`, which is C's on the only systems that can run it.
 pub type Entry = unsafe extern "C" fn(root: *const u8, workspace: *mut u8, x: u32, y: u32, z: u32, count: u32);
+pub type StageEntry =
+    unsafe extern "C" fn(root: *const u8, workspace: *mut u8, batch: *mut u8, state: *const u8, waves: u32);
 
 pub struct Executable {
     code: Mmap,
@@ -18,6 +21,16 @@ pub struct Executable {
 }
 
 impl Executable {
+    /// The binary's own, which its first run maps.
+    pub fn of(binary: &Binary, perf_map: bool) -> Result<&Self> {
+        if let Some(executable) = binary.executable().get() {
+            return Ok(executable);
+        }
+        let executable = Self::map(binary, perf_map)?;
+        let _section = Section::enter();
+        Ok(binary.executable().get_or_init(|| executable))
+    }
+
     /// The pages are writable first and executable afterwards, never both.
     pub fn map(binary: &Binary, perf_map: bool) -> Result<Self> {
         let target = binary.metadata().target;
@@ -43,6 +56,11 @@ impl Executable {
     pub fn entry(&self) -> Entry {
         // SAFETY: the mapping is executable, and the compiler's code starts at its first byte.
         unsafe { mem::transmute::<*const u8, Entry>(self.code.as_ptr()) }
+    }
+
+    pub fn stage_entry(&self) -> StageEntry {
+        // SAFETY: likewise.
+        unsafe { mem::transmute::<*const u8, StageEntry>(self.code.as_ptr()) }
     }
 }
 

@@ -4,6 +4,7 @@ mod cpu;
 mod executable;
 mod helpers;
 mod pacing;
+mod shading;
 #[cfg(test)]
 mod tests;
 mod work;
@@ -11,9 +12,10 @@ mod workspace;
 
 pub use cpu::{can_run, find_target};
 pub use executable::Executable;
+pub use shading::ShaderThread;
 pub use work::Grid;
 
-use crate::guest::{self, Lock, Section};
+use crate::guest::{self, Lock};
 use crate::{Binary, Error, Result, Stage};
 use helpers::MAX_HELPERS;
 use pacing::{CHUNK_NANOS, Pacer};
@@ -53,7 +55,7 @@ impl Dispatcher {
         if binary.metadata().stage != Stage::Compute {
             return Err(Error::invalid(format!("a {} shader cannot be dispatched", binary.metadata().stage.name())));
         }
-        let executable = self.executable(binary)?;
+        let executable = Executable::of(binary, self.perf_map)?;
         let groups = grid.groups()?;
         if groups == 0 {
             return Ok(());
@@ -91,13 +93,8 @@ impl Dispatcher {
         result.map_err(|cause| Error::system("cannot map a workspace", cause))
     }
 
-    fn executable<'a>(&self, binary: &'a Binary) -> Result<&'a Executable> {
-        if let Some(executable) = binary.executable().get() {
-            return Ok(executable);
-        }
-        let executable = Executable::map(binary, self.perf_map)?;
-        let _section = Section::enter();
-        Ok(binary.executable().get_or_init(|| executable))
+    pub fn shader_thread(&self) -> ShaderThread {
+        ShaderThread::new(Workspace::default(), self.perf_map)
     }
 
     /// There is one set of helpers. A dispatch that finds them busy runs alone, since the cores are busy too.

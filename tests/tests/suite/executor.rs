@@ -49,6 +49,7 @@ fn run(assembly: &str) -> Result<Vec<u32>, String> {
         stage: Default::default(),
         registers: Vec::new(),
         per_sample: false,
+        record: None,
         entry: String::new(),
         code_bytes: bytes.len() as u32,
         constant_bytes: 0,

@@ -78,6 +78,7 @@ impl Backend for Rdna3 {
             stage: Stage::Compute,
             registers: Vec::new(),
             per_sample: false,
+            record: None,
             entry: info.entry.clone(),
             code_bytes: bytes.len() as u32,
             constant_bytes: info.tables.len() as u32,

@@ -52,6 +52,7 @@ fn binary_for(target: Target, n: u32) -> Binary {
         stage: Default::default(),
         registers: Vec::new(),
         per_sample: false,
+        record: None,
     };
     Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() })
 }

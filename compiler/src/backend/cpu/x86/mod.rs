@@ -141,6 +141,7 @@ impl X86 {
             stage: Default::default(),
             registers: Vec::new(),
             per_sample: false,
+            record: None,
             entry: info.entry.clone(),
             code_bytes: code.len() as u32,
             constant_bytes: constants.len() as u32,
