@@ -1,6 +1,6 @@
 //! Runs generated programs against the reference, and shrinks those that fail.
 //!
-//! `cargo run --release -p wavejit-tests --example generated -- FIRST_SEED COUNT [TARGET]...`
+//! `cargo run --release -p wavejit-tests --example generated -- [fragment] FIRST_SEED COUNT [TARGET]...`
 //!
 //! Each shrunken program is printed as pseudocode and kept in `target/generated/` as SPIR-V, as
 //! SPIR-V text, and as the compiler's dumps after every pass.
@@ -10,9 +10,9 @@ use std::error::Error;
 use std::ops::Range;
 use std::path::Path;
 use std::process::ExitCode;
-use wavejit_compiler::{Dump, Observer, Target};
+use wavejit_compiler::{Dump, Observer, Stage, Target};
 use wavejit_tests::harness::{self, Failure};
-use wavejit_tests::program::{Program, Trial, failure_kind};
+use wavejit_tests::program::{Trial, failure_kind};
 use wavejit_tests::{isolate, tools};
 
 const BATCH: u64 = 100;
@@ -28,9 +28,9 @@ fn outcome(check: &dyn Fn() -> Result<(), Failure>) -> String {
 }
 
 /// Each failing seed with its kind of failure. A batch whose process dies is split.
-fn failures(seeds: Range<u64>, target: Target) -> Vec<(u64, String)> {
+fn failures(stage: Stage, seeds: Range<u64>, target: Target) -> Vec<(u64, String)> {
     let line = |seed: u64| {
-        let failure = Trial::from_seed(seed, target).check_seed(seed).err()?;
+        let failure = Trial::from_seed(seed, target).check_seed(stage, seed).err()?;
         Some(format!("{seed} {}\n", failure_kind(&failure.to_string())))
     };
     let count = seeds.end - seeds.start;
@@ -41,7 +41,7 @@ fn failures(seeds: Range<u64>, target: Target) -> Vec<(u64, String)> {
             .map(|(seed, kind)| (seed.parse().unwrap(), kind.into()))
             .collect(),
         Err(death) if count == 1 => vec![(seeds.start, failure_kind(&death))],
-        Err(_) => seeds.flat_map(|seed| failures(seed..seed + 1, target)).collect(),
+        Err(_) => seeds.flat_map(|seed| failures(stage, seed..seed + 1, target)).collect(),
     }
 }
 
@@ -54,18 +54,17 @@ impl Observer for Dumps {
     }
 }
 
-fn explain(seed: u64, target: Target) -> std::io::Result<()> {
+fn explain(stage: Stage, seed: u64, target: Target) -> std::io::Result<()> {
     let trial = Trial::from_seed(seed, target);
-    let (trial, program, failure) = trial.shrink(Program::generate(seed, trial.wave_size()), outcome);
+    let (trial, program, failure) = trial.shrink(trial.program(stage, seed), outcome);
     let job = program.job();
     let dumps = isolated(2, || {
         let mut dumps = Dumps::default();
-        let refusal =
-            harness::compile_observed(&job.request(&job.layout(), trial.options_for(&program)), &mut dumps).err();
+        let refusal = trial.with_stages(&program, |stages| stages.compile_observed(&mut dumps)).err();
         dumps.0 + &refusal.map(|failure| failure.to_string()).unwrap_or_default()
     });
     let folder = Path::new("target/generated");
-    let path = folder.join(format!("{seed}-{}", target.name()));
+    let path = folder.join(format!("{}-{seed}-{}", stage.name(), target.name()));
     std::fs::create_dir_all(folder)?;
     std::fs::write(path.with_extension("spv"), &job.module)?;
     std::fs::write(path.with_extension("spvasm"), tools::disassemble(&job.module))?;
@@ -76,9 +75,9 @@ fn explain(seed: u64, target: Target) -> std::io::Result<()> {
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (stage, arguments) = harness::stage_and_arguments();
     let [first, count, names @ ..] = &arguments[..] else {
-        return Err("usage: generated FIRST_SEED COUNT [TARGET]...".into());
+        return Err("usage: generated [fragment] FIRST_SEED COUNT [TARGET]...".into());
     };
     let (first, count): (u64, u64) = (first.parse()?, count.parse()?);
     harness::note_panic_places();
@@ -90,7 +89,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         }
         let mut kinds: BTreeMap<String, Vec<u64>> = BTreeMap::new();
         for start in (first..first + count).step_by(BATCH as usize) {
-            for (seed, kind) in failures(start..(start + BATCH).min(first + count), target) {
+            for (seed, kind) in failures(stage, start..(start + BATCH).min(first + count), target) {
                 kinds.entry(kind).or_default().push(seed);
             }
         }
@@ -107,7 +106,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         kinds
             .values()
             .flat_map(|seeds| seeds.iter().take(SHRUNK_PER_KIND))
-            .try_for_each(|&seed| explain(seed, target))?;
+            .try_for_each(|&seed| explain(stage, seed, target))?;
         all_agree &= failed == 0;
     }
     Ok(if all_agree { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -1,14 +1,15 @@
 //! Measures how compile time and peak memory grow when a shader grows tenfold along one dimension.
 //!
-//! `cargo run --release -p wavejit-tests --example growth -- [TARGET]...`
+//! `cargo run --release -p wavejit-tests --example growth -- [vertex|fragment] [TARGET]...`
 
 use peak_alloc::PeakAlloc;
 use std::error::Error;
 use std::process::ExitCode;
 use std::time::Duration;
-use wavejit_compiler::{Compiler, Dump, Observer, Options, Request, Target};
+use wavejit_compiler::{Compiler, Dump, Observer, Options, Request, State, Target};
 use wavejit_tests::harness;
 use wavejit_tests::shapes::Shape;
+use wavejit_tests::stages::Stages;
 
 const MAX_GROWTH: f64 = 15.0;
 const RUNS: usize = 9;
@@ -46,15 +47,16 @@ struct Cost {
 /// For each module, the fastest of several compiles and the most memory that one held. They take
 /// turns, so that a slow spell of the machine meets both.
 fn costs(modules: [Vec<u8>; 2], target: Target) -> wavejit_compiler::Result<[Cost; 2]> {
-    let options = Options { verify: false, ..Options::new(target) };
+    let (options, state) = (Options { verify: false, ..Options::new(target) }, State::default());
     let mut compilers = [Compiler::default(), Compiler::default()];
     let mut costs = [(); 2].map(|()| Cost { milliseconds: f64::MAX, kibibytes: 0.0, slowest_pass: "" });
     for _ in 0..RUNS {
         for ((module, compiler), cost) in modules.iter().zip(&mut compilers).zip(&mut costs) {
+            let stages = Stages::alone(Request { options, ..Request::new(module, target) }, &state);
             ALLOCATOR.reset_peak_usage();
             let (before, start) = (ALLOCATOR.current_usage(), cpu_time());
             let mut slowest = Slowest { last: start, pass: (Duration::ZERO, "") };
-            compiler.compile_observed(&Request { options, ..Request::new(module, target) }, &mut slowest)?;
+            stages.compile_on(compiler, &mut slowest)?;
             let milliseconds = (cpu_time() - start).as_secs_f64() * 1e3;
             if milliseconds < cost.milliseconds {
                 (cost.milliseconds, cost.slowest_pass) = (milliseconds, slowest.pass.1);
@@ -67,7 +69,8 @@ fn costs(modules: [Vec<u8>; 2], target: Target) -> wavejit_compiler::Result<[Cos
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let mut within_bound = true;
-    for target in harness::targets_named(&std::env::args().skip(1).collect::<Vec<_>>())? {
+    let (stage, names) = harness::stage_and_arguments();
+    for target in harness::targets_named(&names)? {
         println!(
             "{:20} {:>6} {:>9} {:>7} {:>9} {:>7}  slowest pass",
             target.name(),
@@ -79,7 +82,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
         );
         for shape in Shape::ALL {
             let (name, size) = (format!("{shape:?}"), shape.large_size());
-            match costs([size / 10, size].map(|size| shape.module(size)), target) {
+            match costs([size / 10, size].map(|size| shape.module(stage, size)), target) {
                 Ok([small, Cost { milliseconds, kibibytes, slowest_pass }]) => {
                     let (time, memory) = (milliseconds / small.milliseconds, kibibytes / small.kibibytes);
                     let verdict = if time.max(memory) > MAX_GROWTH { "  OVER" } else { "" };

@@ -6,7 +6,7 @@ use crate::native::{self, Guarded};
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use wavejit_compiler::layout::{Binding, BindingKind, descriptor, root};
-use wavejit_compiler::{Binary, Compiler, Dump, Layout, Observer, Options, Request, SpecValue, Target};
+use wavejit_compiler::{Binary, Compiler, Dump, Layout, Observer, Options, Request, SpecValue, Stage, Target};
 use wavejit_runtime::{Grid, Runtime};
 use wavejit_sim::{Chip, Config, Dispatch, Memory, ProgramInfo, Report};
 
@@ -31,6 +31,8 @@ pub struct Job {
     pub specialization: Vec<SpecValue>,
     /// The bindings of set 0, from 0 on.
     pub buffers: Vec<Vec<u8>>,
+    /// The buffers that are also the elements of one more binding, with which the set ends.
+    pub arrayed: Vec<usize>,
     pub push_constants: Vec<u8>,
     /// Workgroups along x.
     pub groups: u32,
@@ -80,6 +82,13 @@ impl Machine {
 /// Makes the dwords of set 0 from the addresses of a job's buffers.
 pub type Describe<'a> = &'a dyn Fn(&[u64]) -> Vec<u32>;
 
+/// A tool's command line, which may start with a stage.
+pub fn stage_and_arguments() -> (Stage, Vec<String>) {
+    let mut arguments = std::env::args().skip(1).peekable();
+    let named = [Stage::Vertex, Stage::Fragment].into_iter().find(|stage| arguments.next_if_eq(stage.name()).is_some());
+    (named.unwrap_or(Stage::Compute), arguments.collect())
+}
+
 /// No names mean one target of each kind.
 pub fn targets_named(names: &[String]) -> Result<Vec<Target>, String> {
     let find = |name: &String| {
@@ -104,10 +113,10 @@ pub fn note_panic_places() {
 }
 
 /// Compiles with this thread's compiler, so that whatever one shader leaves in it meets the next.
-pub fn compile_observed(request: &Request, observer: &mut dyn Observer) -> Result<Binary, Failure> {
+pub fn with_compiler<T>(compile: impl FnOnce(&mut Compiler) -> wavejit_compiler::Result<T>) -> Result<T, Failure> {
     let mut compiler = COMPILER.take().unwrap_or_default();
     PANIC_PLACE.set(Some(String::new()));
-    let result = catch_unwind(AssertUnwindSafe(|| compiler.compile_observed(request, observer)));
+    let result = catch_unwind(AssertUnwindSafe(|| compile(&mut compiler)));
     let place = PANIC_PLACE.take().unwrap_or_default();
     let result = result.map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
@@ -115,6 +124,10 @@ pub fn compile_observed(request: &Request, observer: &mut dyn Observer) -> Resul
     })?;
     COMPILER.set(Some(compiler));
     Ok(result?)
+}
+
+pub fn compile_observed(request: &Request, observer: &mut dyn Observer) -> Result<Binary, Failure> {
+    with_compiler(|compiler| compiler.compile_observed(request, observer))
 }
 
 pub fn compile(request: &Request) -> Result<Binary, Failure> {
@@ -140,9 +153,12 @@ pub fn compile_with_listing(request: &Request) -> Result<(Binary, String), Failu
     Ok((compile_observed(request, &mut listing)?, listing.text))
 }
 
-/// The hardware's descriptor for a raw buffer.
 pub fn buffer_descriptor(address: u64, size: usize) -> [u32; 4] {
-    [address as u32, (address >> 32) as u32, size as u32, 0x3001_6fac]
+    wavejit_runtime::vulkan::buffer_descriptor(address, size as u64)
+}
+
+pub fn chip(target: Target) -> Chip {
+    Chip::named(target.name()).expect("the simulator has every GPU target")
 }
 
 pub fn simulate(
@@ -154,7 +170,7 @@ pub fn simulate(
 ) -> Result<Report, Failure> {
     let metadata = &binary.metadata;
     let info = ProgramInfo {
-        chip: Chip::GFX1100,
+        chip: chip(metadata.target),
         wave_size: metadata.wave_size,
         rsrc: metadata.rsrc,
         lds_bytes: metadata.shared_bytes,
@@ -178,7 +194,9 @@ impl Job {
             stride: descriptor::BUFFER,
             sampler_offset: 0,
         };
-        Layout { bindings: (0..self.buffers.len() as u32).map(binding).collect(), arguments: None }
+        let array = Binding { count: self.arrayed.len() as u32, ..binding(self.buffers.len() as u32) };
+        let bindings = (0..array.binding).map(binding).chain((array.count > 0).then_some(array)).collect();
+        Layout { bindings, arguments: None }
     }
 
     pub fn request<'a>(&'a self, layout: &'a Layout, options: Options) -> Request<'a> {
@@ -220,15 +238,12 @@ impl Job {
 
     /// Raw buffer descriptors for the first of the buffers, which are at these addresses.
     pub fn describe(&self, addresses: &[u64]) -> Vec<u32> {
-        addresses
-            .iter()
-            .zip(&self.buffers)
-            .flat_map(|(&address, buffer)| buffer_descriptor(address, buffer.len()))
-            .collect()
+        let buffers = (0..addresses.len().min(self.buffers.len())).chain(self.arrayed.iter().copied());
+        buffers.flat_map(|index| buffer_descriptor(addresses[index], self.buffers[index].len())).collect()
     }
 
     /// Places the buffers, their set and the root block, in that order; returns every address and the root block.
-    fn place(&self, describe: Describe, mut allocate: impl FnMut(&[u8]) -> u64) -> (Vec<u64>, Vec<u8>) {
+    pub(crate) fn place(&self, describe: Describe, mut allocate: impl FnMut(&[u8]) -> u64) -> (Vec<u64>, Vec<u8>) {
         let mut addresses: Vec<u64> = self.buffers.iter().map(|buffer| allocate(buffer)).collect();
         let set = allocate(&bytes(describe(&addresses)));
         let mut block = vec![0; root::DYNAMIC_DESCRIPTORS as usize];

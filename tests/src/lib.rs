@@ -3,6 +3,7 @@
 pub mod arithmetic;
 pub mod corpus;
 pub mod damage;
+pub mod draw;
 pub mod executor;
 pub mod harness;
 pub mod isolate;
@@ -11,6 +12,7 @@ mod native;
 pub mod program;
 pub mod scalar;
 pub mod shapes;
+pub mod stages;
 pub mod witness;
 
 pub use wavejit_test_tools as tools;

@@ -1,4 +1,4 @@
-//! Writes SPIR-V 1.5 compute modules, fast enough for the generator and with no validation, so that
+//! Writes SPIR-V 1.5 modules, fast enough for the generator and with no validation, so that
 //! tests can write wrong ones too.
 
 use crate::scalar::{Operation, Type};
@@ -12,6 +12,7 @@ const MAIN: Id = 2;
 const VERSION: u32 = 0x0001_0500;
 
 pub struct Module {
+    stage: ExecutionModel,
     bound: Id,
     capabilities: BTreeSet<u32>,
     extensions: BTreeSet<&'static str>,
@@ -49,7 +50,14 @@ pub fn literal(ty: Type, bits: u64) -> Vec<u32> {
 
 impl Module {
     pub fn new(workgroup_size: [u32; 3]) -> Self {
+        let mut module = Self::for_stage(ExecutionModel::GLCompute);
+        module.mode(ExecutionMode::LocalSize, &workgroup_size);
+        module
+    }
+
+    pub fn for_stage(stage: ExecutionModel) -> Self {
         let mut module = Self {
+            stage,
             bound: MAIN + 1,
             capabilities: BTreeSet::from([Capability::Shader as u32]),
             extensions: BTreeSet::new(),
@@ -63,7 +71,9 @@ impl Module {
             locals: (Vec::new(), 0),
             block: 0,
         };
-        module.mode(ExecutionMode::LocalSize, &workgroup_size);
+        if stage == ExecutionModel::Fragment {
+            module.mode(ExecutionMode::OriginUpperLeft, &[]);
+        }
         module
     }
 
@@ -74,7 +84,7 @@ impl Module {
         push(&mut words, Op::ExtInstImport, &[GLSL_IMPORT], &string("GLSL.std.450"));
         let model = [spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32];
         push(&mut words, Op::MemoryModel, &model, &[]);
-        let entry = [vec![ExecutionModel::GLCompute as u32, MAIN], string("main")].concat();
+        let entry = [vec![self.stage as u32, MAIN], string("main")].concat();
         push(&mut words, Op::EntryPoint, &entry, &self.interface);
         [words, self.modes, self.decorations, self.globals, self.code]
             .concat()
@@ -181,23 +191,23 @@ impl Module {
         id
     }
 
-    /// A block whose one member is an array of vectors; a storage buffer's has no length.
-    pub fn block(&mut self, class: StorageClass, ty: Type, components: u32, length: u32) -> Id {
+    /// The type of a block whose one member is an array of vectors, with no length if none is given.
+    pub fn block(&mut self, (ty, components): (Type, u32), length: Option<u32>, offset: u32, stride: u32) -> Id {
         match ty.bits() {
             8 => self.require(Capability::StorageBuffer8BitAccess),
             16 => self.require(Capability::StorageBuffer16BitAccess),
             _ => {}
         }
-        let (element, length) = (self.vector(ty, components), self.uint(length));
-        let array = match class {
-            StorageClass::StorageBuffer => self.declare(Op::TypeRuntimeArray, None, &[element]),
-            _ => self.declare(Op::TypeArray, None, &[element, length]),
+        let element = self.vector(ty, components);
+        let array = match length.map(|length| self.uint(length)) {
+            Some(length) => self.declare(Op::TypeArray, None, &[element, length]),
+            None => self.declare(Op::TypeRuntimeArray, None, &[element]),
         };
-        self.decorate(array, Decoration::ArrayStride, &[ty.bytes() * components.next_power_of_two()]);
+        self.decorate(array, Decoration::ArrayStride, &[stride]);
         let block = self.declare(Op::TypeStruct, None, &[array]);
         self.decorate(block, Decoration::Block, &[]);
-        push(&mut self.decorations, Op::MemberDecorate, &[block, 0, Decoration::Offset as u32, 0], &[]);
-        self.variable(class, block, None)
+        push(&mut self.decorations, Op::MemberDecorate, &[block, 0, Decoration::Offset as u32, offset], &[]);
+        block
     }
 
     pub fn bind(&mut self, variable: Id, binding: u32) {
@@ -207,7 +217,8 @@ impl Module {
 
     /// A storage buffer of scalars in set 0.
     pub fn storage_buffer(&mut self, binding: u32, ty: Type) -> Id {
-        let variable = self.block(StorageClass::StorageBuffer, ty, 1, 1);
+        let block = self.block((ty, 1), None, 0, ty.bytes());
+        let variable = self.variable(StorageClass::StorageBuffer, block, None);
         self.bind(variable, binding);
         variable
     }
@@ -221,14 +232,25 @@ impl Module {
 
     /// Loads a 32-bit built-in input, or one component of it.
     pub fn builtin(&mut self, builtin: BuiltIn, component: Option<u32>) -> Id {
-        let ty = self.vector(Type::U32, if component.is_some() { 3 } else { 1 });
+        let whole = self.builtin_vector(builtin, Type::U32, if component.is_some() { 3 } else { 1 });
+        component.map_or(whole, |component| self.apply(Op::CompositeExtract, Type::U32, &[whole, component]))
+    }
+
+    pub fn builtin_vector(&mut self, builtin: BuiltIn, ty: Type, components: u32) -> Id {
+        let ty = self.vector(ty, components);
         if !self.builtins.contains_key(&builtin) {
             let variable = self.variable(StorageClass::Input, ty, None);
             self.decorate(variable, Decoration::BuiltIn, &[builtin as u32]);
             self.builtins.insert(builtin, variable);
         }
-        let whole = self.value(Op::Load, ty, &[self.builtins[&builtin]]);
-        component.map_or(whole, |component| self.apply(Op::CompositeExtract, Type::U32, &[whole, component]))
+        self.value(Op::Load, ty, &[self.builtins[&builtin]])
+    }
+
+    /// An input or an output.
+    pub fn located(&mut self, class: StorageClass, ty: Id, location: u32) -> Id {
+        let variable = self.variable(class, ty, None);
+        self.decorate(variable, Decoration::Location, &[location]);
+        variable
     }
 
     pub fn begin_main(&mut self) {

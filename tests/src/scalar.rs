@@ -52,6 +52,11 @@ impl Type {
         }
     }
 
+    pub fn is_denormal(self, bits: u64) -> bool {
+        let magnitude = self.decode_float(bits).abs();
+        matches!(self, Self::Float(_)) && magnitude > 0.0 && magnitude < self.float_limits().0
+    }
+
     /// The gap between floats of this type at a finite value.
     pub fn ulp(self, value: f64) -> f64 {
         let (normal, _, epsilon) = self.float_limits();

@@ -53,6 +53,7 @@ fn case(operation: Operation, ty: Type, inputs: &[Shape], output: Shape, formula
         inputs: vec![(ty, Domain::Moderate); count],
         outputs: vec![ty; size(&output)],
         strict: false,
+        flushes: false,
         emit: Box::new(emit),
         expect: Box::new(expect),
     }

@@ -133,6 +133,7 @@ fn dot(op: Op, ty: Type, count: usize, packed: Option<u64>) -> Case {
         inputs: inputs.map(|ty| (ty, Domain::Edges)).collect(),
         outputs: vec![Type::U32],
         strict: false,
+        flushes: false,
         emit: Box::new(emit),
         expect: Box::new(expect),
     }

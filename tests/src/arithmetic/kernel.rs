@@ -72,9 +72,7 @@ impl<'a> Kernel<'a> {
 
     fn module(&self) -> Vec<u8> {
         let mut module = Module::new([if self.uniform { 1 } else { WORKGROUP as u32 }, 1, 1]);
-        if self.case.strict {
-            self.ask_for_strict_floats(&mut module);
-        }
+        self.ask_for_float_modes(&mut module);
         let buffers = [0, 1].map(|binding| module.storage_buffer(binding, Type::U32));
         module.decorate(buffers[0], Decoration::NonWritable, &[]);
         module.begin_main();
@@ -92,15 +90,17 @@ impl<'a> Kernel<'a> {
         module.finish_main()
     }
 
-    fn ask_for_strict_floats(&self, module: &mut Module) {
+    fn ask_for_float_modes(&self, module: &mut Module) {
         let types = self.case.inputs.iter().map(|input| input.0).chain(self.case.outputs.iter().copied());
         let widths: std::collections::BTreeSet<u32> =
             types.filter(|ty| matches!(ty, Type::Float(_))).map(Type::bits).collect();
-        for (capability, mode) in [
-            (Capability::DenormPreserve, ExecutionMode::DenormPreserve),
-            (Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve),
-            (Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
-        ] {
+        let modes = [
+            (self.case.strict, Capability::DenormPreserve, ExecutionMode::DenormPreserve),
+            (self.case.strict, Capability::SignedZeroInfNanPreserve, ExecutionMode::SignedZeroInfNanPreserve),
+            (self.case.strict, Capability::RoundingModeRTE, ExecutionMode::RoundingModeRTE),
+            (self.case.flushes, Capability::DenormFlushToZero, ExecutionMode::DenormFlushToZero),
+        ];
+        for (_, capability, mode) in modes.into_iter().filter(|mode| mode.0) {
             module.require(capability);
             widths.iter().for_each(|&bits| module.mode(mode, &[bits]));
         }

@@ -60,6 +60,8 @@ pub struct Case {
     outputs: Vec<Type>,
     /// The module asks for denormals, signed zeros, infinities, NaNs and rounding to nearest.
     strict: bool,
+    /// The module asks for denormals to be flushed, so no result may be one.
+    flushes: bool,
     emit: Emit,
     expect: Expect,
 }
@@ -77,6 +79,7 @@ impl Case {
             inputs: inputs.iter().map(|&ty| (ty, Domain::Edges)).collect(),
             outputs: vec![output],
             strict: false,
+            flushes: false,
             emit: Box::new(move |module, operands| vec![module.apply(operation, output, operands)]),
             expect: Box::new(move |row| vec![expect(row)]),
         }
@@ -95,7 +98,13 @@ impl Case {
             self.name,
             inputs.join(", "),
             self.outputs[0],
-            if self.strict { ", strict" } else { "" }
+            if self.strict {
+                ", strict"
+            } else if self.flushes {
+                ", flushing"
+            } else {
+                ""
+            }
         )
     }
 
@@ -134,8 +143,10 @@ impl Case {
             let buffers = job.execute(&binary, &Config { transcendental_bias: bias, ..harness::simulator_config() })?;
             let results = buffers[1].as_chunks().0.iter().map(|&slot| u64::from_le_bytes(slot));
             let output = |slot: usize| self.outputs[slot % self.outputs.len()];
-            let wrong: Vec<(usize, u64)> =
-                results.enumerate().filter(|&(slot, bits)| !allowed[slot].includes(output(slot), bits)).collect();
+            let is_wrong = |&(slot, bits): &(usize, u64)| {
+                !allowed[slot].includes(output(slot), bits) || (self.flushes && output(slot).is_denormal(bits))
+            };
+            let wrong: Vec<(usize, u64)> = results.enumerate().filter(is_wrong).collect();
             if let Some(&(slot, bits)) = wrong.first() {
                 let row = self.inputs.iter().zip(&kernel.rows[slot / self.outputs.len()]);
                 let row: Vec<String> = row.map(|(input, &bits)| show(input.0, bits)).collect();
@@ -152,6 +163,13 @@ impl Case {
         }
         Ok(())
     }
+}
+
+/// Every operation that gives a float, under `DenormFlushToZero`.
+pub fn flushing_cases() -> Vec<Case> {
+    let cases = [float_cases(), conversion_cases(), geometry_cases()].into_iter().flatten();
+    let gives_float = |case: &Case| matches!(case.outputs[0], Type::Float(_));
+    cases.filter(|case| !case.strict && gives_float(case)).map(|case| Case { flushes: true, ..case }).collect()
 }
 
 fn show(ty: Type, bits: u64) -> String {
@@ -198,6 +216,7 @@ impl Case {
             inputs: inputs.iter().flat_map(|&(ty, count)| vec![(ty, Domain::Edges); count as usize]).collect(),
             outputs: vec![output.0; output.1 as usize],
             strict: false,
+            flushes: false,
             emit: Box::new(emit),
             expect: Box::new(expect),
         }
@@ -225,6 +244,7 @@ impl Case {
             inputs: inputs.iter().map(|&ty| (ty, Domain::Edges)).collect(),
             outputs: outputs.into(),
             strict: false,
+            flushes: false,
             emit: Box::new(emit),
             expect: Box::new(move |row| expect(row).into()),
         }

@@ -1,9 +1,11 @@
 //! Holds compiled code against the reference.
 
-use super::Program;
+use super::{Pixels, Program, vertex_shader};
+use crate::draw::{self, Draw};
 use crate::harness::{self, Failure, Job};
+use crate::stages::Stages;
 use fastrand::Rng;
-use wavejit_compiler::{OptionalPass, Options, PassSet, RegisterLimits, Robustness, Target};
+use wavejit_compiler::{OptionalPass, Options, PassSet, RegisterLimits, Robustness, Stage, Target};
 use wavejit_sim::Config;
 
 /// One way to compile and run a program.
@@ -45,17 +47,38 @@ impl Trial {
         }
     }
 
-    /// Checks the program that a seed gives.
-    pub fn check_seed(&self, seed: u64) -> Result<(), Failure> {
-        let program = Program::generate(seed, self.wave_size());
+    /// The program that a seed gives.
+    pub fn program(&self, stage: Stage, seed: u64) -> Program {
+        match stage {
+            Stage::Fragment => Program::generate_fragment(seed),
+            _ => Program::generate(seed, self.wave_size()),
+        }
+    }
+
+    pub fn check_seed(&self, stage: Stage, seed: u64) -> Result<(), Failure> {
+        let program = self.program(stage, seed);
         let expected = program.interpret(self.wave_size());
         self.check(&program, &expected.unwrap_or_else(|why| panic!("the generator is wrong at seed {seed}: {why:?}")))
     }
 
-    pub fn check(&self, program: &Program, expected: &[Vec<u8>]) -> Result<(), Failure> {
+    /// Gives `work` the request that compiles a program.
+    pub fn with_stages<T>(&self, program: &Program, work: impl FnOnce(Stages) -> T) -> T {
+        let options = self.options_for(program);
+        if let Some(draw) = program.draw() {
+            return work(draw.stages(&draw.job.layout(), options));
+        }
         let job = program.job();
+        work(Stages::Compute(job.request(&job.layout(), options)))
+    }
+
+    pub fn check(&self, program: &Program, expected: &[Vec<u8>]) -> Result<(), Failure> {
         let config = Config { wave_order_seed: self.wave_order_seed, ..harness::simulator_config() };
-        let found = job.execute(&job.compile(self.options_for(program))?, &config)?;
+        let found = if let Some(draw) = program.draw() {
+            draw.run(self.options_for(program), &config)?
+        } else {
+            let job = program.job();
+            job.execute(&job.compile(self.options_for(program))?, &config)?
+        };
         let Some(binding) = (0..found.len()).find(|&binding| found[binding] != expected[binding]) else {
             return Ok(());
         };
@@ -65,7 +88,8 @@ impl Trial {
             format!("; word {word} is {found:#x}, not {expected:#x}")
         };
         let first: String = wrong.iter().take(3).map(describe).collect();
-        Err(Failure::Wrong(format!("{} words of binding {binding} differ{first}", wrong.len())))
+        let place = if binding < program.buffers.len() { format!("binding {binding}") } else { "the picture".into() };
+        Err(Failure::Wrong(format!("{} words of {place} differ{first}", wrong.len())))
     }
 
     /// The smallest program and plainest trial found that fail as this does. `outcome` runs a check
@@ -120,6 +144,14 @@ impl Program {
     pub fn job(&self) -> Job {
         let (module, specialization) = self.emit();
         let buffers: Vec<Vec<u8>> = self.buffers.iter().map(|buffer| buffer.bytes.clone()).collect();
-        Job { module, specialization, push_constants: buffers[0].clone(), buffers, groups: self.groups }
+        let arrayed = self.described.iter().filter_map(|&array| self.arrays[array].storage.buffer()).collect();
+        Job { module, specialization, push_constants: buffers[0].clone(), buffers, arrayed, groups: self.groups }
+    }
+
+    /// The draw, if this is a fragment shader.
+    pub fn draw(&self) -> Option<Draw> {
+        let Pixels { quads, outputs } = self.pixels.clone()?;
+        let state = draw::state(self.arrays[outputs].length as usize);
+        Some(Draw { vertex: vertex_shader(), job: Job { groups: 0, ..self.job() }, quads, state })
     }
 }

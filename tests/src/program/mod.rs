@@ -1,20 +1,24 @@
-//! Random compute programs with known results.
+//! Random compute and fragment programs with known results.
 //!
 //! A seed gives a [`Program`], a small syntax tree. `emit` writes it as SPIR-V and `interpret` runs
 //! the tree itself, so the expected values owe nothing to the compiler, not even its parser.
 
 mod compare;
 mod emit;
+mod expression;
 mod generate;
 mod interpret;
+mod pixels;
 mod print;
 mod shrink;
 
 pub use compare::{Trial, failure_kind};
+pub use expression::{Expr, Kind};
 pub use interpret::Undefined;
+pub use pixels::{Pixels, Varying, vertex_shader};
 
 use crate::scalar::{Operation, Type};
-use spirv::{BuiltIn, GroupOperation, LoopControl, Op};
+use spirv::{LoopControl, Op};
 
 /// An index into the function's variables.
 pub type Var = usize;
@@ -23,12 +27,17 @@ pub type Var = usize;
 pub struct Program {
     pub workgroup_size: [u32; 3],
     pub groups: u32,
+    pub pixels: Option<Pixels>,
     /// Loads past the end of a read-only buffer give zero.
     pub robust: bool,
     /// Joins get a phi even for a value that is the same on every edge.
     pub redundant_phis: bool,
+    /// Arrays outside buffers have strides too, as naga gives them.
+    pub strides_everywhere: bool,
     /// By binding number; the first holds the push constants instead.
     pub buffers: Vec<Buffer>,
+    /// Arrays of words whose buffers are also the elements of one array of descriptors.
+    pub described: Vec<usize>,
     pub arrays: Vec<Array>,
     /// Callees come before their callers, and the entry point last.
     pub functions: Vec<Function>,
@@ -57,6 +66,9 @@ pub struct Array {
     pub ty: Type,
     pub components: u32,
     pub length: u32,
+    /// Bytes before the first element, and from each to the next.
+    pub offset: u32,
+    pub stride: u32,
     /// Each scalar of a private or local array, or none.
     pub initial: Vec<u64>,
 }
@@ -66,6 +78,7 @@ pub enum Storage {
     Buffer(usize),
     Shared,
     Private,
+    Output,
     /// Belongs to one call of this function.
     Local(usize),
 }
@@ -77,6 +90,8 @@ pub struct Function {
     pub parameters: usize,
     /// The first parameter is passed by pointer.
     pub takes_pointer: bool,
+    /// A local array that starts as a copy of a last parameter.
+    pub table: Option<usize>,
     /// The variable whose value every return gives.
     pub result: Option<Var>,
     pub body: Vec<Stmt>,
@@ -92,6 +107,7 @@ pub struct Variable {
 #[derive(Clone, Debug)]
 pub enum Stmt {
     Assign(Var, Expr),
+    Round(Rounding),
     /// Loads a whole element, one variable for each component.
     Load {
         array: usize,
@@ -118,6 +134,8 @@ pub enum Stmt {
         function: usize,
         pointer: Option<Var>,
         arguments: Vec<Expr>,
+        /// The scalars of a constant, if the function takes a table.
+        table: Vec<u64>,
         result: Var,
     },
     If {
@@ -131,10 +149,26 @@ pub enum Stmt {
     },
     Loop(Box<Loop>),
     Exit(Exit),
+    /// The lanes go on as helpers.
+    Demote,
+    /// The lanes end, by either instruction for that.
+    Kill(Op),
     /// A conditional branch straight to a merge block or continue target, with no merge of its own.
     ExitIf(Exit, Expr),
     /// Any graph, with no merges declared. It starts at the first node.
     Graph(Vec<Node>),
+}
+
+/// A float operation that may round. Its result's bits also go to memory, so it has a use that cannot be fused;
+/// and since a value is the same for all its uses, no other may be.
+#[derive(Clone, Debug)]
+pub struct Rounding {
+    pub var: Var,
+    pub operation: Operation,
+    pub operands: Vec<Expr>,
+    /// The word that records it.
+    pub array: usize,
+    pub index: Expr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -173,88 +207,27 @@ pub struct Node {
     pub successors: Vec<usize>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Expr {
-    pub ty: Type,
-    pub kind: Kind,
-    pub operands: Vec<Expr>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Constant(u64),
-    /// A specialization constant, with the value that the request gives it.
-    Specialized(u64),
-    Variable(Var),
-    Builtin(BuiltIn, Option<u32>),
-    Apply(Operation),
-    /// One component of the element that the operand indexes.
-    Load {
-        array: usize,
-        component: u32,
-    },
-    /// The first operand indexes a vector of the others.
-    Pick,
-    /// Elect, a vote, or the first active lane's value.
-    Vote(Op),
-    /// One 32-bit word of a ballot.
-    Ballot(u32),
-    BallotCount(GroupOperation),
-    /// A reduction or scan; the number is a clustered reduction's size.
-    Combine(Op, GroupOperation, u32),
-    /// Another lane's value, or the lane's own where that one is inactive.
-    Shuffle(Op),
-}
-
 impl Program {
     pub fn lanes(&self) -> u32 {
         self.workgroup_size.iter().product()
     }
 }
 
-impl Array {
-    pub fn stride(&self) -> u32 {
-        self.ty.bytes() * self.components.next_power_of_two()
+impl Storage {
+    pub fn buffer(self) -> Option<usize> {
+        if let Self::Buffer(binding) = self { Some(binding) } else { None }
     }
 }
 
-impl Expr {
-    pub fn leaf(ty: Type, kind: Kind) -> Self {
-        Self { ty, kind, operands: Vec::new() }
-    }
-
-    pub fn constant(ty: Type, bits: u64) -> Self {
-        Self::leaf(ty, Kind::Constant(bits & ty.mask()))
-    }
-
-    pub fn uint(value: u32) -> Self {
-        Self::constant(Type::U32, value.into())
-    }
-
-    pub fn apply(operation: impl Into<Operation>, ty: Type, operands: impl Into<Vec<Expr>>) -> Self {
-        Self { ty, kind: Kind::Apply(operation.into()), operands: operands.into() }
-    }
-
-    /// A binary operation whose result has this one's type.
-    pub fn with(self, operation: impl Into<Operation>, other: Expr) -> Self {
-        Self::apply(operation, self.ty, [self, other])
-    }
-
-    pub fn with_constant(self, operation: impl Into<Operation>, bits: u64) -> Self {
-        let constant = Self::constant(self.ty, bits);
-        self.with(operation, constant)
-    }
-
-    pub fn compare(self, op: Op, other: Expr) -> Self {
-        Self::apply(op, Type::Bool, [self, other])
-    }
-
-    pub fn select(self, then: Expr, otherwise: Expr) -> Self {
-        Self::apply(Op::Select, then.ty, [self, then, otherwise])
-    }
-
-    pub fn inverted(self) -> Self {
-        Self::apply(Op::LogicalNot, Type::Bool, [self])
+impl Rounding {
+    /// Mixes the result into its word, all but the sign of a zero.
+    pub fn record(&self, ty: Type) -> Stmt {
+        let value = Expr::leaf(ty, Kind::Variable(self.var));
+        let sign = value.clone().compare(Op::FOrdLessThan, Expr::constant(ty, 0)).select(Expr::uint(3), Expr::uint(0));
+        let magnitude = value.cast(Type::Int(ty.bits())).with_constant(Op::BitwiseAnd, ty.mask() >> 1);
+        let old = Expr::load(self.array, Type::U32, self.index.clone());
+        let new = old.mixed_with(magnitude).with(Op::IAdd, sign);
+        Stmt::Store { array: self.array, index: self.index.clone(), values: vec![new] }
     }
 }
 
@@ -278,11 +251,13 @@ impl Stmt {
     pub fn parts_mut(&mut self) -> (Vec<&mut Expr>, Vec<&mut Vec<Stmt>>) {
         match self {
             Self::Assign(_, value) | Self::ExitIf(_, value) | Self::Load { index: value, .. } => (vec![value], vec![]),
-            Self::Store { index, values, .. } | Self::Atomic { index, operands: values, .. } => {
+            Self::Store { index, values, .. }
+            | Self::Atomic { index, operands: values, .. }
+            | Self::Round(Rounding { index, operands: values, .. }) => {
                 (values.iter_mut().chain([index]).collect(), vec![])
             }
             Self::Call { arguments, .. } => (arguments.iter_mut().collect(), vec![]),
-            Self::Barrier { .. } | Self::Exit(_) => (vec![], vec![]),
+            Self::Barrier { .. } | Self::Exit(_) | Self::Demote | Self::Kill(_) => (vec![], vec![]),
             Self::If { condition, then, otherwise } => (vec![condition], vec![then, otherwise]),
             Self::Switch { selector, cases } => (vec![selector], cases.iter_mut().map(|case| &mut case.body).collect()),
             Self::Loop(inner) => (

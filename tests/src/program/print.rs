@@ -1,6 +1,6 @@
 //! A program as pseudocode, which is quicker to read than its SPIR-V.
 
-use super::{Expr, Kind, Program, Stmt};
+use super::{Expr, Kind, Program, Rounding, Stmt};
 use crate::scalar::Type;
 use std::fmt::{Display, Formatter, Result};
 
@@ -39,15 +39,18 @@ fn statement(f: &mut Formatter<'_>, statement: &Stmt, indent: usize) -> Result {
     let test = |word: &str, test: &Option<Expr>| test.as_ref().map_or(String::new(), |test| format!(" {word} {test}"));
     let line = match statement {
         Stmt::Assign(var, value) => format!("v{var} = {value}"),
+        Stmt::Round(Rounding { var, operation, operands, .. }) => {
+            format!("v{var} = round {operation}({})", list(operands))
+        }
         Stmt::Load { array, index, targets } => format!("{} = a{array}[{index}]", variables(targets)),
         Stmt::Store { array, index, values } => format!("a{array}[{index}] = {}", list(values)),
         Stmt::Atomic { op, array, index, operands, result } => {
             format!("({}) = {op:?}(a{array}[{index}], {})", variables(result), list(operands))
         }
-        Stmt::Call { function, pointer, arguments, result } => {
-            format!("v{result} = f{function}[{}]({})", variables(pointer), list(arguments))
+        Stmt::Call { function, pointer, arguments, table, result } => {
+            format!("v{result} = f{function}[{}]({}, {table:?})", variables(pointer), list(arguments))
         }
-        Stmt::Barrier { .. } | Stmt::Exit(_) => format!("{statement:?}"),
+        Stmt::Barrier { .. } | Stmt::Exit(_) | Stmt::Demote | Stmt::Kill(_) => format!("{statement:?}"),
         Stmt::ExitIf(exit, condition) => format!("Exit({exit:?}) if {condition}"),
         Stmt::If { condition, then, otherwise } => {
             section(f, &format!("if {condition}"), then, indent)?;
@@ -87,6 +90,10 @@ fn statement(f: &mut Formatter<'_>, statement: &Stmt, indent: usize) -> Result {
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         writeln!(f, "{} x {:?} invocations", self.groups, self.workgroup_size)?;
+        if let Some(pixels) = &self.pixels {
+            let quads = pixels.quads.iter().map(|quad| format!("{:x} of {}", quad.coverage, quad.primitive));
+            writeln!(f, "outputs in a{}; coverage and primitives: {}", pixels.outputs, list(quads))?;
+        }
         self.used_functions().into_iter().try_for_each(|index| {
             let function = &self.functions[index];
             let title = match function.result {

@@ -30,6 +30,8 @@ impl Editor {
             program.groups = 1;
         } else if program.redundant_phis && self.chosen() {
             program.redundant_phis = false;
+        } else if program.strides_everywhere && self.chosen() {
+            program.strides_everywhere = false;
         } else if program.robust && self.chosen() {
             program.robust = false;
         } else {

@@ -3,6 +3,7 @@
 use super::{Kernel, llvm, machine};
 use std::collections::HashSet;
 use std::fmt::Write;
+use wavejit_compiler::Target;
 
 /// An instruction as LLVM decodes it.
 #[derive(Default)]
@@ -26,16 +27,16 @@ impl Instruction {
     }
 }
 
-pub fn assemble(text: &str, wave_size: u32) -> Result<Vec<u8>, String> {
-    let object = llvm("llvm-mc-22", &machine("", wave_size), &["-filetype=obj"], text.as_bytes())?;
+pub fn assemble(text: &str, target: Target) -> Result<Vec<u8>, String> {
+    let object = llvm("llvm-mc-22", &machine("", target), &["-filetype=obj"], text.as_bytes())?;
     llvm("llvm-objcopy-22", &[], &["-O", "binary", "--only-section=.text", "-", "-"], &object)
 }
 
-pub fn decode(kernels: &[Kernel], wave_size: u32) -> Result<Vec<Vec<Instruction>>, String> {
+pub fn decode(kernels: &[Kernel], target: Target) -> Result<Vec<Vec<Instruction>>, String> {
     let mut hex = String::new();
     kernels.iter().flat_map(|kernel| &kernel.code).for_each(|byte| write!(hex, "{byte:#x} ").expect("a string"));
     let output =
-        llvm("llvm-mc-22", &machine("", wave_size), &["-disassemble", "-show-encoding", "-show-inst"], hex.as_bytes())?;
+        llvm("llvm-mc-22", &machine("", target), &["-disassemble", "-show-encoding", "-show-inst"], hex.as_bytes())?;
     let mut all: Vec<Instruction> = Vec::new();
     for line in String::from_utf8_lossy(&output).lines() {
         let field = |marker: &str| line.split_once(marker).map(|(_, rest)| rest.trim_end_matches('>'));
@@ -68,7 +69,7 @@ pub fn decode(kernels: &[Kernel], wave_size: u32) -> Result<Vec<Vec<Instruction>
 fn first_differences(
     kernels: &[Kernel],
     texts: impl Iterator<Item = String>,
-    wave_size: u32,
+    target: Target,
 ) -> Result<Vec<Option<usize>>, String> {
     // The room to spare keeps a text that comes out too long from moving the others.
     let mut starts = vec![0];
@@ -77,7 +78,7 @@ fn first_differences(
         starts.push(starts[starts.len() - 1] + kernel.code.len() * 2 + 1024);
         writeln!(source, "{text}\n.org {}", starts[starts.len() - 1]).expect("a string");
     }
-    let bytes = assemble(&source, wave_size)?;
+    let bytes = assemble(&source, target)?;
     Ok(kernels
         .iter()
         .zip(starts)
@@ -89,10 +90,10 @@ fn first_differences(
 pub fn check_round_trip(
     kernels: &[Kernel],
     decoded: &[Vec<Instruction>],
-    wave_size: u32,
+    target: Target,
 ) -> Result<Vec<String>, String> {
     let texts = decoded.iter().map(|code| code.iter().flat_map(|instruction| [&instruction.text, "\n"]).collect());
-    let differences = first_differences(kernels, texts, wave_size)?;
+    let differences = first_differences(kernels, texts, target)?;
     let describe = |((kernel, code), offset): ((&Kernel, &Vec<Instruction>), Option<usize>)| {
         let instruction = code.iter().rfind(|instruction| Some(instruction.offset) <= offset)?;
         Some(format!(
@@ -104,13 +105,13 @@ pub fn check_round_trip(
 }
 
 /// The listing says what the compiler meant, so this catches a wrong opcode or field.
-pub fn check_listings(kernels: &[Kernel], wave_size: u32) -> Result<Vec<String>, String> {
+pub fn check_listings(kernels: &[Kernel], target: Target) -> Result<Vec<String>, String> {
     let texts = kernels.iter().enumerate().map(|(index, kernel)| with_own_labels(&kernel.listing, index));
     let mut findings = Vec::new();
     for (kernel, offset) in
-        kernels.iter().zip(first_differences(kernels, texts, wave_size)?).filter(|pair| pair.1.is_some())
+        kernels.iter().zip(first_differences(kernels, texts, target)?).filter(|pair| pair.1.is_some())
     {
-        let code = decode(std::slice::from_ref(kernel), wave_size)?.remove(0);
+        let code = decode(std::slice::from_ref(kernel), target)?.remove(0);
         let index = code.iter().rposition(|instruction| Some(instruction.offset) <= offset).unwrap_or(0);
         let mut lines = kernel
             .listing

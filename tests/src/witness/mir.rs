@@ -69,10 +69,12 @@ fn results(opcode: &str) -> usize {
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| opcode.starts_with(prefix));
     let has = |parts: &[&str]| parts.iter().any(|part| opcode.contains(part));
     let has_carry = starts(&["V_ADD_CO", "V_SUB_CO", "V_SUBREV_CO", "V_ADDC", "V_SUBB"]) && has(&["_e64"]);
-    let control = ["S_CMP", "S_BITCMP", "S_WAIT", "S_CBRANCH", "S_BRANCH", "S_SET", "S_SENDMSG", "V_CMPX"];
+    let control = ["S_CMP", "S_BITCMP", "S_WAIT", "S_CBRANCH", "S_BRANCH", "S_SET", "S_SENDMSG", "V_CMPX", "EXP"];
     if has_carry || starts(&["V_DIV_SCALE", "V_MAD_U64", "V_MAD_I64", "V_DUAL", "V_SWAP"]) {
         2
-    } else if starts(&["BUFFER_", "GLOBAL_", "SCRATCH_", "DS_", "IMAGE_"]) {
+    } else if starts(&["S_SENDMSG_RTN"]) {
+        1
+    } else if starts(&["BUFFER_", "TBUFFER_", "GLOBAL_", "SCRATCH_", "DS_", "IMAGE_"]) {
         let returns = has(&["LOAD", "READ", "_RTN", "PERMUTE", "SWIZZLE", "SAMPLE", "GATHER", "_GET_"]);
         (returns || (starts(&["IMAGE_ATOMIC"]) && !has(&["NORTN"]))).into()
     } else {
@@ -91,6 +93,7 @@ fn implicit_operands(opcode: &str) -> &'static str {
         _ if (opcode.contains("CNDMASK") && is_short) || starts(&["V_DIV_FMAS"]) => {
             "implicit $vcc, implicit $mode, implicit $exec"
         }
+        _ if starts(&["V_INTERP", "LDS_PARAM"]) => "implicit $m0, implicit $mode, implicit $exec",
         _ if starts(&["V_"]) => "implicit $mode, implicit $exec",
         _ if starts(&["SCRATCH_"]) => "implicit $exec, implicit $flat_scr",
         _ if starts(&["S_CBRANCH_VCC"]) => "implicit $vcc",
@@ -122,6 +125,11 @@ fn operands(opcode: &str, instruction: &Instruction, wave_size: u32) -> Vec<Stri
     if opcode.contains("_X_FMAC_") || opcode.contains("_X_DOT2C_") {
         operands.pop();
         operands.push(operands[1].clone());
+    } else if starts(&["EXP"]) {
+        // A source that is off decodes as v0, which LLVM would wait for.
+        let enabled: u32 = operands[7].parse().expect("a mask");
+        let harmless = if enabled == 0 { "$vgpr255".into() } else { operands[1 + enabled.ilog2() as usize].clone() };
+        (0..4).filter(|source| enabled >> source & 1 == 0).for_each(|source| operands[1 + source] = harmless.clone());
     } else if opcode.ends_with("_dpp") {
         operands.pop();
     } else if starts(&["S_BITSET"]) || (starts(&["GLOBAL_LOAD", "SCRATCH_LOAD"]) && opcode.contains("D16")) {

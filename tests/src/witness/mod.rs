@@ -1,4 +1,4 @@
-//! LLVM as a witness to gfx1100 code: it must read what we meant, and find no wait or hazard fix to add.
+//! LLVM as a witness to AMD code: it must read what we meant, and find no wait or hazard fix to add.
 //! iced-x86 does the like for x86-64 code.
 
 mod encoding;
@@ -6,8 +6,8 @@ mod mir;
 mod waits;
 pub mod x86;
 
-use crate::harness;
-use wavejit_compiler::{Options, Request, Target};
+use crate::stages::Stages;
+use wavejit_compiler::{Binary, Target};
 
 pub use encoding::{Instruction, assemble, decode};
 
@@ -35,17 +35,23 @@ impl Witness {
         Self { target, batch: Vec::new(), findings: Vec::new() }
     }
 
-    /// Compiles twice, once with the compiler's own checks, and queues gfx1100 code for LLVM.
-    pub fn add(&mut self, name: &str, request: &Request) {
-        let with =
-            |verify: bool| Request { options: Options { target: self.target, verify, ..request.options }, ..*request };
-        let (binary, listing) = match harness::compile_with_listing(&with(true)) {
+    /// Compiles twice, once with the compiler's own checks, and queues AMD code for LLVM.
+    pub fn add<'a>(&mut self, name: &str, stages: impl Into<Stages<'a>>) {
+        let (stages, target) = (stages.into(), self.target);
+        let with = |verify: bool| stages.with_options(|options| (options.target, options.verify) = (target, verify));
+        let compiled = match with(true).compile_with_listings() {
             Ok(compiled) => compiled,
             Err(failure) => return self.findings.push(format!("{name}: {failure}")),
         };
-        if harness::compile(&with(false)).ok().as_ref() != Some(&binary) {
+        if !with(false).compile().is_ok_and(|again| again.iter().eq(compiled.iter().map(|stage| &stage.0))) {
             self.findings.push(format!("{name}: a second compile gives other bytes"));
         }
+        for (binary, listing) in compiled {
+            self.add_binary(&format!("{name} ({})", binary.metadata.stage.name()), &binary, listing);
+        }
+    }
+
+    fn add_binary(&mut self, name: &str, binary: &Binary, listing: String) {
         if self.target.is_gpu() {
             let mut code = &binary.bytes[..binary.metadata.code_bytes as usize];
             while let Some(rest) = code.strip_suffix(&CODE_END) {
@@ -73,12 +79,12 @@ impl Witness {
     }
 
     fn flush(&mut self) {
-        let (batch, wave_size) = (std::mem::take(&mut self.batch), self.target.default_wave_size());
-        self.examine(&batch, &|kernels| encoding::check_listings(kernels, wave_size));
+        let (batch, target) = (std::mem::take(&mut self.batch), self.target);
+        self.examine(&batch, &|kernels| encoding::check_listings(kernels, target));
         self.examine(&batch, &|kernels| {
-            let decoded = encoding::decode(kernels, wave_size)?;
-            let mut findings = encoding::check_round_trip(kernels, &decoded, wave_size)?;
-            findings.extend(waits::check(kernels, &decoded, wave_size)?);
+            let decoded = encoding::decode(kernels, target)?;
+            let mut findings = encoding::check_round_trip(kernels, &decoded, target)?;
+            findings.extend(waits::check(kernels, &decoded, target)?);
             Ok(findings)
         });
     }
@@ -118,8 +124,12 @@ impl Witness {
 /// Findings about single kernels, or LLVM's complaint about the batch.
 type Check<'a> = dyn Fn(&[Kernel]) -> Result<Vec<String>, String> + 'a;
 
-fn machine(prefix: &str, wave_size: u32) -> [String; 3] {
-    [format!("-{prefix}triple=amdgcn-amd-amdhsa"), "-mcpu=gfx1100".into(), format!("-mattr=+wavefrontsize{wave_size}")]
+fn machine(prefix: &str, target: Target) -> [String; 3] {
+    [
+        format!("-{prefix}triple=amdgcn-amd-amdhsa"),
+        format!("-mcpu={}", target.chip()),
+        format!("-mattr=+wavefrontsize{}", target.default_wave_size()),
+    ]
 }
 
 /// Runs an LLVM tool. Some complaints are only warnings, so any counts as a refusal.

@@ -1,6 +1,7 @@
 //! Runs LLVM's wait and hazard passes over finished code. Whatever they add or tighten, we missed.
 
 use super::{Instruction, Kernel, llvm, machine, mir};
+use wavejit_compiler::Target;
 
 /// Each counter: its name, and the instruction, first bit and width of its field.
 const COUNTERS: [(&str, &str, u32, u32); 10] = [
@@ -16,12 +17,20 @@ const COUNTERS: [(&str, &str, u32, u32); 10] = [
     ("sa_sdst", "S_WAITCNT_DEPCTR", 0, 1),
 ];
 
+/// Instructions whose last operand is a wait, and its counter.
+const WAITING: [(&str, &str); 2] = [("V_INTERP", "expcnt"), ("LDS_PARAM_LOAD", "va_vdst")];
+
 /// An instruction that is not a wait, and the most that each counter can be when it issues.
 struct Step<'a> {
     block: &'a str,
     line: &'a str,
     opcode: &'a str,
     limits: [u32; COUNTERS.len()],
+}
+
+fn last_immediate(line: &str) -> u32 {
+    let number = line.rsplit([' ', ',']).find_map(|word| word.parse::<i64>().ok());
+    number.expect("a wait has an immediate") as u32
 }
 
 fn steps(function: &str) -> Vec<Step<'_>> {
@@ -35,14 +44,18 @@ fn steps(function: &str) -> Vec<Step<'_>> {
         };
         block = label.map_or(block, |_| line);
         if opcode.starts_with("S_WAITCNT") {
-            let value: i64 =
-                line.rsplit(' ').next().and_then(|word| word.parse().ok()).expect("a wait ends in its immediate");
+            let value = last_immediate(line);
             for (limit, (.., first, width)) in
                 limits.iter_mut().zip(COUNTERS).filter(|(_, counter)| counter.1 == opcode)
             {
-                *limit = (value as u32 >> first & ((1 << width) - 1)).min(*limit);
+                *limit = (value >> first & ((1 << width) - 1)).min(*limit);
             }
         } else if !["S_DELAY_ALU", "S_CLAUSE"].contains(&opcode) && !line.contains("$ttmp0") {
+            for (limit, (counter, ..)) in limits.iter_mut().zip(COUNTERS) {
+                if WAITING.iter().any(|waiting| opcode.starts_with(waiting.0) && waiting.1 == counter) {
+                    *limit = last_immediate(line).min(*limit);
+                }
+            }
             steps.push(Step { block, line, opcode, limits: std::mem::replace(&mut limits, unlimited) });
         }
     }
@@ -69,12 +82,15 @@ fn first_addition(ours: &str, theirs: &str) -> Option<String> {
     ours.iter().zip(&theirs).find_map(addition).or_else(lengths)
 }
 
-pub fn check(kernels: &[Kernel], decoded: &[Vec<Instruction>], wave_size: u32) -> Result<Vec<String>, String> {
-    let ours: Vec<String> =
-        decoded.iter().enumerate().map(|(index, code)| mir::function(&format!("k{index}"), code, wave_size)).collect();
+pub fn check(kernels: &[Kernel], decoded: &[Vec<Instruction>], target: Target) -> Result<Vec<String>, String> {
+    let ours: Vec<String> = decoded
+        .iter()
+        .enumerate()
+        .map(|(index, code)| mir::function(&format!("k{index}"), code, target.default_wave_size()))
+        .collect();
     // At -O0 LLVM leaves out its early release of registers, which is only an optimization.
     let arguments = ["-x", "mir", "-O0", "-run-pass=si-insert-waitcnts,post-RA-hazard-rec", "-simplify-mir", "-o", "-"];
-    let output = llvm("llc-22", &machine("m", wave_size), &arguments, ours.concat().as_bytes())?;
+    let output = llvm("llc-22", &machine("m", target), &arguments, ours.concat().as_bytes())?;
     let output = String::from_utf8_lossy(&output);
     let theirs: Vec<&str> = output.split("\nname:").skip(1).collect();
     assert_eq!(theirs.len(), kernels.len(), "llc prints every function");

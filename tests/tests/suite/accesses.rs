@@ -88,6 +88,7 @@ impl Case {
             buffers,
             push_constants: bytes([self.start, self.divisor]),
             groups: 1,
+            ..Job::default()
         };
         let mut options = harness::checked(target);
         options.robustness.storage_buffers = self.memory == Memory::RobustBuffer;

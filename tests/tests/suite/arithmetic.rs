@@ -1,5 +1,5 @@
 use wavejit_compiler::Target;
-use wavejit_tests::arithmetic::{Case, conversion_cases, float_cases, geometry_cases, integer_cases};
+use wavejit_tests::arithmetic::{Case, conversion_cases, float_cases, flushing_cases, geometry_cases, integer_cases};
 use wavejit_tests::tools;
 
 fn check(cases: Vec<Case>, target: Target) {
@@ -23,7 +23,11 @@ fn geometry(target: Target) {
     check(geometry_cases(), target);
 }
 
-on_every_target!(integers, floats, conversions, geometry);
+fn flushing(target: Target) {
+    check(flushing_cases(), target);
+}
+
+on_every_target!(integers, floats, conversions, geometry, flushing);
 
 #[test]
 fn the_kernels_are_valid_spirv() {

@@ -1,7 +1,7 @@
 //! Whatever the bytes, the compiler answers: with code, or with an error that names the cause.
 
 use spirv::{Op, StorageClass};
-use wavejit_compiler::{Compiler, Error, ErrorKind, Options, Request, Target};
+use wavejit_compiler::{Compiler, Error, ErrorKind, Options, Request, Stage, Target};
 use wavejit_tests::damage::{damage, instructions};
 use wavejit_tests::harness::{self, Failure, bytes, words};
 use wavejit_tests::module::Module;
@@ -33,7 +33,7 @@ fn refusal(module: &[u8]) -> Error {
 }
 
 fn sound_module() -> Vec<u8> {
-    Shape::Blocks.module(2)
+    Shape::Blocks.module(Stage::Compute, 2)
 }
 
 fn position_of(words: &[u32], op: Op) -> usize {
@@ -104,7 +104,7 @@ fn an_error_names_the_word_at_fault() {
 
 #[test]
 fn recursion_is_refused() {
-    let mut module = words(&shapes::calls(2, 1));
+    let mut module = words(&shapes::calls(Stage::Compute, 2, 1));
     let call = position_of(&module, Op::FunctionCall);
     let caller = instructions(&module)
         .into_iter()
@@ -139,7 +139,7 @@ fn input_past_a_limit_is_refused() {
     for (what, module) in [
         ("ids", bytes(many_ids)),
         ("size", huge),
-        ("growth by inlining", shapes::calls(60, 2)),
+        ("growth by inlining", shapes::calls(Stage::Compute, 60, 2)),
         ("private memory", copying_arrays(StorageClass::Private, &[1 << 28])),
         ("a size that overflows", copying_arrays(StorageClass::Function, &[1 << 16; 5])),
         ("shared memory", copying_arrays(StorageClass::Workgroup, &[1 << 24])),
@@ -155,7 +155,7 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn large_modules_compile_on_a_small_stack() {
     for (shape, target) in Shape::ALL.into_iter().flat_map(|shape| TARGETS.map(|target| (shape, target))) {
-        on_a_small_stack(&shape.module(shape.large_size()), target)
+        on_a_small_stack(&shape.module(Stage::Compute, shape.large_size()), target)
             .unwrap_or_else(|error| panic!("{shape:?}: {error}"));
     }
 }
@@ -164,7 +164,7 @@ fn large_modules_compile_on_a_small_stack() {
 #[test]
 fn large_modules_pass_the_allocation_checker() {
     for (shape, target) in Shape::ALL.into_iter().flat_map(|shape| TARGETS.map(|target| (shape, target))) {
-        let (module, options) = (shape.module(150), Options { verify: true, ..Options::new(target) });
+        let (module, options) = (shape.module(Stage::Compute, 150), Options { verify: true, ..Options::new(target) });
         let outcome = Compiler::default().compile(&Request { options, ..Request::new(&module, target) });
         assert_eq!(outcome.err(), None, "{shape:?} for {}", target.name());
     }
@@ -175,7 +175,7 @@ fn large_modules_pass_the_allocation_checker() {
 fn deep_modules_compile_or_meet_a_limit() {
     for depth in [250, 500, 1000, 4000, 30_000] {
         let shapes = [Shape::NestedIfs, Shape::NestedLoops, Shape::CallDepth]
-            .map(|shape| (format!("{shape:?}"), shape.module(depth)));
+            .map(|shape| (format!("{shape:?}"), shape.module(Stage::Compute, depth)));
         let types = ("nested types".into(), copying_arrays(StorageClass::Private, &vec![1; depth as usize]));
         for (what, module) in shapes.into_iter().chain([types]) {
             let outcome = on_a_small_stack(&module, Target::Gfx1100).map(drop);

@@ -1,7 +1,8 @@
 //! The generator, the reference and the shrinker, checked without the compiler.
 
 use std::collections::BTreeSet;
-use wavejit_tests::program::{Program, Stmt};
+use wavejit_tests::draw::BACKGROUND;
+use wavejit_tests::program::{Program, Stmt, vertex_shader};
 use wavejit_tests::tools;
 
 #[test]
@@ -15,9 +16,20 @@ fn programs_have_one_right_answer() {
 }
 
 #[test]
+fn fragment_programs_have_one_right_answer_and_most_draw_something() {
+    let draws = (0..3000).filter(|&seed| {
+        let program = Program::generate_fragment(seed);
+        let results = program.interpret(32).unwrap_or_else(|why| panic!("seed {seed}: {why:?}\n{program}"));
+        results.last().unwrap().iter().any(|&byte| byte != BACKGROUND)
+    });
+    assert!(draws.count() > 2700);
+}
+
+#[test]
 fn structured_programs_are_valid_spirv() {
+    tools::validate(&vertex_shader()).unwrap();
     for seed in 0..1500 {
-        let program = Program::generate(seed, 32);
+        let program = if seed % 3 == 0 { Program::generate_fragment(seed) } else { Program::generate(seed, 32) };
         if program.is_structured() {
             tools::validate(&program.emit().0).unwrap_or_else(|log| panic!("seed {seed}: {log}"));
         }
@@ -26,10 +38,12 @@ fn structured_programs_are_valid_spirv() {
 
 #[test]
 fn programs_use_the_whole_language() {
-    let text = (0..100).map(|seed| tools::disassemble(&Program::generate(seed, 32).emit().0)).collect::<String>();
+    let programs = (0..100).map(|seed| Program::generate(seed, 32)).chain((0..50).map(Program::generate_fragment));
+    let text = programs.map(|program| tools::disassemble(&program.emit().0)).collect::<String>();
     let used: BTreeSet<&str> = text.split_whitespace().collect();
     let wanted = "OpPhi OpLoopMerge OpSwitch OpFunctionCall OpReturnValue OpUndef OpControlBarrier OpAtomicExchange OpSpecConstant \
-        OpGroupNonUniformBallot OpGroupNonUniformShuffle OpVectorExtractDynamic OpFMul Int8 Int16 Int64 Float16 Workgroup Private";
+        OpGroupNonUniformBallot OpGroupNonUniformShuffle OpVectorExtractDynamic OpFMul OpBitcast OpArrayLength Fract RuntimeDescriptorArray Int8 Int16 Int64 Float16 Workgroup Private \
+        OpKill OpTerminateInvocation OpDemoteToHelperInvocation OpDPdxFine OpDPdyCoarse OpGroupNonUniformQuadSwap Flat";
     assert_eq!(wanted.split_whitespace().filter(|word| !used.contains(word)).collect::<Vec<_>>(), [""; 0]);
 }
 

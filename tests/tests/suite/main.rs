@@ -41,5 +41,7 @@ mod generator;
 mod images;
 mod loops;
 mod programs;
+mod snapshots;
+mod stray_indices;
 mod witness;
 mod workgroups;

@@ -1,7 +1,7 @@
 //! A quick slice of generated programs against the reference.
 
 use spirv::Op;
-use wavejit_compiler::{Compiler, OptionalPass, PassSet, Target};
+use wavejit_compiler::{Compiler, OptionalPass, PassSet, Stage, Target};
 use wavejit_tests::harness::{self, DumpAfter};
 use wavejit_tests::program::{Expr, Kind, Program, Stmt, Trial};
 use wavejit_tests::scalar::Type;
@@ -13,7 +13,8 @@ fn assert_agree(target: Target, failures: Vec<String>) {
 }
 
 fn with_random_settings(target: Target) {
-    let failure = |seed| Some(format!("seed {seed}: {}", Trial::from_seed(seed, target).check_seed(seed).err()?));
+    let failure =
+        |seed| Some(format!("seed {seed}: {}", Trial::from_seed(seed, target).check_seed(Stage::Compute, seed).err()?));
     assert_agree(target, (0..1000).filter_map(failure).collect());
 }
 

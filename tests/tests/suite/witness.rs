@@ -1,7 +1,7 @@
 //! LLVM on our code, and on planted faults to show that it is looking.
 
 use std::path::Path;
-use wavejit_compiler::{Request, Target};
+use wavejit_compiler::{Request, Stage, Target};
 use wavejit_tests::arithmetic::{conversion_cases, float_cases, integer_cases};
 use wavejit_tests::program::{Program, Trial};
 use wavejit_tests::witness::{Kernel, Witness, assemble, decode, x86};
@@ -51,6 +51,20 @@ fn generated_programs() {
 }
 
 #[test]
+fn generated_programs_on_the_other_chips() {
+    let others: Vec<Target> = Target::ALL.iter().copied().filter(|target| !Target::KINDS.contains(target)).collect();
+    assert_clean(&others, |witness, target| {
+        for seed in 0..25 {
+            let trial = Trial::from_seed(seed, target);
+            trial.check_seed(Stage::Compute, seed).unwrap_or_else(|failure| panic!("seed {seed}, {trial}: {failure}"));
+            trial.with_stages(&trial.program(Stage::Compute, seed), |stages| {
+                witness.add(&format!("seed {seed}"), stages)
+            });
+        }
+    });
+}
+
+#[test]
 fn every_operation() {
     let cases = [integer_cases(), float_cases(), conversion_cases()];
     let modules: Vec<_> = cases.iter().flatten().flat_map(|case| [case.module(false), case.module(true)]).collect();
@@ -68,7 +82,7 @@ fn programs_that_write_exec(target: Target, generate: fn(u64, u32) -> Program) -
             listing: String::new(),
         }
     };
-    let decoded = decode(&(0..100).map(kernel).collect::<Vec<_>>(), target.default_wave_size()).unwrap();
+    let decoded = decode(&(0..100).map(kernel).collect::<Vec<_>>(), target).unwrap();
     (0..)
         .zip(decoded)
         .filter(|(_, code)| code.iter().any(|instruction| instruction.writes_exec()))
@@ -86,7 +100,11 @@ fn uniform_branches_never_write_exec() {
 
 fn findings(code: &str, listing: &str) -> String {
     let mut witness = Witness::new(Target::Gfx1100Wave64);
-    witness.add_kernel(Kernel { name: "k".into(), code: assemble(code, 64).unwrap(), listing: listing.into() });
+    witness.add_kernel(Kernel {
+        name: "k".into(),
+        code: assemble(code, Target::Gfx1100Wave64).unwrap(),
+        listing: listing.into(),
+    });
     witness.findings().concat()
 }
 
@@ -121,6 +139,18 @@ fn a_dropped_wait_or_hazard_fix_is_found() {
             "va_vcc(0)",
         ),
         ("v_cmpx_eq_u32 v1, v2; *v_mov_b32 v2, v2; v_permlanex16_b32 v1, v2, s0, s1", "V_MOV_B32"),
+        ("lds_param_load v1, attr0.x wait_vdst:15; *s_waitcnt expcnt(0); v_mov_b32 v2, v1", "expcnt(0)"),
+        (
+            "lds_param_load v1, attr0.x; *s_waitcnt expcnt(0); v_interp_p10_f32 v2, v1, v0, v1 wait_exp:7",
+            "expcnt(0) before `$vgpr2 = V_INTERP",
+        ),
+        ("v_mov_b32 v2, v1; *s_waitcnt_depctr 0x0fff; lds_param_load v1, attr0.x wait_vdst:15", "va_vdst(0)"),
+        ("exp mrt0 off, v1, off, off; v_mov_b32 v0, 0; *s_waitcnt expcnt(0); v_mov_b32 v1, 0", "expcnt(0)"),
+        ("exp prim v0, off, off, off done; *s_waitcnt expcnt(0); s_wqm_b64 exec, exec", "expcnt(0)"),
+        (
+            "tbuffer_load_format_x v1, v0, s[4:7], 0 format:[BUF_FMT_8_UNORM] idxen; *s_waitcnt vmcnt(0); exp pos0 v1, v1, v1, v1 done",
+            "vmcnt(0)",
+        ),
     ] {
         let lines = || code.split("; ").chain(["s_endpgm"]);
         let right = lines().collect::<Vec<_>>().join("\n").replace('*', "");
@@ -129,6 +159,12 @@ fn a_dropped_wait_or_hazard_fix_is_found() {
         let found = findings(&wrong, &wrong);
         assert!(found.contains(&format!("LLVM adds {missing}")), "{wrong}\n{found}");
     }
+}
+
+#[test]
+fn a_wait_inside_an_instruction_counts() {
+    let code = "v_mov_b32 v2, v1\nlds_param_load v1, attr0.x wait_vdst:0\nv_interp_p10_f32 v2, v1, v0, v1 wait_exp:0\ns_endpgm";
+    assert_eq!(findings(code, code), "");
 }
 
 #[test]

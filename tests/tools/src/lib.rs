@@ -65,5 +65,5 @@ pub fn disassemble(module: &[u8]) -> String {
 }
 
 pub fn validate(module: &[u8]) -> Result<(), String> {
-    filter("spirv-val", &["--target-env", "vulkan1.3", "-"], module).map(drop)
+    filter("spirv-val", &["--target-env", "vulkan1.3", "--scalar-block-layout", "-"], module).map(drop)
 }

@@ -2,7 +2,7 @@
 
 use super::Emitter;
 use crate::module::{Id, OpenPhi, literal};
-use crate::program::{Case, Exit, Expr, Kind, Loop, Node, Stmt, Var};
+use crate::program::{Case, Exit, Expr, Kind, Loop, Node, Rounding, Stmt, Var};
 use crate::scalar::Type;
 use spirv::Op;
 use std::collections::BTreeSet;
@@ -17,7 +17,7 @@ fn assigned<'a>(statements: impl IntoIterator<Item = &'a Stmt>) -> BTreeSet<Var>
     let mut vars = BTreeSet::new();
     for statement in statements {
         statement.walk(&mut |inner| match inner {
-            Stmt::Assign(var, _) => vars.extend([var]),
+            Stmt::Assign(var, _) | Stmt::Round(Rounding { var, .. }) => vars.extend([var]),
             Stmt::Load { targets, .. } => vars.extend(targets),
             Stmt::Atomic { result, .. } => vars.extend(result),
             Stmt::Call { pointer, result, .. } => vars.extend(pointer.iter().chain([result])),

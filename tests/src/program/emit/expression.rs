@@ -25,8 +25,23 @@ impl Emitter<'_> {
             Kind::Constant(bits) => self.module.constant(ty, bits),
             Kind::Specialized(bits) => self.specialized(ty, bits),
             Kind::Variable(var) => self.read(var),
+            Kind::Builtin(..) if self.program.pixels.is_some() => self.pixel_index(),
             Kind::Builtin(builtin, component) => self.builtin(builtin, component),
             Kind::Apply(operation) => self.module.apply(operation, ty, &operands),
+            Kind::LoadDescribed => self.load_described(operands[0], operands[1]),
+            Kind::Length(array) => {
+                let block = self.array(array);
+                self.module.apply(Op::ArrayLength, ty, &[block, 0])
+            }
+            Kind::Join => {
+                let vector = self.vector(expr.operands[0].ty, &operands);
+                self.module.apply(Op::Bitcast, ty, &[vector])
+            }
+            Kind::Part(component) => {
+                let vector = self.module.vector(ty, expr.operands[0].ty.bits() / ty.bits());
+                let vector = self.module.value(Op::Bitcast, vector, &operands);
+                self.module.apply(Op::CompositeExtract, ty, &[vector, component])
+            }
             Kind::Pick => {
                 let vector = self.vector(ty, &operands[1..]);
                 self.module.apply(Op::VectorExtractDynamic, ty, &[vector, operands[0]])
@@ -45,6 +60,9 @@ impl Emitter<'_> {
                 self.subgroup(op, ty, &[&[operation as u32, operands[0]], size.as_slice()].concat())
             }
             Kind::Shuffle(op) => self.shuffle(op, ty, operands[0], operands[1]),
+            Kind::Input(varying) => self.varying(varying),
+            Kind::IsHelper => self.is_helper(),
+            Kind::AcrossQuad(op) => self.across_quad(op, ty, &operands),
         }
     }
 
@@ -70,7 +88,7 @@ impl Emitter<'_> {
         self.module.builtin(builtin, component)
     }
 
-    fn subgroup(&mut self, op: Op, ty: Type, operands: &[u32]) -> Id {
+    pub(super) fn subgroup(&mut self, op: Op, ty: Type, operands: &[u32]) -> Id {
         let scope = self.subgroup_scope();
         self.module.apply(op, ty, &[&[scope], operands].concat())
     }

@@ -2,12 +2,14 @@
 
 mod control;
 mod expression;
+mod fragment;
+mod memory;
 
-use super::{BufferKind, Expr, Function, Program, Stmt, Storage, Var};
+use super::{Expr, Function, Program, Stmt, Var};
 use crate::module::{Id, Module};
 use crate::scalar::Type;
 use control::Join;
-use spirv::{Capability, Decoration, MemorySemantics, Op, Scope, StorageClass};
+use spirv::{ExecutionModel, MemorySemantics, Op, Scope, StorageClass};
 use wavejit_compiler::SpecValue;
 
 struct Emitter<'a> {
@@ -18,6 +20,9 @@ struct Emitter<'a> {
     functions: Vec<Id>,
     /// Declared on first use, so that a shrunken program has no clutter.
     arrays: Vec<Option<Id>>,
+    array_types: Vec<Option<Id>>,
+    descriptor_array: Option<Id>,
+    varyings: [Option<Id>; 2],
     pointers: Vec<Option<Id>>,
     /// Each SSA variable's value here; `None` is undefined.
     values: Vec<Option<Id>>,
@@ -29,7 +34,10 @@ struct Emitter<'a> {
 
 impl Program {
     pub fn emit(&self) -> (Vec<u8>, Vec<SpecValue>) {
-        let mut module = Module::new(self.workgroup_size);
+        let mut module = match self.pixels {
+            Some(_) => Module::for_stage(ExecutionModel::Fragment),
+            None => Module::new(self.workgroup_size),
+        };
         let mut emitter = Emitter {
             program: self,
             function: &self.functions[0],
@@ -37,6 +45,9 @@ impl Program {
             module,
             specialization: Vec::new(),
             arrays: vec![None; self.arrays.len()],
+            array_types: vec![None; self.arrays.len()],
+            descriptor_array: None,
+            varyings: [None; 2],
             pointers: Vec::new(),
             values: Vec::new(),
             open: false,
@@ -80,8 +91,15 @@ impl Emitter<'_> {
             if function.takes_pointer {
                 types[0] = self.module.pointer(StorageClass::Function, types[0]);
             }
+            types.extend(function.table.map(|table| self.table_type(table)));
             let result = self.type_of(result);
-            for (var, parameter) in self.module.begin(self.functions[index], result, &types).into_iter().enumerate() {
+            let mut parameters = self.module.begin(self.functions[index], result, &types);
+            if let Some(table) = function.table {
+                let (ty, variable) = (self.array_type(table), self.array(table));
+                let copy = self.module.value(Op::CompositeExtract, ty, &[parameters.remove(function.parameters), 0]);
+                self.module.emit(Op::Store, &[variable, copy]);
+            }
+            for (var, parameter) in parameters.into_iter().enumerate() {
                 if var == 0 && function.takes_pointer {
                     self.pointers[0] = Some(parameter);
                 } else {
@@ -119,6 +137,12 @@ impl Emitter<'_> {
                 let value = self.expression(value);
                 self.write(*var, value);
             }
+            Stmt::Round(rounding) => {
+                let (ty, operands) = (self.function.variables[rounding.var].ty, self.expressions(&rounding.operands));
+                let value = self.module.apply(rounding.operation, ty, &operands);
+                self.write(rounding.var, value);
+                self.statement(&rounding.record(ty));
+            }
             Stmt::Load { array, index, targets } => self.load(*array, index, targets),
             Stmt::Store { array, index, values } => {
                 let (pointer, parts) = (self.element(*array, index, None), self.expressions(values));
@@ -136,42 +160,26 @@ impl Emitter<'_> {
                     (self.module.uint(Scope::Workgroup as u32), self.module.uint(semantics.bits()));
                 self.module.emit(Op::ControlBarrier, &[scope, scope, semantics]);
             }
-            Stmt::Call { function, pointer, arguments, result } => self.call(*function, *pointer, arguments, *result),
+            Stmt::Call { function, pointer, arguments, table, result } => {
+                self.call(*function, *pointer, arguments, table, *result)
+            }
             Stmt::If { condition, then, otherwise } => self.selection(condition, then, otherwise),
             Stmt::Switch { selector, cases } => self.switch(selector, cases),
             Stmt::Loop(inner) => self.repetition(inner),
+            Stmt::Demote => self.demote(),
+            Stmt::Kill(op) => self.kill(*op),
             Stmt::Exit(exit) => self.exit(*exit),
             Stmt::ExitIf(exit, condition) => self.exit_if(*exit, condition),
             Stmt::Graph(nodes) => self.graph(nodes),
         }
     }
 
-    fn load(&mut self, array: usize, index: &Expr, targets: &[Var]) {
-        let ty = self.program.arrays[array].ty;
-        let (pointer, element) = (self.element(array, index, None), self.module.vector(ty, targets.len() as u32));
-        let whole = self.module.value(Op::Load, element, &[pointer]);
-        for (component, &var) in (0..).zip(targets) {
-            let is_scalar = targets.len() == 1;
-            let part = if is_scalar { whole } else { self.module.apply(Op::CompositeExtract, ty, &[whole, component]) };
-            self.write(var, part);
+    fn call(&mut self, function: usize, pointer: Option<Var>, arguments: &[Expr], table: &[u64], result: Var) {
+        let mut arguments = self.expressions(arguments);
+        if let Some(array) = self.program.functions[function].table {
+            let (ty, contents) = (self.table_type(array), self.array_constant(array, table));
+            arguments.push(self.module.intern(Op::ConstantComposite, Some(ty), &[contents]));
         }
-    }
-
-    fn atomic(&mut self, op: Op, array: usize, index: &Expr, operands: &[Expr]) -> Id {
-        let declared = &self.program.arrays[array];
-        if declared.ty == Type::Int(64) {
-            self.module.require(Capability::Int64Atomics);
-        }
-        let scope = if declared.storage == Storage::Shared { Scope::Workgroup } else { Scope::Device };
-        let relaxed = self.module.uint(0);
-        let mut words = vec![self.element(array, index, None), self.module.uint(scope as u32), relaxed];
-        words.extend((op == Op::AtomicCompareExchange).then_some(relaxed));
-        words.extend(self.expressions(operands));
-        self.module.apply(op, declared.ty, &words)
-    }
-
-    fn call(&mut self, function: usize, pointer: Option<Var>, arguments: &[Expr], result: Var) {
-        let arguments = self.expressions(arguments);
         let copied = pointer.filter(|&var| !self.in_memory(var));
         let address = pointer.map(|var| self.address(var));
         if let (Some(var), Some(address)) = (copied, address) {
@@ -227,66 +235,5 @@ impl Emitter<'_> {
     fn vector(&mut self, ty: Type, parts: &[Id]) -> Id {
         let vector = self.module.vector(ty, parts.len() as u32);
         if let [only] = parts { *only } else { self.module.value(Op::CompositeConstruct, vector, parts) }
-    }
-
-    /// A pointer to an array's element, or to one component of it.
-    fn element(&mut self, array: usize, index: &Expr, component: Option<u32>) -> Id {
-        let declared = &self.program.arrays[array];
-        let mut operands = vec![self.array(array)];
-        if let Storage::Buffer(_) = declared.storage {
-            operands.push(self.module.uint(0));
-        }
-        operands.push(self.expression(index));
-        operands.extend(component.map(|component| self.module.uint(component)));
-        let pointee = self.module.vector(declared.ty, if component.is_some() { 1 } else { declared.components });
-        let pointer = self.module.pointer(self.class(declared.storage), pointee);
-        self.module.value(Op::AccessChain, pointer, &operands)
-    }
-
-    fn class(&self, storage: Storage) -> StorageClass {
-        match storage {
-            Storage::Buffer(binding) => match self.program.buffers[binding].kind {
-                BufferKind::PushConstants => StorageClass::PushConstant,
-                BufferKind::Uniform => StorageClass::Uniform,
-                _ => StorageClass::StorageBuffer,
-            },
-            Storage::Shared => StorageClass::Workgroup,
-            Storage::Private => StorageClass::Private,
-            Storage::Local(_) => StorageClass::Function,
-        }
-    }
-
-    fn array(&mut self, index: usize) -> Id {
-        if let Some(variable) = self.arrays[index] {
-            return variable;
-        }
-        let array = &self.program.arrays[index];
-        let class = self.class(array.storage);
-        let module = &mut self.module;
-        let variable = if let Storage::Buffer(binding) = array.storage {
-            let variable = module.block(class, array.ty, array.components, array.length);
-            let has_views = self.program.arrays.iter().filter(|other| other.storage == array.storage).count() > 1;
-            match self.program.buffers[binding].kind {
-                BufferKind::ReadOnly => module.decorate(variable, Decoration::NonWritable, &[]),
-                BufferKind::Coherent => module.decorate(variable, Decoration::Coherent, &[]),
-                BufferKind::Writable if has_views => module.decorate(variable, Decoration::Aliased, &[]),
-                _ => {}
-            }
-            if class != StorageClass::PushConstant {
-                module.bind(variable, binding as u32);
-            }
-            variable
-        } else {
-            let element = module.vector(array.ty, array.components);
-            let ty = module.array(element, array.length);
-            let mut parts: Vec<Id> = array.initial.iter().map(|&bits| module.constant(array.ty, bits)).collect();
-            if array.components > 1 {
-                let vectors = parts.chunks(array.components as usize);
-                parts = vectors.map(|vector| module.intern(Op::ConstantComposite, Some(element), vector)).collect();
-            }
-            let initial = (!parts.is_empty()).then(|| module.intern(Op::ConstantComposite, Some(ty), &parts));
-            module.variable(class, ty, initial)
-        };
-        *self.arrays[index].insert(variable)
     }
 }

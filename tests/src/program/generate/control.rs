@@ -19,7 +19,10 @@ impl Generator {
             11 if !scope.exits.is_empty() => self.conditional_exit(scope, out),
             12..16 if in_construct => self.conditional_exit(scope, out),
             19 => self.guarded_load(scope, out),
+            20 | 21 if self.features.descriptor_array => self.guarded_load(scope, out),
             16..19 if self.features.barriers && scope.whole_group => self.exchange(scope, out),
+            16..19 | 22 if self.features.derivatives && scope.whole_group => self.derivative(scope, out),
+            17 | 23 => return self.discard(scope, out),
             _ => return false,
         }
         true
@@ -49,7 +52,7 @@ impl Generator {
     }
 
     fn leave(&mut self, exit: Exit, scope: &Scope, out: &mut Vec<Stmt>) {
-        if exit == Exit::Return && self.results.is_some() {
+        if exit == Exit::Return && self.is_in_main {
             let some: Vec<Var> = (0..3).map(|_| self.pick(&scope.readable)).collect();
             self.store_results(&some, out);
         }

@@ -46,7 +46,7 @@ impl Generator {
         Expr::leaf(ty, if specialized { Kind::Specialized(bits) } else { Kind::Constant(bits) })
     }
 
-    fn constant(&mut self, ty: Type) -> Expr {
+    pub(super) fn constant(&mut self, ty: Type) -> Expr {
         let bits = self.constant_bits(ty);
         self.literal(ty, bits)
     }
@@ -57,6 +57,9 @@ impl Generator {
     }
 
     fn builtin(&mut self, scope: &Scope, uniform: bool) -> Expr {
+        if self.program.pixels.is_some() {
+            return self.pixel_input(uniform);
+        }
         let axis = Some(self.pick(&[0, 0, 0, 1, 2]));
         let (builtin, axis) = match self.rng.u32(..if uniform { 4 } else { 16 }) {
             0 if self.features.subgroups => (self.pick(&[BuiltIn::SubgroupSize, BuiltIn::NumSubgroups]), None),
@@ -80,10 +83,11 @@ impl Generator {
             0..6 => self.variable(ty, scope, uniform),
             6 => Some(self.constant(ty)),
             7 => self.load(ty, scope, uniform, 1),
+            8 if ty == Type::U32 && self.features.odd_layouts && self.percent(30) => self.length(scope),
             _ => None,
         };
         found.unwrap_or_else(|| {
-            let word = if self.percent(if uniform { 80 } else { 30 }) {
+            let word = if self.percent(if uniform && self.program.pixels.is_none() { 80 } else { 30 }) {
                 self.push_constant()
             } else {
                 self.builtin(scope, uniform)
@@ -98,6 +102,9 @@ impl Generator {
         }
         if let Some(value) = self.any_typed(ty, scope, uniform, depth) {
             return value;
+        }
+        if self.features.bit_casts && self.percent(30) {
+            return self.cast_integer(ty, scope, uniform, depth - 1);
         }
         let operand = |this: &mut Self| this.integer(ty, scope, uniform, depth - 1);
         let other = |this: &mut Self| if this.percent(35) { this.constant(ty) } else { operand(this) };
@@ -273,6 +280,9 @@ impl Generator {
             }
             (3, Type::Bool) => self.constant(Type::Bool),
             // No loop changes these, which makes them candidates for unswitching.
+            (4..7, _) if uniform && self.program.pixels.is_some() && self.rng.bool() => {
+                self.pixel_input(true).with_constant(Op::BitwiseAnd, 2).compare(Op::IEqual, Expr::uint(0))
+            }
             (4..7, _) if uniform => self.push_constant().compare(Op::SLessThan, Expr::uint(0)),
             (4 | 5, _) => {
                 let (op, lane) = (self.pick(&INTEGER_COMPARISONS), self.rng.u32(..=self.program.lanes()));

@@ -1,177 +1,33 @@
-//! Random resources, and accesses to them that cannot race.
+//! Random accesses to memory, none of which can race.
 
+use super::resources::{Access, COMMUTATIVE_ATOMICS, INPUT, PUSH_CONSTANTS, RESULT_COLUMNS, View};
 use super::{Generator, Scope};
-use crate::program::{Array, Buffer, BufferKind, Expr, Kind, Stmt, Storage, Var};
+use crate::program::{Array, BufferKind, Expr, Kind, Pixels, Stmt, Storage, Var};
 use crate::scalar::Type;
 use spirv::{BuiltIn, GlslStd450Op, Op};
 
-const RESULT_COLUMNS: u32 = 4;
-
-const COMMUTATIVE_ATOMICS: [Op; 9] = [
-    Op::AtomicIAdd,
-    Op::AtomicISub,
-    Op::AtomicAnd,
-    Op::AtomicOr,
-    Op::AtomicXor,
-    Op::AtomicUMin,
-    Op::AtomicUMax,
-    Op::AtomicSMin,
-    Op::AtomicSMax,
-];
-
-/// An array, and the part of it that an invocation may use.
-#[derive(Clone, Copy)]
-pub struct View {
-    array: usize,
-    access: Access,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Access {
-    /// Anyone reads anything.
-    Table,
-    /// As a table, with a part for each workgroup.
-    GroupTable,
-    /// Each invocation has a copy.
-    Private,
-    /// Each invocation owns this many consecutive elements.
-    Rows(u32),
-    /// Each invocation owns this many elements, and neighbours own neighbouring ones.
-    Columns(u32),
-    /// Anyone applies this one atomic operation to anything.
-    Counters(Op),
-}
-
-impl View {
-    fn is_shared_input(self) -> bool {
-        matches!(self.access, Access::Table | Access::GroupTable)
-    }
-
-    fn is_owned(self) -> bool {
-        matches!(self.access, Access::Private | Access::Rows(_) | Access::Columns(_))
-    }
-}
-
 impl Generator {
-    fn invocations(&self) -> u32 {
-        self.program.lanes() * self.program.groups
-    }
-
-    fn buffer(&mut self, kind: BufferKind, size: u32) -> Storage {
-        let mut bytes = vec![0; size.next_multiple_of(4) as usize];
-        self.rng.fill(&mut bytes);
-        self.program.buffers.push(Buffer { kind, bytes });
-        Storage::Buffer(self.program.buffers.len() - 1)
-    }
-
-    fn array(&mut self, storage: Storage, (ty, components): (Type, u32), length: u32) -> usize {
-        self.program.arrays.push(Array { storage, ty, components, length, initial: Vec::new() });
-        self.program.arrays.len() - 1
-    }
-
-    /// An array with a buffer of its own.
-    fn buffer_array(&mut self, kind: BufferKind, element: (Type, u32), length: u32) -> usize {
-        let storage = self.buffer(kind, length * element.0.bytes() * element.1.next_power_of_two());
-        self.array(storage, element, length)
-    }
-
-    /// Buffers hold only integers, since the sign of a float's zero is not fixed.
-    fn element(&mut self, in_buffer: bool) -> (Type, u32) {
-        if let Some(ty) = self.features.vectors.filter(|_| !in_buffer && self.percent(50)) {
-            return (ty, self.pick(&[2, 4]));
-        }
-        let ty = Some(self.any_type()).filter(|ty| matches!(ty, Type::Int(_)) || !in_buffer);
-        (ty.unwrap_or(Type::U32), self.pick(&[1, 1, 1, 2, 3, 4]))
-    }
-
-    /// What every function may use. The push constants are array 0, and the input's words array 1.
-    pub(super) fn resources(&mut self) -> Vec<View> {
-        const INPUT_BYTES: u32 = 512;
-        const ROW_BYTES: u32 = 32;
-        let word = (Type::U32, 1);
-        let mut tables = vec![self.buffer_array(BufferKind::PushConstants, word, 16)];
-        let input = self.buffer(BufferKind::ReadOnly, INPUT_BYTES);
-        tables.push(self.array(input, word, INPUT_BYTES / 4));
-        if self.percent(30) {
-            tables.push(self.buffer_array(BufferKind::Uniform, (Type::U32, 4), 8));
-        }
-        let mut views = Vec::new();
-        let rows = self.buffer(BufferKind::Writable, ROW_BYTES * self.invocations());
-        for _ in 0..self.rng.u32(1..=2) {
-            let element = self.element(true);
-            let stride = element.0.bytes() * element.1.next_power_of_two();
-            tables.push(self.array(input, element, INPUT_BYTES / stride));
-            let array = self.array(rows, element, ROW_BYTES / stride * self.invocations());
-            views.push(View { array, access: Access::Rows(ROW_BYTES / stride) });
-        }
-        let element = self.element(true);
-        let array = self.buffer_array(BufferKind::Writable, element, 2 * self.invocations());
-        views.push(View { array, access: Access::Columns(2) });
-        if self.features.atomics {
-            let (ty, op) = (self.atomic_type(), self.pick(&COMMUTATIVE_ATOMICS));
-            views.push(View {
-                array: self.buffer_array(BufferKind::Writable, (ty, 1), 8),
-                access: Access::Counters(op),
-            });
-        }
-        if self.features.arrays {
-            let access = self.pick(&[Access::Table, Access::Private]);
-            views.push(View { array: self.private_array(Storage::Private, true), access });
-        }
-        views.extend(tables.into_iter().map(|array| View { array, access: Access::Table }));
-        views
-    }
-
-    fn atomic_type(&mut self) -> Type {
-        if self.features.types.contains(&Type::Int(64)) && self.rng.bool() { Type::Int(64) } else { Type::U32 }
-    }
-
-    /// A private array of whole vectors, all set.
-    pub(super) fn vector_array(&mut self, ty: Type, components: u32) -> usize {
-        let array = self.array(Storage::Private, (ty, components), 8);
-        self.program.arrays[array].initial = (0..8 * components).map(|_| self.constant_bits(ty)).collect();
-        array
-    }
-
-    fn private_array(&mut self, storage: Storage, initialized: bool) -> usize {
-        let ((ty, components), length) = (self.element(false), self.pick(&[2, 3, 4, 4, 8, 20]));
-        let components = if length > 4 { 1 } else { components };
-        let array = self.array(storage, (ty, components), length);
-        if initialized {
-            self.program.arrays[array].initial = (0..length * components).map(|_| self.constant_bits(ty)).collect();
-        }
-        array
-    }
-
-    pub(super) fn local_array(&mut self, scope: &mut Scope, out: &mut Vec<Stmt>) {
-        if !self.features.arrays {
-            return;
-        }
-        let initialized = self.percent(30);
-        let array = self.private_array(Storage::Local(self.program.functions.len()), initialized);
-        if !initialized {
-            for index in 0..self.program.arrays[array].length {
-                out.push(self.store(array, Expr::uint(index), scope, 0));
-            }
-        }
-        // Listed thrice, to be picked as often as the buffers are.
-        scope.views.extend([View { array, access: Access::Private }; 3]);
-    }
-
-    pub(super) fn result_array(&mut self) -> usize {
-        self.buffer_array(BufferKind::Writable, (Type::U32, 1), RESULT_COLUMNS * self.invocations())
-    }
-
     pub(super) fn store_results(&mut self, variables: &[Var], out: &mut Vec<Stmt>) {
-        let array = self.results.expect("in the entry point");
-        for (column, part) in (0..).zip(variables.chunks(variables.len().div_ceil(RESULT_COLUMNS as usize))) {
-            let sum = part.iter().fold(Expr::uint(1), |sum, &var| self.hash(sum, var));
+        let parts = variables.chunks(variables.len().div_ceil(RESULT_COLUMNS as usize));
+        let hash = |part: &[Var]| part.iter().fold(Expr::uint(1), |sum, &var| sum.mixed_with(self.read(var)));
+        let sums: Vec<Expr> = parts.map(hash).collect();
+        if let Some(Pixels { outputs: array, .. }) = self.program.pixels {
+            let old = |component: u32| Expr {
+                ty: Type::U32,
+                kind: Kind::Load { array, component },
+                operands: vec![Expr::uint(0)],
+            };
+            let values = (0..4).zip(sums.iter().cycle()).map(|(component, sum)| old(component).mixed_with(sum.clone()));
+            out.push(Stmt::Store { array, index: Expr::uint(0), values: values.collect() });
+        }
+        let Some(array) = self.results else { return };
+        for (column, sum) in (0..).zip(sums) {
             let index = self.global_index().with(Op::IAdd, Expr::uint(column * self.invocations()));
             out.push(Stmt::Store { array, index, values: vec![sum] });
         }
     }
 
-    fn local_index() -> Expr {
+    pub(super) fn local_index() -> Expr {
         Expr::leaf(Type::U32, Kind::Builtin(BuiltIn::LocalInvocationIndex, None))
     }
 
@@ -182,6 +38,7 @@ impl Generator {
 
     pub(super) fn global_index(&self) -> Expr {
         match self.program.workgroup_size {
+            _ if self.program.pixels.is_some() => Self::local_index(),
             [_, 1, 1] => Expr::leaf(Type::U32, Kind::Builtin(BuiltIn::GlobalInvocationId, Some(0))),
             _ => self.group_start().with(Op::IAdd, Self::local_index()),
         }
@@ -209,7 +66,7 @@ impl Generator {
             _ => length,
         };
         let run = run.min(reach);
-        let is_input = view.access == Access::Table && storage == self.program.arrays[1].storage;
+        let is_input = view.access == Access::Table && storage == self.program.arrays[INPUT].storage;
         let first = if is_input && self.program.robust && self.percent(40) {
             self.below(reach + 4, scope, uniform, depth.max(1)).with(Op::ISub, Expr::uint(3))
         } else if view.access == Access::Table && !uniform && lanes + run <= reach && self.percent(40) {
@@ -243,8 +100,14 @@ impl Generator {
     }
 
     pub(super) fn push_constant(&mut self) -> Expr {
-        let index = Expr::uint(self.rng.u32(..16));
-        Expr { ty: Type::U32, kind: Kind::Load { array: 0, component: 0 }, operands: vec![index] }
+        Expr::load(PUSH_CONSTANTS, Type::U32, Expr::uint(self.rng.u32(..16)))
+    }
+
+    pub(super) fn length(&mut self, scope: &Scope) -> Option<Expr> {
+        let kinds: Vec<BufferKind> = self.program.buffers.iter().map(|buffer| buffer.kind).collect();
+        let is_unsized = |binding: usize| !matches!(kinds[binding], BufferKind::PushConstants | BufferKind::Uniform);
+        let view = self.view(scope, |_, array| array.storage.buffer().is_some_and(is_unsized))?;
+        Some(Expr::leaf(Type::U32, Kind::Length(view.array)))
     }
 
     pub(super) fn load(&mut self, ty: Type, scope: &Scope, uniform: bool, depth: u32) -> Option<Expr> {
@@ -255,9 +118,13 @@ impl Generator {
         Some(Expr { ty, kind: Kind::Load { array: view.array, component }, operands })
     }
 
-    /// Whole elements, often adjacent ones, sometimes with a store between them.
     pub(super) fn loads(&mut self, scope: &mut Scope, out: &mut Vec<Stmt>) {
         let view = self.view(scope, |view, _| view.is_shared_input() || view.is_owned()).expect("there is an input");
+        self.loads_from(view, scope, out);
+    }
+
+    /// Whole elements, often adjacent ones, sometimes with a store between them.
+    pub(super) fn loads_from(&mut self, view: View, scope: &mut Scope, out: &mut Vec<Stmt>) {
         let Array { ty, components, .. } = self.program.arrays[view.array];
         let run = self.rng.u32(1..=4).div_ceil(components);
         // A store in between could change what the index reads, but never take it out of bounds.
@@ -273,24 +140,7 @@ impl Generator {
         loaded.into_iter().for_each(|var| self.keep(var, scope, out));
     }
 
-    /// A load that faults if it runs ahead of its bounds check, or for no lane.
-    pub(super) fn guarded_load(&mut self, scope: &Scope, out: &mut Vec<Stmt>) {
-        let only_uniform = self.features.uniform_conditions == 100;
-        let (length, uniform) = (self.program.arrays[1].length, self.percent(70) || only_uniform);
-        let index =
-            self.value(Type::U32, scope, uniform, 0).with_constant(Op::ShiftRightLogical, self.pick(&[4, 4, 24]));
-        let tested = if self.rng.bool() && !only_uniform {
-            index.clone().with(Op::IAdd, Self::local_index())
-        } else {
-            index.clone()
-        };
-        let load = Expr { ty: Type::U32, kind: Kind::Load { array: 1, component: 0 }, operands: vec![index] };
-        let sum = self.variable_of(Type::U32, &scope.writable).expect("every function has one");
-        let add = Stmt::Assign(sum, self.read(sum).with(Op::IAdd, load));
-        out.push(Stmt::when(tested.compare(Op::ULessThan, Expr::uint(length)), vec![add]));
-    }
-
-    fn store(&mut self, array: usize, index: Expr, scope: &Scope, depth: u32) -> Stmt {
+    pub(super) fn store(&mut self, array: usize, index: Expr, scope: &Scope, depth: u32) -> Stmt {
         let Array { ty, components, .. } = self.program.arrays[array];
         let uniform = self.percent(20);
         Stmt::Store {
@@ -326,7 +176,7 @@ impl Generator {
             _ => self.pick(&COMMUTATIVE_ATOMICS),
         };
         if op == Op::AtomicCompareExchange {
-            let current = Expr { ty, kind: Kind::Load { array, component: 0 }, operands: vec![index.clone()] };
+            let current = Expr::load(array, ty, index.clone());
             operands.push(current.with(Op::IAdd, self.value(ty, scope, false, 0).with_constant(Op::BitwiseAnd, 1)));
         }
         let result = self.declare(ty);

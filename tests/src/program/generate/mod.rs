@@ -1,14 +1,22 @@
 //! Makes a program from a seed: one that ends, has no race, and leaves nothing to the implementation.
 
+mod calls;
+mod casts;
 mod control;
 mod expression;
+mod fragment;
+mod guards;
 mod memory;
+mod resources;
+mod rounding;
 mod vector;
 
 use super::{Exit, Expr, Function, Kind, Program, Stmt, Var, Variable};
 use crate::scalar::Type;
+use calls::Callee;
 use fastrand::Rng;
-use memory::View;
+use fragment::Kills;
+use resources::View;
 use spirv::Op;
 
 /// Each program uses a random subset, which reaches further than using a little of everything.
@@ -21,6 +29,17 @@ struct Features {
     graphs: bool,
     switches: bool,
     specialization: bool,
+    /// Floats that are no integers, and operations that round.
+    rounding: bool,
+    bit_casts: bool,
+    /// Buffers with any offset, stride and size that the scalar layout allows.
+    odd_layouts: bool,
+    descriptor_array: bool,
+    /// Without them a fragment shader has only its outputs, and needs no exact mask.
+    stores: bool,
+    derivatives: bool,
+    demotes: bool,
+    kills: bool,
     /// The type of which to work on whole vectors.
     vectors: Option<Type>,
     /// How often a condition is the same for the whole workgroup, in percent.
@@ -44,6 +63,8 @@ struct Scope {
     vectors: Vec<Vec<Var>>,
     /// An array of such vectors.
     vector_array: usize,
+    /// Rounded products, which no other expression may read.
+    products: Vec<Var>,
     views: Vec<View>,
     /// The exits in reach, and whether only some lanes may take each.
     exits: Vec<(Exit, bool)>,
@@ -51,6 +72,7 @@ struct Scope {
     whole_group: bool,
     /// Declared merges fix which lanes get here together, so there may be subgroup operations.
     convergent: bool,
+    kills: Kills,
     depth: u32,
     /// The most times that one call runs this code.
     trips: u32,
@@ -62,6 +84,9 @@ impl Scope {
         if divergent {
             inner.whole_group = false;
             inner.uniform_writable.clear();
+            if inner.kills == Kills::WholeQuads {
+                inner.kills = Kills::Nobody;
+            }
             inner.exits.retain(|exit| exit.1);
         }
         inner
@@ -73,13 +98,6 @@ impl Scope {
     }
 }
 
-/// What a caller has to know of a function.
-struct Callee {
-    whole_group: bool,
-    convergent: bool,
-    cost: u32,
-}
-
 struct Generator {
     rng: Rng,
     features: Features,
@@ -87,8 +105,11 @@ struct Generator {
     program: Program,
     callees: Vec<Callee>,
     function: Function,
-    /// The array that the entry point's variables end up in.
+    is_in_main: bool,
+    /// The buffer that the entry point's variables end up in.
     results: Option<usize>,
+    /// The array that records rounded results.
+    roundings: Option<usize>,
     /// Statements still to make in this function.
     budget: u32,
     /// An estimate of the statements that one call of this function runs.
@@ -126,6 +147,7 @@ impl Program {
         let Features { subgroups, barriers, atomics, arrays, graphs, uniform_conditions, .. } = &mut generator.features;
         [*subgroups, *barriers, *atomics, *arrays, *graphs] = [false; 5];
         *uniform_conditions = 100;
+        (generator.features.descriptor_array, generator.features.bit_casts) = (false, false);
         generator.run()
     }
 }
@@ -148,6 +170,14 @@ impl Generator {
             graphs: rng.u32(..6) == 0,
             switches: rng.bool(),
             specialization: rng.u32(..4) == 0,
+            rounding: rng.u32(..4) == 0,
+            bit_casts: rng.u32(..4) == 0,
+            odd_layouts: rng.u32(..3) == 0,
+            descriptor_array: rng.u32(..5) == 0,
+            stores: true,
+            derivatives: false,
+            demotes: false,
+            kills: false,
             uniform_conditions: [10, 40, 40, 70, 100][rng.usize(..5)],
             in_memory: [0, 0, 50, 100][rng.usize(..4)],
             types,
@@ -155,14 +185,29 @@ impl Generator {
         let program = Program {
             workgroup_size: WORKGROUP_SIZES[rng.usize(..WORKGROUP_SIZES.len())],
             groups: 1 + u32::from(rng.u32(..4) == 0),
+            pixels: None,
             robust: rng.u32(..4) == 0,
             redundant_phis: rng.u32(..8) == 0,
+            strides_everywhere: rng.u32(..3) == 0,
             buffers: Vec::new(),
+            described: Vec::new(),
             arrays: Vec::new(),
             functions: Vec::new(),
         };
         let (callees, function) = (Vec::new(), Function::default());
-        Self { rng, features, wave_size, program, callees, function, results: None, budget: 0, cost: 0 }
+        Self {
+            rng,
+            features,
+            wave_size,
+            program,
+            callees,
+            function,
+            is_in_main: false,
+            results: None,
+            roundings: None,
+            budget: 0,
+            cost: 0,
+        }
     }
 
     fn run(mut self) -> Program {
@@ -173,6 +218,10 @@ impl Generator {
         }
         self.main(views);
         self.program
+    }
+
+    fn needs_whole_groups(&self) -> bool {
+        self.features.barriers || self.features.derivatives
     }
 
     fn percent(&mut self, chance: u32) -> bool {
@@ -227,43 +276,20 @@ impl Generator {
             views,
             whole_group,
             convergent,
+            kills: self.kills(whole_group),
             exits: vec![(Exit::Return, !whole_group)],
             trips: 1,
             ..Scope::default()
         }
     }
 
-    fn callee(&mut self, views: &[View], unstructured: bool) {
-        let whole_group = !unstructured && self.features.barriers && self.percent(30);
-        let convergent = whole_group || (!unstructured && self.percent(60));
-        let mut scope = self.start_function(views.to_vec(), whole_group, convergent);
-        self.function.takes_pointer = self.percent(40);
-        self.function.parameters = self.rng.usize(1..=3);
-        for index in 0..self.function.parameters {
-            let ty = if index == 0 { Type::U32 } else { self.any_type() };
-            let parameter = self.declare(ty);
-            scope.add(parameter, false);
-            scope.writable.push(parameter);
-        }
-        let mut body = Vec::new();
-        self.locals(&mut scope, 2, 30, &mut body);
-        self.function.result = Some(self.pick(&scope.writable));
-        self.budget = self.rng.u32(3..12);
-        if unstructured {
-            self.graph(&scope, &mut body);
-        } else {
-            self.local_array(&mut scope, &mut body);
-            self.fill(&mut scope, u32::MAX, &mut body);
-        }
-        self.callees.push(Callee { whole_group, convergent, cost: self.cost });
-        self.finish_function(body);
-    }
-
     fn main(&mut self, views: Vec<View>) {
-        self.results = Some(self.result_array());
-        let whole_group = self.features.barriers || self.percent(50);
+        self.results = self.features.stores.then(|| self.result_array());
+        self.is_in_main = true;
+        let whole_group = self.needs_whole_groups() || (self.program.pixels.is_none() && self.percent(50));
         let mut scope = self.start_function(views, whole_group, true);
         let mut body = Vec::new();
+        self.start_outputs(&mut body);
         let first = self.declare(Type::U32);
         body.push(Stmt::Assign(first, self.global_index()));
         scope.add(first, false);
@@ -282,6 +308,7 @@ impl Generator {
             self.call(self.callees.len() - 1, &mut scope, &mut body);
         }
         self.fill(&mut scope, u32::MAX, &mut body);
+        self.after_derivatives(&mut scope, &mut body);
         self.store_results(&scope.readable, &mut body);
         self.finish_function(body);
     }
@@ -313,6 +340,8 @@ impl Generator {
 
     fn straight_line(&mut self, scope: &mut Scope, out: &mut Vec<Stmt>) {
         match self.rng.u32(..12) {
+            0 | 2 | 4 | 6 | 9 if self.features.rounding && self.percent(70) => self.rounded_work(scope, out),
+            1 | 6 | 10 if self.features.bit_casts && self.percent(70) => self.typeless_work(scope, out),
             3 | 5 | 7 | 9..11 if !scope.vectors.is_empty() => self.vector_work(scope, out),
             0 => self.locals(scope, 1, 40, out),
             1 | 2 => self.loads(scope, out),
@@ -340,45 +369,15 @@ impl Generator {
         Stmt::Assign(var, value)
     }
 
-    fn call(&mut self, function: usize, scope: &mut Scope, out: &mut Vec<Stmt>) {
-        const MAX_COST: u32 = 1000;
-        let Callee { whole_group, convergent, cost } = self.callees[function];
-        let allowed = (scope.whole_group || !whole_group) && (scope.convergent || !convergent);
-        if !allowed || self.cost + cost * scope.trips > MAX_COST {
-            return out.push(self.assignment(scope));
-        }
-        self.cost += cost * scope.trips;
-        let callee = &self.program.functions[function];
-        let (takes_pointer, returns) = (callee.takes_pointer, callee.variables[callee.result.expect("not main")].ty);
-        let by_value = &callee.variables[usize::from(takes_pointer)..callee.parameters];
-        let types: Vec<Type> = by_value.iter().map(|parameter| parameter.ty).collect();
-        let uniform = self.percent(30);
-        let arguments = types.into_iter().map(|ty| self.stored_value(ty, scope, uniform, 1)).collect();
-        let pointer = self.variable_of(Type::U32, &scope.writable).filter(|_| takes_pointer);
-        let result = self.declare(returns);
-        out.push(Stmt::Call { function, pointer, arguments, result });
-        self.keep(result, scope, out);
-    }
-
     /// Lets later code read a new variable, and makes sure that its value can reach the results.
     fn keep(&mut self, var: Var, scope: &mut Scope, out: &mut Vec<Stmt>) {
         scope.add(var, false);
-        let sum = self.variable_of(Type::U32, &scope.writable).expect("every function has one");
-        out.push(Stmt::Assign(sum, self.hash(self.read(sum), var)));
+        out.push(self.observe(self.read(var), scope));
     }
 
-    fn hash(&self, sum: Expr, var: Var) -> Expr {
-        let value = self.read(var);
-        let narrow = |value: Expr| Expr::apply(Op::UConvert, Type::U32, [value]);
-        let word = match value.ty {
-            Type::U32 => value,
-            Type::Bool => value.select(Expr::uint(5), Expr::uint(2)),
-            Type::Float(_) => Expr::apply(Op::ConvertFToS, Type::U32, [value]),
-            Type::Int(64) => {
-                narrow(value.clone()).with(Op::ISub, narrow(value.with_constant(Op::ShiftRightLogical, 32)))
-            }
-            Type::Int(_) => narrow(value),
-        };
-        sum.with_constant(Op::IMul, 31).with(Op::IAdd, word)
+    /// Mixes a value into a variable that can reach the results.
+    fn observe(&mut self, value: Expr, scope: &Scope) -> Stmt {
+        let sum = self.variable_of(Type::U32, &scope.writable).expect("every function has one");
+        Stmt::Assign(sum, self.read(sum).mixed_with(value))
     }
 }

@@ -1,47 +1,11 @@
 //! The reference's expressions.
 
 use super::memory::Use;
+use super::operation::{evaluate, evaluate_rounded};
 use super::{Interpreter, Lanes, Mask, Result, Undefined, filter, lanes};
-use crate::program::{Expr, Kind};
-use crate::scalar::{Operation, Type, compare_floats, evaluate_integer};
+use crate::program::{Expr, Kind, Rounding};
+use crate::scalar::{Operation, Type};
 use spirv::{BuiltIn, GlslStd450Op as Glsl, GroupOperation, Op};
-
-/// Floats hold only small integers, so that no rounding, fusing or reordering can change a result.
-/// The sign of zero may change; nothing in a program can see it.
-fn exact(ty: Type, value: f64) -> Option<u64> {
-    let limit = if ty.bits() == 16 { 2048.0 } else { 1048576.0 };
-    (value.fract() == 0.0 && value.abs() <= limit).then(|| ty.encode_float(value))
-}
-
-fn evaluate(operation: Operation, from: Type, to: Type, operands: [u64; 4]) -> Option<u64> {
-    let Type::Float(_) = from else {
-        return match operation {
-            Operation::Core(Op::ConvertUToF) => exact(to, operands[0] as f64),
-            Operation::Core(Op::ConvertSToF) => exact(to, from.signed(operands[0]) as f64),
-            _ => evaluate_integer(operation, from, operands).map(|value| value & to.mask()),
-        };
-    };
-    let [a, b, c, _] = operands.map(|bits| from.decode_float(bits));
-    let value = match operation {
-        Operation::Core(Op::FAdd) => a + b,
-        Operation::Core(Op::FSub) => a - b,
-        Operation::Core(Op::FMul) => a * b,
-        Operation::Core(Op::FNegate) => -a,
-        Operation::Core(Op::FConvert) | Operation::Glsl(Glsl::Floor | Glsl::Ceil | Glsl::Trunc | Glsl::RoundEven) => a,
-        Operation::Core(Op::ConvertFToS) => {
-            let bits = a as i64 as u64 & to.mask();
-            return (to.signed(bits) as f64 == a).then_some(bits);
-        }
-        Operation::Core(op) => return compare_floats(op, a, b).map(u64::from),
-        Operation::Glsl(Glsl::FAbs) => a.abs(),
-        Operation::Glsl(Glsl::FMin) => a.min(b),
-        Operation::Glsl(Glsl::FMax) => a.max(b),
-        Operation::Glsl(Glsl::FClamp) => (b <= c).then(|| a.clamp(b, c))?,
-        Operation::Glsl(Glsl::Fma) => a * b + c,
-        Operation::Glsl(op) => panic!("programs do not use {op:?}"),
-    };
-    exact(to, value)
-}
 
 /// What a reduction applies, and its identity. Floats get no exclusive scan, so theirs is unused.
 fn reduction(op: Op, ty: Type) -> (Operation, u64) {
@@ -67,7 +31,26 @@ fn cluster(mask: Mask, lane: usize, size: usize) -> Mask {
     mask & ((1 << size) - 1) << (lane / size * size)
 }
 
+fn of_lane(operands: &[Lanes], lane: usize) -> [u64; 4] {
+    std::array::from_fn(|index| operands.get(index).map_or(0, |operand| operand[lane]))
+}
+
+/// Whether this casts a zero that arithmetic made, whose sign is open, to these bits.
+fn shows_sign_of_zero(expr: &Expr, bits: u64) -> bool {
+    let Expr { ty, kind, .. } = expr.operands[0];
+    let is_arithmetic = matches!(kind, Kind::Apply(made) if made != Op::Bitcast.into() && made != Op::Select.into());
+    expr.kind == Kind::Apply(Op::Bitcast.into())
+        && matches!(ty, Type::Float(_))
+        && is_arithmetic
+        && bits & ty.mask() >> 1 == 0
+}
+
 impl Interpreter<'_> {
+    pub(super) fn round(&mut self, rounding: &Rounding, ty: Type, mask: Mask) -> Result<Lanes> {
+        let (from, operands) = (rounding.operands[0].ty, self.evaluate_all(&rounding.operands, mask)?);
+        self.each(mask, |lane| evaluate_rounded(rounding.operation, from, ty, of_lane(&operands, lane)))
+    }
+
     pub(super) fn evaluate_all(&mut self, list: &[Expr], mask: Mask) -> Result<Vec<Lanes>> {
         list.iter().map(|expr| self.evaluate(expr, mask)).collect()
     }
@@ -85,9 +68,30 @@ impl Interpreter<'_> {
                 self.each(mask, |lane| Some(self.builtin(builtin, component.unwrap_or(0) as usize, lane as u32).into()))
             }
             Kind::Apply(operation) => self.each(mask, |lane| {
-                let values = std::array::from_fn(|index| operands.get(index).map_or(0, |operand| operand[lane]));
-                evaluate(operation, expr.operands[0].ty, expr.ty, values)
+                let value = evaluate(operation, expr.operands[0].ty, expr.ty, of_lane(&operands, lane))?;
+                (!shows_sign_of_zero(expr, value)).then_some(value)
             }),
+            Kind::LoadDescribed => {
+                let mut values = vec![0; self.width];
+                for lane in lanes(mask) {
+                    let array = self.program.described.get(operands[0][lane] as usize);
+                    let array = *array.ok_or(Undefined("a descriptor's index is out of bounds"))?;
+                    values[lane] = self.memory.load_lane(array, operands[1][lane], 0, Use::Read, lane)?;
+                }
+                Ok(values)
+            }
+            Kind::Length(array) => Ok(vec![self.program.arrays[array].length.into(); self.width]),
+            Kind::Join => self.each(mask, |lane| {
+                Some(operands.iter().rev().fold(0, |whole, part| whole << expr.operands[0].ty.bits() | part[lane]))
+            }),
+            Kind::Part(index) => {
+                self.each(mask, |lane| Some(operands[0][lane] >> (index * expr.ty.bits()) & expr.ty.mask()))
+            }
+            Kind::Input(varying) => {
+                self.each(mask, |lane| Some(self.program.pixels.as_ref()?.input(varying, lane as u32).into()))
+            }
+            Kind::IsHelper => self.each(mask, |lane| Some((self.memory.helpers >> lane & 1) as u64)),
+            Kind::AcrossQuad(op) => self.across_quad(op, &operands, mask),
             Kind::Pick => self.each(mask, |lane| Some(operands.get(1 + operands[0][lane] as usize)?[lane])),
             Kind::Vote(op) => self.each(mask, |lane| {
                 let first = wave(lane).trailing_zeros() as usize;
@@ -130,7 +134,7 @@ impl Interpreter<'_> {
         }
     }
 
-    fn each(&self, mask: Mask, value: impl Fn(usize) -> Option<u64>) -> Result<Lanes> {
+    pub(super) fn each(&self, mask: Mask, value: impl Fn(usize) -> Option<u64>) -> Result<Lanes> {
         let mut values = vec![0; self.width];
         for lane in lanes(mask) {
             values[lane] = value(lane).ok_or(Undefined("an operation's result is undefined or inexact"))?;

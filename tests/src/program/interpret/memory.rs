@@ -1,7 +1,7 @@
 //! The reference's memory. It finds races, and reads of what was never written, byte by byte.
 
 use super::{Lanes, Mask, Result, Undefined, lanes};
-use crate::program::{BufferKind, Program, Storage};
+use crate::program::{Array, BufferKind, Program, Storage};
 use crate::scalar;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +54,8 @@ impl Region {
 pub struct Memory<'a> {
     program: &'a Program,
     pub group: u32,
+    /// The lanes whose stores to buffers do nothing.
+    pub helpers: Mask,
     /// The buffers, then a region for each array; a private one holds every lane's copy.
     regions: Vec<Region>,
 }
@@ -66,7 +68,8 @@ impl<'a> Memory<'a> {
             Region { bytes: buffer.bytes.clone(), shadows }
         });
         let regions = buffers.chain(program.arrays.iter().map(|_| Region::default())).collect();
-        Self { program, group: 0, regions }
+        let helpers = program.pixels.as_ref().map_or(0, |pixels| !pixels.covered());
+        Self { program, group: 0, helpers, regions }
     }
 
     pub fn into_buffers(self) -> Vec<Vec<u8>> {
@@ -78,23 +81,32 @@ impl<'a> Memory<'a> {
         self.regions.iter_mut().for_each(Region::forget_lanes);
         self.reset(Storage::Shared, 1);
         self.reset(Storage::Private, self.program.lanes());
+        self.reset(Storage::Output, self.program.lanes());
     }
 
-    pub fn start_call(&mut self, function: usize) {
+    pub fn start_call(&mut self, function: usize, table: &[u64]) {
         self.reset(Storage::Local(function), self.program.lanes());
+        if let Some(array) = self.program.functions[function].table {
+            self.fill(array, table, self.program.lanes());
+        }
     }
 
     fn reset(&mut self, storage: Storage, copies: u32) {
-        let regions = &mut self.regions[self.program.buffers.len()..];
-        for (array, region) in self.program.arrays.iter().zip(regions).filter(|(array, _)| array.storage == storage) {
-            let mut bytes = vec![0; (array.length * array.stride()) as usize];
-            for (index, &bits) in (0..).zip(&array.initial) {
-                let offset = index / array.components * array.stride() + index % array.components * array.ty.bytes();
-                scalar::write(&mut bytes, offset as usize, array.ty, bits);
-            }
-            region.bytes = bytes.repeat(copies as usize);
-            region.shadows = vec![Shadow { unset: array.initial.is_empty(), ..Shadow::default() }; region.bytes.len()];
+        for (index, array) in self.program.arrays.iter().enumerate().filter(|(_, array)| array.storage == storage) {
+            self.fill(index, &array.initial, copies);
         }
+    }
+
+    /// No scalars leave the array unset.
+    fn fill(&mut self, index: usize, scalars: &[u64], copies: u32) {
+        let (array, region) = (&self.program.arrays[index], &mut self.regions[self.program.buffers.len() + index]);
+        let mut bytes = vec![0; (array.length * array.stride) as usize];
+        for (index, &bits) in (0..).zip(scalars) {
+            let offset = index / array.components * array.stride + index % array.components * array.ty.bytes();
+            scalar::write(&mut bytes, offset as usize, array.ty, bits);
+        }
+        region.bytes = bytes.repeat(copies as usize);
+        region.shadows = vec![Shadow { unset: scalars.is_empty(), ..Shadow::default() }; region.bytes.len()];
     }
 
     pub fn barrier(&mut self, orders_buffers: bool) {
@@ -118,18 +130,19 @@ impl<'a> Memory<'a> {
         let (region, copy) = match declared.storage {
             Storage::Buffer(binding) => (binding, 0),
             Storage::Shared => (self.program.buffers.len() + array, 0),
-            Storage::Private | Storage::Local(_) => (self.program.buffers.len() + array, lane as u32),
+            Storage::Private | Storage::Output | Storage::Local(_) => (self.program.buffers.len() + array, lane as u32),
         };
         if index >= declared.length.into() {
             // Further out, the byte offset may wrap round into the buffer, which Vulkan allows.
             let is_near = (index as i32).unsigned_abs() < 1 << 16;
             let is_read_only =
                 self.program.buffers.get(region).is_some_and(|buffer| buffer.kind == BufferKind::ReadOnly);
-            let gives_zero = self.program.robust && is_read_only && is_near;
+            let is_packed = declared.offset == 0 && declared.stride.is_power_of_two();
+            let gives_zero = self.program.robust && is_read_only && is_near && is_packed;
             return if gives_zero { Ok(None) } else { Err(Undefined("an index is out of bounds")) };
         }
-        let offset =
-            ((copy * declared.length + index as u32) * declared.stride() + component * declared.ty.bytes()) as usize;
+        let element = declared.offset + (copy * declared.length + index as u32) * declared.stride;
+        let offset = (element + component * declared.ty.bytes()) as usize;
         let region = &mut self.regions[region];
         for shadow in region.shadows.iter_mut().skip(offset).take(declared.ty.bytes() as usize) {
             shadow.by_group.add(self.group as u8, how)?;
@@ -166,8 +179,8 @@ impl<'a> Memory<'a> {
         how: Use,
         mask: Mask,
     ) -> Result<()> {
-        let ty = self.program.arrays[array].ty;
-        for lane in lanes(mask) {
+        let Array { ty, storage, .. } = self.program.arrays[array];
+        for lane in lanes(if storage.buffer().is_some() { mask & !self.helpers } else { mask }) {
             let (region, offset) = self.claim(array, index[lane], component, how, lane)?.expect("not read-only");
             scalar::write(&mut region.bytes, offset, ty, values[lane]);
             region.shadows[offset].unset = false;

@@ -6,8 +6,11 @@
 
 mod expression;
 mod memory;
+mod operation;
+mod quads;
 
 use super::{Case, Exit, Expr, Function, Loop, Node, Program, Stmt, Var};
+use crate::draw::BACKGROUND;
 use crate::scalar::{Operation, Type, evaluate_integer};
 use memory::{Memory, Use};
 use spirv::{GlslStd450Op, Op};
@@ -45,11 +48,13 @@ struct Interpreter<'a> {
     width: usize,
     memory: Memory<'a>,
     frame: Frame,
+    killed: Mask,
     steps: u32,
 }
 
 #[derive(Default)]
 struct Frame {
+    function: usize,
     /// Each variable's values, and the lanes that have given it one.
     variables: Vec<(Lanes, Mask)>,
     /// The lanes that have taken each kind of exit and wait at its innermost target.
@@ -57,7 +62,7 @@ struct Frame {
 }
 
 impl Program {
-    /// Every buffer's contents after a dispatch.
+    /// Every buffer's contents after a dispatch; after a draw, the picture too.
     pub fn interpret(&self, wave_size: u32) -> Result<Vec<Vec<u8>>> {
         let mut interpreter = Interpreter {
             program: self,
@@ -65,13 +70,15 @@ impl Program {
             width: self.lanes() as usize,
             memory: Memory::new(self),
             frame: Frame::default(),
+            killed: 0,
             steps: 0,
         };
         for group in 0..self.groups {
             interpreter.memory.start_group(group);
-            interpreter.run(self.functions.len() - 1, Vec::new(), interpreter.everyone())?;
+            interpreter.run(self.functions.len() - 1, Vec::new(), &[], interpreter.everyone())?;
         }
-        Ok(interpreter.memory.into_buffers())
+        let picture = self.pixels.as_ref().map(|pixels| interpreter.picture(pixels.outputs)).transpose()?;
+        Ok(interpreter.memory.into_buffers().into_iter().chain(picture).collect())
     }
 }
 
@@ -80,15 +87,32 @@ impl Interpreter<'_> {
         Mask::MAX >> (Mask::BITS as usize - self.width)
     }
 
+    fn picture(&mut self, outputs: usize) -> Result<Vec<u8>> {
+        let (mut picture, attachments) = (Vec::new(), self.program.arrays[outputs].length);
+        for (lane, word) in (0..self.width).flat_map(|lane| (0..4 * attachments).map(move |word| (lane, word))) {
+            picture.extend(match (self.killed | self.memory.helpers) >> lane & 1 {
+                0 => {
+                    (self.memory.load_lane(outputs, (word / 4).into(), word % 4, Use::Read, lane)? as u32).to_le_bytes()
+                }
+                _ => [BACKGROUND; 4],
+            });
+        }
+        Ok(picture)
+    }
+
     /// Runs a function; returns its result and its first variable where that is passed by pointer.
-    fn run(&mut self, index: usize, arguments: Vec<Lanes>, mask: Mask) -> Result<[Option<Lanes>; 2]> {
+    fn run(&mut self, index: usize, arguments: Vec<Lanes>, table: &[u64], mask: Mask) -> Result<[Option<Lanes>; 2]> {
         let Function { variables, takes_pointer, result, body, .. } = &self.program.functions[index];
-        let mut frame =
-            Frame { variables: arguments.into_iter().map(|value| (value, mask)).collect(), waiting: [0; 4] };
+        let mut frame = Frame {
+            function: index,
+            variables: arguments.into_iter().map(|value| (value, mask)).collect(),
+            waiting: [0; 4],
+        };
         frame.variables.resize(variables.len(), (vec![0; self.width], 0));
-        self.memory.start_call(index);
+        self.memory.start_call(index, table);
         let caller = std::mem::replace(&mut self.frame, frame);
         self.block(body, mask)?;
+        let mask = mask & !self.killed;
         let result = result.map(|var| self.read(var, mask)).transpose()?;
         let pointee = takes_pointer.then(|| self.read(0, mask)).transpose()?;
         self.frame = caller;
@@ -133,6 +157,12 @@ impl Interpreter<'_> {
                 let value = self.evaluate(value, mask)?;
                 self.write(*var, &value, mask);
             }
+            Stmt::Round(rounding) => {
+                let ty = self.program.functions[self.frame.function].variables[rounding.var].ty;
+                let value = self.round(rounding, ty, mask)?;
+                self.write(rounding.var, &value, mask);
+                self.statement(&rounding.record(ty), mask)?;
+            }
             Stmt::Load { array, index, targets } => {
                 let index = self.evaluate(index, mask)?;
                 for (component, &var) in (0..).zip(targets) {
@@ -152,13 +182,19 @@ impl Interpreter<'_> {
             }
             Stmt::Barrier { .. } if mask != self.everyone() => return Err(Undefined("not all reach a barrier")),
             Stmt::Barrier { buffers } => self.memory.barrier(*buffers),
-            Stmt::Call { function, pointer, arguments, result } => {
+            Stmt::Call { function, pointer, arguments, table, result } => {
                 let mut values = self.evaluate_all(arguments, mask)?;
                 values.splice(..0, pointer.map(|var| self.read(var, mask)).transpose()?);
-                let [value, pointee] = self.run(*function, values, mask)?;
+                let [value, pointee] = self.run(*function, values, table, mask)?;
                 for (var, value) in pointer.zip(pointee).into_iter().chain(Some(*result).zip(value)) {
                     self.write(var, &value, mask);
                 }
+                return Ok(mask & !self.killed);
+            }
+            Stmt::Demote => self.memory.helpers |= mask,
+            Stmt::Kill(_) => {
+                self.killed |= mask;
+                return Ok(0);
             }
             Stmt::If { condition, then, otherwise } => {
                 let taken = self.test(condition, mask)?;
@@ -269,7 +305,7 @@ impl Interpreter<'_> {
         let how = if combine.is_some() && result.is_none() { Use::Commutative(op as u16) } else { Use::Write };
         let mut all_old = vec![0; self.width];
         let mut new = vec![0; self.width];
-        for lane in lanes(mask) {
+        for lane in lanes(mask & !self.memory.helpers) {
             let old = self.memory.load_lane(array, index[lane], 0, how, lane)?;
             new[lane] = match (combine, operands) {
                 (Some(operation), [value]) => evaluate_integer(operation, ty, [old, value[lane], 0, 0]).expect("total"),
