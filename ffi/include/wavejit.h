@@ -88,6 +88,20 @@
 
 #define WJ_REQUEST_REQUIRE_FULL_SUBGROUPS 2
 
+// A stage that wavejit does not compile.
+#define WJ_STAGE_OTHER 4294967295
+
+// A structure, which holds several kinds.
+#define WJ_NUMBER_NONE 0
+
+#define WJ_NUMBER_BOOL 1
+
+#define WJ_NUMBER_UINT 2
+
+#define WJ_NUMBER_SINT 3
+
+#define WJ_NUMBER_FLOAT 4
+
 #define WJ_MAX_SETS 8
 
 #define WJ_PUSH_CONSTANT_BYTES 256
@@ -260,6 +274,74 @@ typedef struct wj_counters {
     uint64_t disk_errors;
 } wj_counters;
 
+typedef struct wj_spec_value {
+    uint32_t id;
+    // The constant's bytes, as a little-endian number extended with zeros.
+    uint64_t bits;
+} wj_spec_value;
+
+typedef struct wj_declared_binding {
+    uint32_t set;
+    uint32_t binding;
+    // A `VkDescriptorType`. A module does not say whether a buffer is dynamic or inline.
+    uint32_t descriptor_type;
+    // 0 for an array of no fixed length.
+    uint32_t count;
+    bool used;
+} wj_declared_binding;
+
+typedef struct wj_interface_variable {
+    uint32_t location;
+    uint32_t component;
+    // How many it takes: matrices, arrays and wide vectors take several.
+    uint32_t locations;
+    // A `WJ_NUMBER_*`, its width, and how many of them make a scalar, a vector or a matrix's column.
+    uint32_t number;
+    uint32_t bits;
+    uint32_t components;
+    bool used;
+} wj_interface_variable;
+
+typedef struct wj_spec_constant {
+    uint32_t id;
+    // A `WJ_NUMBER_*`, and its width.
+    uint32_t number;
+    uint32_t bits;
+    uint64_t default_value;
+} wj_spec_constant;
+
+// "Used" means by an instruction that the entry point can reach through calls, whichever way its branches go. So no
+// specialization makes the code need more.
+typedef struct wj_entry_point {
+    size_t struct_size;
+    const char *name;
+    // All that the module declares, in ascending order.
+    const struct wj_declared_binding *bindings;
+    size_t binding_count;
+    // By ascending location. A block comes as its members.
+    const struct wj_interface_variable *inputs;
+    size_t input_count;
+    const struct wj_interface_variable *outputs;
+    size_t output_count;
+    // SPIR-V's numbers of the built-ins that are used, in ascending order.
+    const uint32_t *built_ins;
+    size_t built_in_count;
+    // Those of the whole module.
+    const struct wj_spec_constant *spec_constants;
+    size_t spec_constant_count;
+    // A bit for each dword of the push constants that is used.
+    uint64_t push_constant_dwords;
+    // The end of the last byte that is used.
+    uint32_t push_constant_bytes;
+    // A `WJ_STAGE_*`, and SPIR-V's own number for it.
+    uint32_t stage;
+    uint32_t execution_model;
+    // Zeros where the stage has none.
+    uint32_t workgroup_size[3];
+    // Some push constants are read at a computed index, so they need a pointer and not only registers.
+    bool push_constants_indexed;
+} wj_entry_point;
+
 // A `VkDescriptorSetLayoutBinding`, with the number of its set.
 typedef struct wj_vk_binding {
     uint32_t set;
@@ -284,12 +366,6 @@ typedef struct wj_binding {
     // Bytes from the start of a descriptor to its sampler.
     uint32_t sampler_offset;
 } wj_binding;
-
-typedef struct wj_spec_value {
-    uint32_t id;
-    // The constant's bytes, as a little-endian number extended with zeros.
-    uint64_t bits;
-} wj_spec_value;
 
 // Where an input is when a wave starts.
 typedef struct wj_place {
@@ -743,6 +819,14 @@ enum wj_status wj_module_digest(const struct wj_module *module, uint8_t *digest)
 
 // Jobs that use the module keep it alive.
 void wj_module_release(struct wj_module *module);
+
+// Reads a module of any stage without compiling it and, before returning, lends `receive` each entry point in turn.
+// Array lengths and workgroup sizes are those under the specialization, which may be empty.
+enum wj_status wj_reflect(const struct wj_module *module,
+                          const struct wj_spec_value *specialization,
+                          size_t specialization_count,
+                          void (*receive)(void *user, const struct wj_entry_point *entry),
+                          void *user);
 
 // Lays out `count` bindings as `wavejit warm` does, and writes them to `bindings` in the order given. `set_bytes`,
 // unless null, gets the sizes of `WJ_MAX_SETS` sets; align each set to 16. A set's layout does not depend on the

@@ -14,6 +14,8 @@ mod runtime;
 
 mod request;
 
+mod reflect;
+
 mod layout;
 
 mod graphics;
@@ -41,6 +43,7 @@ pub use graphics::*;
 pub use job::*;
 pub use layout::*;
 pub use library::*;
+pub use reflect::*;
 pub use request::*;
 pub use runtime::*;
 pub use shade::*;

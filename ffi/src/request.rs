@@ -10,7 +10,7 @@ use wavejit_runtime::guest::memory;
 use wavejit_runtime::{Error, ErrorKind, Module, Request, Result, Robustness, SpecValue, Stage};
 
 /// A SPIR-V binary, or only its digest.
-pub struct wj_module(Module);
+pub struct wj_module(pub(crate) Module);
 
 pub const WJ_STAGE_COMPUTE: u32 = 0;
 pub const WJ_STAGE_VERTEX: u32 = 1;

@@ -42,6 +42,7 @@ pub use runtime::{Listing, Runtime};
 pub use wavejit_compiler::host as host_abi;
 pub use wavejit_compiler::{
     IDENTITY, Layout, Metadata, Options, PassSet, Register, Robustness, SpecValue, Stage, Statistics, Target, layout,
+    reflection,
 };
 
 /// What wavejit's own C ABI, tools and fuzzers need besides. None of it is stable.

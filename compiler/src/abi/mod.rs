@@ -7,6 +7,7 @@ pub mod host;
 pub mod layout;
 mod observer;
 mod options;
+pub mod reflection;
 mod request;
 pub mod state;
 mod target;

@@ -13,10 +13,12 @@ pub mod limits;
 mod memory;
 mod module;
 mod ops;
+mod reflect;
 mod refusal;
 
 pub use module::constants::{SpecConstant, spec_constants};
 pub use module::types::Scalar;
+pub use reflect::reflect;
 
 use crate::Request;
 use crate::ir::Builder;

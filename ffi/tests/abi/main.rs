@@ -6,6 +6,7 @@ mod caching;
 mod dispatch;
 mod header;
 mod radv;
+mod reflection;
 
 use std::ffi::CStr;
 use std::ptr;

@@ -1,7 +1,10 @@
 //! SPIR-V, and its digest.
 
-use crate::guest::Section;
+use crate::guest::{Section, contain_panic, memory};
+use crate::reflection::Reflection;
+use crate::{Error, ErrorKind, Result, SpecValue};
 use std::sync::{Arc, OnceLock};
+use wavejit_compiler::spirv::{limits, reflect};
 
 /// A SPIR-V binary. Clones share its bytes and its digest.
 #[derive(Clone, Debug)]
@@ -34,6 +37,16 @@ impl Module {
 
     pub fn bytes(&self) -> Option<&[u8]> {
         self.0.bytes.as_deref()
+    }
+
+    /// Reads a module of any stage without compiling it. Array lengths and workgroup sizes are those under the
+    /// specialization.
+    pub fn reflect(&self, specialization: &[SpecValue]) -> Result<Reflection> {
+        /// The most that the tables take, for each byte of the input.
+        const GROWTH: usize = 16;
+        let bytes = self.bytes().ok_or_else(|| Error::new(ErrorKind::NotFound, "the module is only a digest"))?;
+        memory::ensure(GROWTH * (bytes.len().min(limits::MODULE_BYTES as usize) + size_of_val(specialization)))?;
+        contain_panic(|| Ok(reflect(bytes, specialization)?))
     }
 }
 
