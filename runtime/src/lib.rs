@@ -52,6 +52,7 @@ pub mod internal {
     pub use crate::cache::maintain::{self, catalog};
     pub use crate::config::parse_size;
     pub use crate::portable::{decode_request, encode_request};
+    pub use crate::request::Borrowed;
     pub use wavejit_compiler::spirv::{Scalar, SpecConstant, limits, spec_constants};
     pub use wavejit_compiler::{Compiler, Dump, Observer};
 }

@@ -5,22 +5,25 @@
 //! Each pipeline is compiled as it is and with robust accesses. One digest for each target goes to standard error.
 
 use std::error::Error;
-use wavejit_compiler::{Request, Robustness};
+use wavejit_compiler::{Binary, Robustness};
+use wavejit_tests::stages::Stages;
 use wavejit_tests::{corpus, harness};
 
 /// The code and what a driver must provide for it, or why there is none.
-fn digest(mut request: Request, robust: bool) -> String {
-    request.options.verify = false;
-    request.options.robustness = Robustness { storage_buffers: robust, uniform_buffers: robust, images: robust };
-    harness::compile(&request).map_or_else(
-        |failure| failure.to_string(),
-        |binary| {
-            let metadata = &binary.metadata;
-            let sizes = [metadata.shared_bytes, metadata.scratch_bytes, metadata.workspace_bytes];
-            let numbers = harness::bytes(sizes.into_iter().chain(metadata.rsrc));
-            short(blake3::Hasher::new().update(&binary.bytes).update(&numbers))
-        },
-    )
+fn digest(stages: Stages, robust: bool) -> String {
+    let robustness = Robustness { storage_buffers: robust, uniform_buffers: robust, images: robust };
+    let binaries =
+        match stages.with_options(|options| (options.verify, options.robustness) = (false, robustness)).compile() {
+            Ok(binaries) => binaries,
+            Err(failure) => return failure.to_string(),
+        };
+    let mut hasher = blake3::Hasher::new();
+    for Binary { bytes, metadata, .. } in binaries {
+        let sizes = [metadata.shared_bytes, metadata.scratch_bytes, metadata.workspace_bytes];
+        let registers = metadata.registers.iter().map(|register| register.value);
+        hasher.update(&bytes).update(&harness::bytes(sizes.into_iter().chain(metadata.rsrc).chain(registers)));
+    }
+    short(&hasher)
 }
 
 fn short(hasher: &blake3::Hasher) -> String {
@@ -30,15 +33,12 @@ fn short(hasher: &blake3::Hasher) -> String {
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let (folder, names) = arguments.split_first().ok_or("usage: digest FOLDER [TARGET]...")?;
-    let pipelines = corpus::read(folder.as_ref()).map_err(|error| format!("{folder}: {error}"))?;
-    if pipelines.is_empty() {
-        return Err(format!("{folder} has no pipelines.jsonl").into());
-    }
     harness::note_panic_places();
     for target in harness::targets_named(names)? {
+        let pipelines = corpus::read(folder, target)?;
         let mut all = blake3::Hasher::new();
         for pipeline in &pipelines {
-            let digests = [false, true].map(|robust| digest(pipeline.request(target), robust)).join(" ");
+            let digests = [false, true].map(|robust| digest(pipeline.stages(), robust)).join(" ");
             all.update(digests.as_bytes());
             println!("{} {} {digests}", target.name(), pipeline.name);
         }

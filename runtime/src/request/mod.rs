@@ -46,7 +46,7 @@ struct Graphics {
 
 /// A request as the compiler takes it.
 #[derive(Debug)]
-pub(crate) enum Borrowed<'a> {
+pub enum Borrowed<'a> {
     Compute(compiler::Request<'a>),
     Graphics(compiler::GraphicsRequest<'a>),
 }
@@ -146,7 +146,8 @@ impl Request {
         self
     }
 
-    pub(crate) fn borrowed(&self) -> Result<Borrowed<'_>> {
+    #[doc(hidden)]
+    pub fn borrowed(&self) -> Result<Borrowed<'_>> {
         let first = self.borrowed_stage()?;
         let Some(Graphics { first_stage, next, state, .. }) = self.graphics.as_deref() else {
             return Ok(Borrowed::Compute(first));
