@@ -3,6 +3,7 @@
 use crate::analysis::nest::Nest;
 use crate::analysis::uniformity::Uniformity;
 use crate::backend::Backends;
+use crate::ir::table::Phase;
 use crate::ir::{Body, Builder, Successor, verify};
 use crate::machine::{Backend, Machine};
 use crate::passes::Context;
@@ -111,6 +112,7 @@ impl Compiler {
             .translate(request, &mut shader.builder, &mut |stage| observer.pass_finished(stage, &Body::default()))?;
         let mut run = Run { shader, options, observer };
         run.finish("structurize", true)?;
+        run.reach(Phase::Translated)?;
         passes.optimize(&mut run, backend)?;
         passes.mask(&mut run, backend.machine())?;
         backend.emit(&run.shader.body, &run.shader.builder.info, request, run.observer)
@@ -132,8 +134,10 @@ impl Passes {
             run.phi_cycles(&mut self.phi_cycles)?;
             run.optional(OptionalPass::Flatten, |cx| self.flatten.run(cx))?;
         }
+        run.reach(Phase::Promoted)?;
         self.lower.run(run.shader.context(), backend)?;
         run.finish("lower", true)?;
+        run.reach(Phase::Lowered)?;
         run.optional(OptionalPass::MergeMemory, |cx| self.merge_memory.run(cx, machine))?;
         run.optional(OptionalPass::LoopSelect, loop_select::run)?;
         run.phi_cycles(&mut self.phi_cycles)?;
@@ -163,7 +167,7 @@ impl Passes {
         if run.options.verify {
             verify::masks(&run.shader.body)?;
         }
-        Ok(())
+        run.reach(Phase::Masked)
     }
 }
 
@@ -195,6 +199,10 @@ impl Run<'_> {
                 .map_err(|error| Error::new(error.kind, format!("after {name}: {error}")))?;
         }
         Ok(built)
+    }
+
+    fn reach(&self, phase: Phase) -> Result<()> {
+        if self.options.verify { verify::phase(&self.shader.body, phase) } else { Ok(()) }
     }
 
     fn phi_cycles(&mut self, pass: &mut PhiCycles) -> Result<()> {

@@ -11,7 +11,7 @@ pub const MAX_COLORS: usize = 8;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State {
     /// By ascending location. With `None`, each has a buffer of its own, numbered as its location,
-    /// and the 32-bit format of its type. One that the list lacks reads (0, 0, 0, 1).
+    /// and the 32-bit format of its type. One that the list lacks reads zeros.
     pub attributes: Option<Vec<Attribute>>,
     /// Whether points can be drawn, by topology or by polygon mode. If not, their size is dropped.
     pub draws_points: bool,

@@ -1,43 +1,42 @@
 //! The tree of regions, and the breaks that leave each.
 
 use crate::ir::{Body, Op, Value};
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 #[derive(Default)]
 pub struct Nest {
     /// By instruction: the innermost region around it.
-    parent: List<Value>,
+    parent: IdMap<Value, Value>,
     /// By opener its last break, and by break the one before it with the same target.
-    chain: List<Value>,
+    chain: IdMap<Value, Value>,
     /// By opener: the outermost region that a break inside it leaves, or itself.
-    reach: List<Value>,
+    reach: IdMap<Value, Value>,
     closed: List<Value>,
 }
 
 impl Nest {
     pub fn compute(&mut self, body: &Body) {
         for table in [&mut self.parent, &mut self.chain, &mut self.reach] {
-            table.clear();
-            table.resize(body.len(), Value::NONE);
+            table.reset(body.len(), Value::NONE);
         }
         self.closed.clear();
         let mut region = Value::ROOT;
         for (at, inst) in body.iter() {
-            self.parent[at.index()] = region;
+            self.parent[at] = region;
             match inst.op {
                 Op::Block | Op::Loop | Op::If => {
                     region = at;
-                    self.reach[at.index()] = at;
+                    self.reach[at] = at;
                 }
                 Op::End => {
                     self.closed.push(region);
                     let reach = self.reach(region);
                     region = self.parent(region);
-                    self.reach[region.index()] = self.reach(region).min(reach);
+                    self.reach[region] = self.reach(region).min(reach);
                 }
                 Op::Break => {
-                    self.chain[at.index()] = std::mem::replace(&mut self.chain[inst.link().index()], at);
-                    self.reach[region.index()] = self.reach(region).min(inst.link());
+                    self.chain[at] = std::mem::replace(&mut self.chain[inst.link()], at);
+                    self.reach[region] = self.reach(region).min(inst.link());
                 }
                 _ => {}
             }
@@ -46,7 +45,7 @@ impl Nest {
 
     #[inline]
     pub fn parent(&self, at: Value) -> Value {
-        self.parent[at.index()]
+        self.parent[at]
     }
 
     /// Every region, each after those inside it.
@@ -55,7 +54,7 @@ impl Nest {
     }
 
     pub fn reach(&self, region: Value) -> Value {
-        self.reach[region.index()]
+        self.reach[region]
     }
 
     /// Whether a break inside the region goes past its end.
@@ -65,7 +64,7 @@ impl Nest {
 
     /// The breaks whose target is `region`, last first.
     pub fn breaks(&self, region: Value) -> impl Iterator<Item = Value> + '_ {
-        let next = |at: Value| Some(self.chain[at.index()]).filter(|&jump| jump != Value::NONE);
+        let next = |at: Value| Some(self.chain[at]).filter(|&jump| jump != Value::NONE);
         std::iter::successors(next(region), move |&jump| next(jump))
     }
 

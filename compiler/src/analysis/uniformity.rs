@@ -10,13 +10,14 @@
 //! Marks spread along def-use edges, each once, so the time is linear.
 
 use super::nest::Nest;
-use crate::ir::{Access, Body, Extent, Flags, Input, Inst, Op, Space, Value};
-use crate::support::List;
+use crate::ir::table::Lanes;
+use crate::ir::{Body, Extent, Flags, Inst, Op, Space, Value};
+use crate::support::{IdMap, List};
 
 #[derive(Default)]
 pub struct Uniformity {
     /// By value: the head of its list in `edges`, plus one.
-    first_edge: List<u32>,
+    first_edge: IdMap<Value, u32>,
     /// What becomes divergent with a value (another value, or a region), and the next edge.
     edges: List<(Value, u32)>,
     pending: List<Value>,
@@ -26,8 +27,7 @@ impl Uniformity {
     /// With `mask_all`, every branch condition counts as divergent. Leaves `nest` computed.
     pub fn run(&mut self, body: &mut Body, nest: &mut Nest, wave_size: u32, mask_all: bool) {
         nest.compute(body);
-        self.first_edge.clear();
-        self.first_edge.resize(body.len(), 0);
+        self.first_edge.reset(body.len(), 0);
         self.edges.clear();
         for at in Value::ROOT.until(body.end()) {
             body.set_flags(at, body[at].flags.without(Flags::DIVERGENT));
@@ -41,7 +41,7 @@ impl Uniformity {
             if body[at].op.is_opener() {
                 self.part_lanes(body, nest, at);
             }
-            let mut edge = self.first_edge[at.index()];
+            let mut edge = self.first_edge[at];
             while edge != 0 {
                 let (follower, next) = self.edges[edge as usize - 1];
                 self.pending.push(follower);
@@ -52,7 +52,7 @@ impl Uniformity {
 
     #[inline]
     fn follow(&mut self, source: Value, follower: Value) {
-        if let Some(first) = self.first_edge.get_mut(source.index()) {
+        if let Some(first) = self.first_edge.get_mut(source) {
             self.edges.push((follower, *first));
             *first = self.edges.len() as u32;
         }
@@ -72,11 +72,14 @@ impl Uniformity {
             }
             Op::Loop => (at, operands),
             Op::Continue => (inst.link(), operands),
-            Op::Ballot | Op::ReadFirst | Op::ReadLane => return,
-            Op::Scan(Extent::Reduce, _) if inst.imm >= wave_size => return,
-            Op::Shuffle => return self.follow(operands[1], at),
-            _ if is_source(inst) => return self.pending.push(at),
-            _ => return operands.iter().for_each(|&operand| self.follow(operand, at)),
+            Op::Shuffle => return self.follow(inst.lane(), at),
+            _ => {
+                return match lanes(inst, wave_size) {
+                    Lanes::AsOperands => operands.iter().for_each(|&operand| self.follow(operand, at)),
+                    Lanes::Uniform => {}
+                    Lanes::Divergent | Lanes::Special => self.pending.push(at),
+                };
+            }
         };
         for (n, &arg) in args.iter().enumerate() {
             self.follow(arg, marker.phi(n));
@@ -101,15 +104,14 @@ impl Uniformity {
     }
 }
 
-fn is_source(inst: &Inst) -> bool {
-    matches!(
-        inst.op,
-        Op::Input(Input::LocalId(_) | Input::LocalIndex | Input::LaneId)
-            | Op::Load(Access { space: Space::Scratch | Space::Local, .. })
-            | Op::Atomic(..)
-            | Op::ImageLoad(_)
-            | Op::ImageAtomic(..)
-            | Op::ImageSample(_)
-            | Op::Scan(..)
-    )
+/// Settles the table's special cases. One that has no rule here counts as divergent.
+#[inline]
+fn lanes(inst: &Inst, wave_size: u32) -> Lanes {
+    match inst.op {
+        Op::Block | Op::Param | Op::Result => Lanes::Uniform,
+        Op::Input(input) if !input.is_divergent() => Lanes::Uniform,
+        Op::Load(access) if !matches!(access.space, Space::Scratch | Space::Local) => Lanes::AsOperands,
+        Op::Scan(Extent::Reduce, _) if inst.imm >= wave_size => Lanes::Uniform,
+        op => op.lanes(),
+    }
 }

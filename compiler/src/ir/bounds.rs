@@ -57,6 +57,7 @@ impl Builder {
             Op::Input(Input::LocalIndex) => ((self.info.invocations() - 1).into(), 0),
             Op::Input(Input::LaneId) => ((self.info.wave_size.min(self.info.invocations()) - 1).into(), 0),
             Op::Input(Input::WaveId) => ((self.info.waves() - 1).into(), 0),
+            Op::Input(Input::SampleId) => (15, 0),
             Op::IAdd => (max(a) + max(b), zeros(a).min(zeros(b))),
             Op::ISub => (self.bits(a).filter(|&from| from >= max(b)).unwrap_or(ANY), zeros(a).min(zeros(b))),
             Op::IMul => (max(a) * max(b), zeros(a) + zeros(b)),

@@ -2,6 +2,7 @@
 //! gives something no larger, so rewriting ends.
 
 use super::{Builder, Denormals, Flags, Float, Input, Inst, Op, Relation, Sign, Space, Ty, Value, eval};
+use crate::Stage;
 
 impl Builder {
     /// A value that equals `inst`, or `None` with `inst` in its canonical form.
@@ -58,7 +59,8 @@ impl Builder {
     fn fold_effect(&mut self, inst: &mut Inst) -> Option<Value> {
         let [a, offset, data] = inst.args;
         match inst.op {
-            Op::ReadFirst | Op::ReadLane | Op::Shuffle if a.is_constant() => return Some(a),
+            Op::Demote if self.bits(a) == Some(0) => return Some(a),
+            Op::ReadFirst | Op::ReadLane | Op::Shuffle | Op::QuadSwizzle if a.is_constant() => return Some(a),
             Op::Ballot if self.bits(a) == Some(0) => return Some(self.constant(inst.ty, 0)),
             Op::Store(access) if access.bytes < 4 => inst.args[2] = self.low_bits(data, u32::from(access.bytes) * 8),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => {}
@@ -86,6 +88,7 @@ impl Builder {
     fn fold_input(&mut self, input: Input) -> Option<Value> {
         let [_, height, depth] = self.info.workgroup_size;
         match input {
+            _ if self.info.stage != Stage::Compute => None,
             Input::LocalIndex if height == 1 && depth == 1 => Some(self.input(Input::LocalId(0))),
             Input::LaneId if self.info.waves() == 1 => Some(self.input(Input::LocalIndex)),
             _ => None,

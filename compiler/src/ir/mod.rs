@@ -20,25 +20,32 @@ mod constants;
 pub mod eval;
 mod fold;
 pub mod graph;
+mod info;
+mod interface;
 pub mod interpreter;
 mod op;
 mod patterns;
 mod qualifiers;
 mod regions;
 mod rewriter;
+mod sampling;
 mod shorthand;
 mod spelling;
+pub mod table;
 pub mod text;
 pub mod verify;
+mod views;
 
 pub use builder::Builder;
+pub use info::{Denormals, Info, ProvenBytes};
+pub use interface::{DepthOrder, Graphics, Slot, Slots};
 pub use op::Op;
 pub use qualifiers::*;
 pub use regions::Values;
 pub use rewriter::{Rewriter, Successor};
+pub use sampling::{Level, Sample, Vector};
 
-use crate::support::List;
-use smallvec::SmallVec;
+use crate::support::{Id, List};
 use std::ops::{BitOr, Index};
 
 /// An instruction's position, or a constant.
@@ -81,6 +88,13 @@ impl Value {
     /// The positions from this one up to, and without, `end`.
     pub fn until(self, end: Self) -> impl DoubleEndedIterator<Item = Self> {
         (self.0..end.0).map(Self)
+    }
+}
+
+impl Id for Value {
+    #[inline(always)]
+    fn index(self) -> usize {
+        self.0 as usize
     }
 }
 
@@ -150,6 +164,8 @@ impl Flags {
     pub const SKIP: Self = Self(128);
     /// Set by the builder on a load of the driver's own memory that the layout proves to be there.
     pub const IN_BOUNDS: Self = Self(256);
+    /// A subgroup operation in which a quad's helper lanes must take part.
+    pub const QUADS: Self = Self(512);
 
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
@@ -249,12 +265,7 @@ impl Inst {
     /// Whether it must run even if nothing uses its value.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        match self.op {
-            Op::Store(_) | Op::Atomic(..) | Op::ImageStore(_) | Op::ImageAtomic(..) | Op::Barrier | Op::Fence(..) => {
-                true
-            }
-            _ => self.flags.has(Flags::COHERENT),
-        }
+        self.op.effects().has(table::WRITES.and(table::HANDS_OVER)) || self.flags.has(Flags::COHERENT)
     }
 }
 
@@ -401,70 +412,5 @@ impl Body {
                 inst.args.iter().for_each(&mut count);
             }
         }
-    }
-}
-
-/// What is known of a shader besides its instructions.
-#[derive(Clone, Debug, Default)]
-pub struct Info {
-    pub entry: String,
-    pub workgroup_size: [u32; 3],
-    pub wave_size: u32,
-    pub shared_bytes: u32,
-    /// The size in bytes of each `Space::Local` variable.
-    pub locals: List<u32>,
-    /// Bytes of `Space::Scratch` that one lane needs.
-    pub scratch_bytes: u32,
-    /// Constant tables, at `Input::TableAddress`.
-    pub tables: List<u8>,
-    /// Denormals of each `Float`, as the shader asks for them.
-    pub denormals: [Denormals; 3],
-    pub proven: ProvenBytes,
-    /// Indices are clamped to keep the shader inside its memory, so bounds must hold on any input.
-    pub confines_indices: bool,
-}
-
-/// How many bytes certainly lie behind each address that the driver gives.
-#[derive(Clone, Debug, Default)]
-pub struct ProvenBytes {
-    pub sets: SmallVec<[u32; 8]>,
-    pub push_constants: u32,
-    pub dynamic_descriptors: u32,
-}
-
-impl ProvenBytes {
-    pub fn behind(&self, address: Op) -> u32 {
-        match address {
-            Op::Input(Input::SetAddress(set)) => self.sets.get(usize::from(set)).copied().unwrap_or(0),
-            Op::Input(Input::PushAddress) => self.push_constants,
-            Op::Input(Input::DynamicAddress) => self.dynamic_descriptors,
-            _ => 0,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Denormals {
-    #[default]
-    Any,
-    Preserve,
-    Flush,
-}
-
-impl Info {
-    /// Whether constants are folded with denormals flushed. That is every machine's default for `F32`.
-    pub fn flushes(&self, float: Float) -> bool {
-        match self.denormals[float as usize] {
-            Denormals::Any => float == Float::F32,
-            mode => mode == Denormals::Flush,
-        }
-    }
-
-    pub fn invocations(&self) -> u32 {
-        self.workgroup_size.iter().product()
-    }
-
-    pub fn waves(&self) -> u32 {
-        self.invocations().div_ceil(self.wave_size)
     }
 }

@@ -1,163 +1,189 @@
-//! The operations. `eval` defines what the arithmetic ones compute.
+//! The table of operations. `table` explains its columns, and `eval` defines what the arithmetic
+//! ones compute. `docs/ir.md` is made from it.
 
 use super::qualifiers::*;
 use super::spelling::{Suffix, spelled};
+use super::table::Class::*;
+use super::table::*;
 
-spelled! {
-    @inline_eq
-    /// Integer operations take `B32` or `B64` unless they say otherwise. Division by zero and
-    /// shifts by the width or more give some value and never trap.
-    Op {
-        Block = "block",
-        /// A list of the parameters' first values.
-        Loop = "loop",
-        If = "if",
-        Else = "else",
-        End = "end",
-        Param = "param",
-        Result = "result",
-        /// A list: the condition, then the target's results.
-        Break = "break",
-        /// A list of the parameters' next values.
-        Continue = "continue",
-        /// Follows a region that nothing leaves by its own end.
-        Unreachable = "unreachable",
-        /// Where something needless stood.
-        Nop = "nop",
-        /// The latest value of an operand that is out of scope. `promote` removes these.
-        Recall = "recall",
-        /// The active lanes, saved before a divergent region.
-        SaveMask = "save_mask",
-        /// Turns the saved lanes on again, after a divergent region's results.
-        EndCf = "end_cf",
+operations! {
+    Block "block" () -> Void, REGION, Special, ALWAYS;
+    /// Lists the parameters' first values.
+    Loop "loop" () -> Void, REGION | LIST, Special, ALWAYS;
+    If "if" (condition: Bool) -> Void, REGION, Special, ALWAYS;
+    Else "else" () -> Void, REGION, Uniform, ALWAYS;
+    End "end" () -> Void, REGION, Uniform, ALWAYS;
+    Param "param" () -> Bits, REGION, Special, ALWAYS;
+    Result "result" () -> Bits, REGION, Special, ALWAYS;
+    /// Lists the condition, then the target's results.
+    Break "break" () -> Void, REGION | LIST, Special, ALWAYS;
+    /// Lists the parameters' next values.
+    Continue "continue" () -> Void, REGION | LIST, Special, ALWAYS;
+    /// Follows a region that nothing leaves by its own end.
+    Unreachable "unreachable" () -> Void, REGION, Uniform, ALWAYS;
+    /// Where something needless stood.
+    Nop "nop" () -> Void, REGION, Uniform, ALWAYS;
+    /// The latest value of an operand that is out of scope.
+    Recall "recall" (value: Bits) -> Bits, PINNED, AsOperands, UNTIL_PROMOTED;
+    /// The active lanes, saved before a divergent region.
+    SaveMask "save_mask" () -> Mask, PINNED, Uniform, ONCE_MASKED;
+    /// Turns the saved lanes on again, after a divergent region's results.
+    EndCf "end_cf" (saved: Mask) -> Void, PINNED, Uniform, ONCE_MASKED;
 
-        Input(input: Input) = "input",
-        Copy = "copy",
-        /// A list of `B32` and `B64` values, laid end to end.
-        Tuple = "tuple",
-        /// The `B32` or `B64` at dword `imm` of a tuple.
-        Extract = "extract",
-        /// Low half, high half.
-        Pack64 = "pack64",
-        Lo = "lo",
-        Hi = "hi",
-        /// The low 16 bits of each operand: low half, high half.
-        Pack16 = "pack16",
-        Select = "select",
+    /// What the wave starts with.
+    Input(input: Input) "input" () -> OfInput(input), PURE, Special, ALWAYS;
+    Copy "copy" (value: Bits) -> Bits, PURE, AsOperands, ALWAYS;
+    /// Lists `B32` and `B64` values, and lays them end to end.
+    Tuple "tuple" () -> Any, LIST, AsOperands, ALWAYS;
+    /// The part at dword `imm`.
+    Extract "extract" (tuple: Any) -> Any, PURE, AsOperands, ALWAYS;
+    Pack64 "pack64" (low: B32, high: B32) -> B64, PURE, AsOperands, ALWAYS;
+    Lo "lo" (value: B64) -> B32, PURE, AsOperands, ALWAYS;
+    Hi "hi" (value: B64) -> B32, PURE, AsOperands, ALWAYS;
+    /// The low 16 bits of each operand.
+    Pack16 "pack16" (low: B32, high: B32) -> B32, PURE, AsOperands, ALWAYS;
+    Select "select" (condition: Bool, then: Bits, otherwise: Bits) -> Bits, PURE, AsOperands, ALWAYS;
 
-        IAdd = "iadd",
-        ISub = "isub",
-        IMul = "imul",
-        UDiv = "udiv",
-        SDiv = "sdiv",
-        UMod = "umod",
-        /// Has the sign of the dividend.
-        SRem = "srem",
-        /// The bitwise operations take `Bool` too.
-        And = "and",
-        Or = "or",
-        Xor = "xor",
-        Not = "not",
-        /// A shift's count is always `B32`.
-        Shl = "shl",
-        LShr = "lshr",
-        AShr = "ashr",
-        ICmp(sign: Sign, relation: Relation) = "icmp",
-        /// From here to `Dot4`, `B32` only.
-        UMulHi = "umulhi",
-        SMulHi = "smulhi",
-        UMin = "umin",
-        UMax = "umax",
-        SMin = "smin",
-        SMax = "smax",
-        /// Value, offset, width. The width is below 32, and their sum at most 32.
-        UBfe = "ubfe",
-        SBfe = "sbfe",
-        BitCount = "bit_count",
-        BitReverse = "bit_reverse",
-        /// This and `LeadingZeros` give all ones for zero.
-        TrailingZeros = "trailing_zeros",
-        LeadingZeros = "leading_zeros",
-        /// Four byte products, added to the third operand with wrapping.
-        Dot4(left: Sign, right: Sign) = "dot4",
+    IAdd "iadd" (a: Int, b: Int) -> Int, COMMUTES, AsOperands, ALWAYS;
+    ISub "isub" (a: Int, b: Int) -> Int, PURE, AsOperands, ALWAYS;
+    IMul "imul" (a: Int, b: Int) -> Int, COMMUTES, AsOperands, ALWAYS;
+    /// Division by zero gives some value and never traps.
+    UDiv "udiv" (a: Int, b: Int) -> Int, PURE, AsOperands, ALWAYS;
+    SDiv "sdiv" (a: Int, b: Int) -> Int, PURE, AsOperands, ALWAYS;
+    UMod "umod" (a: Int, b: Int) -> Int, PURE, AsOperands, ALWAYS;
+    /// Has the sign of the dividend.
+    SRem "srem" (a: Int, b: Int) -> Int, PURE, AsOperands, ALWAYS;
+    And "and" (a: Bits, b: Bits) -> Bits, COMMUTES, AsOperands, ALWAYS;
+    Or "or" (a: Bits, b: Bits) -> Bits, COMMUTES, AsOperands, ALWAYS;
+    Xor "xor" (a: Bits, b: Bits) -> Bits, COMMUTES, AsOperands, ALWAYS;
+    Not "not" (value: Bits) -> Bits, PURE, AsOperands, ALWAYS;
+    /// A shift by the width or more gives some value.
+    Shl "shl" (value: Int, count: B32) -> Int, PURE, AsOperands, ALWAYS;
+    LShr "lshr" (value: Int, count: B32) -> Int, PURE, AsOperands, ALWAYS;
+    AShr "ashr" (value: Int, count: B32) -> Int, PURE, AsOperands, ALWAYS;
+    ICmp(sign: Sign, relation: Relation) "icmp" (a: Int, b: Int) -> Bool, PURE, AsOperands, ALWAYS;
+    UMulHi "umulhi" (a: B32, b: B32) -> B32, COMMUTES, AsOperands, ALWAYS;
+    SMulHi "smulhi" (a: B32, b: B32) -> B32, COMMUTES, AsOperands, ALWAYS;
+    UMin "umin" (a: B32, b: B32) -> B32, COMMUTES, AsOperands, ALWAYS;
+    UMax "umax" (a: B32, b: B32) -> B32, COMMUTES, AsOperands, ALWAYS;
+    SMin "smin" (a: B32, b: B32) -> B32, COMMUTES, AsOperands, ALWAYS;
+    SMax "smax" (a: B32, b: B32) -> B32, COMMUTES, AsOperands, ALWAYS;
+    /// A bit field. Its width is below 32, and its end at most 32.
+    UBfe "ubfe" (value: B32, start: B32, width: B32) -> B32, PURE, AsOperands, ALWAYS;
+    SBfe "sbfe" (value: B32, start: B32, width: B32) -> B32, PURE, AsOperands, ALWAYS;
+    BitCount "bit_count" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
+    BitReverse "bit_reverse" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
+    /// All ones for zero.
+    TrailingZeros "trailing_zeros" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
+    /// All ones for zero.
+    LeadingZeros "leading_zeros" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
+    /// Four byte products, added to the sum with wrapping.
+    Dot4(left: Sign, right: Sign) "dot4" (a: B32, b: B32, sum: B32) -> B32, PURE, AsOperands, ALWAYS;
 
-        /// There is no subtraction: negate an operand.
-        FAdd(float: Float) = "fadd",
-        FMul(float: Float) = "fmul",
-        Fma(float: Float) = "fma",
-        FDiv(float: Float) = "fdiv",
-        /// If one operand is NaN, the other.
-        FMin(float: Float) = "fmin",
-        FMax(float: Float) = "fmax",
-        FNeg(float: Float) = "fneg",
-        FAbs(float: Float) = "fabs",
-        Floor(float: Float) = "floor",
-        Ceil(float: Float) = "ceil",
-        Trunc(float: Float) = "trunc",
-        RoundEven(float: Float) = "round_even",
-        /// `FDiv`, and from here to `Cos`, need only Vulkan's precision.
-        Rcp(float: Float) = "rcp",
-        Rsq(float: Float) = "rsq",
-        Sqrt(float: Float) = "sqrt",
-        /// These four have no `F64` form. Angles are in radians.
-        Exp2(float: Float) = "exp2",
-        Log2(float: Float) = "log2",
-        Sin(float: Float) = "sin",
-        Cos(float: Float) = "cos",
-        /// From here to `UToF`, `F32` and `F64` only; integers are `B32`.
-        Ldexp(float: Float) = "ldexp",
-        /// In [0.5, 1) with the operand's sign; zeros, infinities and NaN stay, with exponent 0.
-        FrexpMantissa(float: Float) = "frexp_mantissa",
-        FrexpExponent(float: Float) = "frexp_exponent",
-        /// Rounds toward zero. Out of range it gives some value.
-        FToS(float: Float) = "ftos",
-        FToU(float: Float) = "ftou",
-        SToF(float: Float) = "stof",
-        UToF(float: Float) = "utof",
-        /// Between `F32` and either of the others, to nearest even.
-        FConvert(from: Float, to: Float) = "fconvert",
-        FCmp(float: Float, relation: Relation) = "fcmp",
+    /// There is no subtraction: negate an operand.
+    FAdd(f: Float) "fadd" (a: Real(f), b: Real(f)) -> Real(f), COMMUTES, AsOperands, ALWAYS;
+    FMul(f: Float) "fmul" (a: Real(f), b: Real(f)) -> Real(f), COMMUTES, AsOperands, ALWAYS;
+    /// Rounds once.
+    Fma(f: Float) "fma" (a: Real(f), b: Real(f), c: Real(f)) -> Real(f), COMMUTES, AsOperands, ALWAYS;
+    /// This, and all from `rcp` to `cos`, need only Vulkan's precision.
+    FDiv(f: Float) "fdiv" (a: Real(f), b: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    /// If one operand is NaN, the other.
+    FMin(f: Float) "fmin" (a: Real(f), b: Real(f)) -> Real(f), COMMUTES, AsOperands, ALWAYS;
+    FMax(f: Float) "fmax" (a: Real(f), b: Real(f)) -> Real(f), COMMUTES, AsOperands, ALWAYS;
+    /// This and `fabs` change one bit, and need not flush a denormal.
+    FNeg(f: Float) "fneg" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    FAbs(f: Float) "fabs" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Floor(f: Float) "floor" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Ceil(f: Float) "ceil" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Trunc(f: Float) "trunc" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    RoundEven(f: Float) "round_even" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Rcp(f: Float) "rcp" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Rsq(f: Float) "rsq" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Sqrt(f: Float) "sqrt" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    /// From here to `cos` there is no `f64` form. Angles are in radians.
+    Exp2(f: Float) "exp2" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Log2(f: Float) "log2" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Sin(f: Float) "sin" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    Cos(f: Float) "cos" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    /// From here to `utof` there is no `f16` form.
+    Ldexp(f: Float) "ldexp" (value: Real(f), exponent: B32) -> Real(f), PURE, AsOperands, ALWAYS;
+    /// In [0.5, 1) with the operand's sign; zeros, infinities and NaN stay, with exponent 0.
+    FrexpMantissa(f: Float) "frexp_mantissa" (value: Real(f)) -> Real(f), PURE, AsOperands, ALWAYS;
+    FrexpExponent(f: Float) "frexp_exponent" (value: Real(f)) -> B32, PURE, AsOperands, ALWAYS;
+    /// Rounds toward zero. Out of range it gives some value.
+    FToS(f: Float) "ftos" (value: Real(f)) -> B32, PURE, AsOperands, ALWAYS;
+    FToU(f: Float) "ftou" (value: Real(f)) -> B32, PURE, AsOperands, ALWAYS;
+    SToF(f: Float) "stof" (value: B32) -> Real(f), PURE, AsOperands, ALWAYS;
+    UToF(f: Float) "utof" (value: B32) -> Real(f), PURE, AsOperands, ALWAYS;
+    /// Between `f32` and either of the others, to nearest even.
+    FConvert(from: Float, to: Float) "fconvert" (value: Real(from)) -> Real(to), PURE, AsOperands, ALWAYS;
+    FCmp(f: Float, relation: Relation) "fcmp" (a: Real(f), b: Real(f)) -> Bool, PURE, AsOperands, ALWAYS;
 
-        /// Base, `B32` offset; `imm` is added. The sum does not wrap. Narrow loads zero-extend.
-        Load(access: Access) = "load",
-        /// Base, offset, data.
-        Store(access: Access) = "store",
-        /// Base, offset, data; gives the old value. Relaxed, at device scope.
-        Atomic(space: Space, atomic: Atomic) = "atomic",
-        /// The workgroup's waves wait for each other. It orders no memory by itself.
-        Barrier = "barrier",
-        Fence(scope: Scope, order: Order, memory: Fenced) = "fence",
+    /// `imm` is added to the offset, and the sum does not wrap. Narrow loads zero-extend.
+    Load(access: Access) "load" (base: Any, offset: B32) -> Any, READS, Special, ALWAYS;
+    Store(access: Access) "store" (base: Any, offset: B32, data: Any) -> Void, WRITES, AsOperands, ALWAYS;
+    /// Gives the old value. Relaxed, at device scope.
+    Atomic(space: Space, atomic: Atomic) "atomic" (base: Any, offset: B32, data: Any) -> Int,
+        READS | WRITES, Divergent, ALWAYS;
+    /// The workgroup's waves wait for each other. It orders no memory by itself.
+    Barrier "barrier" () -> Void, WRITES, AsOperands, ALWAYS;
+    Fence(scope: Scope, order: Order, memory: Fenced) "fence" () -> Void, WRITES, AsOperands, ALWAYS;
+    /// The bytes that the buffer's descriptor at this address covers.
+    BufferSize "buffer_size" (buffer: B64) -> B32, READS, AsOperands, UNTIL_LOWERED;
 
-        /// Image operations take the descriptor's address, then a tuple of coordinates: x, y, z or
-        /// layer, as far as `Dim` has them. A load's are followed by the level if `imm` is 1. A
-        /// cube's faces count as the layers of `Dim::Array2D`. Texels are tuples of four.
-        ImageLoad(dim: Dim) = "image_load",
-        /// Image, coordinates, texel.
-        ImageStore(dim: Dim) = "image_store",
-        /// Image, coordinates, `B32` data.
-        ImageAtomic(dim: Dim, atomic: Atomic) = "image_atomic",
-        /// Image, tuple, the sampler's address; `imm` holds `sample` bits. The tuple is in gfx11's
-        /// order: packed offsets, depth reference, coordinates, level of detail. A cube's
-        /// coordinates are s and t in [1, 2], then face + 8 * layer, all floats.
-        ImageSample(dim: Dim) = "image_sample",
+    /// An image is its descriptor's address. The coordinates are a tuple of integers: x, y, z or
+    /// layer, and sample, as far as `dim` has them, then the level if `imm` is 1. A cube's faces count
+    /// as layers. Texels are tuples of four.
+    ImageLoad(dim: Dim) "image_load" (image: Any, coordinates: Any) -> Any, READS, Divergent, ALWAYS;
+    ImageStore(dim: Dim) "image_store" (image: Any, coordinates: Any, data: Any) -> Void, WRITES, AsOperands, ALWAYS;
+    ImageAtomic(dim: Dim, atomic: Atomic) "image_atomic" (image: Any, coordinates: Any, data: Any) -> Int,
+        READS | WRITES, Divergent, ALWAYS;
+    /// Zero for a null descriptor. Sides are those of a level, counted from the view's first.
+    ImageQuery(dim: Dim, query: Query) "image_query" (image: B64, level: B32) -> B32, READS, AsOperands, UNTIL_LOWERED;
+    /// Filters at a level or with gradients, or gathers. `ir::Sample` reads the tuple and `imm`.
+    Sample(dim: Dim) "sample" (image: Any, coordinates: Any, sampler: Any) -> Any, READS, Divergent, ALWAYS;
+    /// The same, with the gradients of its coordinates across the quad.
+    SampleImplicit(dim: Dim) "sample_implicit" (image: Any, coordinates: Any, sampler: Any) -> Any,
+        READS | CONVERGENT | QUADS, Divergent, ALWAYS;
+    /// A tuple of the level that `sample_implicit` would read, and of its level of detail before clamping.
+    QueryLevel(dim: Dim) "query_level" (image: Any, coordinates: Any, sampler: Any) -> Any,
+        READS | CONVERGENT | QUADS, Divergent, ALWAYS;
+    /// A sample at a level, or a gather; `imm` holds `sample` bits. The tuple is packed offsets, depth
+    /// reference, coordinates and level. A cube's coordinates are s and t in [1, 2], then face + 8 * layer.
+    ImageSample(dim: Dim) "image_sample" (image: Any, coordinates: Any, sampler: Any) -> Any, READS, Divergent, ALWAYS;
 
-        /// The lanes where a `Bool` is true: `B64` in a wave of 64, otherwise `B32`.
-        Ballot = "ballot",
-        /// These three move a `B32`: from the first active lane, from a lane that all agree on,
-        /// and from a lane of each one's own choice.
-        ReadFirst = "read_first",
-        ReadLane = "read_lane",
-        Shuffle = "shuffle",
-        /// Combines a `B32` over the active lanes of each cluster of `imm` lanes, a power of two.
-        /// The cluster of a prefix is the wave.
-        Scan(extent: Extent, combine: Combine) = "scan",
-    }
+    /// The lanes where the condition holds.
+    Ballot "ballot" (condition: Bool) -> LaneBits, CONVERGENT, Uniform, ALWAYS;
+    /// From the first active lane.
+    ReadFirst "read_first" (value: B32) -> B32, CONVERGENT, Uniform, ALWAYS;
+    /// From a lane that all agree on.
+    ReadLane "read_lane" (value: B32, lane: B32) -> B32, CONVERGENT, Uniform, ALWAYS;
+    /// From a lane of each one's own choice.
+    Shuffle "shuffle" (value: B32, lane: B32) -> B32, CONVERGENT, Special, ALWAYS;
+    /// Combines the active lanes of each cluster of `imm` lanes, a power of two. The cluster of a
+    /// prefix is the wave.
+    Scan(extent: Extent, combine: Combine) "scan" (value: B32) -> B32, CONVERGENT, Special, ALWAYS;
+    /// From a lane of the same quad. `imm` names it in two bits for each lane.
+    QuadSwizzle "quad_swizzle" (value: B32) -> B32, CONVERGENT | QUADS, AsOperands, ALWAYS;
+
+    /// The dword of a vertex attribute, or of a flat input, in the `Slot` that `imm` names.
+    LoadInput "load_input" () -> B32, PURE, Divergent, ALWAYS;
+    /// The `f32` in slot `imm` at vertex 0, moved by `i` toward vertex 1 and by `j` toward vertex 2.
+    Interpolate "interpolate" (i: B32, j: B32) -> B32, PURE, Divergent, ALWAYS;
+    /// To slot `imm`. These stand together at the end of the body, which every lane reaches.
+    StoreOutput "store_output" (value: B32) -> Void, HANDS_OVER, AsOperands, ALWAYS;
+    /// For transform feedback; it stands among the outputs. `imm` is the buffer times 2^24, plus the offset.
+    Capture "capture" (value: B32) -> Void, HANDS_OVER, AsOperands, ALWAYS;
+    /// These lanes stop counting, and run on as helpers.
+    Demote "demote" (condition: Bool) -> Void, HANDS_OVER, AsOperands, ALWAYS;
+    /// Whether the lane lies outside its primitive, or has been demoted by now.
+    IsHelper "is_helper" () -> Bool, PINNED, Divergent, ALWAYS;
 }
 
 impl Op {
-    #[inline]
+    #[inline(always)]
     pub fn has_list(self) -> bool {
-        matches!(self, Self::Loop | Self::Break | Self::Continue | Self::Tuple)
+        self.effects().has(LIST)
     }
 
     #[inline]
@@ -165,119 +191,40 @@ impl Op {
         matches!(self, Self::Block | Self::Loop | Self::If)
     }
 
-    /// Whether it belongs to the structure of regions.
-    #[inline]
+    #[inline(always)]
     pub fn is_control(self) -> bool {
-        use Op::*;
-        matches!(self, Block | Loop | If | Else | End | Param | Result | Break | Continue | Unreachable | Nop)
+        self.effects().has(REGION)
     }
 
-    /// Whether its value depends on which lanes are active.
     #[inline]
     pub fn is_convergent(self) -> bool {
-        matches!(self, Self::Ballot | Self::ReadFirst | Self::ReadLane | Self::Shuffle | Self::Scan(..))
+        self.effects().has(CONVERGENT)
+    }
+
+    #[inline]
+    pub fn needs_quads(self) -> bool {
+        self.effects().has(QUADS)
     }
 
     #[inline]
     pub fn touches_memory(self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            Load(_)
-                | Store(_)
-                | Atomic(..)
-                | Barrier
-                | Fence(..)
-                | ImageLoad(_)
-                | ImageStore(_)
-                | ImageAtomic(..)
-                | ImageSample(_)
-        )
+        self.effects().has(READS.and(WRITES))
+    }
+
+    #[inline]
+    pub fn writes_memory(self) -> bool {
+        self.effects().has(WRITES)
     }
 
     /// Whether its value is a function of one lane's operands, and it can run anywhere.
     #[inline(always)]
     pub fn is_arithmetic(self) -> bool {
-        !(self.is_control()
-            || self.is_convergent()
-            || self.touches_memory()
-            || matches!(self, Self::Recall | Self::SaveMask | Self::EndCf))
+        self.effects().is_pure()
     }
 
-    /// Whether its first two operands may change places.
     #[inline]
     pub fn commutes(self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            IAdd | IMul
-                | And
-                | Or
-                | Xor
-                | UMulHi
-                | SMulHi
-                | UMin
-                | UMax
-                | SMin
-                | SMax
-                | FAdd(_)
-                | FMul(_)
-                | Fma(_)
-                | FMin(_)
-                | FMax(_)
-        )
-    }
-
-    /// The number of operands in `Inst::args`.
-    #[inline]
-    pub fn arity(self) -> usize {
-        use Op::*;
-        match self {
-            Block | Loop | Else | End | Param | Result | Break | Continue | Unreachable | Nop | SaveMask => 0,
-            Input(_) | Tuple | Barrier | Fence(..) => 0,
-            If | Recall | EndCf | Copy | Extract | Lo | Hi | Not | BitCount | BitReverse | TrailingZeros => 1,
-            LeadingZeros | FNeg(_) | FAbs(_) | Floor(_) | Ceil(_) | Trunc(_) | RoundEven(_) | Rcp(_) | Rsq(_) => 1,
-            Sqrt(_) | Exp2(_) | Log2(_) | Sin(_) | Cos(_) | FrexpMantissa(_) | FrexpExponent(_) | FToS(_) => 1,
-            FToU(_) | SToF(_) | UToF(_) | FConvert(..) | Ballot | ReadFirst | Scan(..) => 1,
-            Select | UBfe | SBfe | Dot4(..) | Fma(_) | Store(_) | Atomic(..) => 3,
-            ImageStore(_) | ImageAtomic(..) | ImageSample(_) => 3,
-            _ => 2,
-        }
-    }
-
-    /// The format of its float operands.
-    #[inline]
-    pub fn float_operands(self) -> Option<Float> {
-        use Op::*;
-        match self {
-            FAdd(float)
-            | FMul(float)
-            | Fma(float)
-            | FDiv(float)
-            | FMin(float)
-            | FMax(float)
-            | FNeg(float)
-            | FAbs(float)
-            | Floor(float)
-            | Ceil(float)
-            | Trunc(float)
-            | RoundEven(float)
-            | Rcp(float)
-            | Rsq(float)
-            | Sqrt(float)
-            | Exp2(float)
-            | Log2(float)
-            | Sin(float)
-            | Cos(float)
-            | Ldexp(float)
-            | FrexpMantissa(float)
-            | FrexpExponent(float)
-            | FToS(float)
-            | FToU(float)
-            | FConvert(float, _)
-            | FCmp(float, _) => Some(float),
-            _ => None,
-        }
+        self.effects().has(COMMUTES)
     }
 
     /// The comparison that holds exactly where this one does not.

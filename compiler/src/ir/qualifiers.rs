@@ -1,7 +1,7 @@
 //! What qualifies an operation: its width, sign, relation, memory space and the like.
 
-use super::Op;
 use super::spelling::{Suffix, spelled};
+use super::{Op, Ty};
 
 /// The bits of `ImageSample`'s `imm`.
 pub mod sample {
@@ -28,6 +28,61 @@ spelled! {
         PushAddress = "push_address",
         DynamicAddress = "dynamic_address",
         TableAddress = "table_address",
+
+        /// These two have their bases added.
+        VertexIndex = "vertex_index",
+        InstanceIndex = "instance_index",
+        BaseVertex = "base_vertex",
+        BaseInstance = "base_instance",
+        DrawIndex = "draw_index",
+        ViewIndex = "view_index",
+
+        /// As Vulkan defines it; at the sample, if the shader runs for each.
+        FragCoord(axis: u8) = "frag_coord",
+        FrontFacing = "front_facing",
+        SampleId = "sample_id",
+        /// A bit for each of the pixel's samples that the primitive covers.
+        Coverage = "coverage",
+        PointCoord(axis: u8) = "point_coord",
+        PrimitiveId = "primitive_id",
+        Layer = "layer",
+        /// The weight of vertex `axis + 1`.
+        Barycentric(weights: Weights, axis: u8) = "barycentric",
+        /// The two perspective weights over w, then 1 over w, at the pixel's center. These are linear on the screen.
+        PullModel(axis: u8) = "pull_model",
+    }
+}
+
+impl Input {
+    pub fn ty(self) -> Ty {
+        match self {
+            Self::SetAddress(_) | Self::PushAddress | Self::DynamicAddress | Self::TableAddress => Ty::B64,
+            Self::FrontFacing => Ty::Bool,
+            _ => Ty::B32,
+        }
+    }
+
+    /// A fragment wave may hold several primitives, and a vertex wave several instances.
+    pub fn is_divergent(self) -> bool {
+        use Input::*;
+        match self {
+            WaveId | GroupId(_) | GroupCount(_) | SetAddress(_) | PushAddress | DynamicAddress | TableAddress => false,
+            BaseVertex | BaseInstance | DrawIndex | ViewIndex => false,
+            LocalId(_) | LocalIndex | LaneId | VertexIndex | InstanceIndex | FragCoord(_) | FrontFacing => true,
+            SampleId | Coverage | PointCoord(_) | PrimitiveId | Layer | Barycentric(..) | PullModel(_) => true,
+        }
+    }
+}
+
+spelled! {
+    /// Where in its pixel an input is interpolated. The first three correct for perspective.
+    Weights {
+        Center = "center",
+        Centroid = "centroid",
+        Sample = "sample",
+        LinearCenter = "linear_center",
+        LinearCentroid = "linear_centroid",
+        LinearSample = "linear_sample",
     }
 }
 
@@ -109,6 +164,48 @@ spelled! {
         Cube = "cube",
         Array1D = "1d_array",
         Array2D = "2d_array",
+        CubeArray = "cube_array",
+        Multi2D = "2d_multisampled",
+        MultiArray2D = "2d_multisampled_array",
+    }
+}
+
+impl Dim {
+    /// The sides of one layer or face.
+    pub fn axes(self) -> usize {
+        match self {
+            Self::Buffer | Self::D1 | Self::Array1D => 1,
+            Self::D2 | Self::Array2D | Self::Cube | Self::CubeArray | Self::Multi2D | Self::MultiArray2D => 2,
+            Self::D3 => 3,
+        }
+    }
+
+    /// How many floats place a sample within a layer.
+    pub fn coordinates(self) -> usize {
+        self.axes() + usize::from(self.is_cube())
+    }
+
+    pub fn is_cube(self) -> bool {
+        matches!(self, Self::Cube | Self::CubeArray)
+    }
+
+    pub fn is_array(self) -> bool {
+        matches!(self, Self::Array1D | Self::Array2D | Self::CubeArray | Self::MultiArray2D)
+    }
+
+    pub fn is_multisampled(self) -> bool {
+        matches!(self, Self::Multi2D | Self::MultiArray2D)
+    }
+}
+
+spelled! {
+    Query {
+        /// Of a texel buffer, its texels.
+        Side(axis: u8) = "side",
+        /// Each face of a cube is one.
+        Layers = "layers",
+        Levels = "levels",
+        Samples = "samples",
     }
 }
 
@@ -176,8 +273,8 @@ impl Float {
         }
     }
 
-    pub fn ty(self) -> super::Ty {
-        if self == Self::F64 { super::Ty::B64 } else { super::Ty::B32 }
+    pub fn ty(self) -> Ty {
+        if self == Self::F64 { Ty::B64 } else { Ty::B32 }
     }
 
     pub fn sign_bit(self) -> u64 {

@@ -1,6 +1,7 @@
 //! Short ways to emit an instruction whose type follows from its operation and operands.
 
-use super::{Access, Builder, Flags, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
+use super::table::Class;
+use super::{Access, Builder, Flags, Float, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 
 impl Builder {
     /// Any operation that does not touch memory and has no `imm`.
@@ -11,7 +12,13 @@ impl Builder {
 
     #[inline]
     pub fn op_with(&mut self, op: Op, operands: &[Value], flags: Flags) -> Value {
-        self.emit(Inst::new(op, self.result_ty(op, operands), operands).with_flags(flags))
+        self.emit(self.inst(op, operands).with_flags(flags))
+    }
+
+    /// The instruction that `op` would emit.
+    #[inline]
+    pub fn inst(&self, op: Op, operands: &[Value]) -> Inst {
+        Inst::new(op, self.result_ty(op, operands), operands)
     }
 
     /// `op` of a value and an integer constant.
@@ -64,6 +71,22 @@ impl Builder {
         self.emit(Inst::new(Op::Extract, ty, &[tuple]).with_imm(dword))
     }
 
+    /// Gives each lane the value of the one that `lanes` names for it, within their quad.
+    pub fn quad_swizzle(&mut self, value: Value, lanes: [u32; 4]) -> Value {
+        let pattern = lanes.into_iter().rev().fold(0, |others, lane| others << 2 | lane);
+        self.emit(Inst::new(Op::QuadSwizzle, Ty::B32, &[value]).with_imm(pattern))
+    }
+
+    /// How an `f32` changes from one pixel to the next, along x or y: in each lane's own row or
+    /// column if `fine`, otherwise in the quad's first.
+    pub fn derivative(&mut self, value: Value, axis: usize, fine: bool) -> Value {
+        let step = 1 << axis;
+        let near = [0, 1, 2, 3].map(|lane| if fine { lane & !step } else { 0 });
+        let [to, from] = [near.map(|lane| lane | step), near].map(|lanes| self.quad_swizzle(value, lanes));
+        let from = self.op(Op::FNeg(Float::F32), &[from]);
+        self.op(Op::FAdd(Float::F32), &[to, from])
+    }
+
     /// Loads from memory that only the driver writes: descriptors, push constants, tables.
     pub fn load_constant(&mut self, ty: Ty, address: Value, offset: u32) -> Value {
         let access = Access { space: Space::Global, bytes: ty.dwords() as u8 * 4, align: 4 };
@@ -74,20 +97,17 @@ impl Builder {
 
     #[inline]
     pub(super) fn result_ty(&self, op: Op, operands: &[Value]) -> Ty {
-        match op {
-            Op::ICmp(..) | Op::FCmp(..) => Ty::Bool,
-            Op::Input(Input::SetAddress(_) | Input::PushAddress | Input::DynamicAddress | Input::TableAddress) => {
-                Ty::B64
-            }
-            Op::Input(_) | Op::Lo | Op::Hi | Op::FToS(_) | Op::FToU(_) | Op::FrexpExponent(_) => Ty::B32,
-            Op::Pack64 => Ty::B64,
-            Op::SToF(to) | Op::UToF(to) | Op::FConvert(_, to) => to.ty(),
-            Op::Ballot if self.info.wave_size == 64 => Ty::B64,
-            Op::Ballot => Ty::B32,
-            Op::Barrier | Op::Fence(..) | Op::EndCf | Op::Store(_) | Op::ImageStore(_) => Ty::Void,
-            Op::SaveMask => Ty::Mask,
-            Op::Select => self.ty(operands[1]),
-            _ => self.ty(operands[0]),
+        match op.result_class() {
+            Class::Void => Ty::Void,
+            Class::Bool => Ty::Bool,
+            Class::B32 => Ty::B32,
+            Class::B64 => Ty::B64,
+            Class::Mask => Ty::Mask,
+            Class::Real(float) => float.ty(),
+            Class::LaneBits if self.info.wave_size == 64 => Ty::B64,
+            Class::LaneBits => Ty::B32,
+            Class::OfInput(input) => input.ty(),
+            Class::Int | Class::Bits | Class::Any => self.ty(operands[usize::from(op == Op::Select)]),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Checks what every pass may assume: regions nest and link up, arms end in a jump, operands are
 //! in scope and well typed, and jumps carry what their targets take.
 //!
-//! `masks` adds what the back ends assume once `annotate` has run.
+//! `phase` adds which operations may exist, and `masks` what the back ends assume once `annotate` has run.
 
-use super::{Body, Inst, Op, Ty, Value};
+use super::table::{Class, Phase, UNTIL_PROMOTED};
+use super::{Body, Inst, Op, Space, Ty, Value};
 use crate::support::List;
 use crate::{Error, ErrorKind, Result};
 
@@ -65,27 +66,44 @@ pub fn structure(body: &Body) -> Result<()> {
     Ok(())
 }
 
+/// Holds an instruction against its row of the table.
 fn well_typed(body: &Body, inst: &Inst) -> bool {
-    use Ty::*;
     let operands = body.operands(inst);
-    let takes = |types: &[Ty]| operands.iter().map(|&operand| body.ty(operand)).eq(types.iter().copied());
-    let all = |ty: Ty| operands.iter().all(|&operand| body.ty(operand) == ty);
-    let integer = matches!(inst.ty, B32 | B64);
-    match inst.op {
-        Op::If | Op::Break | Op::Ballot => body.ty(operands[0]) == Bool,
-        Op::Param | Op::Result => integer || inst.ty == Bool,
-        Op::Select => takes(&[Bool, inst.ty, inst.ty]) && !matches!(inst.ty, Tuple(_)),
-        Op::Copy | Op::Recall | Op::And | Op::Or | Op::Xor | Op::Not => all(inst.ty),
-        Op::IAdd | Op::ISub | Op::IMul | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem => integer && all(inst.ty),
-        Op::Shl | Op::LShr | Op::AShr => integer && takes(&[inst.ty, B32]),
-        Op::ICmp(..) => all(B32) || all(B64),
-        Op::Lo | Op::Hi => all(B64),
-        Op::Extract => inst.imm + inst.ty.dwords() <= body.ty(operands[0]).dwords(),
-        Op::Load(_) | Op::Store(_) | Op::Atomic(..) => body.ty(operands[1]) == B32,
-        Op::EndCf => all(Mask),
-        Op::Ldexp(float) => takes(&[float.ty(), B32]),
-        op if op.has_list() || op.touches_memory() => true,
-        op => all(op.float_operands().map_or(B32, |float| float.ty())),
+    let mut shared = None;
+    let mut is_of = |class: Class, ty: Ty| match class {
+        Class::Void => ty == Ty::Void,
+        Class::Bool => ty == Ty::Bool,
+        Class::B32 => ty == Ty::B32,
+        Class::B64 => ty == Ty::B64,
+        Class::Mask => ty == Ty::Mask,
+        Class::Real(float) => ty == float.ty(),
+        Class::OfInput(input) => ty == input.ty(),
+        Class::LaneBits => matches!(ty, Ty::B32 | Ty::B64),
+        Class::Int => matches!(ty, Ty::B32 | Ty::B64) && *shared.get_or_insert(ty) == ty,
+        Class::Bits => matches!(ty, Ty::Bool | Ty::B32 | Ty::B64) && *shared.get_or_insert(ty) == ty,
+        Class::Any => ty != Ty::Void,
+    };
+    let fixed = &operands[..inst.op.arity()];
+    let fits_row = is_of(inst.op.result_class(), inst.ty)
+        && fixed.iter().enumerate().all(|(n, &operand)| is_of(inst.op.operand_class(n), body.ty(operand)));
+    fits_row
+        && match inst.op {
+            Op::Break => body.ty(operands[0]) == Ty::Bool,
+            Op::Tuple => operands.iter().map(|&part| body.ty(part).dwords()).sum::<u32>() == inst.ty.dwords(),
+            Op::Extract => inst.imm + inst.ty.dwords() <= body.ty(operands[0]).dwords(),
+            _ => true,
+        }
+}
+
+/// Only operations that the table allows in this phase are left.
+pub fn phase(body: &Body, phase: Phase) -> Result<()> {
+    let is_misplaced = |inst: &Inst| {
+        let [first, last] = if inst.space() == Some(Space::Local) { UNTIL_PROMOTED } else { inst.op.lifetime() };
+        !(first..=last).contains(&phase)
+    };
+    match body.iter().find(|(_, inst)| is_misplaced(inst)) {
+        Some((at, _)) => Err(fault(body, at, &format!("out of place once {phase:?}"))),
+        None => Ok(()),
     }
 }
 

@@ -1,7 +1,8 @@
 //! All that the middle end may know of a machine: what it can do, and what that costs.
 
-use crate::ir::{Body, Builder, Info, Inst, Value};
-use crate::{Binary, Observer, Request, Result};
+use crate::ir::{Body, Builder, Info, Inst, Successor, Value};
+use crate::support::List;
+use crate::{Binary, Error, ErrorKind, Observer, Request, Result, State};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
@@ -16,6 +17,10 @@ pub struct Machine {
     /// Descriptors are loaded into scalar registers, so an access must agree on one across the
     /// wave, and a load is worth sharing between branches.
     pub scalar_descriptors: bool,
+    /// It does transform feedback.
+    pub captures: bool,
+    /// Its fragment code does the depth and stencil tests, so every pipeline has some.
+    pub tests_depth: bool,
     /// The widest load of push constants or descriptors, in bytes.
     pub argument_bytes: u8,
     /// The largest private array, in bytes, that stays in registers under a computed index.
@@ -27,6 +32,20 @@ pub struct Machine {
 /// One worker's back end. It keeps its buffers between shaders.
 pub trait Backend {
     fn machine(&self) -> &'static Machine;
+
+    /// Starts on a vertex or fragment shader, once it is linked. It may build the body anew in `out`,
+    /// with variables too, and says whether it did. `state` lists all attributes and colours.
+    fn prepare(
+        &mut self,
+        _old: &Body,
+        _out: &mut Builder,
+        _map: &mut List<Successor>,
+        request: &Request,
+        _state: &State,
+    ) -> Result<bool> {
+        let message = format!("vertex and fragment shaders are not supported on {}", request.options.target.name());
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
 
     /// Emits a replacement for an instruction that the machine lacks. `lower` offers it each one
     /// that is not control flow, in order.

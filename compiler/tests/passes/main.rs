@@ -26,6 +26,8 @@ const MACHINE: Machine = Machine {
     shared_offsets_wrap: false,
     unaligned: false,
     scalar_descriptors: true,
+    captures: false,
+    tests_depth: false,
     argument_bytes: 64,
     indexed_array_bytes: 16,
     hoisted_values: 8,

@@ -43,6 +43,8 @@ impl Backend for Rdna3 {
             shared_offsets_wrap: true,
             unaligned: false,
             scalar_descriptors: true,
+            captures: false,
+            tests_depth: false,
             argument_bytes: 64,
             indexed_array_bytes: 256,
             hoisted_values: 24,

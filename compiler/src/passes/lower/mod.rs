@@ -4,10 +4,10 @@
 mod division;
 mod products;
 
-use crate::ir::{Access, Builder, Flags, Inst, Op, Space, Ty, Value};
+use crate::ir::{Builder, Flags, Inst, Op, Space, Ty, Value};
 use crate::machine::Backend;
 use crate::passes::Context;
-use crate::support::List;
+use crate::support::IdMap;
 use crate::{Error, ErrorKind, Result};
 use products::Products;
 
@@ -21,7 +21,7 @@ pub const MAX_INSTS: usize = 3 << 19;
 pub struct Lower {
     products: Products,
     /// By new value: its variable and constant parts, once they are known.
-    parts: List<Option<(Value, u32)>>,
+    parts: IdMap<Value, Option<(Value, u32)>>,
 }
 
 impl Lower {
@@ -42,11 +42,12 @@ impl Lower {
             }
             rewriter.replace(at, |out, inst| match inst.op {
                 Op::UDiv | Op::UMod | Op::SDiv | Op::SRem
-                    if !machine.divides || inst.ty == Ty::B64 || inst.args[1].is_constant() =>
+                    if let [dividend, divisor, _] = inst.args
+                        && (!machine.divides || inst.ty == Ty::B64 || divisor.is_constant()) =>
                 {
-                    Some(division::expand(out, inst.op, inst.args[0], inst.args[1]))
+                    Some(division::expand(out, inst.op, dividend, divisor))
                 }
-                Op::Load(Access { space, .. }) | Op::Store(Access { space, .. }) | Op::Atomic(space, _) => {
+                _ if let Some(space) = inst.space() => {
                     let inst = self.split_address(out, *inst, space == Space::Shared && machine.shared_offsets_wrap);
                     Some(backend.legalize(out, &inst).unwrap_or_else(|| out.emit(inst)))
                 }
@@ -61,20 +62,20 @@ impl Lower {
     }
 
     fn split_address(&mut self, out: &mut Builder, mut inst: Inst, wraps: bool) -> Inst {
-        let (variable, constant) = self.split(out, inst.args[1], MAX_DEPTH);
+        let (variable, constant) = self.split(out, inst.offset(), MAX_DEPTH);
         let sum = inst.imm.wrapping_add(constant);
         let cannot_wrap = out.max(variable).checked_add(constant).and_then(|max| max.checked_add(inst.imm)).is_some();
         if (cannot_wrap || wraps) && sum < 1 << 16 {
-            (inst.args[1], inst.imm) = (variable, sum);
+            inst = inst.with_offset(variable, sum);
         } else if !inst.flags.has(Flags::ROBUST) {
-            inst.args[1] = out.op_imm(Op::IAdd, variable, constant.into());
+            inst = inst.with_offset(out.op_imm(Op::IAdd, variable, constant.into()), inst.imm);
         }
         inst
     }
 
     fn split(&mut self, out: &mut Builder, value: Value, depth: u32) -> (Value, u32) {
         let Some(&inst) = out.def(value) else { return (Value::ZERO, out.bits(value).unwrap_or(0) as u32) };
-        if let Some(&Some(parts @ (variable, _))) = self.parts.get(value.index())
+        if let Some(&Some(parts @ (variable, _))) = self.parts.get(value)
             && out.is_visible(variable)
         {
             return parts;
@@ -98,10 +99,7 @@ impl Lower {
         } else {
             (value, 0)
         };
-        if self.parts.len() <= value.index() {
-            self.parts.resize(out.len() * 2, None);
-        }
-        self.parts[value.index()] = Some(parts);
+        self.parts.insert(value, Some(parts), None);
         parts
     }
 }

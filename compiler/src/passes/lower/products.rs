@@ -2,12 +2,12 @@
 //! uses must fuse it: `x - floor(x)` would otherwise see two values of `x`.
 
 use crate::ir::{Body, Denormals, Flags, Float, Info, Inst, Op, Rewriter, Value};
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 #[derive(Default)]
 pub struct Products {
     /// By value, with a last entry that stands for all constants: whether some use needs it rounded.
-    rounded: List<bool>,
+    rounded: IdMap<Value, bool>,
     /// The operands of each sum, of which it can absorb only one.
     rivals: List<[Value; 2]>,
     /// By `Float`: whether `a / b` is the product of `a` and a reciprocal.
@@ -21,24 +21,25 @@ impl Products {
         });
         self.rounded.reset(body.len() + 1, false);
         self.rivals.clear();
-        let rounded = &mut self.rounded[..];
+        let rounded = &mut self.rounded;
         for (at, inst) in body.iter().rev() {
             match inst.op {
-                Op::FNeg(float) if !rounded[at.index()] && !is_cast(body, inst, float) => {}
+                Op::FNeg(float) if !rounded[at] && !is_cast(body, inst, float) => {}
                 Op::FAdd(float)
                     if may_fuse(inst)
                         && info.denormals[float as usize] != Denormals::Flush
                         && !is_cast(body, inst, float) =>
                 {
-                    self.rivals.push([inst.args[0], inst.args[1]]);
+                    let [a, b, _] = inst.args;
+                    self.rivals.push([a, b]);
                 }
-                _ => body.operands(inst).iter().for_each(|operand| rounded[operand.index().min(body.len())] = true),
+                _ => body.operands(inst).iter().for_each(|operand| *rounded.or_last(*operand) = true),
             }
         }
         for index in (0..self.rivals.len()).rev() {
             // The earlier one is the likelier to be shared.
             if let [Some(first), Some(second)] = self.rivals[index].map(|operand| self.product(body, operand)) {
-                self.rounded[first.min(second).index()] = true;
+                self.rounded[first.min(second)] = true;
             }
         }
     }
@@ -55,7 +56,7 @@ impl Products {
             Op::FDiv(float) => self.quotients[float as usize],
             _ => false,
         };
-        (multiplies && may_fuse(inst) && !self.rounded[product.index()]).then_some(product)
+        (multiplies && may_fuse(inst) && !self.rounded[product]).then_some(product)
     }
 
     /// The sum at `at` as one operation with its product, on new operands.
@@ -65,7 +66,7 @@ impl Products {
         let [a, b, _] = old[at].args;
         let (term, product, addend) =
             [(a, b), (b, a)].into_iter().find_map(|(term, addend)| Some((term, self.product(old, term)?, addend)))?;
-        let [x, mut y] = [0, 1].map(|n| rewriter.get(old[product].args[n]));
+        let [x, mut y, _] = rewriter.translate(product).args;
         if old[product].op == Op::FDiv(float) {
             y = rewriter.out.op(Op::Rcp(float), &[y]);
         }

@@ -9,7 +9,7 @@
 
 use crate::ir::{Body, Flags, Op, Value};
 use crate::passes::Context;
-use crate::support::List;
+use crate::support::IdMap;
 
 /// Up to this many instructions are cheaper to run for no lane than to jump over.
 const MAX_IDLE_INSTS: u64 = 8;
@@ -17,9 +17,9 @@ const MAX_IDLE_INSTS: u64 = 8;
 #[derive(Default)]
 pub struct Annotate {
     /// By position: the cost of running all that comes before it for no lane.
-    idle_cost: List<u64>,
+    idle_cost: IdMap<Value, u64>,
     /// By opener: whether the mask is set anew, or never used again, before anything follows it.
-    mask_is_dead: List<bool>,
+    mask_is_dead: IdMap<Value, bool>,
 }
 
 impl Annotate {
@@ -29,23 +29,25 @@ impl Annotate {
             return false;
         }
         self.mask_is_dead.reset(old.len(), false);
-        self.mask_is_dead[Value::ROOT.index()] = true;
-        let skip = |from: Value, to: Value| {
-            Flags::SKIP.when(self.idle_cost[to.index()] - self.idle_cost[from.index()] > MAX_IDLE_INSTS)
-        };
+        self.mask_is_dead[Value::ROOT] = true;
+        let skip =
+            |from: Value, to: Value| Flags::SKIP.when(self.idle_cost[to] - self.idle_cost[from] > MAX_IDLE_INSTS);
         cx.rewriter().verbatim().run(|rewriter, at| {
             let inst = &old[at];
             let is_masked = |condition: Value| old.is_divergent(condition);
             let flags = match inst.op {
                 Op::Block | Op::Loop | Op::If => {
-                    self.mask_is_dead[at.index()] =
-                        inst.is_divergent() || only_leaves(old, inst.link(), &self.mask_is_dead);
+                    self.mask_is_dead[at] = inst.is_divergent() || only_leaves(old, inst.link(), &self.mask_is_dead);
                     if inst.is_divergent() {
                         rewriter.out.op(Op::SaveMask, &[]);
                     }
-                    if inst.op == Op::If && is_masked(inst.args[0]) { skip(at, old.else_of(at)) } else { Flags::NONE }
+                    if inst.op == Op::If && is_masked(inst.condition()) {
+                        skip(at, old.else_of(at))
+                    } else {
+                        Flags::NONE
+                    }
                 }
-                Op::Else if is_masked(old[inst.link()].args[0]) => skip(at, old[inst.link()].link()),
+                Op::Else if is_masked(old[inst.link()].condition()) => skip(at, old[inst.link()].link()),
                 Op::Break if is_masked(old.break_parts(inst).0) => match &old[inst.link()] {
                     region if region.op == Op::Loop => Flags::SKIP,
                     region if region.op == Op::If && at < old.else_of(inst.link()) => {
@@ -87,9 +89,7 @@ impl Annotate {
 }
 
 /// Whether all that follows an `end` is a bare jump to where the mask does not matter.
-fn only_leaves(body: &Body, end: Value, mask_is_dead: &[bool]) -> bool {
+fn only_leaves(body: &Body, end: Value, mask_is_dead: &IdMap<Value, bool>) -> bool {
     let next = end.next().until(body.end()).map(|at| &body[at]).find(|inst| inst.op != Op::Nop);
-    next.is_some_and(|inst| {
-        inst.op == Op::Break && body.operands(inst) == [Value::TRUE] && mask_is_dead[inst.link().index()]
-    })
+    next.is_some_and(|inst| inst.op == Op::Break && body.operands(inst) == [Value::TRUE] && mask_is_dead[inst.link()])
 }

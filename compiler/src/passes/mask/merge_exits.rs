@@ -203,7 +203,7 @@ impl Merger<'_> {
         };
         region.borrowed.iter().for_each(|&(position, n)| further[position] = own[n]);
 
-        let condition = || rewriter.get(old[region.opener].args[0]);
+        let condition = || rewriter.get(old[region.opener].condition());
         let leaving = match region.seen {
             [[false, true], [true, false]] => condition(),
             [[true, false], [false, true]] => rewriter.out.not(condition()),

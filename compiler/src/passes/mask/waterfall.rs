@@ -3,20 +3,12 @@
 //!
 //! Needs: uniformity.
 
-use crate::ir::{Access, Body, Builder, Inst, Op, Space, Ty, Value, Values};
+use crate::ir::{Body, Builder, Inst, Op, Ty, Value, Values};
 use crate::passes::Context;
 
 /// The positions of the operands that are divergent descriptors.
 fn divergent_descriptors<'a>(body: &'a Body, inst: &'a Inst) -> impl Iterator<Item = usize> + 'a {
-    let positions: &[usize] = match inst.op {
-        Op::Load(Access { space: Space::Buffer, .. })
-        | Op::Store(Access { space: Space::Buffer, .. })
-        | Op::Atomic(Space::Buffer, _) => &[0],
-        Op::ImageLoad(_) | Op::ImageStore(_) | Op::ImageAtomic(..) => &[0],
-        Op::ImageSample(_) => &[0, 2],
-        _ => &[],
-    };
-    positions.iter().copied().filter(|&position| body.is_divergent(inst.args[position]))
+    inst.descriptors().filter(|&position| body.is_divergent(inst.args[position]))
 }
 
 pub fn run(mut cx: Context) -> bool {
@@ -34,9 +26,9 @@ pub fn run(mut cx: Context) -> bool {
         let mut agrees = Value::TRUE;
         for position in divergent_descriptors(old, &old[at]) {
             let load = out[inst.args[position]];
-            let first = out.halves(load.args[0]).map(|half| out.op(Op::ReadFirst, &[half]));
+            let first = out.halves(load.base()).map(|half| out.op(Op::ReadFirst, &[half]));
             let address = out.op(Op::Pack64, &first);
-            let same = out.equal(load.args[0], address);
+            let same = out.equal(load.base(), address);
             agrees = out.op(Op::And, &[agrees, same]);
             inst.args[position] = out.load_constant(load.ty, address, load.imm);
         }

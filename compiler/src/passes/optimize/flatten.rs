@@ -5,7 +5,7 @@
 
 use crate::ir::{Body, Flags, Op, Rewriter, Value, Values};
 use crate::passes::Context;
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 /// How many instructions may run needlessly to save a branch.
 const MAX_SPECULATED: u32 = 10;
@@ -30,7 +30,7 @@ const EMPTY: Arm = Arm { cost: 0, exits: 0 };
 #[derive(Default)]
 pub struct Flatten {
     /// By opener.
-    plans: List<Plan>,
+    plans: IdMap<Value, Plan>,
     /// The breaks of the open `Plan::Select` regions: old target, new condition and arguments.
     breaks: List<(Value, Value, Values)>,
 }
@@ -58,7 +58,7 @@ impl Flatten {
                 Op::End => {
                     let (opener, around, first) = outer.pop().expect("a region is open");
                     let plan = choose(body, opener, [first, arm]);
-                    self.plans[opener.index()] = plan;
+                    self.plans[opener] = plan;
                     found |= plan != Plan::Keep;
                     let cost = if plan == Plan::Select { first.cost + arm.cost } else { u32::MAX };
                     arm = Arm { cost: around.cost.saturating_add(cost), ..around };
@@ -84,14 +84,14 @@ impl Flatten {
             Op::Else | Op::End | Op::Break => inst.link(),
             _ => return rewriter.step(at),
         };
-        match (self.plans[region.index()], inst.op) {
+        match (self.plans[region], inst.op) {
             (Plan::Select, Op::Break) => {
                 let (condition, args) = old.break_parts(inst);
                 self.breaks.push((region, rewriter.get(condition), rewriter.get_all(args)));
             }
             (Plan::Select, Op::Else) => {
                 let values = self.select_breaks(rewriter, region);
-                self.breaks.push((region, rewriter.get(old[region].args[0]), values));
+                self.breaks.push((region, rewriter.get(old[region].condition()), values));
             }
             (Plan::Select, Op::End) => {
                 let values = self.select_breaks(rewriter, region);
@@ -105,7 +105,7 @@ impl Flatten {
                 while next < end.previous() {
                     next = self.visit(rewriter, next);
                 }
-                let condition = rewriter.get(inst.args[0]);
+                let condition = rewriter.get(inst.condition());
                 let condition = if first { condition } else { rewriter.out.not(condition) };
                 let args = rewriter.get_all(old.break_parts(&old[next]).1);
                 rewriter.out.jump_if(condition, rewriter.get(old[next].link()), &args);

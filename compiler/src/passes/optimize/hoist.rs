@@ -6,7 +6,7 @@
 use crate::ir::{Body, Flags, Inst, Op, Ty, Value};
 use crate::machine::Machine;
 use crate::passes::Context;
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 /// How many dwords of repeated argument loads may stay in registers.
 const MAX_SHARED_DWORDS: u32 = 32;
@@ -14,7 +14,7 @@ const MAX_SHARED_DWORDS: u32 = 32;
 #[derive(Default)]
 pub struct Hoist {
     /// By value: the region before which it is computed, if it moves.
-    destination: List<Value>,
+    destination: IdMap<Value, Value>,
     /// Each region with a value that moves before it, sorted.
     moves: List<(Value, Value)>,
     /// Each argument load that stays inside a region, with the outermost region around it.
@@ -41,13 +41,13 @@ impl Hoist {
                 let moved = rewriter.out.emit(rewriter.translate(value));
                 rewriter.set(value, moved);
             }
-            if self.destination[at.index()] == Value::NONE { rewriter.step(at) } else { at.next() }
+            if self.destination[at] == Value::NONE { rewriter.step(at) } else { at.next() }
         });
         true
     }
 
     fn send(&mut self, value: Value, before: Value) {
-        self.destination[value.index()] = before;
+        self.destination[value] = before;
         self.moves.push((before, value));
     }
 
@@ -74,7 +74,7 @@ impl Hoist {
                 _ if inst.op == Op::Tuple || !inst.is_speculable() => {}
                 _ => {
                     let operands = body.operands(inst).iter().filter(|operand| !operand.is_constant());
-                    let ready = operands.map(|&operand| self.destination[operand.index()].min(operand)).max();
+                    let ready = operands.map(|&operand| self.destination[operand].min(operand)).max();
                     let first = loops.partition_point(|open| Some(open.0) < ready);
                     let Some((opener, left)) = loops.get_mut(first) else { continue };
                     let is_free = matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi)
@@ -94,15 +94,15 @@ impl Hoist {
         let mut arguments = std::mem::take(&mut self.arguments);
         arguments.sort_unstable_by_key(|&(at, _)| (place(&body[at]), at));
         let mut room = MAX_SHARED_DWORDS;
-        let is_same = |a: &Inst, b: &Inst| place(a) == place(b) && body[a.args[0]].op == body[b.args[0]].op;
+        let is_same = |a: &Inst, b: &Inst| place(a) == place(b) && body[a.base()].op == body[b.base()].op;
         // Descriptors, which sort last, gain the most.
         for loads in arguments.chunk_by(|a, b| is_same(&body[a.0], &body[b.0])).rev().filter(|loads| loads.len() > 1) {
             let (first, before) = loads[0];
             let Some(left) = room.checked_sub(body[first].ty.dwords()) else { continue };
             room = left;
             for &(load, _) in loads {
-                let base = body[load].args[0];
-                if before <= self.destination[base.index()].min(base) {
+                let base = body[load].base();
+                if before <= self.destination[base].min(base) {
                     self.send(base, before);
                 }
                 self.send(load, before);

@@ -8,7 +8,7 @@
 use crate::ir::{Access, Body, Builder, Flags, Inst, Op, Rewriter, Sign, Space, Ty, Value, Values};
 use crate::machine::Machine;
 use crate::passes::Context;
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 const MAX_BYTES: i64 = 16;
 /// Offsets further apart than this are not shared; it suits every target's immediate.
@@ -53,7 +53,7 @@ pub struct MergeMemory {
     parts: List<Part>,
     joined: List<Joined>,
     /// By instruction: its entry in `joined`, plus one.
-    joined_of: List<u32>,
+    joined_of: IdMap<Value, u32>,
 }
 
 impl MergeMemory {
@@ -73,10 +73,10 @@ impl MergeMemory {
         }
         self.joined_of.reset(cx.old.len(), 0);
         for (joined, number) in self.joined.iter().zip(1..) {
-            self.parts[joined.parts.clone()].iter().for_each(|part| self.joined_of[part.at.index()] = number);
+            self.parts[joined.parts.clone()].iter().for_each(|part| self.joined_of[part.at] = number);
         }
         cx.rewriter().run(|rewriter, at| {
-            let Some(index) = self.joined_of[at.index()].checked_sub(1) else { return rewriter.step(at) };
+            let Some(index) = self.joined_of[at].checked_sub(1) else { return rewriter.step(at) };
             let joined = &self.joined[index as usize];
             if joined.place == at {
                 emit(rewriter, joined, &self.parts[joined.parts.clone()]);
@@ -199,7 +199,7 @@ fn emit(rewriter: &mut Rewriter, joined: &Joined, parts: &[Part]) {
         let mut dwords = Values::new();
         for run in parts.chunk_by(|a, b| distance(a) / 4 == distance(b) / 4) {
             let pieces: List<_> =
-                run.iter().map(|part| (rewriter.get(old[part.at].args[2]), part.access.bytes)).collect();
+                run.iter().map(|part| (rewriter.get(old[part.at].data()), part.access.bytes)).collect();
             dwords.push(pack(rewriter.out, &pieces));
         }
         let data = if let [only] = dwords[..] { only } else { rewriter.out.tuple(&dwords) };

@@ -7,7 +7,7 @@
 
 use crate::analysis::nest::Nest;
 use crate::ir::{Body, Builder, Op, Rewriter, Successor, Value, Values};
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 /// How far two parameters' updates are compared.
 const MAX_DEPTH: u32 = 4;
@@ -15,10 +15,10 @@ const MAX_DEPTH: u32 = 4;
 #[derive(Default)]
 pub struct PhiCycles {
     /// By value: an earlier one that always equals it, or itself.
-    same_as: List<Value>,
+    same_as: IdMap<Value, Value>,
     found_equal: bool,
     /// By value, with a last entry that stands for all constants.
-    live: List<bool>,
+    live: IdMap<Value, bool>,
     swept_to: Value,
     /// What was not live when the sweep passed it; a loop may still revive it.
     unneeded: List<Value>,
@@ -29,8 +29,7 @@ impl PhiCycles {
     /// Returns whether it built a new body. Where only plain values die, it erases them in place.
     pub fn run(&mut self, old: &mut Body, out: &mut Builder, nest: &mut Nest, map: &mut List<Successor>) -> bool {
         nest.compute(old);
-        self.same_as.clear();
-        self.same_as.extend(Value::ROOT.until(old.end()));
+        self.same_as.refill(Value::ROOT.until(old.end()));
         self.found_equal = false;
         self.live.reset(old.len() + 1, false);
         // Inner regions end first, and what they show helps those around them.
@@ -44,8 +43,8 @@ impl PhiCycles {
         }
         self.mark_live(old, nest);
         let is_structure = |op: Op| op.is_opener() || matches!(op, Op::Param | Op::Result | Op::Break);
-        if !self.found_equal && !self.unneeded.iter().any(|&at| !self.live[at.index()] && is_structure(old[at].op)) {
-            self.unneeded.iter().filter(|at| !self.live[at.index()]).for_each(|&at| old.erase(at));
+        if !self.found_equal && !self.unneeded.iter().any(|&at| !self.live[at] && is_structure(old[at].op)) {
+            self.unneeded.iter().filter(|&&at| !self.live[at]).for_each(|&at| old.erase(at));
             return false;
         }
         let rewriter = Rewriter::new(old, out, map);
@@ -56,14 +55,14 @@ impl PhiCycles {
 
     #[inline]
     fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&earlier) = self.same_as.get(value.index()).filter(|&&earlier| earlier != value) {
+        while let Some(&earlier) = self.same_as.get(value).filter(|&&earlier| earlier != value) {
             value = earlier;
         }
         value
     }
 
     fn equate(&mut self, value: Value, earlier: Value) {
-        self.same_as[value.index()] = earlier;
+        self.same_as[value] = earlier;
         self.found_equal = true;
     }
 
@@ -105,7 +104,7 @@ impl PhiCycles {
     /// The sweep will come to what lies before it; anything else has to be queued.
     #[inline(always)]
     fn mark(&mut self, value: Value) {
-        if let Some(live @ false) = self.live.get_mut(value.index()) {
+        if let Some(live @ false) = self.live.get_mut(value) {
             *live = true;
             if value > self.swept_to {
                 self.pending.push(value);
@@ -116,18 +115,18 @@ impl PhiCycles {
     /// Sweeps backwards.
     fn mark_live(&mut self, body: &Body, nest: &Nest) {
         self.unneeded.clear();
-        self.live[Value::ROOT.index()] = true;
+        self.live[Value::ROOT] = true;
         for (at, inst) in body.iter().rev() {
-            let is_live = self.live[at.index()] || inst.has_effect() || inst.op == Op::Unreachable;
-            self.live[at.index()] = is_live;
+            let is_live = self.live[at] || inst.has_effect() || inst.op == Op::Unreachable;
+            self.live[at] = is_live;
             if !is_live {
                 if !matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop) {
                     self.unneeded.push(at);
                 }
             } else if !inst.op.is_control() && !inst.op.has_list() {
                 // All that it needs lies before it.
-                self.live[nest.parent(at).index()] = true;
-                inst.args.iter().for_each(|operand| self.live[operand.index().min(body.len())] = true);
+                self.live[nest.parent(at)] = true;
+                inst.args.iter().for_each(|operand| *self.live.or_last(*operand) = true);
             } else {
                 self.swept_to = at;
                 self.mark_inputs(body, nest, at);
@@ -158,7 +157,7 @@ impl PhiCycles {
             Op::Block | Op::Loop | Op::If => {
                 nest.breaks(at).for_each(|jump| self.mark(jump));
                 if inst.op == Op::If {
-                    self.mark(inst.args[0]);
+                    self.mark(inst.condition());
                 }
             }
             Op::Break => self.mark(body.break_parts(inst).0),
@@ -181,7 +180,7 @@ impl PhiCycles {
     fn sweep(&self, rewriter: &mut Rewriter, at: Value) -> Value {
         let old = rewriter.old;
         let inst = &old[at];
-        let is_live = |value: Value| self.live[value.index()] && self.same_as[value.index()] == value;
+        let is_live = |value: Value| self.live[value] && self.same_as[value] == value;
         let keep = |rewriter: &Rewriter, marker: Value, args: &[Value]| -> Values {
             args.iter()
                 .enumerate()
@@ -242,9 +241,10 @@ fn in_step(body: &Body, values: [Value; 2], params: [Value; 2], depth: u32) -> b
     let (Some(a), Some(b)) = (body.def(values[0]), body.def(values[1])) else { return false };
     let agree =
         |theirs: [Value; 3]| a.args.into_iter().zip(theirs).all(|(x, y)| in_step(body, [x, y], params, depth - 1));
+    let [left, right, last] = b.args;
     depth > 0
         && a.op.is_arithmetic()
         && !a.op.has_list()
         && (a.op, a.ty, a.imm) == (b.op, b.ty, b.imm)
-        && (agree(b.args) || (a.op.commutes() && agree([b.args[1], b.args[0], b.args[2]])))
+        && (agree(b.args) || (a.op.commutes() && agree([right, left, last])))
 }

@@ -4,9 +4,9 @@
 //! unrolls too. Other exits become breaks from a block around the copies.
 
 use crate::analysis::trips::{self, Trips};
-use crate::ir::{Access, Body, Flags, Op, Rewriter, Space, Value};
+use crate::ir::{Body, Flags, Op, Rewriter, Space, Value};
 use crate::passes::Context;
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 /// The most iterations, and instructions in all, that unrolling may make of one loop.
 #[derive(Clone, Copy)]
@@ -36,9 +36,9 @@ struct Measure {
 #[derive(Default)]
 pub struct Unroll {
     /// By loop.
-    measures: List<Measure>,
+    measures: IdMap<Value, Measure>,
     /// By value: a bit for the depth of each loop whose parameters it is computed from.
-    counters: List<u32>,
+    counters: IdMap<Value, u32>,
     /// The loops being unrolled, with the repeats that remain.
     active: List<(Value, Trips)>,
 }
@@ -62,14 +62,14 @@ impl Unroll {
         self.counters.clear();
         let (mut outer, mut measure, mut found) = (List::new(), Measure::default(), false);
         for (at, inst) in body.iter() {
-            let counters_of = |value: &Value| self.counters.get(value.index()).copied().unwrap_or(0);
+            let counters_of = |value: &Value| self.counters.get(*value).copied().unwrap_or(0);
             let own = 1u32.rotate_left(outer.len() as u32);
             let mut counters = 0;
             match inst.op {
                 Op::Loop => outer.push(std::mem::take(&mut measure)),
                 Op::Param => counters = own | counters_of(&body.operands(&body[inst.link()])[body.phi_place(at).1]),
                 Op::End if body[inst.link()].op == Op::Loop => {
-                    self.measures[inst.link().index()] = Measure { indices: measure.indices & own, ..measure };
+                    self.measures[inst.link()] = Measure { indices: measure.indices & own, ..measure };
                     let trips = self.trips(body, inst.link(), |value| body.bits(value));
                     found |= trips.is_some();
                     let around: Measure = outer.pop().unwrap_or_default();
@@ -79,8 +79,8 @@ impl Unroll {
                         keeps_inner_loop: around.keeps_inner_loop || trips.is_none(),
                     };
                 }
-                Op::Load(Access { space: Space::Local, .. }) | Op::Store(Access { space: Space::Local, .. }) => {
-                    measure.indices |= counters_of(&inst.args[1]);
+                _ if inst.space() == Some(Space::Local) => {
+                    measure.indices |= counters_of(&inst.offset());
                 }
                 Op::If | Op::Break if inst.op == Op::If || !body.break_parts(inst).0.is_constant() => {
                     measure.size += BRANCH_SIZE
@@ -97,7 +97,7 @@ impl Unroll {
     }
 
     fn trips(&self, body: &Body, opener: Value, outside: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
-        let (flags, measure) = (body[opener].flags, self.measures[opener.index()]);
+        let (flags, measure) = (body[opener].flags, self.measures[opener]);
         let budget = match () {
             _ if flags.has(Flags::UNROLL) && measure.keeps_inner_loop => Budget { repeats: PLAIN.repeats, ..REQUESTED },
             _ if flags.has(Flags::UNROLL) => REQUESTED,

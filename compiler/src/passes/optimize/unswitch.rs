@@ -64,7 +64,7 @@ fn find(body: &Body) -> List<(Value, Value)> {
             (Op::Loop, _) => candidate = Some((at, None)),
             (Op::Barrier, _) => candidate = None,
             (Op::If, Some((opener, found @ None))) => {
-                let condition = inst.args[0];
+                let condition = inst.condition();
                 let copied = (body[*opener].link().index() - opener.index()) - (inst.link().index() - at.index());
                 if condition < *opener && !body.is_divergent(condition) && copied <= MAX_COPIED_INSTS {
                     *found = Some(condition);

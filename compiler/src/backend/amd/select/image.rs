@@ -112,9 +112,11 @@ impl Selector<'_> {
             Dim::D1 => 0,
             Dim::D2 => 1,
             Dim::D3 => 2,
-            Dim::Cube => 3,
+            Dim::Cube | Dim::CubeArray => 3,
             Dim::Array1D => 4,
             Dim::Array2D => 5,
+            Dim::Multi2D => 6,
+            Dim::MultiArray2D => 7,
         };
         self.emit(
             Instr { imm: dimension << 4 | instr.imm, ..instr },

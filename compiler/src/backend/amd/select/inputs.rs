@@ -63,6 +63,7 @@ impl Selector<'_> {
                 self.salu_into(s_addc_u32, address.part(1, 1), &[pointer.part(1, 1), constant(0)]);
                 address
             }
+            _ => unreachable!("{input:?} is no input of a compute shader"),
         }
     }
 

@@ -60,6 +60,8 @@ impl Backend for X86 {
             shared_offsets_wrap: true,
             unaligned: true,
             scalar_descriptors: false,
+            captures: false,
+            tests_depth: false,
             argument_bytes: 4,
             indexed_array_bytes: 16,
             hoisted_values: 256,

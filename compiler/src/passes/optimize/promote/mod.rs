@@ -46,13 +46,13 @@ impl Promote {
             values
         };
         match inst.op {
-            Op::Load(Access { space: Space::Local, .. }) | Op::Store(Access { space: Space::Local, .. }) => {
+            _ if inst.space() == Some(Space::Local) => {
                 let value = self.access(rewriter, at);
                 rewriter.set(at, value);
             }
             Op::Recall => {
-                let slot = self.variables.slot_of_value(inst.args[0]);
-                let value = slot.map_or(inst.args[0], |slot| self.read(rewriter.out, slot));
+                let slot = self.variables.slot_of_value(inst.value());
+                let value = slot.map_or(inst.value(), |slot| self.read(rewriter.out, slot));
                 rewriter.set(at, value);
             }
             Op::If => {
@@ -108,14 +108,14 @@ impl Promote {
     fn access(&mut self, rewriter: &mut Rewriter, at: Value) -> Value {
         let old = &rewriter.old[at];
         // Most accesses name one slot.
-        if old.args[1] == Value::ZERO
+        if old.offset() == Value::ZERO
             && let Some((slot, _)) = self.variables.slots_of_access(rewriter.old, old).next()
         {
             if old.ty == self.slots.ty(slot) {
                 return self.read(rewriter.out, slot);
             }
-            if old.ty == Ty::Void && rewriter.old.ty(old.args[2]) == self.slots.ty(slot) {
-                let data = rewriter.get(old.args[2]);
+            if old.ty == Ty::Void && rewriter.old.ty(old.data()) == self.slots.ty(slot) {
+                let data = rewriter.get(old.data());
                 self.write(rewriter.out, slot, data);
             }
             // An index that is out of bounds may meet a scalar of another type.

@@ -5,7 +5,7 @@
 
 use super::variables::{Variables, accessed_type};
 use crate::ir::{Body, Op, Ty, Value};
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 /// The arguments of breaks that promotion may add: these, and so many for each instruction.
 const FREE_ARGUMENTS: u64 = 2048;
@@ -65,7 +65,7 @@ pub struct Slots {
     /// Each region with a slot that it stores to, sorted.
     assignments: List<(Value, u32)>,
     /// By opener: where its assignments start and end.
-    spans: List<(u32, u32)>,
+    spans: IdMap<Value, (u32, u32)>,
     events: List<(Value, Event)>,
     open: List<Open>,
 }
@@ -90,7 +90,7 @@ impl Slots {
         self.spans.reset(body.len(), (0, 0));
         let mut start = 0;
         for run in self.assignments.chunk_by(|a, b| a.0 == b.0) {
-            self.spans[run[0].0.index()] = (start, start + run.len() as u32);
+            self.spans[run[0].0] = (start, start + run.len() as u32);
             start += run.len() as u32;
         }
     }
@@ -113,12 +113,12 @@ impl Slots {
             if let Some(ty) = accessed_type(body, inst) {
                 let kind = match inst.op {
                     Op::Load(_) => Touch::Load,
-                    _ if inst.args[1] == Value::ZERO => Touch::Store,
+                    _ if inst.offset() == Value::ZERO => Touch::Store,
                     _ => Touch::Update,
                 };
                 variables.slots_of_access(body, inst).for_each(|(slot, _)| touch(slot, ty, kind));
             } else if inst.op == Op::Recall {
-                variables.slot_of_value(inst.args[0]).into_iter().for_each(|slot| touch(slot, inst.ty, Touch::Load));
+                variables.slot_of_value(inst.value()).into_iter().for_each(|slot| touch(slot, inst.ty, Touch::Load));
             }
             if let Some(slot) = variables.slot_of_value(at) {
                 touch(slot, inst.ty, Touch::Store);
@@ -240,7 +240,7 @@ impl Slots {
 
     /// The slots that are born before a region and stored to inside it.
     pub fn assigned(&self, opener: Value) -> impl DoubleEndedIterator<Item = usize> {
-        let (start, end) = self.spans[opener.index()];
+        let (start, end) = self.spans[opener];
         self.assignments[start as usize..end as usize].iter().map(|&(_, slot)| slot as usize)
     }
 

@@ -1,7 +1,7 @@
 //! Chooses where each local variable will live.
 
 use crate::ir::{Access, Body, Info, Inst, Op, Space, Ty, Value};
-use crate::support::List;
+use crate::support::{IdMap, List};
 use std::collections::BTreeMap;
 
 /// Larger variables go to memory however they are indexed: each slot may cost a phi in each region.
@@ -35,19 +35,19 @@ pub struct Variables {
     homes: List<Home>,
     sizes: List<u32>,
     /// By value: the slot that carries it out of its scope, plus one.
-    value_slots: List<u32>,
+    value_slots: IdMap<Value, u32>,
     pub slot_count: u32,
 }
 
 fn variable(body: &Body, inst: &Inst) -> usize {
-    body.bits(inst.args[0]).unwrap_or(0) as usize
+    body.bits(inst.base()).unwrap_or(0) as usize
 }
 
 /// The type that a load or store of a local variable moves.
 pub fn accessed_type(body: &Body, inst: &Inst) -> Option<Ty> {
     match inst.op {
         Op::Load(Access { space: Space::Local, .. }) => Some(inst.ty),
-        Op::Store(Access { space: Space::Local, .. }) => Some(body.ty(inst.args[2])),
+        Op::Store(Access { space: Space::Local, .. }) => Some(body.ty(inst.data())),
         _ => None,
     }
 }
@@ -61,13 +61,13 @@ impl Variables {
         for (_, inst) in body.iter() {
             if let Some(ty) = accessed_type(body, inst) {
                 let usage = &mut self.usage[variable(body, inst)];
-                let (is_load, indexed) = (inst.ty != Ty::Void, inst.args[1] != Value::ZERO);
+                let (is_load, indexed) = (inst.ty != Ty::Void, inst.offset() != Value::ZERO);
                 usage.read |= is_load;
                 usage.indexed |= indexed;
-                usage.varies |= !is_load && (indexed || !inst.args[2].is_constant());
+                usage.varies |= !is_load && (indexed || !inst.data().is_constant());
                 usage.mixes_types |= usage.ty.replace(ty).is_some_and(|other| other != ty);
             } else if inst.op == Op::Recall
-                && let Some(slot @ 0) = self.value_slots.get_mut(inst.args[0].index())
+                && let Some(slot @ 0) = self.value_slots.get_mut(inst.value())
             {
                 self.slot_count += 1;
                 *slot = self.slot_count;
@@ -113,7 +113,8 @@ impl Variables {
             return tables;
         }
         for (_, inst) in body.iter().filter(|(_, inst)| inst.ty == Ty::Void) {
-            let (Some(ty), Some(bits)) = (accessed_type(body, inst), body.bits(inst.args[2])) else { continue };
+            let Some(ty) = accessed_type(body, inst) else { continue };
+            let Some(bits) = body.bits(inst.data()) else { continue };
             let Some(contents) = tables.get_mut(&variable(body, inst)) else { continue };
             let conflicts = (0..ty.dwords()).any(|n| {
                 let dword = (bits >> (32 * n)) as u32;
@@ -136,18 +137,18 @@ impl Variables {
 
     #[inline]
     pub fn slot_of_value(&self, value: Value) -> Option<usize> {
-        (*self.value_slots.get(value.index())? as usize).checked_sub(1)
+        (*self.value_slots.get(value)? as usize).checked_sub(1)
     }
 
     /// The distance in bytes between the places that an access may touch.
     pub fn stride(body: &Body, access: &Inst) -> u32 {
-        1 << body.low_zeros(access.args[1]).clamp(2, 30)
+        1 << body.low_zeros(access.offset()).clamp(2, 30)
     }
 
     /// The slots that an access may touch, each with the offset operand that would choose it.
     #[inline(always)]
     pub fn slots_of_access(&self, body: &Body, access: &Inst) -> impl Iterator<Item = (usize, u32)> + use<> {
-        let (offset, imm) = (access.args[1], access.imm);
+        let (offset, imm) = (access.offset(), access.imm);
         let (first, room) = match self.home(body, access) {
             Home::Slots(first) => (first, self.size(body, access).saturating_sub(imm)),
             _ => (0, 0),

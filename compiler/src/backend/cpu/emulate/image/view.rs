@@ -59,11 +59,7 @@ impl View {
         let address_high = out.unsigned_field(words[1], 0, if is_buffer { 16 } else { 8 });
         let mut view = Self {
             dim,
-            axes: match dim {
-                Dim::Buffer | Dim::D1 | Dim::Array1D => 1,
-                Dim::D2 | Dim::Array2D | Dim::Cube => 2,
-                Dim::D3 => 3,
-            },
+            axes: dim.axes(),
             base: out.op(Op::Pack64, &[words[0], address_high]),
             format: FormatFacts::look_up(out, format),
             selects: out.unsigned_field(words[3], 0, 4 * SELECT_BITS),
