@@ -2,6 +2,8 @@
 //!
 //! Every target reads gfx1100's own descriptors, so one writer serves them all.
 
+pub use super::descriptor;
+
 /// The default argument block: byte offsets and sizes.
 pub mod root {
     pub const SET_ADDRESSES: u32 = 0;
@@ -15,15 +17,6 @@ pub mod root {
     pub const PUSH_CONSTANTS: u32 = 80;
     pub const PUSH_CONSTANT_BYTES: u32 = 256;
     pub const DYNAMIC_DESCRIPTORS: u32 = 336;
-}
-
-/// Descriptor sizes in bytes. A combined descriptor is an image followed by its sampler.
-pub mod descriptor {
-    pub const BUFFER: u32 = 16;
-    pub const TEXEL_BUFFER: u32 = 16;
-    pub const IMAGE: u32 = 32;
-    pub const SAMPLER: u32 = 16;
-    pub const COMBINED: u32 = IMAGE + SAMPLER;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,6 +1,7 @@
 //! What an embedder can see: requests, and the binaries that answer them.
 
 mod binary;
+pub mod descriptor;
 mod error;
 pub mod format;
 pub mod host;

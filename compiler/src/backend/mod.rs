@@ -2,6 +2,7 @@
 
 mod amd;
 mod cpu;
+mod images;
 
 use crate::Target;
 use crate::machine::Backend;

@@ -1,6 +1,6 @@
 //! What is known of each `B32` when it is made: an upper bound and a count of low zero bits.
 
-use super::{Body, Builder, Input, Inst, Op, Value};
+use super::{Body, Builder, Dim, Input, Inst, Op, Value};
 
 /// All ones up to the highest bit of `max`.
 pub(super) fn smear(max: u32) -> u32 {
@@ -78,6 +78,7 @@ impl Builder {
             Op::SMax if self.is_non_negative(b) => (max(a).min(i32::MAX as u64).max(max(b)), 0),
             Op::SMin if both_positive() => (max(a).min(max(b)), 0),
             Op::Select => (max(b).max(max(c)), zeros(b).min(zeros(c))),
+            Op::ImageQuery(dim, _) if dim != Dim::Buffer => (1 << 15, 0),
             Op::BitCount => (32, 0),
             Op::Load(access) if access.bytes < 4 => ((1 << (8 * access.bytes)) - 1, 0),
             Op::Ballot => ((1 << self.info.wave_size) - 1, 0),

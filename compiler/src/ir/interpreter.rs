@@ -150,6 +150,9 @@ impl<'a> Interpreter<'a> {
         let scalar = match inst.op {
             Op::Input(Input::LocalId(0) | Input::LocalIndex | Input::LaneId) => lane as u64,
             Op::Input(_) => 0,
+            Op::BufferSize => {
+                u32::from_le_bytes(*self.memory.get(self.get(a, lane) as usize + 8..)?.first_chunk()?).into()
+            }
             Op::Recall => self.get(a, lane),
             Op::SaveMask => return Some(vec![self.active]),
             Op::Ballot => self.ballot(a),

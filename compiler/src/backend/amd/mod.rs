@@ -10,6 +10,7 @@ mod resources;
 mod schedule;
 mod select;
 
+use crate::backend::images;
 use crate::codegen::code::{File, Function, Path};
 use crate::codegen::regalloc::{Allocator, FileRules, Usage};
 use crate::ir::{Body, Builder, Info, Inst, Value};
@@ -52,7 +53,7 @@ impl Backend for Rdna3 {
     }
 
     fn legalize(&mut self, out: &mut Builder, inst: &Inst) -> Option<Value> {
-        lower::lower(out, inst)
+        images::lower(out, inst, lower::lower).or_else(|| lower::lower(out, inst))
     }
 
     fn emit(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {

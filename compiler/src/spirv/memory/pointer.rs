@@ -1,6 +1,6 @@
 //! Pointers: records that access chains refine while compiling, and scalars only when they must be.
 
-use crate::ir::{Dim, Op, Sign, Space, Ty, Value};
+use crate::ir::{Dim, Flags, Op, Sign, Space, Ty, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::{split, take};
 use crate::spirv::module::decorations::Qualifiers;
@@ -273,7 +273,6 @@ impl Translator<'_> {
     }
 
     pub fn array_length(&mut self, c: Computation) -> Result<()> {
-        const SIZE_FIELD: u32 = 8;
         let [structure, member] = take(c.args)?;
         let pointer = self.pointer(structure)?;
         let member = self.types.members(pointer.pointee).get(member as usize);
@@ -282,7 +281,7 @@ impl Translator<'_> {
             return Err(invalid("the operands do not name an array in a buffer"));
         };
         let (size, start) =
-            (self.out.load_constant(Ty::B32, pointer.base, SIZE_FIELD), start.saturating_add(pointer.imm));
+            (self.out.op_with(Op::BufferSize, &[pointer.base], Flags::READ_ONLY), start.saturating_add(pointer.imm));
         let size = self.out.op_imm(Op::UMax, size, start.into());
         let bytes = self.out.op_imm(Op::ISub, size, start.into());
         let (len, result) = (self.out.op_imm(Op::UDiv, bytes, stride.max(1).into()), self.shape(c.ty)?.integers()?);

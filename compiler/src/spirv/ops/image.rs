@@ -1,7 +1,7 @@
 //! Images without a sampler: reading, writing, pointers to texels, and queries.
 
 use super::integers::Integers;
-use crate::ir::{Dim, Flags, Inst, Op, Sign, Ty, Value};
+use crate::ir::{Dim, Flags, Inst, Op, Query, Sign, Ty, Value};
 use crate::spirv::Translator;
 use crate::spirv::memory::access::Hints;
 use crate::spirv::memory::pointer::{Pointer, Root};
@@ -11,6 +11,7 @@ use crate::spirv::module::types::{ImageType, Kind, Scalar};
 use crate::spirv::module::values::{Components, Computation};
 use crate::spirv::refusal::{Result, ensure, invalid, unsupported};
 use ::spirv::{Dim as SpvDim, ImageOperands as Mask, Op as Spv};
+use smallvec::{SmallVec, smallvec};
 
 /// An image operand.
 #[derive(Clone, Copy)]
@@ -18,44 +19,30 @@ pub struct Image {
     pub descriptor: Value,
     /// `Value::NONE` unless it is a sampled image.
     pub sampler: Value,
-    pub ty: ImageType,
+    pub dim: Dim,
 }
 
 impl Image {
     fn new(descriptor: Value, sampler: Value, ty: ImageType) -> Result<Self> {
-        match ty.dim {
-            _ if ty.multisampled => Err(unsupported("multisampling")),
-            SpvDim::Dim3D | SpvDim::DimBuffer if ty.arrayed => Err(invalid("this kind of image has no layers")),
-            SpvDim::Dim1D | SpvDim::Dim2D | SpvDim::Dim3D | SpvDim::DimCube | SpvDim::DimBuffer => {
-                Ok(Self { descriptor, sampler, ty })
-            }
-            other => Err(unsupported(format_args!("image dimension {other:?}"))),
-        }
-    }
-
-    pub fn is_cube(self) -> bool {
-        self.ty.dim == SpvDim::DimCube
-    }
-
-    /// The sides of one layer or face.
-    pub fn axes(self) -> usize {
-        match self.ty.dim {
-            SpvDim::Dim3D => 3,
-            SpvDim::Dim2D | SpvDim::DimCube => 2,
-            _ => 1,
-        }
+        let dim = match (ty.dim, ty.arrayed, ty.multisampled) {
+            (.., true) => return Err(unsupported("multisampling")),
+            (SpvDim::DimBuffer, false, _) => Dim::Buffer,
+            (SpvDim::Dim1D, false, _) => Dim::D1,
+            (SpvDim::Dim1D, true, _) => Dim::Array1D,
+            (SpvDim::Dim2D, false, _) => Dim::D2,
+            (SpvDim::Dim2D, true, _) => Dim::Array2D,
+            (SpvDim::Dim3D, false, _) => Dim::D3,
+            (SpvDim::DimCube, false, _) => Dim::Cube,
+            (SpvDim::DimCube, true, _) => Dim::CubeArray,
+            (SpvDim::Dim3D | SpvDim::DimBuffer, true, _) => return Err(invalid("this kind of image has no layers")),
+            (other, ..) => return Err(unsupported(format_args!("image dimension {other:?}"))),
+        };
+        Ok(Self { descriptor, sampler, dim })
     }
 
     /// How texels are addressed by integers.
-    pub fn texel_dim(self) -> Dim {
-        match (self.ty.dim, self.ty.arrayed) {
-            (SpvDim::DimBuffer, _) => Dim::Buffer,
-            (SpvDim::Dim1D, false) => Dim::D1,
-            (SpvDim::Dim1D, true) => Dim::Array1D,
-            (SpvDim::Dim2D, false) => Dim::D2,
-            (SpvDim::Dim3D, _) => Dim::D3,
-            _ => Dim::Array2D,
-        }
+    fn texel_dim(self) -> Dim {
+        if self.dim.is_cube() { Dim::Array2D } else { self.dim }
     }
 }
 
@@ -94,19 +81,6 @@ impl ImageOperands {
     }
 }
 
-/// A field of gfx11's image descriptor: its dword, first bit and width.
-type Field = (u32, u32, u32);
-const WIDTH_LOW: Field = (1, 30, 2);
-const WIDTH_HIGH: Field = (2, 0, 12);
-const HEIGHT: Field = (2, 14, 14);
-const BASE_LEVEL: Field = (3, 12, 4);
-const LAST_LEVEL: Field = (3, 16, 4);
-/// Zero only in a null descriptor.
-const TYPE: Field = (3, 28, 4);
-const DEPTH_OR_LAST_LAYER: Field = (4, 0, 13);
-const BASE_LAYER: Field = (4, 16, 13);
-const BUFFER_TEXELS: Field = (2, 0, 32);
-
 impl Translator<'_> {
     pub fn image(&mut self, id: u32) -> Result<Image> {
         let operand = self.operand(id)?;
@@ -142,9 +116,9 @@ impl Translator<'_> {
 
     fn texel_coordinates(&mut self, image: Image, id: u32, offset: Option<u32>) -> Result<Components> {
         let mut coordinates =
-            self.leading_integers(id, image.axes() + usize::from(image.ty.arrayed || image.is_cube()))?;
+            self.leading_integers(id, image.dim.axes() + usize::from(image.texel_dim().is_array()))?;
         if let Some(offset) = offset {
-            for (coordinate, offset) in coordinates.iter_mut().zip(self.leading_integers(offset, image.axes())?) {
+            for (coordinate, offset) in coordinates.iter_mut().zip(self.leading_integers(offset, image.dim.axes())?) {
                 *coordinate = self.out.op(Op::IAdd, &[*coordinate, offset]);
             }
         }
@@ -214,65 +188,22 @@ impl Translator<'_> {
         self.define_pointer(c, Pointer::new(root, image.descriptor, pointee))
     }
 
-    fn field(&mut self, image: Image, (dword, offset, width): Field) -> Value {
-        let dword = self.out.load_constant(Ty::B32, image.descriptor, dword * 4);
-        self.out.field(Sign::Unsigned, dword, offset, width)
-    }
-
-    /// How many there are from one field's number to another's.
-    fn span(&mut self, image: Image, first: Field, last: Field) -> Value {
-        let ends = [self.field(image, last), self.field(image, first)];
-        let difference = self.out.op(Op::ISub, &ends);
-        self.out.op_imm(Op::IAdd, difference, 1)
-    }
-
-    /// The size along each axis, `level` levels past the view's first.
-    pub fn level_size(&mut self, image: Image, level: Value) -> Components {
-        let base_level = self.field(image, BASE_LEVEL);
-        let level = self.out.op(Op::IAdd, &[base_level, level]);
-        let side = |axis: usize| {
-            let last = if axis == 0 {
-                let (low, high) = (self.field(image, WIDTH_LOW), self.field(image, WIDTH_HIGH));
-                let high = self.out.op_imm(Op::Shl, high, WIDTH_LOW.2.into());
-                self.out.op(Op::Or, &[low, high])
-            } else {
-                self.field(image, if axis == 1 { HEIGHT } else { DEPTH_OR_LAST_LAYER })
-            };
-            let full = self.out.op_imm(Op::IAdd, last, 1);
-            let halved = self.out.op(Op::LShr, &[full, level]);
-            self.out.op_imm(Op::UMax, halved, 1)
-        };
-        (0..image.axes()).map(side).collect()
-    }
-
     pub fn image_query(&mut self, c: Computation) -> Result<()> {
         const FACES: u64 = 6;
-        let (image, result) = (self.image(nth(c.args, 0)?)?, self.shape(c.ty)?.integers()?);
-        let (mut answers, mut is_null) = (Components::new(), Value::FALSE);
-        if image.texel_dim() == Dim::Buffer {
-            answers.push(self.field(image, BUFFER_TEXELS));
-        } else {
-            let ty = self.field(image, TYPE);
-            is_null = self.out.equal(ty, Value::ZERO);
-            if c.op == Spv::ImageQueryLevels {
-                answers.push(self.span(image, BASE_LEVEL, LAST_LEVEL));
-            } else {
-                let level = if c.op == Spv::ImageQuerySize {
-                    Value::ZERO
-                } else {
-                    self.index(nth(c.args, 1)?, Sign::Unsigned)?
-                };
-                answers = self.level_size(image, level);
-                if image.ty.arrayed {
-                    let layers = self.span(image, BASE_LAYER, DEPTH_OR_LAST_LAYER);
-                    answers.push(self.out.op_imm(Op::UDiv, layers, if image.is_cube() { FACES } else { 1 }));
-                }
-            }
-        }
-        for answer in &mut answers {
-            let number = self.out.select(is_null, Value::ZERO, *answer);
-            *answer = Integers::new(self.out, Scalar::I32).resize(Sign::Unsigned, number, result.scalar);
-        }
+        let (Image { descriptor, dim, .. }, result) = (self.image(nth(c.args, 0)?)?, self.shape(c.ty)?.integers()?);
+        let level =
+            if c.op == Spv::ImageQuerySizeLod { self.index(nth(c.args, 1)?, Sign::Unsigned)? } else { Value::ZERO };
+        let queries: SmallVec<[Query; 4]> = match c.op {
+            Spv::ImageQueryLevels => smallvec![Query::Levels],
+            _ => (0..dim.axes() as u8).map(Query::Side).chain(dim.is_array().then_some(Query::Layers)).collect(),
+        };
+        let answer = |query: Query| {
+            let number = self.out.op_with(Op::ImageQuery(dim, query), &[descriptor, level], Flags::READ_ONLY);
+            let number =
+                self.out.op_imm(Op::UDiv, number, if query == Query::Layers && dim.is_cube() { FACES } else { 1 });
+            Integers::new(self.out, Scalar::I32).resize(Sign::Unsigned, number, result.scalar)
+        };
+        let answers: Components = queries.into_iter().map(answer).collect();
         self.define(c, &answers)
     }
 }

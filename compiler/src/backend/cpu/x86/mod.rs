@@ -19,6 +19,7 @@ mod select;
 mod workspace;
 
 use crate::backend::cpu::shape::Shapes;
+use crate::backend::images;
 use crate::codegen::code::{File, Path};
 use crate::codegen::regalloc::{Allocator, FileRules, Usage};
 use crate::ir::{Body, Builder, Info, Inst, Value};
@@ -69,7 +70,7 @@ impl Backend for X86 {
     }
 
     fn legalize(&mut self, out: &mut Builder, inst: &Inst) -> Option<Value> {
-        lower::lower(out, inst)
+        images::lower(out, inst, lower::lower).or_else(|| lower::lower(out, inst))
     }
 
     fn emit(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
