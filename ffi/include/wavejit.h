@@ -780,6 +780,65 @@ typedef struct wj_sampler {
     float max_anisotropy;
 } wj_sampler;
 
+// A `VkPipelineShaderStageCreateInfo`.
+typedef struct wj_recorded_stage {
+    // A `VkShaderStageFlagBits`, since it may be a stage that wavejit lacks.
+    uint32_t vk_stage;
+    // 0 if it has none.
+    uint32_t required_subgroup_size;
+    // `WJ_ROBUST_*`, as `wj_derive_robustness` gives them.
+    uint32_t robustness;
+    // A job that is submitted with it keeps it alive. Do not release it.
+    const struct wj_module *module;
+    const void *spirv;
+    size_t spirv_bytes;
+    const char *entry;
+    const struct wj_spec_value *specialization;
+    size_t specialization_count;
+} wj_recorded_stage;
+
+// What a layout says of a binding beyond its `wj_vk_binding`.
+typedef struct wj_binding_details {
+    // `VkShaderStageFlags`.
+    uint32_t stages;
+    // `VkDescriptorBindingFlags`.
+    uint32_t flags;
+    // `VkDescriptorSetLayoutCreateFlags`.
+    uint32_t set_flags;
+    const struct wj_sampler *const *immutable_samplers;
+    size_t immutable_sampler_count;
+} wj_binding_details;
+
+// A `VkPushConstantRange`, field for field.
+typedef struct wj_push_constant_range {
+    uint32_t stages;
+    uint32_t offset;
+    uint32_t bytes;
+} wj_push_constant_range;
+
+// A pipeline, with any libraries merged into it. It and all that it points to last until the visit returns.
+typedef struct wj_recorded_pipeline {
+    size_t struct_size;
+    // Fossilize's; 0 for damage that belongs to no pipeline.
+    uint64_t hash;
+    // Unless this is `WJ_OK`, `problem` says why there is nothing more.
+    enum wj_status status;
+    const char *problem;
+    // In the order in which they run.
+    const struct wj_recorded_stage *stages;
+    size_t stage_count;
+    // Two arrays of `binding_count`.
+    const struct wj_vk_binding *bindings;
+    const struct wj_binding_details *binding_details;
+    size_t binding_count;
+    const struct wj_push_constant_range *push_constant_ranges;
+    size_t push_constant_range_count;
+    // Null for compute.
+    const struct wj_pipeline_state *state;
+    // For a library, its `VkGraphicsPipelineLibraryFlagsEXT`; 0 for a whole pipeline.
+    uint32_t library_parts;
+} wj_recorded_pipeline;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -978,6 +1037,14 @@ enum wj_status wj_write_image_descriptor(const struct wj_image *image,
                                          void *descriptor);
 
 enum wj_status wj_write_sampler_descriptor(const struct wj_sampler *sampler, void *descriptor);
+
+// Visits each pipeline of some Fossilize databases on this thread, once for each robustness that it was created
+// with. Its parts may be in any of the files. A visit may call the library, and returns 0 to go on; anything else
+// ends the walk with `WJ_CANCELLED`. A file that is cut off is read up to the cut.
+enum wj_status wj_database_walk(const char *const *paths,
+                                size_t path_count,
+                                int32_t (*visit)(void *user, const struct wj_recorded_pipeline *pipeline),
+                                void *user);
 
 #ifdef __cplusplus
 }  // extern "C"

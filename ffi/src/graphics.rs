@@ -135,3 +135,49 @@ pub(crate) unsafe fn read_state(state: *const wj_pipeline_state) -> Result<Pipel
     state.stencil_format = given.stencil_format;
     Ok(state)
 }
+
+/// The reverse of `read_state`. The arrays last as long as `body` runs.
+pub(crate) fn with_c_state<T>(state: &PipelineState, body: impl FnOnce(&wj_pipeline_state) -> T) -> T {
+    let bindings: Vec<_> = (state.vertex_bindings.iter())
+        .map(|&VertexBinding { binding, input_rate, divisor }| wj_vertex_binding { binding, input_rate, divisor })
+        .collect();
+    let attributes: Vec<_> = (state.vertex_attributes.iter())
+        .map(|&VertexAttribute { location, binding, format, offset }| wj_vertex_attribute {
+            location,
+            binding,
+            format,
+            offset,
+        })
+        .collect();
+    let color = |&ColorAttachment { format, blend_enable, color_blend, alpha_blend, write_mask }: &ColorAttachment| {
+        wj_color_attachment { format, blend_enable: blend_enable.into(), color_blend, alpha_blend, write_mask }
+    };
+    let colors: Vec<_> = state.colors.iter().map(color).collect();
+    let flags = [
+        (state.rasterizer_discard, WJ_STATE_RASTERIZER_DISCARD),
+        (state.alpha_to_coverage, WJ_STATE_ALPHA_TO_COVERAGE),
+        (state.alpha_to_one, WJ_STATE_ALPHA_TO_ONE),
+        (state.logic_op.is_some(), WJ_STATE_LOGIC_OP),
+    ];
+    body(&wj_pipeline_state {
+        struct_size: size_of::<wj_pipeline_state>(),
+        vertex_bindings: bindings.as_ptr(),
+        vertex_binding_count: bindings.len(),
+        vertex_attributes: attributes.as_ptr(),
+        vertex_attribute_count: attributes.len(),
+        colors: colors.as_ptr(),
+        color_count: colors.len(),
+        dynamic_states: state.dynamic_states.as_ptr(),
+        dynamic_state_count: state.dynamic_states.len(),
+        flags: flags.into_iter().filter(|&(is_set, _)| is_set).map(|(_, flag)| flag).sum(),
+        topology: state.topology,
+        polygon_mode: state.polygon_mode,
+        view_mask: state.view_mask,
+        samples: state.samples,
+        min_sample_shading: state.min_sample_shading,
+        logic_op: state.logic_op.unwrap_or(0),
+        depth_format: state.depth_format,
+        stencil_format: state.stencil_format,
+        reserved: 0,
+    })
+}

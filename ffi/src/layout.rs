@@ -1,7 +1,7 @@
 //! Where a shader finds its resources: the embedder's own layout, or one derived from Vulkan's description.
 
 use crate::arguments::{choose, invalid, items, known_flags, size_tagged, tagged, write};
-use crate::request::{WJ_ROBUST_IMAGES, WJ_ROBUST_STORAGE_BUFFERS, WJ_ROBUST_UNIFORM_BUFFERS};
+use crate::request::robustness_flags;
 use crate::status::{guard, wj_status};
 use wavejit_runtime::guest::memory;
 use wavejit_runtime::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress, root};
@@ -186,10 +186,7 @@ pub unsafe extern "C" fn wj_derive_robustness(
             images: features & WJ_FEATURE_ROBUST_IMAGE_ACCESS != 0,
             null_descriptor: features & WJ_FEATURE_NULL_DESCRIPTOR != 0,
         };
-        let robust = derive_robustness(device, [storage_buffers, uniform_buffers, images]);
-        let flags = u32::from(robust.storage_buffers) * WJ_ROBUST_STORAGE_BUFFERS
-            + u32::from(robust.uniform_buffers) * WJ_ROBUST_UNIFORM_BUFFERS
-            + u32::from(robust.images) * WJ_ROBUST_IMAGES;
+        let flags = robustness_flags(derive_robustness(device, [storage_buffers, uniform_buffers, images]));
         // SAFETY: the header's contract.
         unsafe { write(robustness, &[flags], "robustness") }
     })

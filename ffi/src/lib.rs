@@ -34,8 +34,11 @@ mod format;
 
 mod descriptor;
 
+mod database;
+
 pub use binary::*;
 pub use compile::*;
+pub use database::*;
 pub use descriptor::*;
 pub use dispatch::*;
 pub use format::*;

@@ -119,6 +119,12 @@ pub(crate) fn stage_number(stage: Stage) -> u32 {
     STAGES.iter().take_while(|&&other| other != stage).count() as u32
 }
 
+pub(crate) fn robustness_flags(robust: Robustness) -> u32 {
+    u32::from(robust.storage_buffers) * WJ_ROBUST_STORAGE_BUFFERS
+        + u32::from(robust.uniform_buffers) * WJ_ROBUST_UNIFORM_BUFFERS
+        + u32::from(robust.images) * WJ_ROBUST_IMAGES
+}
+
 pub(crate) unsafe fn read_request(request: *const wj_request) -> Result<Request> {
     // SAFETY: the header's contract.
     unsafe {

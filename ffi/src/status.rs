@@ -55,6 +55,10 @@ pub(crate) fn guard(body: impl FnOnce() -> Result<()>) -> wj_status {
 #[cold]
 pub(crate) fn report(error: &Error) -> wj_status {
     LAST_ERROR.set(c_array(&error.to_string()));
+    status_of(error)
+}
+
+pub(crate) fn status_of(error: &Error) -> wj_status {
     match error.kind() {
         ErrorKind::InvalidArgument => wj_status::WJ_INVALID_ARGUMENT,
         ErrorKind::InvalidModule => wj_status::WJ_INVALID_MODULE,

@@ -1,6 +1,6 @@
-//! Wraps gfx1100 code as an AMDHSA code object (version 5) whose kernel arguments are the root block.
+//! Wraps an RDNA3 compute shader as an AMDHSA code object (version 5) whose kernel arguments are the root block.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use object::Endianness;
 use object::elf;
 use object::write::elf::{FileHeader, ProgramHeader, SectionHeader, Sym, Writer};
@@ -14,10 +14,14 @@ const PAGE: u64 = 0x1000;
 const KERNARG_BYTES: u32 = root::DYNAMIC_DESCRIPTORS;
 const OS_ABI_AMDGPU_HSA: u8 = 64;
 const ABI_VERSION_5: u8 = 3;
-const MACHINE_GFX1100: u32 = 0x41;
+/// LLVM's `EF_AMDGPU_MACH_*`.
+const MACHINES: [(&str, u32); 6] =
+    [("gfx1100", 0x41), ("gfx1101", 0x46), ("gfx1102", 0x47), ("gfx1103", 0x44), ("gfx1150", 0x43), ("gfx1151", 0x4a)];
 
 pub fn wrap(binary: &Binary) -> Result<Vec<u8>> {
     let metadata = binary.metadata();
+    let known = MACHINES.into_iter().find(|&(chip, _)| chip == metadata.target.chip());
+    let (_, machine) = known.context("an hsaco cannot name this chip")?;
     let (note, stub) = (metadata_note(binary)?, stub(&metadata.root_copies));
     let text = [&stub, binary.bytes()].concat();
     let descriptor_name = format!("{}.kd", metadata.entry);
@@ -75,7 +79,7 @@ pub fn wrap(binary: &Binary) -> Result<Vec<u8>> {
         e_type: elf::ET_DYN,
         e_machine: elf::EM_AMDGPU,
         e_entry: 0,
-        e_flags: MACHINE_GFX1100,
+        e_flags: machine,
     })?;
     elf.write_align_program_headers();
     for (p_type, p_flags, p_offset, p_vaddr, p_filesz, p_align) in [
@@ -204,7 +208,7 @@ fn metadata_note(binary: &Binary) -> Result<Vec<u8>> {
     let (metadata, statistics) = (binary.metadata(), binary.statistics());
     let document = rmp_serde::to_vec(&json!({
         "amdhsa.version": [1, 2],
-        "amdhsa.target": "amdgcn-amd-amdhsa--gfx1100",
+        "amdhsa.target": format!("amdgcn-amd-amdhsa--{}", metadata.target.chip()),
         "amdhsa.kernels": [{
             ".name": metadata.entry,
             ".symbol": format!("{}.kd", metadata.entry),

@@ -111,7 +111,11 @@ fn compile(arguments: &Arguments, emit: Emit) -> Result<Vec<u8>> {
         None if emit == Emit::Hsaco => Target::Gfx1100,
         None => find_target("host")?,
     };
-    ensure!(emit != Emit::Hsaco || target.is_gpu(), "an hsaco holds gfx1100 code, but the target is {}", target.name());
+    ensure!(
+        emit != Emit::Hsaco || target.is_gpu(),
+        "an hsaco holds code for gfx1100 and its family, but the target is {}",
+        target.name()
+    );
     let mut config = config_from_environment()?;
     config.packs.clear();
     arguments.disable.apply(&mut config);

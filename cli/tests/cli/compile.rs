@@ -47,6 +47,15 @@ fn llvm_reads_an_hsaco_without_complaint() {
 }
 
 #[test]
+fn llvm_finds_each_chip_in_its_hsaco() {
+    let sandbox = Sandbox::new();
+    for chip in ["gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151"] {
+        sandbox.ok(&format!("compile a.spv --target {chip} -o a.hsaco"));
+        assert!(sandbox.tool("llvm-readelf-22", "--file-header a.hsaco").contains(chip));
+    }
+}
+
+#[test]
 fn a_spec_value_takes_the_type_of_its_constant() {
     let sandbox = Sandbox::new();
     let code = |spec: &str| sandbox.ok(&format!("compile a.spv --target gfx1100 --emit bin --spec {spec}")).bytes;

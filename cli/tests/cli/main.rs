@@ -2,7 +2,6 @@
 
 mod cache;
 mod compile;
-mod database;
 mod graphics;
 mod replay;
 mod report;
@@ -11,6 +10,7 @@ mod warm;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use wavejit_test_tools::fossilize as database;
 
 const SHADER: &str = "#version 450
     layout(local_size_x = 32, local_size_y = 2) in;

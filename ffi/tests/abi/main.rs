@@ -3,6 +3,7 @@
 
 mod arguments;
 mod caching;
+mod database;
 mod dispatch;
 mod header;
 mod radv;

@@ -4,10 +4,12 @@
 
 mod archive;
 mod graphics;
+mod layout;
 mod objects;
 mod pipeline;
 mod recording;
 
+pub use layout::{Binding, PushConstantRange};
 pub use objects::Tag;
 pub use pipeline::{Pipeline, Stage, stage_name};
 pub use recording::{Object, Recording};

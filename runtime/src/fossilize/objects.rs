@@ -1,6 +1,7 @@
 //! The JSON of applications, modules, layouts and stages, as far as it bears on a pipeline's code.
 
 use super::damaged;
+use crate::guest::with_default_floats;
 use crate::vulkan::RobustnessFeatures;
 use crate::{Result, SpecValue};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -75,7 +76,7 @@ fn split(blob: &[u8]) -> (&[u8], &[u8]) {
 }
 
 pub fn from_json<T: DeserializeOwned>(blob: &[u8]) -> Result<T> {
-    serde_json::from_slice(split(blob).0).map_err(damaged)
+    with_default_floats(|| serde_json::from_slice(split(blob).0)).map_err(damaged)
 }
 
 /// `{"version": 6, "KIND": {"HASH": OBJECT}}`.
@@ -180,37 +181,6 @@ pub struct Link {
     pub application: Hash,
     pub tag: u8,
     pub hash: Hash,
-}
-
-#[derive(Deserialize)]
-pub struct SetLayout {
-    #[serde(default)]
-    pub bindings: Vec<Binding>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Binding {
-    pub binding: u32,
-    pub descriptor_type: u32,
-    pub descriptor_count: u32,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PipelineLayout {
-    #[serde(default)]
-    pub set_layouts: Vec<Hash>,
-    #[serde(default)]
-    pub push_constant_ranges: Vec<PushConstantRange>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PushConstantRange {
-    pub stage_flags: u32,
-    pub offset: u32,
-    pub size: u32,
 }
 
 #[derive(Deserialize)]

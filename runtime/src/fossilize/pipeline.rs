@@ -1,13 +1,13 @@
 //! A pipeline with its modules, layout and state looked up and its libraries merged, and the requests that it makes.
 
 use super::graphics::{GraphicsPipeline, RenderPass, part};
+use super::layout::{Binding, MergedLayout, PushConstantRange};
 use super::objects::{
-    Chain, ComputePipeline, Hash, PipelineLayout, PipelineRobustness, RecordedStage, RequiredSubgroupSize, SetLayout,
-    Tag, parse, spirv_of,
+    Chain, ComputePipeline, Hash, PipelineRobustness, RecordedStage, RequiredSubgroupSize, Tag, parse, spirv_of,
 };
 use super::{Databases, Id, damaged};
-use crate::vulkan::{PipelineState, RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
-use crate::{Error, Layout, Module, Request, Result, SpecValue, Target};
+use crate::vulkan::{PipelineState, RobustnessFeatures, derive_layout, derive_robustness};
+use crate::{Error, Layout, Module, Request, Result, Robustness, SpecValue, Target};
 
 const VERTEX: u32 = 0x1;
 const FRAGMENT: u32 = 0x10;
@@ -36,15 +36,14 @@ pub fn stage_name(bit: u32) -> &'static str {
 pub struct Pipeline {
     /// In the order in which they run.
     pub stages: Vec<Stage>,
-    pub bindings: Vec<SetBinding>,
-    /// A `VkPushConstantRange` each: stages, offset and size.
-    pub push_constant_ranges: Vec<[u32; 3]>,
+    pub bindings: Vec<Binding>,
+    pub push_constant_ranges: Vec<PushConstantRange>,
     /// `None` for compute.
     pub state: Option<PipelineState>,
     /// For a library, its `VkGraphicsPipelineLibraryFlagsEXT`.
     pub library_parts: Option<u32>,
     /// The devices that it was created on. There is at least one.
-    pub devices: Vec<RobustnessFeatures>,
+    devices: Vec<RobustnessFeatures>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +56,7 @@ pub struct Stage {
     pub specialization: Vec<SpecValue>,
     pub required_subgroup_size: Option<u32>,
     /// As `derive_robustness` takes them.
-    pub robustness_behaviors: [u32; 3],
+    robustness_behaviors: [u32; 3],
 }
 
 impl Pipeline {
@@ -69,28 +68,33 @@ impl Pipeline {
         if self.library_parts.is_some() {
             return Err(Error::unsupported("pipeline libraries, which count where they are linked"));
         }
-        let layout = Layout { bindings: derive_layout(&self.bindings)?.bindings, arguments: None };
-        let (mut requests, mut seen) = (Vec::new(), Vec::new());
-        for &device in &self.devices {
-            let robustness: Vec<_> =
-                self.stages.iter().map(|stage| derive_robustness(device, stage.robustness_behaviors)).collect();
-            if !seen.contains(&robustness) {
-                seen.push(robustness);
-                requests.push(self.request(target, &layout, device)?);
-            }
-        }
-        Ok(requests)
+        let described: Vec<_> = self.bindings.iter().map(|binding| binding.described).collect();
+        let layout = Layout { bindings: derive_layout(&described)?.bindings, arguments: None };
+        self.robustness_variants().iter().map(|robustness| self.request(target, &layout, robustness)).collect()
     }
 
-    fn request(&self, target: Target, layout: &Layout, device: RobustnessFeatures) -> Result<Request> {
+    /// The distinct ways in which it was created, each with the robustness of every stage.
+    pub fn robustness_variants(&self) -> Vec<Vec<Robustness>> {
+        let mut variants = Vec::new();
+        for &device in &self.devices {
+            let variant =
+                self.stages.iter().map(|stage| derive_robustness(device, stage.robustness_behaviors)).collect();
+            if !variants.contains(&variant) {
+                variants.push(variant);
+            }
+        }
+        variants
+    }
+
+    fn request(&self, target: Target, layout: &Layout, robustness: &[Robustness]) -> Result<Request> {
         let request_for = |bit: u32| {
-            let stage = self.stages.iter().find(|stage| stage.stage == bit)?;
+            let (stage, &robustness) = self.stages.iter().zip(robustness).find(|(stage, _)| stage.stage == bit)?;
             let mut request = Request::new(stage.module.clone(), target);
             request.entry = Some(stage.entry.clone());
             request.specialization = stage.specialization.clone();
             request.layout = Some(layout.clone());
             request.options.subgroup.required_size = stage.required_subgroup_size;
-            request.options.robustness = derive_robustness(device, stage.robustness_behaviors);
+            request.options.robustness = robustness;
             Some(request)
         };
         match (&self.state, request_for(VERTEX)) {
@@ -103,7 +107,8 @@ impl Pipeline {
 
 impl Databases {
     pub fn pipeline(&self, id: Id) -> Result<Pipeline> {
-        let mut reader = Reader { databases: self, id, pipeline: Pipeline::default(), parts: 0, sets: Vec::new() };
+        let mut reader =
+            Reader { databases: self, id, pipeline: Pipeline::default(), parts: 0, layout: MergedLayout::default() };
         match id.tag {
             Tag::ComputePipeline => reader.read_compute(&parse(&self.read(id)?)?)?,
             Tag::GraphicsPipeline => {
@@ -113,8 +118,9 @@ impl Databases {
             }
             _ => return Err(Error::unsupported("ray tracing pipelines")),
         }
-        reader.read_sets()?;
-        let mut pipeline = reader.pipeline;
+        let Reader { mut pipeline, layout, .. } = reader;
+        pipeline.bindings = layout.bindings(self, id)?;
+        pipeline.push_constant_ranges = layout.push_constant_ranges;
         // Task and mesh shaders have higher bits than the fragment shader that follows them.
         pipeline.stages.sort_by_key(|stage| (stage.stage == FRAGMENT, stage.stage));
         pipeline.devices = self.applications_of(id).iter().map(|application| application.robustness()).collect();
@@ -128,14 +134,13 @@ struct Reader<'a> {
     pipeline: Pipeline,
     /// Those of a graphics pipeline that have been read.
     parts: u32,
-    /// Libraries with independent sets each leave holes that the others fill.
-    sets: Vec<Option<Hash>>,
+    layout: MergedLayout,
 }
 
 impl Reader<'_> {
     fn read_compute(&mut self, ComputePipeline { layout, stage, p_next }: &ComputePipeline) -> Result<()> {
         self.read_stage(COMPUTE, stage, p_next)?;
-        self.read_layout(*layout)
+        self.layout.add(self.databases, self.id, *layout)
     }
 
     fn read_graphics(&mut self, recorded: &GraphicsPipeline, libraries_left: &mut usize) -> Result<()> {
@@ -158,7 +163,7 @@ impl Reader<'_> {
             }
         }
         if let Some(layout) = recorded.layout.unless_null() {
-            self.read_layout(layout)?;
+            self.layout.add(self.databases, self.id, layout)?;
         }
         for library in recorded.libraries()? {
             *libraries_left = libraries_left.checked_sub(1).ok_or_else(|| damaged("it has too many libraries"))?;
@@ -181,36 +186,6 @@ impl Reader<'_> {
             required_subgroup_size: size.map(|size| size.required_subgroup_size),
             robustness_behaviors: [robustness.storage_buffers, robustness.uniform_buffers, robustness.images],
         });
-        Ok(())
-    }
-
-    fn read_layout(&mut self, hash: Hash) -> Result<()> {
-        /// More than any device has. The limit proper is `derive_layout`'s, but it would come after all were read.
-        const MAX_SETS: usize = 64;
-        let PipelineLayout { set_layouts, push_constant_ranges } = self.part(Tag::PipelineLayout, hash, parse)?;
-        if set_layouts.len() > MAX_SETS {
-            return Err(Error::unsupported(format!("layouts with more than {MAX_SETS} sets")));
-        }
-        self.sets.resize(self.sets.len().max(set_layouts.len()), None);
-        self.sets.iter_mut().zip(set_layouts).for_each(|(known, set)| *known = known.or(set.unless_null()));
-        if self.pipeline.push_constant_ranges.is_empty() {
-            let ranges = push_constant_ranges.iter().map(|range| [range.stage_flags, range.offset, range.size]);
-            self.pipeline.push_constant_ranges = ranges.collect();
-        }
-        Ok(())
-    }
-
-    fn read_sets(&mut self) -> Result<()> {
-        for (set, hash) in (0..).zip(&self.sets) {
-            let Some(hash) = *hash else { continue };
-            let layout: SetLayout = self.part(Tag::SetLayout, hash, parse)?;
-            self.pipeline.bindings.extend(layout.bindings.iter().map(|binding| SetBinding {
-                set,
-                binding: binding.binding,
-                descriptor_type: binding.descriptor_type,
-                count: binding.descriptor_count,
-            }));
-        }
         Ok(())
     }
 

@@ -1,5 +1,8 @@
 //! Other people's programs, for the tests of every crate: glslang, SPIRV-Tools and LLVM.
 
+#[cfg(feature = "fossilize")]
+pub mod fossilize;
+
 use std::io::{Seek, Write};
 use std::process::{Command, Output};
 
