@@ -8,6 +8,7 @@ pub mod inspect;
 mod options;
 mod output;
 mod replay;
+mod run;
 mod stages;
 mod statistics;
 mod warm;
@@ -27,18 +28,23 @@ enum Command {
     Warm(warm::Arguments),
     Report(statistics::report::Arguments),
     Cache(cache::Arguments),
+    Run(run::Arguments),
     WarmWorker(warm::worker::Arguments),
 }
 
 pub fn main() -> ExitCode {
-    // Each folder and pack that is read stays open. Where this is refused, only very many of them are too many.
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
-    let result = match Command::parse() {
+    let command = Command::parse();
+    if !matches!(command, Command::Run(_)) {
+        // Each folder and pack that is read stays open. Where this is refused, only very many of them are too many.
+        let limit = getrlimit(Resource::Nofile);
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    }
+    let result = match command {
         Command::Compile(arguments) => compile::run(&arguments),
         Command::Warm(arguments) => warm::run(&arguments),
         Command::Report(arguments) => statistics::report::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
         Command::WarmWorker(arguments) => warm::worker::run(&arguments),
     };
     match result {

@@ -1,9 +1,9 @@
 //! Every outcome other than `VK_SUCCESS`.
 
-use crate::host::DefaultFloatMode;
 use ash::vk;
 use std::collections::TryReserveError;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use wavejit::guest::with_default_floats;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -28,7 +28,7 @@ impl Error {
 
     #[cold]
     pub fn unsupported(what: &str) -> Self {
-        Self::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format!("this compute-only device does not support {what}"))
+        Self::new(vk::Result::ERROR_FEATURE_NOT_PRESENT, format!("this device does not support {what}"))
     }
 
     /// Unwinds to the nearest `catch`, without running the panic hook.
@@ -56,8 +56,7 @@ impl From<TryReserveError> for Error {
 
 /// Keeps `body` and the application apart: its panics become errors, and their floating-point mode does not reach it.
 pub fn catch<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
-    let _mode = DefaultFloatMode::enter();
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
+    with_default_floats(|| catch_unwind(AssertUnwindSafe(body))).unwrap_or_else(|payload| {
         if let Some(thrown) = payload.downcast_ref::<Error>() {
             return Err(thrown.clone());
         }

@@ -6,6 +6,7 @@
 //! |---|---|
 //! | `wj` | safe wrappers of the C ABI |
 //! | `physical` | what the device says about itself |
+//! | `window` | X11 and Wayland |
 //! | `object` | what programs create: memory, images, descriptor sets, pipelines |
 //! | `execution` | recording commands, and running them |
 //! | `api` | the entry points, which turn handles and pointers into those objects |
@@ -27,5 +28,7 @@ mod log;
 mod object;
 mod physical;
 mod settings;
+#[allow(unsafe_code)]
+mod window;
 #[allow(unsafe_code)]
 mod wj;

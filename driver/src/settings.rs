@@ -1,15 +1,19 @@
-//! The environment variables that the driver reads.
+//! The environment variables that the driver reads. A set-id process sees none of them.
 
-use crate::host;
+use wavejit::guest;
 
 pub fn target() -> String {
-    host::variable(c"WAVEJIT_TARGET").unwrap_or_else(|| "host".into())
+    variable("WAVEJIT_TARGET").unwrap_or_else(|| "host".into())
 }
 
 pub fn logs_to_stderr() -> bool {
-    host::variable(c"WAVEJIT_LOG").is_some_and(|value| value != "0")
+    variable("WAVEJIT_LOG").is_some_and(|value| value != "0")
 }
 
 pub fn claims_graphics() -> bool {
-    host::variable(c"WAVEJIT_CLAIM_GRAPHICS").is_some_and(|value| value != "0")
+    variable("WAVEJIT_CLAIM_GRAPHICS").is_some_and(|value| value != "0")
+}
+
+fn variable(name: &str) -> Option<String> {
+    guest::variable(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
 }

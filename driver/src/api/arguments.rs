@@ -13,6 +13,11 @@ pub unsafe fn array<'a, T>(first: *const T, count: u32) -> &'a [T] {
     if count == 0 { &[] } else { slice::from_raw_parts(first, count as usize) }
 }
 
+/// Null is empty, whatever `count` is.
+pub unsafe fn optional_array<'a, T>(first: *const T, count: u32) -> &'a [T] {
+    array(first, if first.is_null() { 0 } else { count })
+}
+
 pub unsafe fn bytes<'a>(first: *const c_void, count: usize) -> &'a [u8] {
     if count == 0 { &[] } else { slice::from_raw_parts(first.cast(), count) }
 }

@@ -12,7 +12,13 @@ use std::ffi::c_void;
 use std::mem::offset_of;
 
 handles! {
-    DescriptorUpdateTemplate => Vec<vk::DescriptorUpdateTemplateEntry>,
+    DescriptorUpdateTemplate => Template,
+}
+
+pub struct Template {
+    entries: Vec<vk::DescriptorUpdateTemplateEntry>,
+    /// Only for pushing.
+    point: vk::PipelineBindPoint,
 }
 
 /// A `VkWriteDescriptorSet` is a template entry whose data has a known stride.
@@ -69,8 +75,11 @@ unsafe fn write_slot(slot: &Slot<'_>, source: *const c_void) -> Result<()> {
         | Type::INPUT_ATTACHMENT => {
             if slot.kind() != Type::SAMPLER {
                 let view = source.byte_add(offset_of!(vk::DescriptorImageInfo, image_view)).cast::<vk::ImageView>();
-                let view = view.read_unaligned().get_optional().copied().unwrap_or_default();
-                slot.write(if slot.kind() == Type::STORAGE_IMAGE { &view.storage } else { &view.sampled });
+                let view = view
+                    .read_unaligned()
+                    .get_optional()
+                    .map(|view| if slot.kind() == Type::STORAGE_IMAGE { view.storage } else { view.sampled });
+                slot.write(&view.unwrap_or_default());
             }
             if slot.takes_sampler() {
                 let sampler = source.byte_add(offset_of!(vk::DescriptorImageInfo, sampler)).cast::<vk::Sampler>();
@@ -110,12 +119,14 @@ pub unsafe extern "system" fn create_template(
     out: *mut vk::DescriptorUpdateTemplate,
 ) -> vk::Result {
     create(device, out, |_| {
-        fallible::copy(array((*info).p_descriptor_update_entries, (*info).descriptor_update_entry_count))
+        let entries =
+            fallible::copy(array((*info).p_descriptor_update_entries, (*info).descriptor_update_entry_count))?;
+        Ok(Template { entries, point: (*info).pipeline_bind_point })
     })
 }
 
 unsafe fn apply_template(set: &Set, template: vk::DescriptorUpdateTemplate, data: *const c_void) -> Result<()> {
-    template.get().iter().try_for_each(|entry| apply_entry(set, entry, data))
+    template.get().entries.iter().try_for_each(|entry| apply_entry(set, entry, data))
 }
 
 pub unsafe extern "system" fn update_set_with_template(
@@ -135,10 +146,8 @@ pub unsafe extern "system" fn cmd_push(
     count: u32,
     writes: *const vk::WriteDescriptorSet<'_>,
 ) {
-    if point == vk::PipelineBindPoint::COMPUTE {
-        let write_all = |set: &Set| array(writes, count).iter().try_for_each(|write| apply_write(set, write));
-        record(commands, |recorder| recorder.push_descriptors(layout.get(), index as usize, write_all));
-    }
+    let write_all = |set: &Set| array(writes, count).iter().try_for_each(|write| apply_write(set, write));
+    record(commands, |recorder| recorder.bindings(point).push_descriptors(layout.get(), index as usize, write_all));
 }
 
 pub unsafe extern "system" fn cmd_push_with_template(
@@ -149,5 +158,7 @@ pub unsafe extern "system" fn cmd_push_with_template(
     data: *const c_void,
 ) {
     let write_all = |set: &Set| apply_template(set, template, data);
-    record(commands, |recorder| recorder.push_descriptors(layout.get(), index as usize, write_all));
+    record(commands, |recorder| {
+        recorder.bindings(template.get().point).push_descriptors(layout.get(), index as usize, write_all)
+    });
 }

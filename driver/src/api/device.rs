@@ -8,6 +8,7 @@ use super::owners::Device;
 use super::physical::feature_structures;
 use crate::chain::find;
 use crate::error::{Error, Result};
+use crate::fallible;
 use crate::physical::{extensions, features};
 use crate::wj::RobustFeatures;
 use ash::vk;
@@ -20,6 +21,7 @@ pub unsafe extern "system" fn create(
 ) -> vk::Result {
     let (physical, info) = (physical.get(), &*info);
     status(&physical.log, || {
+        fallible::check_reserve()?;
         let offered = extensions::of_device(physical.claims_graphics);
         let enabled = enable_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
         check_features(info, physical.claims_graphics)?;
@@ -92,6 +94,7 @@ pub unsafe extern "system" fn set_private_data(
     value: u64,
 ) -> vk::Result {
     on_device(device, |_| {
+        fallible::check_reserve()?;
         let (mut values, id) = (header(object).private_data.lock(), slot.get().0);
         values.retain(|entry| entry.0 != id);
         values.push((id, value));

@@ -5,6 +5,7 @@ use super::handle::{Handle, handles};
 use super::owners::Device;
 use crate::error::{Result, catch};
 use crate::execution::{CommandBuffer, Recorder};
+use crate::fallible;
 use crate::log::Log;
 use ash::vk;
 
@@ -32,7 +33,10 @@ pub unsafe fn create<H: Handle>(
     make: impl FnOnce(&Device) -> Result<H::Object>,
 ) -> vk::Result {
     out.write(H::from_raw(0));
-    on_device(device, |device| make(device).map(|object| out.write(H::create(object))))
+    on_device(device, |device| {
+        fallible::check_reserve()?;
+        make(device).map(|object| out.write(H::create(object)))
+    })
 }
 
 pub unsafe extern "system" fn destroy<H: Handle>(device: vk::Device, handle: H, _: Allocator<'_>) {

@@ -1,6 +1,7 @@
 //! Vulkan handles. Each is the address of a boxed object behind a common header.
 
 use crate::error::{Error, Result};
+use crate::fallible;
 use ash::vk;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -103,6 +104,7 @@ impl<H: Handle> Pool<H> {
         if objects.len() > self.capacity - children.len() {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
         }
+        fallible::check_reserve()?;
         children.try_reserve(objects.len())?;
         let adopt = |child: Owned<H>| children.entry(child.0.as_raw()).or_insert(child).0;
         Ok(objects.into_iter().map(Owned::new).map(adopt).collect())

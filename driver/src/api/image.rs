@@ -5,6 +5,7 @@ use super::guard::{self, best_effort, on_device};
 use super::handle::{Handle, handles};
 use super::memory::put_requirements;
 use crate::chain::find;
+use crate::error::Error;
 use crate::object::image::{Image, ImageView};
 use crate::wj;
 use ash::vk;
@@ -94,8 +95,13 @@ pub unsafe extern "system" fn bind2(
     count: u32,
     infos: *const vk::BindImageMemoryInfo<'_>,
 ) -> vk::Result {
-    let bind =
-        |info: &vk::BindImageMemoryInfo<'_>| info.image.get().bind(&info.memory.get().region, info.memory_offset);
+    let bind = |info: &vk::BindImageMemoryInfo<'_>| {
+        let shared = find::<vk::BindImageMemorySwapchainInfoKHR<'_>>(info.p_next);
+        match shared.and_then(|shared| Some((shared.swapchain.get_optional()?, shared.image_index))) {
+            Some((owner, image)) => info.image.get().bind(owner.swapchain.memory(image as usize)?, 0),
+            None => info.image.get().bind(&info.memory.get().region, info.memory_offset),
+        }
+    };
     on_device(device, |_| array(infos, count).iter().try_for_each(bind))
 }
 
@@ -105,8 +111,7 @@ pub unsafe extern "system" fn subresource_layout(
     subresource: *const vk::ImageSubresource,
     out: *mut vk::SubresourceLayout,
 ) {
-    let vk::ImageSubresource { mip_level, array_layer, .. } = *subresource;
-    best_effort(device, |_| image.get().subresource(mip_level, array_layer).map(|layout| out.write(layout)));
+    best_effort(device, |_| image.get().subresource(*subresource).map(|layout| out.write(layout)));
 }
 
 pub unsafe extern "system" fn create_view(
@@ -127,3 +132,15 @@ pub unsafe extern "system" fn create_sampler(
     let reduction = find::<vk::SamplerReductionModeCreateInfo<'_>>((*info).p_next).copied().unwrap_or_default();
     guard::create(device, out, |_| wj::sampler_descriptor(&*info, reduction.reduction_mode))
 }
+
+/// Vulkan 1.1 requires the function, though not the feature.
+pub unsafe extern "system" fn create_conversion(
+    device: vk::Device,
+    _: *const vk::SamplerYcbcrConversionCreateInfo<'_>,
+    _: Allocator<'_>,
+    _: *mut vk::SamplerYcbcrConversion,
+) -> vk::Result {
+    on_device(device, |_| Err(Error::unsupported("Y'CbCr conversion")))
+}
+
+pub unsafe extern "system" fn destroy_conversion(_: vk::Device, _: vk::SamplerYcbcrConversion, _: Allocator<'_>) {}

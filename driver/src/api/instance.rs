@@ -5,6 +5,7 @@ use super::handle::Handle;
 use super::owners::Instance;
 use crate::chain::put;
 use crate::error::{Error, Result, catch};
+use crate::fallible;
 use crate::physical::API_VERSION;
 use crate::physical::extensions::{self, Extension};
 use crate::settings::claims_graphics;
@@ -57,6 +58,7 @@ pub unsafe extern "system" fn create(
 ) -> vk::Result {
     let info = &*info;
     let created = catch(|| {
+        fallible::check_reserve()?;
         let offered = extensions::of_instance(claims_graphics());
         enable_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
         out.write(vk::Instance::create(Instance::from_environment()));

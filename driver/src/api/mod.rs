@@ -10,14 +10,11 @@
 
 mod arguments;
 mod buffer;
-mod command_buffer;
+mod command;
 mod debug;
 mod descriptor;
 mod descriptor_update;
 mod device;
-mod dispatch;
-mod executable;
-mod graphics;
 mod guard;
 mod handle;
 mod image;
@@ -29,6 +26,7 @@ mod physical;
 mod pipeline;
 mod query;
 mod queue;
+mod render_pass;
 mod sync;
 mod table;
-mod transfer;
+mod window;

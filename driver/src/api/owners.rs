@@ -69,7 +69,7 @@ impl Device {
         robust_features: RobustFeatures,
     ) -> Result<Self> {
         let (runtime, heap) = (Arc::new(Runtime::new(physical.log.clone())?), Arc::<Heap>::default());
-        let scheduler = Scheduler::new(Executor { runtime: runtime.clone(), heap: heap.clone() }, physical.log.clone());
+        let scheduler = Scheduler::new(Executor::new(runtime.clone(), heap.clone()), physical.log.clone());
         let queues = std::array::from_fn(|index| Owned::new(Queue { scheduler: scheduler.clone(), index }));
         Ok(Self {
             physical,

@@ -1,11 +1,11 @@
-//! Timestamps, in query pools and calibrated.
+//! Queries, and calibrated timestamps.
 
 use super::arguments::{Allocator, write_all};
 use super::guard::{best_effort, create, on_device, record};
 use super::handle::{Handle, handles};
-use crate::error::Error;
-use crate::execution::Command;
+use crate::error::Result;
 use crate::execution::FOREVER;
+use crate::execution::command::{Command, QueryAction};
 use crate::host;
 use crate::object::memory::Region;
 use crate::object::query::QueryPool;
@@ -24,10 +24,7 @@ pub unsafe extern "system" fn create_pool(
     _: Allocator<'_>,
     out: *mut vk::QueryPool,
 ) -> vk::Result {
-    create(device, out, |_| match (*info).query_type {
-        vk::QueryType::TIMESTAMP => QueryPool::new((*info).query_count).map(Arc::new),
-        _ => Err(Error::unsupported("queries other than timestamps")),
-    })
+    create(device, out, |_| QueryPool::new((*info).query_type, (*info).query_count).map(Arc::new))
 }
 
 pub unsafe extern "system" fn reset(device: vk::Device, pool: vk::QueryPool, first: u32, count: u32) {
@@ -53,11 +50,46 @@ pub unsafe extern "system" fn results(
     })
 }
 
+unsafe fn command(pool: vk::QueryPool, first: u32, count: u32, action: QueryAction) -> Result<Command> {
+    Ok(Command::Query { pool: pool.get().clone(), queries: pool.get().range(first, count)?, action })
+}
+
 pub unsafe extern "system" fn cmd_reset(commands: vk::CommandBuffer, pool: vk::QueryPool, first: u32, count: u32) {
-    record(commands, |recorder| {
-        let pool = pool.get().clone();
-        recorder.push(Command::ResetQueries { queries: pool.range(first, count)?, pool })
-    });
+    record(commands, |recorder| recorder.push(command(pool, first, count, QueryAction::Reset)?));
+}
+
+/// Every count is precise.
+pub unsafe extern "system" fn cmd_begin(
+    commands: vk::CommandBuffer,
+    pool: vk::QueryPool,
+    query: u32,
+    _: vk::QueryControlFlags,
+) {
+    record(commands, |recorder| recorder.push(command(pool, query, 1, QueryAction::Begin)?));
+}
+
+pub unsafe extern "system" fn cmd_end(commands: vk::CommandBuffer, pool: vk::QueryPool, query: u32) {
+    record(commands, |recorder| recorder.push(command(pool, query, 1, QueryAction::End)?));
+}
+
+/// There is one stream.
+pub unsafe extern "system" fn cmd_begin_in_stream(
+    commands: vk::CommandBuffer,
+    pool: vk::QueryPool,
+    query: u32,
+    flags: vk::QueryControlFlags,
+    _stream: u32,
+) {
+    cmd_begin(commands, pool, query, flags);
+}
+
+pub unsafe extern "system" fn cmd_end_in_stream(
+    commands: vk::CommandBuffer,
+    pool: vk::QueryPool,
+    query: u32,
+    _stream: u32,
+) {
+    cmd_end(commands, pool, query);
 }
 
 pub unsafe extern "system" fn cmd_write_timestamp<Stage>(
@@ -66,10 +98,7 @@ pub unsafe extern "system" fn cmd_write_timestamp<Stage>(
     pool: vk::QueryPool,
     query: u32,
 ) {
-    record(commands, |recorder| {
-        let pool = pool.get().clone();
-        recorder.push(Command::WriteTimestamp { query: pool.range(query, 1)?.start, pool })
-    });
+    record(commands, |recorder| recorder.push(command(pool, query, 1, QueryAction::WriteTimestamp)?));
 }
 
 pub unsafe extern "system" fn cmd_copy_results(
@@ -83,8 +112,8 @@ pub unsafe extern "system" fn cmd_copy_results(
     flags: vk::QueryResultFlags,
 ) {
     record(commands, |recorder| {
-        let (pool, target) = (pool.get().clone(), buffer.get().region()?.slice(offset, vk::WHOLE_SIZE)?);
-        recorder.push(Command::CopyQueries { queries: pool.range(first, count)?, pool, target, stride, flags })
+        let target = buffer.get().region()?.slice(offset, vk::WHOLE_SIZE)?;
+        recorder.push(command(pool, first, count, QueryAction::Copy { target, stride, flags })?)
     });
 }
 

@@ -1,6 +1,6 @@
 //! Queues and submission.
 
-use super::arguments::{array, objects};
+use super::arguments::{array, objects, optional_array};
 use super::guard::{on_device, status};
 use super::handle::{Handle, Owned};
 use crate::chain::find;
@@ -37,7 +37,7 @@ pub unsafe extern "system" fn submit(
 ) -> vk::Result {
     // A batch with only binary semaphores need not give values.
     let points = |semaphores: &[vk::Semaphore], values: *const u64, count: u32| -> Vec<Point> {
-        let values = array(values, if values.is_null() { 0 } else { count }).iter().chain(iter::repeat(&0));
+        let values = optional_array(values, count).iter().chain(iter::repeat(&0));
         semaphores.iter().zip(values).map(|(semaphore, &value)| semaphore.get().point(value)).collect()
     };
     let batch = |info: &vk::SubmitInfo<'_>| {

@@ -5,7 +5,7 @@ use super::guard::{create, on_device, record};
 use super::handle::{Handle, handles};
 use crate::chain::find;
 use crate::error::Result;
-use crate::execution::Command;
+use crate::execution::{Command, Recorder};
 use crate::object::sync::{Counter, Fence, Semaphore};
 use ash::vk;
 use std::sync::Arc;
@@ -123,7 +123,7 @@ pub unsafe extern "system" fn put_event<const SET: bool>(device: vk::Device, eve
     })
 }
 
-/// Stages mean nothing here, whichever type they come in: commands never overlap.
+/// Stages mean nothing here, whichever type they come in: the command waits for everything.
 pub unsafe extern "system" fn cmd_put_event<const SET: bool, Stages>(
     commands: vk::CommandBuffer,
     event: vk::Event,
@@ -167,9 +167,9 @@ pub unsafe extern "system" fn cmd_wait_events2(
     });
 }
 
-/// Commands never overlap, and an image has one layout.
+/// Every barrier waits for everything, and an image has one layout.
 pub unsafe extern "system" fn cmd_barrier(
-    _: vk::CommandBuffer,
+    commands: vk::CommandBuffer,
     _: vk::PipelineStageFlags,
     _: vk::PipelineStageFlags,
     _: vk::DependencyFlags,
@@ -180,6 +180,9 @@ pub unsafe extern "system" fn cmd_barrier(
     _: u32,
     _: *const vk::ImageMemoryBarrier<'_>,
 ) {
+    record(commands, Recorder::barrier);
 }
 
-pub unsafe extern "system" fn cmd_barrier2(_: vk::CommandBuffer, _: *const vk::DependencyInfo<'_>) {}
+pub unsafe extern "system" fn cmd_barrier2(commands: vk::CommandBuffer, _: *const vk::DependencyInfo<'_>) {
+    record(commands, Recorder::barrier);
+}

@@ -1,9 +1,12 @@
 //! Entry points by name.
 
+use super::command::{bind, buffer as command_buffer, dispatch, draw, feedback, rendering, state, transfer};
 use super::guard::destroy;
 use super::handle::Handle;
-use super::{buffer, command_buffer, debug, descriptor, descriptor_update, device, dispatch, executable, graphics};
-use super::{image, instance, memory, physical, pipeline, query, queue, sync, transfer};
+use super::pipeline::{cache, create, executable, shader};
+use super::window::{surface, swapchain};
+use super::{buffer, debug, descriptor, descriptor_update, device, image, instance, memory, physical};
+use super::{query, queue, render_pass, sync};
 use ash::vk;
 use std::ffi::{CStr, c_char};
 use std::mem;
@@ -34,16 +37,6 @@ fn any_extension(_: &CStr) -> bool {
     true
 }
 
-/// Finds one of the functions that stand in for many.
-macro_rules! stand_ins {
-    ($name:ident; $($function:path => { $($alias:ident)+ })*) => {
-        match $name {
-            $($(stringify!($alias))|+ => erase($function as *const ()),)*
-            _ => None,
-        }
-    };
-}
-
 unsafe fn erase(function: *const ()) -> vk::PFN_vkVoidFunction {
     mem::transmute(function)
 }
@@ -69,6 +62,11 @@ unsafe fn instance(name: &str) -> vk::PFN_vkVoidFunction {
         PFN_vkEnumeratePhysicalDeviceGroups => instance::enumerate_device_groups,
         PFN_vkCreateDebugUtilsMessengerEXT | ext::debug_utils => debug::create_messenger,
         PFN_vkDestroyDebugUtilsMessengerEXT | ext::debug_utils => debug::destroy_messenger,
+        PFN_vkCreateXcbSurfaceKHR | khr::xcb_surface => surface::create_xcb,
+        PFN_vkCreateXlibSurfaceKHR | khr::xlib_surface => surface::create_xlib,
+        PFN_vkCreateWaylandSurfaceKHR | khr::wayland_surface => surface::create_wayland,
+        PFN_vkCreateHeadlessSurfaceEXT | ext::headless_surface => surface::create_headless,
+        PFN_vkDestroySurfaceKHR | khr::surface => surface::destroy,
     }
     None
 }
@@ -97,15 +95,19 @@ pub unsafe fn physical_device(name: &str) -> vk::PFN_vkVoidFunction {
         PFN_vkGetPhysicalDeviceExternalFenceProperties | khr::external_fence_capabilities => physical::external_fence,
         PFN_vkGetPhysicalDeviceExternalSemaphoreProperties | khr::external_semaphore_capabilities => physical::external_semaphore,
         PFN_vkGetPhysicalDeviceCalibrateableTimeDomainsKHR | khr::calibrated_timestamps | ext::calibrated_timestamps => physical::time_domains,
-        PFN_vkGetPhysicalDeviceSurfaceSupportKHR | khr::surface => graphics::surface_support,
+
+        PFN_vkGetPhysicalDeviceXcbPresentationSupportKHR | khr::xcb_surface => surface::xcb_support,
+        PFN_vkGetPhysicalDeviceXlibPresentationSupportKHR | khr::xlib_surface => surface::xlib_support,
+        PFN_vkGetPhysicalDeviceWaylandPresentationSupportKHR | khr::wayland_surface => surface::wayland_support,
+        PFN_vkGetPhysicalDeviceSurfaceSupportKHR | khr::surface => surface::support,
+        PFN_vkGetPhysicalDeviceSurfaceCapabilitiesKHR | khr::surface => surface::capabilities,
+        PFN_vkGetPhysicalDeviceSurfaceCapabilities2KHR | khr::get_surface_capabilities2 => surface::capabilities2,
+        PFN_vkGetPhysicalDeviceSurfaceFormatsKHR | khr::surface => surface::formats,
+        PFN_vkGetPhysicalDeviceSurfaceFormats2KHR | khr::get_surface_capabilities2 => surface::formats2,
+        PFN_vkGetPhysicalDeviceSurfacePresentModesKHR | khr::surface => surface::present_modes,
+        PFN_vkGetPhysicalDevicePresentRectanglesKHR | khr::swapchain => surface::present_rectangles,
     }
-    stand_ins! { name;
-        graphics::presentation_support => { vkGetPhysicalDeviceXlibPresentationSupportKHR }
-        graphics::refuse_surface => {
-            vkGetPhysicalDeviceSurfaceCapabilitiesKHR vkGetPhysicalDeviceSurfaceFormatsKHR
-            vkGetPhysicalDeviceSurfacePresentModesKHR vkGetPhysicalDevicePresentRectanglesKHR
-        }
-    }
+    None
 }
 
 unsafe fn device(name: &str, has: &dyn Fn(&CStr) -> bool) -> vk::PFN_vkVoidFunction {
@@ -163,6 +165,8 @@ unsafe fn device(name: &str, has: &dyn Fn(&CStr) -> bool) -> vk::PFN_vkVoidFunct
         PFN_vkDestroyImageView => destroy,
         PFN_vkCreateSampler => image::create_sampler,
         PFN_vkDestroySampler => destroy,
+        PFN_vkCreateSamplerYcbcrConversion => image::create_conversion,
+        PFN_vkDestroySamplerYcbcrConversion => image::destroy_conversion,
 
         PFN_vkCreateFence => sync::create_fence,
         PFN_vkDestroyFence => destroy,
@@ -193,6 +197,10 @@ unsafe fn device(name: &str, has: &dyn Fn(&CStr) -> bool) -> vk::PFN_vkVoidFunct
         PFN_vkResetQueryPool | ext::host_query_reset => query::reset,
         PFN_vkGetQueryPoolResults => query::results,
         PFN_vkCmdResetQueryPool => query::cmd_reset,
+        PFN_vkCmdBeginQuery => query::cmd_begin,
+        PFN_vkCmdEndQuery => query::cmd_end,
+        PFN_vkCmdBeginQueryIndexedEXT | ext::transform_feedback => query::cmd_begin_in_stream,
+        PFN_vkCmdEndQueryIndexedEXT | ext::transform_feedback => query::cmd_end_in_stream,
         PFN_vkCmdWriteTimestamp => query::cmd_write_timestamp,
         PFN_vkCmdWriteTimestamp2 | khr::synchronization2 => query::cmd_write_timestamp,
         PFN_vkCmdCopyQueryPoolResults => query::cmd_copy_results,
@@ -215,16 +223,17 @@ unsafe fn device(name: &str, has: &dyn Fn(&CStr) -> bool) -> vk::PFN_vkVoidFunct
         PFN_vkCmdPushDescriptorSetKHR | khr::push_descriptor => descriptor_update::cmd_push,
         PFN_vkCmdPushDescriptorSetWithTemplateKHR | khr::push_descriptor => descriptor_update::cmd_push_with_template,
 
-        PFN_vkCreateShaderModule => pipeline::create_module,
+        PFN_vkCreateShaderModule => shader::create_module,
         PFN_vkDestroyShaderModule => destroy,
-        PFN_vkGetShaderModuleIdentifierEXT | ext::shader_module_identifier => pipeline::module_identifier,
-        PFN_vkGetShaderModuleCreateInfoIdentifierEXT | ext::shader_module_identifier => pipeline::code_identifier,
-        PFN_vkCreateComputePipelines => pipeline::create_pipelines,
+        PFN_vkGetShaderModuleIdentifierEXT | ext::shader_module_identifier => shader::module_identifier,
+        PFN_vkGetShaderModuleCreateInfoIdentifierEXT | ext::shader_module_identifier => shader::code_identifier,
+        PFN_vkCreateComputePipelines => create::compute,
+        PFN_vkCreateGraphicsPipelines => create::graphics,
         PFN_vkDestroyPipeline => destroy,
-        PFN_vkCreatePipelineCache => pipeline::create_cache,
+        PFN_vkCreatePipelineCache => cache::create,
         PFN_vkDestroyPipelineCache => destroy,
-        PFN_vkGetPipelineCacheData => pipeline::cache_data,
-        PFN_vkMergePipelineCaches => pipeline::merge_caches,
+        PFN_vkGetPipelineCacheData => cache::data,
+        PFN_vkMergePipelineCaches => cache::merge,
         PFN_vkGetPipelineExecutablePropertiesKHR | khr::pipeline_executable_properties => executable::properties,
         PFN_vkGetPipelineExecutableStatisticsKHR | khr::pipeline_executable_properties => executable::statistics,
         PFN_vkGetPipelineExecutableInternalRepresentationsKHR | khr::pipeline_executable_properties => executable::representations,
@@ -241,9 +250,13 @@ unsafe fn device(name: &str, has: &dyn Fn(&CStr) -> bool) -> vk::PFN_vkVoidFunct
         PFN_vkCmdExecuteCommands => command_buffer::cmd_execute,
         PFN_vkCmdSetDeviceMask => command_buffer::cmd_set_device_mask,
 
-        PFN_vkCmdBindPipeline => dispatch::cmd_bind_pipeline,
-        PFN_vkCmdBindDescriptorSets => dispatch::cmd_bind_sets,
-        PFN_vkCmdPushConstants => dispatch::cmd_push_constants,
+        PFN_vkCmdBindPipeline => bind::cmd_pipeline,
+        PFN_vkCmdBindDescriptorSets => bind::cmd_sets,
+        PFN_vkCmdPushConstants => bind::cmd_push_constants,
+        PFN_vkCmdBindIndexBuffer => bind::cmd_index_buffer,
+        PFN_vkCmdBindVertexBuffers => bind::cmd_vertex_buffers,
+        PFN_vkCmdBindVertexBuffers2 | ext::extended_dynamic_state => bind::cmd_vertex_buffers2,
+
         PFN_vkCmdDispatch => dispatch::cmd_dispatch,
         PFN_vkCmdDispatchBase => dispatch::cmd_dispatch_base,
         PFN_vkCmdDispatchIndirect => dispatch::cmd_dispatch_indirect,
@@ -258,41 +271,72 @@ unsafe fn device(name: &str, has: &dyn Fn(&CStr) -> bool) -> vk::PFN_vkVoidFunct
         PFN_vkCmdCopyImageToBuffer2 | khr::copy_commands2 => transfer::cmd_copy_image_to_buffer2,
         PFN_vkCmdUpdateBuffer => transfer::cmd_update_buffer,
         PFN_vkCmdFillBuffer => transfer::cmd_fill_buffer,
-        PFN_vkCmdClearColorImage => transfer::cmd_clear_image,
+        PFN_vkCmdClearColorImage => transfer::cmd_clear_color,
+        PFN_vkCmdClearDepthStencilImage => transfer::cmd_clear_depth_stencil,
+        PFN_vkCmdBlitImage => transfer::cmd_blit,
+        PFN_vkCmdBlitImage2 | khr::copy_commands2 => transfer::cmd_blit2,
+        PFN_vkCmdResolveImage => transfer::cmd_resolve,
+        PFN_vkCmdResolveImage2 | khr::copy_commands2 => transfer::cmd_resolve2,
 
-        PFN_vkCreateGraphicsPipelines => graphics::create_pipelines,
+        PFN_vkCreateRenderPass => render_pass::create,
+        PFN_vkCreateRenderPass2 | khr::create_renderpass2 => render_pass::create2,
+        PFN_vkDestroyRenderPass => destroy,
+        PFN_vkGetRenderAreaGranularity => render_pass::granularity,
+        PFN_vkCreateFramebuffer => render_pass::create_framebuffer,
+        PFN_vkDestroyFramebuffer => destroy,
+        PFN_vkCmdBeginRenderPass => rendering::cmd_begin_pass,
+        PFN_vkCmdBeginRenderPass2 | khr::create_renderpass2 => rendering::cmd_begin_pass2,
+        PFN_vkCmdNextSubpass => rendering::cmd_next_subpass,
+        PFN_vkCmdNextSubpass2 | khr::create_renderpass2 => rendering::cmd_next_subpass2,
+        PFN_vkCmdEndRenderPass => rendering::cmd_end,
+        PFN_vkCmdEndRenderPass2 | khr::create_renderpass2 => rendering::cmd_end_pass2,
+        PFN_vkCmdBeginRendering | khr::dynamic_rendering => rendering::cmd_begin,
+        PFN_vkCmdEndRendering | khr::dynamic_rendering => rendering::cmd_end,
+        PFN_vkCmdClearAttachments => rendering::cmd_clear_attachments,
+
+        PFN_vkCmdDraw => draw::cmd_draw,
+        PFN_vkCmdDrawIndexed => draw::cmd_draw_indexed,
+        PFN_vkCmdDrawIndirect => draw::cmd_draw_indirect::<false>,
+        PFN_vkCmdDrawIndexedIndirect => draw::cmd_draw_indirect::<true>,
+        PFN_vkCmdDrawIndirectCount | khr::draw_indirect_count => draw::cmd_draw_counted::<false>,
+        PFN_vkCmdDrawIndexedIndirectCount | khr::draw_indirect_count => draw::cmd_draw_counted::<true>,
+        PFN_vkCmdDrawIndirectByteCountEXT | ext::transform_feedback => draw::cmd_draw_captured,
+        PFN_vkCmdBindTransformFeedbackBuffersEXT | ext::transform_feedback => feedback::cmd_bind_buffers,
+        PFN_vkCmdBeginTransformFeedbackEXT | ext::transform_feedback => feedback::cmd_begin,
+        PFN_vkCmdEndTransformFeedbackEXT | ext::transform_feedback => feedback::cmd_end,
+
+        PFN_vkCmdSetPrimitiveTopology | ext::extended_dynamic_state => state::topology,
+        PFN_vkCmdSetPrimitiveRestartEnable | ext::extended_dynamic_state2 => state::primitive_restart,
+        PFN_vkCmdSetViewport => state::viewports,
+        PFN_vkCmdSetViewportWithCount | ext::extended_dynamic_state => state::all_viewports,
+        PFN_vkCmdSetScissor => state::scissors,
+        PFN_vkCmdSetScissorWithCount | ext::extended_dynamic_state => state::all_scissors,
+        PFN_vkCmdSetRasterizerDiscardEnable | ext::extended_dynamic_state2 => state::rasterizer_discard,
+        PFN_vkCmdSetCullMode | ext::extended_dynamic_state => state::cull_mode,
+        PFN_vkCmdSetFrontFace | ext::extended_dynamic_state => state::front_face,
+        PFN_vkCmdSetLineWidth => state::line_width,
+        PFN_vkCmdSetDepthBiasEnable | ext::extended_dynamic_state2 => state::depth_bias_enable,
+        PFN_vkCmdSetDepthBias => state::depth_bias,
+        PFN_vkCmdSetDepthTestEnable | ext::extended_dynamic_state => state::depth_test,
+        PFN_vkCmdSetDepthWriteEnable | ext::extended_dynamic_state => state::depth_write,
+        PFN_vkCmdSetDepthCompareOp | ext::extended_dynamic_state => state::depth_compare,
+        PFN_vkCmdSetDepthBoundsTestEnable | ext::extended_dynamic_state => state::depth_bounds_test,
+        PFN_vkCmdSetDepthBounds => state::depth_bounds,
+        PFN_vkCmdSetStencilTestEnable | ext::extended_dynamic_state => state::stencil_test,
+        PFN_vkCmdSetStencilCompareMask => state::stencil_compare_mask,
+        PFN_vkCmdSetStencilWriteMask => state::stencil_write_mask,
+        PFN_vkCmdSetStencilReference => state::stencil_reference,
+        PFN_vkCmdSetStencilOp | ext::extended_dynamic_state => state::stencil_ops,
+        PFN_vkCmdSetBlendConstants => state::blend_constants,
+
+        PFN_vkCreateSwapchainKHR | khr::swapchain => swapchain::create,
+        PFN_vkDestroySwapchainKHR | khr::swapchain => swapchain::destroy,
+        PFN_vkGetSwapchainImagesKHR | khr::swapchain => swapchain::images,
+        PFN_vkAcquireNextImageKHR | khr::swapchain => swapchain::acquire,
+        PFN_vkAcquireNextImage2KHR | khr::swapchain => swapchain::acquire2,
+        PFN_vkQueuePresentKHR | khr::swapchain => swapchain::present,
+        PFN_vkGetDeviceGroupPresentCapabilitiesKHR | khr::swapchain => swapchain::group_capabilities,
+        PFN_vkGetDeviceGroupSurfacePresentModesKHR | khr::swapchain => swapchain::group_modes,
     }
-    if name.ends_with("KHR")
-        && !has(if name.starts_with("vkCmd") { ash::khr::copy_commands2::NAME } else { ash::khr::swapchain::NAME })
-    {
-        return None;
-    }
-    stand_ins! { name;
-        graphics::refuse_creation => {
-            vkCreateRenderPass vkCreateRenderPass2 vkCreateFramebuffer vkCreateSamplerYcbcrConversion
-            vkCreateSwapchainKHR
-        }
-        graphics::refuse_call => {
-            vkGetSwapchainImagesKHR vkAcquireNextImageKHR vkAcquireNextImage2KHR
-            vkGetDeviceGroupPresentCapabilitiesKHR vkGetDeviceGroupSurfacePresentModesKHR
-        }
-        graphics::refuse_present => { vkQueuePresentKHR }
-        graphics::ignore => {
-            vkDestroyRenderPass vkDestroyFramebuffer vkDestroySamplerYcbcrConversion vkDestroySwapchainKHR
-            vkGetRenderAreaGranularity
-        }
-        graphics::refuse_command => {
-            vkCmdSetViewport vkCmdSetScissor vkCmdSetLineWidth vkCmdSetDepthBias vkCmdSetBlendConstants
-            vkCmdSetDepthBounds vkCmdSetStencilCompareMask vkCmdSetStencilWriteMask vkCmdSetStencilReference
-            vkCmdBindIndexBuffer vkCmdBindVertexBuffers vkCmdDraw vkCmdDrawIndexed vkCmdDrawIndirect
-            vkCmdDrawIndexedIndirect vkCmdBlitImage vkCmdClearDepthStencilImage vkCmdClearAttachments
-            vkCmdResolveImage vkCmdBeginQuery vkCmdEndQuery vkCmdBeginRenderPass vkCmdNextSubpass vkCmdEndRenderPass
-            vkCmdDrawIndirectCount vkCmdDrawIndexedIndirectCount vkCmdBeginRenderPass2 vkCmdNextSubpass2
-            vkCmdEndRenderPass2 vkCmdBlitImage2 vkCmdBlitImage2KHR vkCmdResolveImage2 vkCmdResolveImage2KHR
-            vkCmdBeginRendering vkCmdEndRendering vkCmdSetCullMode vkCmdSetFrontFace vkCmdSetPrimitiveTopology
-            vkCmdSetViewportWithCount vkCmdSetScissorWithCount vkCmdBindVertexBuffers2 vkCmdSetDepthTestEnable
-            vkCmdSetDepthWriteEnable vkCmdSetDepthCompareOp vkCmdSetDepthBoundsTestEnable vkCmdSetStencilTestEnable
-            vkCmdSetStencilOp vkCmdSetRasterizerDiscardEnable vkCmdSetDepthBiasEnable vkCmdSetPrimitiveRestartEnable
-        }
-    }
+    None
 }

@@ -1,12 +1,15 @@
 //! What a command buffer holds.
 
-use super::transfer;
-use crate::object::descriptor::Set;
+use super::bindings::Arguments;
+use super::rendering::{Rendering, Slot};
+use super::transfer::{ClearValue, Transfer};
+use crate::object::draw_state::DrawState;
 use crate::object::memory::Region;
 use crate::object::pipeline::Pipeline;
 use crate::object::query::QueryPool;
+use crate::object::swapchain::Swapchain;
 use crate::object::sync::Counter;
-use crate::wj::{self, Root};
+use crate::physical::limits::{FEEDBACK_BUFFERS, VERTEX_BINDINGS};
 use ash::vk;
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,41 +17,54 @@ use std::sync::Arc;
 /// A finished recording.
 pub type Commands = Arc<Vec<Command>>;
 
-/// There is no barrier: each command is complete before the next starts.
+/// Draws that follow each other run together. Every other command waits for them, and is complete before the next.
 pub enum Command {
-    Dispatch(Box<Dispatch>),
-    Copy(transfer::Copy),
-    Fill(transfer::Fill),
-    Update {
-        target: Region,
-        bytes: Box<[u8]>,
+    Dispatch(Dispatch),
+    Draw(Draw),
+    Transfer(Box<dyn Transfer>),
+    Barrier,
+    BeginRendering(Box<Rendering>),
+    ClearAttachment {
+        slot: Slot,
+        value: ClearValue,
+        rect: vk::ClearRect,
+    },
+    EndRendering,
+    /// The buffers, and for each the counter that says where to go on.
+    BeginFeedback(Box<[FeedbackRegions; 2]>),
+    EndFeedback {
+        counters: Box<FeedbackRegions>,
     },
     SetEvent {
         event: Arc<Counter>,
         set: bool,
     },
     WaitEvent(Arc<Counter>),
-    ResetQueries {
+    Query {
         pool: Arc<QueryPool>,
         queries: Range<usize>,
-    },
-    WriteTimestamp {
-        pool: Arc<QueryPool>,
-        query: usize,
-    },
-    CopyQueries {
-        pool: Arc<QueryPool>,
-        queries: Range<usize>,
-        target: Region,
-        stride: u64,
-        flags: vk::QueryResultFlags,
+        action: QueryAction,
     },
     Execute(Commands),
+    Present {
+        swapchain: Arc<Swapchain>,
+        image: usize,
+    },
+}
+
+pub type FeedbackRegions = [Option<Region>; FEEDBACK_BUFFERS];
+
+pub enum QueryAction {
+    Reset,
+    Begin,
+    End,
+    WriteTimestamp,
+    Copy { target: Region, stride: u64, flags: vk::QueryResultFlags },
 }
 
 pub struct Dispatch {
     pub pipeline: Arc<Pipeline>,
-    pub arguments: Arguments,
+    pub arguments: Arc<Arguments>,
     pub groups: Groups,
 }
 
@@ -57,10 +73,49 @@ pub enum Groups {
     Indirect(Region),
 }
 
-/// All that a shader is given.
+pub struct Draw {
+    pub pipeline: Arc<Pipeline>,
+    pub arguments: Arc<Arguments>,
+    pub state: Arc<DrawState>,
+    pub inputs: Arc<VertexInputs>,
+    pub is_indexed: bool,
+    pub counts: Counts,
+}
+
 #[derive(Clone, Default)]
-pub struct Arguments {
-    pub root: Root,
-    /// Keeps alive the sets whose addresses are in `root`.
-    pub sets: [Option<Arc<Set>>; wj::MAX_SETS],
+pub struct VertexInputs {
+    /// The address and size of each, as in a descriptor. A null one is all zeros.
+    pub buffers: [(u64, u64); VERTEX_BINDINGS],
+    pub indices: Option<Region>,
+    pub index_type: vk::IndexType,
+}
+
+pub enum Counts {
+    Direct(Span),
+    Indirect(Box<IndirectDraws>),
+    /// As many vertices as transform feedback wrote.
+    Captured {
+        span: Span,
+        counter: Box<Region>,
+        skipped_bytes: u32,
+        stride: u32,
+    },
+}
+
+pub struct IndirectDraws {
+    pub records: Region,
+    pub stride: u32,
+    pub max_count: u32,
+    pub count: Option<Region>,
+}
+
+/// The vertices, or indices, and the instances of one draw.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub count: u32,
+    pub instances: u32,
+    pub first_index: u32,
+    /// Added to each index, with wrapping.
+    pub base_vertex: u32,
+    pub first_instance: u32,
 }

@@ -1,36 +1,58 @@
 //! Runs recorded commands.
 
-use super::command::{Command, Dispatch, Groups};
+use super::command::{Command, Commands, Dispatch, Groups, QueryAction};
+use super::draw::{Drawing, Renderer};
 use super::simulator;
 use crate::error::Result;
 use crate::object::memory::Heap;
+use crate::object::pipeline::simulated::Simulated;
+use crate::object::query::QueryPool;
 use crate::object::sync::Counter;
-use crate::wj;
-use ash::vk;
+use crate::{host, wj};
+use std::ops::Range;
 use std::sync::Arc;
 
+type WaitFor<'a> = &'a dyn Fn(&Counter) -> Result<()>;
+
 pub struct Executor {
-    pub runtime: Arc<wj::Runtime>,
-    pub heap: Arc<Heap>,
+    runtime: Arc<wj::Runtime>,
+    heap: Arc<Heap>,
+    renderer: Renderer,
 }
 
 impl Executor {
-    pub fn run(&self, commands: &[Command], wait_for: &dyn Fn(&Counter) -> Result<()>) -> Result<()> {
+    pub fn new(runtime: Arc<wj::Runtime>, heap: Arc<Heap>) -> Self {
+        Self { renderer: Renderer::new(runtime.clone(), heap.clone()), runtime, heap }
+    }
+
+    pub fn run_batch(&self, buffers: &[Commands], wait_for: WaitFor<'_>) -> Result<()> {
+        let mut drawing = Drawing::new(&self.renderer);
+        buffers.iter().try_for_each(|commands| self.run(commands, &mut drawing, wait_for))?;
+        drawing.flush()
+    }
+
+    fn run<'a>(&self, commands: &'a [Command], drawing: &mut Drawing<'a>, wait_for: WaitFor<'_>) -> Result<()> {
         for command in commands {
+            if !matches!(command, Command::Draw(_) | Command::Execute(_)) {
+                drawing.flush()?;
+            }
             match command {
                 Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
-                Command::Copy(copy) => copy.run(),
-                Command::Fill(fill) => fill.run(),
-                Command::Update { target, bytes } => target.write(0, bytes),
+                Command::Draw(draw) => drawing.add(draw)?,
+                Command::Transfer(transfer) => transfer.run()?,
+                Command::Barrier => {}
+                Command::BeginRendering(rendering) => drawing.rendering = Some(rendering),
+                Command::ClearAttachment { slot, value, rect } => {
+                    drawing.rendering()?.clear(*slot, *value, rect)?.iter().try_for_each(|fill| fill.run())?;
+                }
+                Command::EndRendering => drawing.rendering = None,
+                Command::BeginFeedback(regions) => drawing.feedback.begin(&regions[0], &regions[1]),
+                Command::EndFeedback { counters } => drawing.feedback.end(counters),
                 Command::SetEvent { event, set } => event.set((*set).into()),
                 Command::WaitEvent(event) => wait_for(event)?,
-                Command::ResetQueries { pool, queries } => pool.reset(queries.clone()),
-                Command::WriteTimestamp { pool, query } => pool.write_timestamp(*query),
-                Command::CopyQueries { pool, queries, target, stride, flags } => {
-                    // Earlier commands are complete, so `VK_QUERY_RESULT_WAIT_BIT` has nothing to wait for.
-                    pool.write_results(queries.clone(), target, *stride, *flags);
-                }
-                Command::Execute(commands) => self.run(commands, wait_for)?,
+                Command::Query { pool, queries, action } => query(pool, queries.clone(), action, drawing),
+                Command::Execute(commands) => self.run(commands, drawing, wait_for)?,
+                Command::Present { swapchain, image } => swapchain.present(*image),
             }
         }
         Ok(())
@@ -39,21 +61,30 @@ impl Executor {
     fn dispatch(&self, Dispatch { pipeline, arguments, groups }: &Dispatch) -> Result<()> {
         let (base, count) = match groups {
             Groups::Direct { base, count } => (*base, *count),
-            Groups::Indirect(region) => {
-                let mut counts = [[0; 4]; size_of::<vk::DispatchIndirectCommand>() / 4];
-                region.read(0, counts.as_flattened_mut());
-                ([0; 3], counts.map(u32::from_le_bytes))
-            }
+            Groups::Indirect(region) => ([0; 3], region.words(0)),
         };
         if count.contains(&0) {
             return Ok(());
         }
         let mut root = arguments.root.clone();
         root.set_group_counts(count);
-        let sets = arguments.sets.iter().flatten().map(Arc::as_ref);
         match pipeline.simulated()? {
-            Some(simulated) => simulator::dispatch(simulated, &mut root, sets, &self.heap, base, count),
-            None => self.runtime.dispatch(&pipeline.binary, &root, base, count),
+            Some(Simulated::Compute(stage)) => {
+                simulator::dispatch(stage, &root, arguments.sets(), &self.heap, base, count)
+            }
+            _ => self.runtime.dispatch(&pipeline.binary, &root, base, count),
         }
+    }
+}
+
+fn query(pool: &QueryPool, queries: Range<usize>, action: &QueryAction, drawing: &mut Drawing<'_>) {
+    let views = drawing.rendering.map_or(1, |rendering| rendering.area.views().count().max(1));
+    match action {
+        QueryAction::Reset => pool.reset(queries),
+        QueryAction::Begin => drawing.start_counting(pool.kind),
+        QueryAction::End => pool.finish(queries.start, views, drawing.stop_counting(pool.kind)),
+        QueryAction::WriteTimestamp => pool.finish(queries.start, views, [host::timestamp(), 0]),
+        // Earlier commands are complete, so `VK_QUERY_RESULT_WAIT_BIT` has nothing to wait for.
+        QueryAction::Copy { target, stride, flags } => _ = pool.write_results(queries, target, *stride, *flags),
     }
 }

@@ -1,74 +1,31 @@
-//! A command buffer's life cycle, and the state that its dispatches capture.
+//! The state that a recording keeps, and that its dispatches and draws capture.
 
-use super::command::{Arguments, Command, Commands, Dispatch, Groups};
-use crate::error::{Error, Result, catch};
+use super::bindings::Bindings;
+use super::command::{Command, Counts, Dispatch, Draw, FeedbackRegions, Groups, VertexInputs};
+use super::rendering::{PassInstance, Plan};
+use super::transfer::Transfers;
+use crate::error::{Error, Result};
 use crate::fallible;
-use crate::log::Log;
-use crate::object::descriptor::{PipelineLayout, Set};
+use crate::object::draw_state::DrawState;
 use crate::object::pipeline::Pipeline;
-use crate::wj;
-use parking_lot::Mutex;
+use ash::vk;
 use std::mem;
 use std::sync::Arc;
 
-pub struct CommandBuffer {
-    pub log: Arc<Log>,
-    state: Mutex<State>,
-}
-
-enum State {
-    Initial,
-    Recording(Box<Recorder>),
-    /// A command was refused. `vkCmd*` cannot say so, so `vkEndCommandBuffer` will.
-    Failed(Error),
-    Executable(Commands),
-}
-
-impl CommandBuffer {
-    pub fn new(log: Arc<Log>) -> Self {
-        Self { log, state: Mutex::new(State::Initial) }
-    }
-
-    pub fn reset(&self) {
-        *self.state.lock() = State::Initial;
-    }
-
-    pub fn begin(&self) {
-        *self.state.lock() = State::Recording(Box::default());
-    }
-
-    pub fn record(&self, command: impl FnOnce(&mut Recorder) -> Result<()>) {
-        let mut state = self.state.lock();
-        if let State::Recording(recorder) = &mut *state
-            && let Err(error) = catch(|| command(recorder))
-        {
-            *state = State::Failed(error);
-        }
-    }
-
-    pub fn end(&self) -> Result<()> {
-        let mut state = self.state.lock();
-        *state = match mem::replace(&mut *state, State::Initial) {
-            State::Recording(recorder) => State::Executable(Arc::new(recorder.commands)),
-            State::Failed(error) => return Err(error),
-            State::Initial | State::Executable(_) => return Err(Error::misuse("the command buffer is not recording")),
-        };
-        Ok(())
-    }
-
-    pub fn commands(&self) -> Result<Commands> {
-        match &*self.state.lock() {
-            State::Executable(commands) => Ok(commands.clone()),
-            _ => Err(Error::misuse("the command buffer was not recorded to its end")),
-        }
-    }
-}
-
 #[derive(Default)]
 pub struct Recorder {
-    commands: Vec<Command>,
-    pipeline: Option<Arc<Pipeline>>,
-    arguments: Arguments,
+    pub(super) commands: Vec<Command>,
+    compute: Bindings,
+    graphics: Bindings,
+    inputs: Arc<VertexInputs>,
+    pub feedback_buffers: FeedbackRegions,
+    /// What commands have set.
+    dynamic_state: DrawState,
+    /// That, merged with the pipeline's, until either changes.
+    draw_state: Option<Arc<DrawState>>,
+    pass: Option<PassInstance>,
+    /// For the end of the current rendering.
+    resolves: Transfers,
 }
 
 impl Recorder {
@@ -76,50 +33,68 @@ impl Recorder {
         fallible::push(&mut self.commands, command)
     }
 
-    pub fn bind_pipeline(&mut self, pipeline: &Arc<Pipeline>) {
-        self.pipeline = Some(pipeline.clone());
+    pub fn push_transfers(&mut self, transfers: Transfers) -> Result<()> {
+        transfers.into_iter().try_for_each(|transfer| self.push(Command::Transfer(transfer)))
     }
 
-    /// Takes one of `dynamic_offsets` for each dynamic buffer of the set.
-    pub fn bind_set(
-        &mut self,
-        layout: &PipelineLayout,
-        index: usize,
-        set: Arc<Set>,
-        dynamic_offsets: &mut impl Iterator<Item = u32>,
-    ) -> Result<()> {
-        for (slot, (address, size)) in (layout.set(index)?.first_dynamic..).zip(set.dynamic_buffers()) {
-            let offset = dynamic_offsets.next().ok_or_else(|| Error::misuse("a dynamic buffer has no offset"))?;
-            let address = if address == 0 { 0 } else { address + u64::from(offset) };
-            self.arguments.root.set_dynamic_descriptor(slot, wj::buffer_descriptor(address, size));
+    /// Only draws overlap, so only a barrier that may follow one is kept.
+    pub fn barrier(&mut self) -> Result<()> {
+        match self.commands.last() {
+            None | Some(Command::Draw(_) | Command::Execute(_)) => self.push(Command::Barrier),
+            _ => Ok(()),
         }
-        self.arguments.root.set_address(index, set.visible().0);
-        self.arguments.sets[index] = Some(set);
-        Ok(())
     }
 
-    /// Earlier dispatches keep what they saw, so `write` is given a copy of the last pushed set.
-    pub fn push_descriptors(
-        &mut self,
-        layout: &PipelineLayout,
-        index: usize,
-        write: impl FnOnce(&Set) -> Result<()>,
-    ) -> Result<()> {
-        let set_layout = &layout.set(index)?.layout;
-        let set = match &self.arguments.sets[index] {
-            Some(earlier) if earlier.layout() == set_layout => earlier.duplicate()?,
-            _ => Set::new(set_layout.clone(), 0)?,
-        };
-        write(&set)?;
-        self.bind_set(layout, index, Arc::new(set), &mut std::iter::empty())
+    pub fn bindings(&mut self, point: vk::PipelineBindPoint) -> &mut Bindings {
+        if point == vk::PipelineBindPoint::COMPUTE { &mut self.compute } else { &mut self.graphics }
     }
 
-    pub fn push_constants(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.arguments.root.set_push_constants(offset, bytes)
+    pub fn bind_pipeline(&mut self, point: vk::PipelineBindPoint, pipeline: &Arc<Pipeline>) {
+        self.bindings(point).pipeline = Some(pipeline.clone());
+        self.draw_state = None;
+    }
+
+    pub fn inputs(&mut self) -> &mut VertexInputs {
+        Arc::make_mut(&mut self.inputs)
+    }
+
+    pub fn dynamic_state(&mut self) -> &mut DrawState {
+        self.draw_state = None;
+        &mut self.dynamic_state
     }
 
     pub fn dispatch(&mut self, groups: Groups) -> Result<()> {
-        let pipeline = self.pipeline.clone().ok_or_else(|| Error::misuse("a dispatch has no pipeline bound"))?;
-        self.push(Command::Dispatch(Box::new(Dispatch { pipeline, arguments: self.arguments.clone(), groups })))
+        let (pipeline, arguments) = (self.compute.pipeline()?.clone(), self.compute.arguments.clone());
+        self.push(Command::Dispatch(Dispatch { pipeline, arguments, groups }))
+    }
+
+    pub fn draw(&mut self, is_indexed: bool, counts: Counts) -> Result<()> {
+        let (pipeline, arguments) = (self.graphics.pipeline()?.clone(), self.graphics.arguments.clone());
+        let graphics = pipeline.graphics()?;
+        let state = self.draw_state.get_or_insert_with(|| graphics.state_with(&self.dynamic_state)).clone();
+        self.push(Command::Draw(Draw { pipeline, arguments, state, inputs: self.inputs.clone(), is_indexed, counts }))
+    }
+
+    pub fn begin_rendering(&mut self, plan: Plan) -> Result<()> {
+        self.resolves = plan.resolves;
+        self.push_transfers(plan.clears)?;
+        self.push(Command::BeginRendering(Box::new(plan.rendering)))
+    }
+
+    pub fn end_rendering(&mut self) -> Result<()> {
+        self.push(Command::EndRendering)?;
+        let resolves = mem::take(&mut self.resolves);
+        self.push_transfers(resolves)
+    }
+
+    pub fn begin_pass(&mut self, pass: PassInstance) -> Result<()> {
+        let plan = self.pass.insert(pass).plan_next_subpass()?;
+        self.begin_rendering(plan)
+    }
+
+    pub fn next_subpass(&mut self) -> Result<()> {
+        let pass = self.pass.take().ok_or_else(|| Error::misuse("no render pass has begun"))?;
+        self.end_rendering()?;
+        self.begin_pass(pass)
     }
 }

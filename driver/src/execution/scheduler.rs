@@ -6,7 +6,7 @@
 use super::Executor;
 use super::command::Commands;
 use crate::error::{Error, Result, catch};
-use crate::host;
+use crate::fallible;
 use crate::log::Log;
 use crate::object::sync::{Counter, Fence, Point};
 use crate::physical::limits::QUEUE_COUNT;
@@ -15,8 +15,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
+use wavejit::guest::Worker;
 
 /// The timeout that never ends.
 pub const FOREVER: u64 = u64::MAX;
@@ -37,7 +37,7 @@ struct State {
     running: Option<usize>,
     /// Queues take turns, starting after this one.
     last_run: usize,
-    thread: Option<JoinHandle<()>>,
+    thread: Option<Worker>,
     stopping: bool,
 }
 
@@ -79,6 +79,7 @@ impl Scheduler {
 
     pub fn submit(self: &Arc<Self>, queue: usize, mut batches: Vec<Batch>, fence: Option<&Fence>) -> Result<()> {
         self.check_alive()?;
+        fallible::check_reserve()?;
         if let Some(fence) = fence {
             match batches.last_mut() {
                 Some(last) => last.signals.push(fence.point()),
@@ -98,6 +99,15 @@ impl Scheduler {
     /// Sets a counter from the host, and wakes whoever waits for it.
     pub fn set(&self, counter: &Counter, value: u64) {
         counter.set(value);
+        self.wake_all();
+    }
+
+    pub fn signal(&self, point: &Point) {
+        point.signal();
+        self.wake_all();
+    }
+
+    fn wake_all(&self) {
         self.offer_work(&self.state.lock());
         self.progress.notify_all();
     }
@@ -136,15 +146,12 @@ impl Scheduler {
         };
         self.work.notify_one();
         self.progress.notify_all();
-        if let Some(thread) = thread {
-            // Batches catch their own panics, so the result says nothing.
-            let _ = thread.join();
-        }
+        drop(thread);
     }
 
-    fn start_thread(self: &Arc<Self>) -> Result<JoinHandle<()>> {
+    fn start_thread(self: &Arc<Self>) -> Result<Worker> {
         let scheduler = self.clone();
-        host::spawn("wavejit-queue", move || scheduler.serve()).map_err(|error| {
+        Worker::spawn("wavejit-queue", move || scheduler.serve()).map_err(|error| {
             Error::new(vk::Result::ERROR_OUT_OF_HOST_MEMORY, format!("cannot start the queue's thread: {error}"))
         })
     }
@@ -195,7 +202,7 @@ impl Scheduler {
         let run_commands = || {
             self.check_alive()?;
             let wait_for = |event: &Counter| self.wait(FOREVER, || event.is_set());
-            batch.commands.iter().try_for_each(|commands| self.executor.run(commands, &wait_for))
+            self.executor.run_batch(&batch.commands, &wait_for)
         };
         match catch(run_commands) {
             Ok(()) => batch.signals.iter().for_each(Point::signal),

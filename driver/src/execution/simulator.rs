@@ -1,40 +1,71 @@
-//! Runs gfx1100 code on the simulator.
+//! What the simulator may touch, and dispatches on it.
 
 use crate::error::Result;
 use crate::object::descriptor::Set;
 use crate::object::memory::Heap;
-use crate::object::simulated::{Simulated, fault};
+use crate::object::pipeline::simulated::{Stage, fault};
 use crate::wj::Root;
-use std::num::NonZero;
-use std::sync::LazyLock;
-use std::thread;
-use wavejit_sim::{Config, Dispatch, Memory};
+use std::marker::PhantomData;
+use wavejit_sim::{Config, Dispatch, Memory, Program};
 
-static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+/// Plain data of the driver's, lent to a shader.
+pub struct Table<'a> {
+    start: *mut u8,
+    bytes: usize,
+    lent: PhantomData<&'a mut ()>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new<T: Clone>(data: &'a mut T) -> Self {
+        Self { start: std::ptr::from_mut(data).cast(), bytes: size_of::<T>(), lent: PhantomData }
+    }
+
+    pub fn address(&self) -> u64 {
+        self.start as u64
+    }
+}
+
+/// The tables' addresses, and then the dwords of the root block that the code wants at hand.
+pub fn user_sgprs(tables: &[&Table<'_>], root: &Root, root_copies: &[u16]) -> Vec<u32> {
+    let addresses = tables.iter().flat_map(|table| [table.address() as u32, (table.address() >> 32) as u32]);
+    addresses.chain(root_copies.iter().map(|&dword| root.dword(dword.into()))).collect()
+}
+
+/// Shaders that run in `body` reach all device memory, these sets and tables, and nothing else.
+pub fn with_memory<'a, T>(
+    heap: &Heap,
+    sets: impl Iterator<Item = &'a Set>,
+    tables: &[Table<'_>],
+    body: impl FnOnce(&Memory) -> T,
+) -> T {
+    let (mut memory, allocations) = (Memory::new(), heap.regions());
+    // A descriptor's size is rounded up to whole dwords, which the padding has room for.
+    let allocated = allocations.iter().map(|region| (region.address(), region.size().next_multiple_of(4) as usize));
+    for (address, size) in
+        allocated.chain(sets.map(Set::visible)).chain(tables.iter().map(|table| (table.address(), table.bytes)))
+    {
+        // SAFETY: the borrows and `allocations` keep these alive. Sets are atomics, tables are lent, and device
+        // memory is not written through references.
+        unsafe { memory.allow(address as *mut u8, size) };
+    }
+    body(&memory)
+}
 
 pub fn dispatch<'a>(
-    code: &Simulated,
-    root: &mut Root,
+    stage: &Stage<Program>,
+    root: &Root,
     sets: impl Iterator<Item = &'a Set>,
     heap: &Heap,
     base: [u32; 3],
     groups: [u32; 3],
 ) -> Result<()> {
-    let copies: Vec<u32> = code.root_copies.iter().map(|&dword| root.dword(dword.into())).collect();
-    let (root, allocations) = (root.bytes_mut().as_mut_ptr_range(), heap.regions());
-    let root = (root.start as u64, root.end.addr() - root.start.addr());
-    let user_sgprs = [&[root.0 as u32, (root.0 >> 32) as u32], copies.as_slice()].concat();
-
-    let mut memory = Memory::new();
-    // A descriptor's size is rounded up to whole dwords, which the padding has room for.
-    let allocated = allocations.iter().map(|region| (region.address(), region.size().next_multiple_of(4) as usize));
-    for (address, size) in allocated.chain(sets.map(Set::visible)).chain([root]) {
-        // SAFETY: the borrows and `allocations` keep these alive. Sets are atomics, and no
-        // reference to the others is used until the run ends.
-        unsafe { memory.allow(address as *mut u8, size) };
-    }
-    let config = Config { threads: *CORES, ..Config::default() };
-    wavejit_sim::run(&code.program, &Dispatch { user_sgprs: &user_sgprs, base, groups }, &memory, &config)
-        .map(drop)
-        .map_err(fault)
+    let mut lent = root.clone();
+    let table = Table::new(&mut lent);
+    let user_sgprs = user_sgprs(&[&table], root, &stage.root_copies);
+    let config = Config { threads: wavejit::guest::cores(), ..Config::default() };
+    with_memory(heap, sets, &[table], |memory| {
+        wavejit_sim::run(&stage.code, &Dispatch { user_sgprs: &user_sgprs, base, groups }, memory, &config)
+            .map(drop)
+            .map_err(fault)
+    })
 }

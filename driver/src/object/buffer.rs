@@ -28,6 +28,11 @@ impl Buffer {
         self.region.get().ok_or_else(|| Error::misuse("the buffer has no memory bound"))
     }
 
+    /// A counter.
+    pub fn word(&self, offset: u64) -> Result<Region> {
+        self.region()?.slice(offset, size_of::<u32>() as u64)
+    }
+
     /// The address and size for a descriptor. Programs round ranges up past the end, so those are cut.
     pub fn visible_range(&self, offset: u64, range: u64) -> Result<(u64, u64)> {
         let (address, rest) = self.region()?.locate(offset, vk::WHOLE_SIZE)?;

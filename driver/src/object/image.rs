@@ -1,55 +1,79 @@
-//! Images and their views. The library decides where the texels lie.
+//! Images and their views. The library decides where the texels of each plane lie.
 
 use super::memory::Region;
 use super::rows::Rows;
+use super::texels::Texels;
 use crate::error::{Error, Result};
-use crate::physical::limits::IMAGE_BYTES;
+use crate::physical::limits::{IMAGE_BYTES, SAMPLE_COUNTS};
+use crate::physical::storage::{BLOCK_TEXELS, Storage};
 use crate::wj::{self, ImageDescriptor, ImageShape};
-use ash::vk;
+use ash::vk::{self, ImageAspectFlags as Aspect};
 use std::sync::OnceLock;
 
 pub struct Image {
-    shape: ImageShape,
-    depth: u32,
+    pub storage: Storage,
+    extent: vk::Extent3D,
     layers: u32,
-    texel_bytes: u64,
+    levels: u32,
+    samples: u32,
+    planes: Vec<Plane>,
     size: u64,
     region: OnceLock<Region>,
 }
 
+struct Plane {
+    shape: ImageShape,
+    texel_bytes: u64,
+    /// How many of the image's texels, each way, one of the plane's stands for.
+    block: u32,
+    offset: u64,
+}
+
 /// The default is the null view.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct ImageView {
     pub sampled: ImageDescriptor,
     pub storage: ImageDescriptor,
+    pub attachment: Attachment,
+}
+
+/// What rendering to a view reaches: its first level, in every aspect that the image has.
+#[derive(Clone, Default)]
+pub struct Attachment {
+    pub color: Option<Texels>,
+    pub depth: Option<Texels>,
+    pub stencil: Option<Texels>,
 }
 
 impl Image {
     pub fn new(info: &vk::ImageCreateInfo<'_>) -> Result<Self> {
-        let format = wj::format_info(info.format).ok_or_else(|| {
-            Error::new(
-                vk::Result::ERROR_FORMAT_NOT_SUPPORTED,
-                format!("VkFormat {} is not supported", info.format.as_raw()),
-            )
-        })?;
-        if info.samples != vk::SampleCountFlags::TYPE_1 || info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
-            return Err(Error::unsupported("multisampled or sparse images"));
+        let storage = storage_of(info.format)?;
+        if !SAMPLE_COUNTS.contains(info.samples) || info.flags.contains(vk::ImageCreateFlags::SPARSE_BINDING) {
+            return Err(Error::unsupported("sparse images, or sample counts other than 1 and 4"));
         }
-        let (vk::Extent3D { width, height, depth }, layers) = (info.extent, info.array_layers);
-        let shape = ImageShape {
-            format: info.format.as_raw() as u32,
-            width,
-            height,
-            slices: depth.max(layers),
-            levels: info.mip_levels,
-            ..Default::default()
-        };
-        let size = wj::image_layout(&shape, 0)?.image_bytes;
+        let (extent, layers, levels, samples) =
+            (info.extent, info.array_layers, info.mip_levels, info.samples.as_raw());
+        let (mut planes, mut size) = (Vec::new(), 0);
+        for format in storage.planes() {
+            let block = if storage.codec().is_some() && planes.is_empty() { BLOCK_TEXELS } else { 1 };
+            let shape = ImageShape {
+                format: format.as_raw() as u32,
+                width: extent.width.div_ceil(block),
+                height: extent.height.div_ceil(block),
+                slices: extent.depth.max(layers),
+                levels,
+                samples,
+                ..Default::default()
+            };
+            let texel_bytes = wj::format_info(format).map_or(0, |info| info.texel_bytes.into());
+            planes.push(Plane { shape, texel_bytes, block, offset: size });
+            size += wj::image_layout(&shape, 0)?.image_bytes;
+        }
         if size > IMAGE_BYTES {
             let message = format!("an image of {size} bytes is past the limit of {IMAGE_BYTES}");
             return Err(Error::new(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY, message));
         }
-        Ok(Self { shape, depth, layers, texel_bytes: format.texel_bytes.into(), size, region: OnceLock::new() })
+        Ok(Self { storage, extent, layers, levels, samples, planes, size, region: OnceLock::new() })
     }
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
@@ -60,22 +84,13 @@ impl Image {
         self.region.set(memory.slice(offset, self.size)?).map_err(|_| Error::misuse("the image already has memory"))
     }
 
-    fn region(&self) -> Result<&Region> {
+    pub fn region(&self) -> Result<&Region> {
         self.region.get().ok_or_else(|| Error::misuse("the image has no memory bound"))
-    }
-
-    pub fn texel_bytes(&self) -> u64 {
-        self.texel_bytes
-    }
-
-    pub fn extent(&self, level: u32) -> vk::Extent3D {
-        let shrink = |size: u32| size.checked_shr(level).unwrap_or(0).max(1);
-        vk::Extent3D { width: shrink(self.shape.width), height: shrink(self.shape.height), depth: shrink(self.depth) }
     }
 
     /// Resolves `VK_REMAINING_MIP_LEVELS`.
     pub fn count_levels(&self, base: u32, count: u32) -> u32 {
-        if count == vk::REMAINING_MIP_LEVELS { self.shape.levels.saturating_sub(base) } else { count }
+        if count == vk::REMAINING_MIP_LEVELS { self.levels.saturating_sub(base) } else { count }
     }
 
     /// Resolves `VK_REMAINING_ARRAY_LAYERS`.
@@ -83,37 +98,104 @@ impl Image {
         if count == vk::REMAINING_ARRAY_LAYERS { self.layers.saturating_sub(base) } else { count }
     }
 
-    pub fn encode(&self, color: [u32; 4]) -> Result<Vec<u8>> {
-        Ok(wj::encode_color(&self.shape, color)?[..self.texel_bytes as usize].to_vec())
+    /// Each of these aspects that the image has, alone.
+    pub fn each_aspect(&self, aspects: Aspect) -> impl Iterator<Item = Aspect> {
+        let present = aspects & self.storage.aspects();
+        [Aspect::COLOR, Aspect::DEPTH, Aspect::STENCIL].into_iter().filter(move |&aspect| present.contains(aspect))
     }
 
-    pub fn subresource(&self, level: u32, layer: u32) -> Result<vk::SubresourceLayout> {
-        let (layout, extent) = (wj::image_layout(&self.shape, level)?, self.extent(level));
+    /// A whole level as copies see it: a compressed one has a texel for each block.
+    pub fn stored(&self, aspect: Aspect, level: u32) -> Result<Texels> {
+        self.texels(self.stored_plane(aspect), level)
+    }
+
+    /// A whole level as shaders and blits see it.
+    pub fn decoded(&self, aspect: Aspect, level: u32) -> Result<Texels> {
+        self.texels(self.decoded_plane(aspect), level)
+    }
+
+    pub fn subresource(&self, part: vk::ImageSubresource) -> Result<vk::SubresourceLayout> {
+        let plane = self.stored_plane(part.aspect_mask);
+        let (layout, [_, height, depth]) =
+            (wj::image_layout(&plane.shape, part.mip_level)?, self.level_size(part.mip_level));
+        let deeper_slices = if self.extent.depth > 1 { depth - 1 } else { 0 };
         Ok(vk::SubresourceLayout {
-            offset: layout.offset + u64::from(layer) * layout.slice_pitch,
-            size: u64::from(extent.depth - 1) * layout.slice_pitch + u64::from(extent.height) * layout.row_pitch,
+            offset: plane.offset + layout.offset + u64::from(part.array_layer) * layout.slice_pitch,
+            size: u64::from(deeper_slices) * layout.slice_pitch + u64::from(height) * layout.row_pitch,
             row_pitch: layout.row_pitch,
             array_pitch: layout.slice_pitch,
             depth_pitch: layout.slice_pitch,
         })
     }
 
-    /// The rows that start at one texel.
-    pub fn rows(&self, layers: &vk::ImageSubresourceLayers, texel: vk::Offset3D) -> Result<Rows> {
-        let layout = self.subresource(layers.mip_level, layers.base_array_layer)?;
-        let [x, y, z] = [texel.x, texel.y, texel.z].map(|coordinate| u64::from(coordinate as u32));
-        let offset = layout.offset + z * layout.depth_pitch + y * layout.row_pitch + x * self.texel_bytes;
-        let region = self.region()?.slice(offset, vk::WHOLE_SIZE)?;
-        Ok(Rows { region, row_pitch: layout.row_pitch, slice_pitch: layout.depth_pitch })
+    pub fn view(&self, info: &vk::ImageViewCreateInfo<'_>) -> Result<ImageView> {
+        let mut range = info.subresource_range;
+        range.level_count = self.count_levels(range.base_mip_level, range.level_count);
+        // The layers of a 2D view of a 3D image are its slices.
+        if range.layer_count == vk::REMAINING_ARRAY_LAYERS && info.view_type != vk::ImageViewType::TYPE_3D {
+            range.layer_count = self.level_size(range.base_mip_level)[2].saturating_sub(range.base_array_layer);
+        }
+        range.layer_count = self.count_layers(range.base_array_layer, range.layer_count);
+        let plane = self.decoded_plane(range.aspect_mask);
+        let format = match storage_of(info.format)? {
+            storage if storage.codec() != self.storage.codec() => {
+                return Err(Error::unsupported("a view that decodes an image's blocks another way"));
+            }
+            Storage::Color(format) | Storage::Compressed { decoded: format, .. } => format,
+            Storage::DepthStencil { .. } => vk::Format::from_raw(plane.shape.format as i32),
+        };
+        let (info, address) = (info.subresource_range(range).format(format), self.region()?.address() + plane.offset);
+        let describe = |for_storage: bool| wj::image_descriptor(&plane.shape, address, &info, for_storage);
+        Ok(ImageView {
+            sampled: describe(false)?,
+            storage: describe(true)?,
+            attachment: self.attachment(format, range)?,
+        })
     }
 
-    pub fn view(&self, info: &vk::ImageViewCreateInfo<'_>) -> Result<ImageView> {
-        let range = info.subresource_range;
-        let range = range
-            .level_count(self.count_levels(range.base_mip_level, range.level_count))
-            .layer_count(self.count_layers(range.base_array_layer, range.layer_count));
-        let (info, address) = (info.subresource_range(range), self.region()?.address());
-        let describe = |for_storage: bool| wj::image_descriptor(&self.shape, address, &info, for_storage);
-        Ok(ImageView { sampled: describe(false)?, storage: describe(true)? })
+    fn attachment(&self, format: vk::Format, range: vk::ImageSubresourceRange) -> Result<Attachment> {
+        let layers = |aspect: Aspect| {
+            let level = self.each_aspect(aspect).next().map(|aspect| self.decoded(aspect, range.base_mip_level));
+            level
+                .map(|level| level?.clipped([0, 0, range.base_array_layer], [u32::MAX, u32::MAX, range.layer_count]))
+                .transpose()
+        };
+        Ok(Attachment {
+            color: layers(Aspect::COLOR)?.map(|texels| Texels { format, ..texels }),
+            depth: layers(Aspect::DEPTH)?,
+            stencil: layers(Aspect::STENCIL)?,
+        })
     }
+
+    fn stored_plane(&self, aspect: Aspect) -> &Plane {
+        &self.planes[if aspect == Aspect::STENCIL { self.planes.len() - 1 } else { 0 }]
+    }
+
+    fn decoded_plane(&self, aspect: Aspect) -> &Plane {
+        if self.storage.codec().is_some() { &self.planes[1] } else { self.stored_plane(aspect) }
+    }
+
+    /// Width, height, and depth or layers.
+    fn level_size(&self, level: u32) -> [u32; 3] {
+        let vk::Extent3D { width, height, depth } = self.extent;
+        let [width, height, depth] = [width, height, depth].map(|size| size.checked_shr(level).unwrap_or(0).max(1));
+        [width, height, depth.max(self.layers)]
+    }
+
+    fn texels(&self, plane: &Plane, level: u32) -> Result<Texels> {
+        let (layout, [width, height, depth]) = (wj::image_layout(&plane.shape, level)?, self.level_size(level));
+        let region = self.region()?.slice(plane.offset + layout.offset, vk::WHOLE_SIZE)?;
+        Ok(Texels {
+            format: vk::Format::from_raw(plane.shape.format as i32),
+            texel_bytes: plane.texel_bytes,
+            samples: self.samples,
+            size: [width.div_ceil(plane.block), height.div_ceil(plane.block), depth],
+            rows: Rows { region, row_pitch: layout.row_pitch, slice_pitch: layout.slice_pitch },
+        })
+    }
+}
+
+fn storage_of(format: vk::Format) -> Result<Storage> {
+    let message = || format!("VkFormat {} is not supported", format.as_raw());
+    Storage::of(format).ok_or_else(|| Error::new(vk::Result::ERROR_FORMAT_NOT_SUPPORTED, message()))
 }

@@ -5,8 +5,8 @@ use ash::vk;
 use memmap2::{Advice, MmapMut, MmapRaw, UncheckedAdvice};
 use parking_lot::Mutex;
 use std::collections::HashMap;
-use std::ptr;
 use std::sync::Arc;
+use std::{ptr, slice};
 
 /// Shaders written for GPUs get away with reading a little past a resource.
 pub const OVERREAD_BYTES: u64 = 64;
@@ -68,8 +68,22 @@ impl Region {
     }
 
     pub fn read(&self, offset: u64, bytes: &mut [u8]) {
-        // SAFETY: `pointer` checks the bounds, and no Rust reference points into device memory.
+        // SAFETY: `pointer` checks the bounds, and no Rust reference points to device memory that may be written.
         unsafe { ptr::copy_nonoverlapping(self.pointer(offset, bytes.len()), bytes.as_mut_ptr(), bytes.len()) }
+    }
+
+    pub fn words<const N: usize>(&self, offset: u64) -> [u32; N] {
+        let mut words = [[0; 4]; N];
+        self.read(offset, words.as_flattened_mut());
+        words.map(u32::from_le_bytes)
+    }
+
+    /// An index buffer's contents from `first` on. Vulkan forbids writing them while a draw reads them.
+    pub fn indices<T: Index>(&self, first: usize) -> &[T] {
+        // SAFETY: the bytes are mapped while `self` lives, and any of them make a `T`.
+        let (misaligned, all, _) =
+            unsafe { slice::from_raw_parts(self.address as *const u8, self.size as usize).align_to() };
+        all.get(first..).filter(|_| misaligned.is_empty()).unwrap_or_default()
     }
 
     pub fn write(&self, offset: u64, bytes: &[u8]) {
@@ -83,6 +97,11 @@ impl Region {
         unsafe { ptr::copy(source.pointer(source_offset, size), self.pointer(offset, size), size) }
     }
 }
+
+pub trait Index: Copy {}
+impl Index for u8 {}
+impl Index for u16 {}
+impl Index for u32 {}
 
 /// A device's live allocations, by id.
 #[derive(Default)]

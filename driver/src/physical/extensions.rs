@@ -84,9 +84,40 @@ const DEVICE: &[Extension] = extensions![
     khr::zero_initialize_workgroup_memory,
 ];
 
-// Some programs enable these even when they have no window. No surface is ever supported.
-const CLAIMED_INSTANCE: &[Extension] = extensions![khr::surface, khr::xlib_surface];
-const CLAIMED_DEVICE: &[Extension] = extensions![khr::swapchain];
+const CLAIMED_INSTANCE: &[Extension] = extensions![
+    ext::headless_surface,
+    khr::get_surface_capabilities2,
+    khr::surface,
+    khr::wayland_surface,
+    khr::xcb_surface,
+    khr::xlib_surface,
+];
+const CLAIMED_DEVICE: &[Extension] = extensions![
+    ext::depth_clip_control,
+    ext::depth_clip_enable,
+    ext::extended_dynamic_state,
+    ext::extended_dynamic_state2,
+    ext::index_type_uint8,
+    ext::load_store_op_none,
+    ext::primitive_topology_list_restart,
+    ext::provoking_vertex,
+    ext::separate_stencil_usage,
+    ext::shader_demote_to_helper_invocation,
+    ext::shader_stencil_export,
+    ext::shader_viewport_index_layer,
+    ext::vertex_attribute_divisor,
+    khr::create_renderpass2,
+    khr::depth_stencil_resolve,
+    khr::draw_indirect_count,
+    khr::dynamic_rendering,
+    khr::imageless_framebuffer,
+    khr::multiview,
+    khr::separate_depth_stencil_layouts,
+    khr::shader_draw_parameters,
+    khr::shader_terminate_invocation,
+    khr::swapchain,
+    khr::swapchain_mutable_format,
+];
 
 pub fn of_instance(claims_graphics: bool) -> Vec<Extension> {
     [INSTANCE, if claims_graphics { CLAIMED_INSTANCE } else { &[] }].concat()

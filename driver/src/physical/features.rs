@@ -47,10 +47,43 @@ const BASE: u64 = bits!(PhysicalDeviceFeatures, 0, {
     shader_float64, shader_int64, shader_int16,
 });
 
-/// The validation layer will not instrument any shader without these.
-const CLAIMED: u64 = bits!(PhysicalDeviceFeatures, 0, {
-    vertex_pipeline_stores_and_atomics, fragment_stores_and_atomics,
+const GRAPHICS: u64 = bits!(PhysicalDeviceFeatures, 0, {
+    full_draw_index_uint32, multi_draw_indirect, draw_indirect_first_instance, vertex_pipeline_stores_and_atomics,
+    shader_clip_distance, shader_cull_distance, multi_viewport, depth_clamp, depth_bias_clamp, fill_mode_non_solid,
+    wide_lines, large_points, sample_rate_shading, variable_multisample_rate, fragment_stores_and_atomics, alpha_to_one,
+    depth_bounds, independent_blend, dual_src_blend, logic_op, occlusion_query_precise, inherited_queries,
+    sampler_anisotropy, texture_compression_bc, shader_storage_image_multisample,
 });
+
+const GRAPHICS_SETS: &[FeatureSet] = feature_sets! {
+    PhysicalDeviceVulkan11Features, PhysicalDevice16BitStorageFeatures => { storage_input_output16 }
+    PhysicalDeviceVulkan11Features, PhysicalDeviceMultiviewFeatures => { multiview }
+    PhysicalDeviceVulkan11Features, PhysicalDeviceShaderDrawParametersFeatures => { shader_draw_parameters }
+
+    PhysicalDeviceVulkan12Features => { draw_indirect_count, shader_output_viewport_index, shader_output_layer }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceDescriptorIndexingFeatures => {
+        shader_input_attachment_array_dynamic_indexing, shader_input_attachment_array_non_uniform_indexing,
+    }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceImagelessFramebufferFeatures => { imageless_framebuffer }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceSeparateDepthStencilLayoutsFeatures => { separate_depth_stencil_layouts }
+
+    PhysicalDeviceVulkan13Features, PhysicalDeviceDynamicRenderingFeatures => { dynamic_rendering }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceShaderDemoteToHelperInvocationFeatures => {
+        shader_demote_to_helper_invocation,
+    }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceShaderTerminateInvocationFeatures => { shader_terminate_invocation }
+
+    PhysicalDeviceDepthClipControlFeaturesEXT => { depth_clip_control }
+    PhysicalDeviceDepthClipEnableFeaturesEXT => { depth_clip_enable }
+    PhysicalDeviceExtendedDynamicStateFeaturesEXT => { extended_dynamic_state }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT => { extended_dynamic_state2 }
+    PhysicalDeviceIndexTypeUint8FeaturesKHR => { index_type_uint8 }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT => { primitive_topology_list_restart }
+    PhysicalDeviceProvokingVertexFeaturesEXT => { provoking_vertex_last }
+    PhysicalDeviceVertexAttributeDivisorFeaturesKHR => {
+        vertex_attribute_instance_rate_divisor, vertex_attribute_instance_rate_zero_divisor,
+    }
+};
 
 const SETS: &[FeatureSet] = feature_sets! {
     PhysicalDeviceVulkan11Features, PhysicalDevice16BitStorageFeatures => {
@@ -143,12 +176,17 @@ pub fn base(claims_graphics: bool) -> FeatureSet {
         structure: vk::PhysicalDeviceFeatures2::STRUCTURE_TYPE,
         name: "PhysicalDeviceFeatures",
         count: size_of::<vk::PhysicalDeviceFeatures>() / BOOL_BYTES,
-        supported: if claims_graphics { BASE | CLAIMED } else { BASE },
+        supported: if claims_graphics { BASE | GRAPHICS } else { BASE },
     }
 }
 
 /// `None` if the structure is not a feature structure that this driver knows.
 pub fn of_structure(structure: vk::StructureType, claims_graphics: bool) -> Option<FeatureSet> {
-    let sets = SETS.iter().copied().chain([base(claims_graphics)]).filter(|set| set.structure == structure);
+    let sets = SETS
+        .iter()
+        .chain(if claims_graphics { GRAPHICS_SETS } else { &[] })
+        .copied()
+        .chain([base(claims_graphics)])
+        .filter(|set| set.structure == structure);
     sets.reduce(|all, set| FeatureSet { supported: all.supported | set.supported, ..all })
 }

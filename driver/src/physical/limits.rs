@@ -2,6 +2,7 @@
 
 use crate::wj;
 use ash::vk;
+use wavejit_raster::MAX_WIDTH;
 
 pub const QUEUE_COUNT: usize = 4;
 const PAGE_BYTES: usize = 4096;
@@ -22,9 +23,15 @@ pub const IMAGE_EXTENT: u32 = 16384;
 pub const IMAGE_EXTENT_3D: u32 = 2048;
 pub const IMAGE_LAYERS: u32 = 2048;
 pub const IMAGE_BYTES: u64 = 1 << 31;
+pub const SAMPLE_COUNTS: vk::SampleCountFlags =
+    vk::SampleCountFlags::from_raw(vk::SampleCountFlags::TYPE_1.as_raw() | vk::SampleCountFlags::TYPE_4.as_raw());
+/// And as many attributes.
+pub const VERTEX_BINDINGS: usize = 32;
+pub const VIEWPORTS: usize = 16;
+pub const COLOR_ATTACHMENTS: usize = 8;
+pub const FEEDBACK_BUFFERS: usize = 4;
 
 pub fn limits() -> vk::PhysicalDeviceLimits {
-    let one_sample = vk::SampleCountFlags::TYPE_1;
     vk::PhysicalDeviceLimits {
         max_image_dimension1_d: IMAGE_EXTENT,
         max_image_dimension2_d: IMAGE_EXTENT,
@@ -59,7 +66,7 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         sub_texel_precision_bits: 8,
         mipmap_precision_bits: 8,
         max_sampler_lod_bias: 15.0,
-        max_sampler_anisotropy: 1.0,
+        max_sampler_anisotropy: 16.0,
         min_memory_map_alignment: PAGE_BYTES,
         min_texel_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
         min_uniform_buffer_offset_alignment: BUFFER_OFFSET_ALIGNMENT,
@@ -68,11 +75,11 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
         max_texel_offset: 31,
         min_texel_gather_offset: -32,
         max_texel_gather_offset: 31,
-        sampled_image_color_sample_counts: one_sample,
-        sampled_image_integer_sample_counts: one_sample,
-        sampled_image_depth_sample_counts: one_sample,
-        sampled_image_stencil_sample_counts: one_sample,
-        storage_image_sample_counts: one_sample,
+        sampled_image_color_sample_counts: SAMPLE_COUNTS,
+        sampled_image_integer_sample_counts: SAMPLE_COUNTS,
+        sampled_image_depth_sample_counts: SAMPLE_COUNTS,
+        sampled_image_stencil_sample_counts: SAMPLE_COUNTS,
+        storage_image_sample_counts: SAMPLE_COUNTS,
         timestamp_compute_and_graphics: vk::TRUE,
         timestamp_period: 1.0,
         discrete_queue_priorities: 2,
@@ -83,38 +90,46 @@ pub fn limits() -> vk::PhysicalDeviceLimits {
     }
 }
 
-/// Nothing here is usable. Vulkan requires these values, and portability layers compare with them.
 fn graphics_limits() -> vk::PhysicalDeviceLimits {
-    let one_sample = vk::SampleCountFlags::TYPE_1;
     vk::PhysicalDeviceLimits {
-        max_per_stage_descriptor_input_attachments: 4,
-        max_descriptor_set_input_attachments: 4,
-        max_vertex_input_attributes: 16,
-        max_vertex_input_bindings: 16,
+        max_per_stage_descriptor_input_attachments: DESCRIPTORS,
+        max_descriptor_set_input_attachments: DESCRIPTORS,
+        max_draw_indexed_index_value: u32::MAX,
+        max_draw_indirect_count: u32::MAX,
+        max_vertex_input_attributes: VERTEX_BINDINGS as u32,
+        max_vertex_input_bindings: VERTEX_BINDINGS as u32,
         max_vertex_input_attribute_offset: 2047,
         max_vertex_input_binding_stride: 2048,
         max_vertex_output_components: 128,
-        max_fragment_input_components: 128,
-        max_fragment_output_attachments: 8,
-        // wgpu caps the storage buffers of every stage by this.
-        max_fragment_combined_output_resources: DESCRIPTORS,
-        sub_pixel_precision_bits: 4,
-        max_draw_indexed_index_value: (1 << 24) - 1,
-        max_draw_indirect_count: 1,
-        max_viewports: 1,
+        max_clip_distances: 8,
+        max_cull_distances: 8,
+        max_combined_clip_and_cull_distances: 8,
+        max_viewports: VIEWPORTS as u32,
         max_viewport_dimensions: [IMAGE_EXTENT; 2],
         viewport_bounds_range: [-32768.0, 32767.0],
+        viewport_sub_pixel_bits: 8,
+        sub_pixel_precision_bits: 8,
+        point_size_range: [1.0, MAX_WIDTH],
+        line_width_range: [1.0, MAX_WIDTH],
+        point_size_granularity: 1.0 / 128.0,
+        line_width_granularity: 1.0 / 128.0,
+        standard_sample_locations: vk::TRUE,
+        max_fragment_input_components: 128,
+        min_interpolation_offset: -0.5,
+        max_interpolation_offset: 0.5,
+        sub_pixel_interpolation_offset_bits: 8,
+        max_fragment_output_attachments: COLOR_ATTACHMENTS as u32,
+        max_fragment_dual_src_attachments: 1,
+        max_fragment_combined_output_resources: DESCRIPTORS,
+        max_sample_mask_words: 1,
+        max_color_attachments: COLOR_ATTACHMENTS as u32,
         max_framebuffer_width: IMAGE_EXTENT,
         max_framebuffer_height: IMAGE_EXTENT,
-        max_framebuffer_layers: 256,
-        framebuffer_color_sample_counts: one_sample,
-        framebuffer_depth_sample_counts: one_sample,
-        framebuffer_stencil_sample_counts: one_sample,
-        framebuffer_no_attachments_sample_counts: one_sample,
-        max_color_attachments: 8,
-        max_sample_mask_words: 1,
-        point_size_range: [1.0; 2],
-        line_width_range: [1.0; 2],
+        max_framebuffer_layers: IMAGE_LAYERS,
+        framebuffer_color_sample_counts: SAMPLE_COUNTS,
+        framebuffer_depth_sample_counts: SAMPLE_COUNTS,
+        framebuffer_stencil_sample_counts: SAMPLE_COUNTS,
+        framebuffer_no_attachments_sample_counts: SAMPLE_COUNTS,
         ..Default::default()
     }
 }

@@ -5,6 +5,7 @@ pub mod features;
 pub mod formats;
 pub mod limits;
 mod properties;
+pub mod storage;
 
 use crate::host;
 use crate::log::Log;

@@ -3,7 +3,7 @@
 use super::limits::{BUFFER_OFFSET_ALIGNMENT, DESCRIPTORS, DYNAMIC_BUFFERS, INLINE_BLOCK_BYTES, INLINE_BLOCKS};
 use super::{PhysicalDevice, c_text, limits};
 use crate::chain::OutChain;
-use ash::vk::{self, FALSE, ShaderFloatControlsIndependence as Independence, TRUE};
+use ash::vk::{self, ShaderFloatControlsIndependence as Independence, ShaderStageFlags as Stages, TRUE};
 
 /// Writes an extension's structure, and sets the same fields in the core version's.
 macro_rules! promoted {
@@ -25,7 +25,7 @@ impl PhysicalDevice {
         use vk::SubgroupFeatureFlags as Ops;
         let mut core = vk::PhysicalDeviceVulkan11Properties {
             subgroup_size: self.target.default_subgroup_size(),
-            subgroup_supported_stages: vk::ShaderStageFlags::COMPUTE,
+            subgroup_supported_stages: Stages::COMPUTE | Stages::VERTEX | Stages::FRAGMENT,
             subgroup_supported_operations: Ops::BASIC
                 | Ops::VOTE
                 | Ops::ARITHMETIC
@@ -45,7 +45,7 @@ impl PhysicalDevice {
             ..Default::default()
         });
         promoted! { chain, core, PhysicalDeviceIDProperties {
-            device_uuid: uuid(self.target.name()),
+            device_uuid: uuid(&self.target.name()),
             driver_uuid: uuid(concat!("wavejit ", env!("CARGO_PKG_VERSION"))),
         }}
         promoted! { chain, core, PhysicalDeviceMaintenance3Properties {
@@ -53,14 +53,17 @@ impl PhysicalDevice {
             max_memory_allocation_size: self.memory_bytes,
         }}
         promoted! { chain, core, PhysicalDevicePointClippingProperties {} }
-        promoted! { chain, core, PhysicalDeviceMultiviewProperties {} }
+        promoted! { chain, core, PhysicalDeviceMultiviewProperties {
+            max_multiview_view_count: 16,
+            max_multiview_instance_index: u32::MAX,
+        }}
         promoted! { chain, core, PhysicalDeviceProtectedMemoryProperties {} }
         chain.put(core);
     }
 
     fn vulkan_1_2(&self, chain: &mut OutChain) {
         let mut core = vk::PhysicalDeviceVulkan12Properties::default()
-            .framebuffer_integer_color_sample_counts(vk::SampleCountFlags::TYPE_1);
+            .framebuffer_integer_color_sample_counts(limits::SAMPLE_COUNTS);
         promoted! { chain, core, PhysicalDeviceDriverProperties {
             driver_name: c_text("wavejit"),
             driver_info: c_text(concat!(env!("CARGO_PKG_VERSION"), ", compute only, not certified")),
@@ -68,8 +71,8 @@ impl PhysicalDevice {
             conformance_version: vk::ConformanceVersion::default().major(self.claims_graphics.into()),
         }}
         // gfx1100 has a denormal mode for 32 bits alone. x86 has one for all widths.
-        let (denormal_independence, flushes_all) =
-            if self.target.is_simulated() { (Independence::TYPE_32_ONLY, FALSE) } else { (Independence::NONE, TRUE) };
+        let denormal_independence =
+            if self.target.is_simulated() { Independence::TYPE_32_ONLY } else { Independence::NONE };
         promoted! { chain, core, PhysicalDeviceFloatControlsProperties {
             denorm_behavior_independence: denormal_independence,
             rounding_mode_independence: Independence::NONE,
@@ -79,9 +82,9 @@ impl PhysicalDevice {
             shader_denorm_preserve_float16: TRUE,
             shader_denorm_preserve_float32: TRUE,
             shader_denorm_preserve_float64: TRUE,
-            shader_denorm_flush_to_zero_float16: flushes_all,
+            shader_denorm_flush_to_zero_float16: TRUE,
             shader_denorm_flush_to_zero_float32: TRUE,
-            shader_denorm_flush_to_zero_float64: flushes_all,
+            shader_denorm_flush_to_zero_float64: TRUE,
             shader_rounding_mode_rte_float16: TRUE,
             shader_rounding_mode_rte_float32: TRUE,
             shader_rounding_mode_rte_float64: TRUE,
@@ -94,7 +97,7 @@ impl PhysicalDevice {
             max_per_stage_descriptor_update_after_bind_storage_buffers: DESCRIPTORS,
             max_per_stage_descriptor_update_after_bind_sampled_images: DESCRIPTORS,
             max_per_stage_descriptor_update_after_bind_storage_images: DESCRIPTORS,
-            max_per_stage_descriptor_update_after_bind_input_attachments: 4,
+            max_per_stage_descriptor_update_after_bind_input_attachments: DESCRIPTORS,
             max_per_stage_update_after_bind_resources: DESCRIPTORS,
             max_descriptor_set_update_after_bind_samplers: DESCRIPTORS,
             max_descriptor_set_update_after_bind_uniform_buffers: DESCRIPTORS,
@@ -103,12 +106,17 @@ impl PhysicalDevice {
             max_descriptor_set_update_after_bind_storage_buffers_dynamic: DYNAMIC_BUFFERS,
             max_descriptor_set_update_after_bind_sampled_images: DESCRIPTORS,
             max_descriptor_set_update_after_bind_storage_images: DESCRIPTORS,
-            max_descriptor_set_update_after_bind_input_attachments: 4,
+            max_descriptor_set_update_after_bind_input_attachments: DESCRIPTORS,
         }}
         promoted! { chain, core, PhysicalDeviceTimelineSemaphoreProperties {
             max_timeline_semaphore_value_difference: u64::MAX,
         }}
-        promoted! { chain, core, PhysicalDeviceDepthStencilResolveProperties {} }
+        promoted! { chain, core, PhysicalDeviceDepthStencilResolveProperties {
+            supported_depth_resolve_modes: vk::ResolveModeFlags::SAMPLE_ZERO,
+            supported_stencil_resolve_modes: vk::ResolveModeFlags::SAMPLE_ZERO,
+            independent_resolve_none: TRUE,
+            independent_resolve: TRUE,
+        }}
         promoted! { chain, core, PhysicalDeviceSamplerFilterMinmaxProperties {
             filter_minmax_single_component_formats: TRUE,
         }}
@@ -123,7 +131,7 @@ impl PhysicalDevice {
             min_subgroup_size: *sizes.start(),
             max_subgroup_size: *sizes.end(),
             max_compute_workgroup_subgroups: limits::INVOCATIONS / sizes.start(),
-            required_subgroup_size_stages: vk::ShaderStageFlags::COMPUTE,
+            required_subgroup_size_stages: Stages::COMPUTE,
         }}
         promoted! { chain, core, PhysicalDeviceInlineUniformBlockProperties {
             max_inline_uniform_block_size: INLINE_BLOCK_BYTES,
@@ -149,6 +157,8 @@ impl PhysicalDevice {
 }
 
 fn extensions(chain: &mut OutChain) {
+    chain.put(vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT::default().max_vertex_attrib_divisor(u32::MAX));
+    chain.put(vk::PhysicalDeviceProvokingVertexPropertiesEXT::default().provoking_vertex_mode_per_pipeline(true));
     chain.put(vk::PhysicalDevicePushDescriptorPropertiesKHR::default().max_push_descriptors(limits::PUSH_DESCRIPTORS));
     chain.put(
         vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default()

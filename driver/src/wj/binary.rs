@@ -3,11 +3,22 @@
 use super::{Owned, check, output};
 use crate::error::Result;
 use crate::fallible;
+use ash::vk;
 use std::{ptr, slice};
 use wavejit::*;
 
 pub struct Binary {
     binary: Owned<wj_binary>,
+}
+
+/// What a GPU is given.
+pub struct Parts<'a> {
+    /// With its constant tables.
+    pub code: &'a [u8],
+    /// The root dwords that it wants in registers.
+    pub root_copies: &'a [u16],
+    pub registers: &'a [wj_register],
+    pub per_sample: bool,
 }
 
 impl Binary {
@@ -38,13 +49,33 @@ impl Binary {
         output(|info| unsafe { wj_binary_query(self.pointer(), info) })
     }
 
-    /// The code with its constant tables, and the root dwords that it wants in registers.
-    pub fn code_and_root_copies(&self) -> Result<(&[u8], &[u16])> {
+    pub fn fragment_stage(&self) -> Result<Option<Self>> {
+        // SAFETY: the binary is live.
+        match Self::new(|out| unsafe { wj_binary_stage(self.pointer(), WJ_STAGE_FRAGMENT, out) }) {
+            Err(not_found) if not_found.code == vk::Result::PIPELINE_COMPILE_REQUIRED => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    pub fn parts(&self) -> Result<Parts<'_>> {
         let info = self.info()?;
         // SAFETY: the header gives these sizes, and says that the pointers last as long as the binary.
         unsafe {
-            let code = slice::from_raw_parts(info.code, (info.code_bytes + info.constant_bytes) as usize);
-            Ok((code, slice::from_raw_parts(info.root_copies, info.root_copy_count as usize)))
+            Ok(Parts {
+                code: slice::from_raw_parts(info.code, (info.code_bytes + info.constant_bytes) as usize),
+                root_copies: slice::from_raw_parts(info.root_copies, info.root_copy_count as usize),
+                registers: slice::from_raw_parts(info.registers, info.register_count as usize),
+                per_sample: info.flags & WJ_BINARY_PER_SAMPLE != 0,
+            })
+        }
+    }
+
+    /// What x86-64 vertex code writes, and which of that transform feedback takes.
+    pub fn vertex_record(&self) -> Result<(wj_vertex_record, &[wj_capture])> {
+        // SAFETY: the binary is live, and the header says that the captures last as long.
+        unsafe {
+            let record = output(|record| wj_binary_vertex_record(self.pointer(), record))?;
+            Ok((record, slice::from_raw_parts(record.captures, record.capture_count as usize)))
         }
     }
 

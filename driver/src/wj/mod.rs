@@ -1,18 +1,26 @@
 //! Safe wrappers of wavejit's C ABI, which is all of wavejit that the driver's compile path may use.
 
 mod binary;
+mod format;
+mod request;
 mod resources;
 mod root;
 mod runtime;
+mod shading;
 mod target;
 
 pub use binary::Binary;
+pub use format::*;
+pub use request::*;
 pub use resources::*;
 pub use root::{DYNAMIC_BUFFERS, Root};
-pub use runtime::{Job, Key, Module, Request, Runtime};
+pub use runtime::{Job, Key, Runtime};
+pub use shading::*;
 pub use target::{Target, compiler_uuid};
 pub use wavejit::{WJ_MAX_SETS as MAX_SETS, WJ_PUSH_CONSTANT_BYTES as PUSH_CONSTANT_BYTES};
-pub use wavejit::{wj_binding as Binding, wj_spec_value as SpecValue};
+pub use wavejit::{
+    wj_binary_info as BinaryInfo, wj_binding as Binding, wj_capture as Capture, wj_spec_value as SpecValue,
+};
 
 use crate::error::{Error, Result};
 use ash::vk;

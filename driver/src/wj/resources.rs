@@ -1,4 +1,4 @@
-//! Layouts, formats, image memory and descriptors.
+//! Layouts, image memory and descriptors.
 
 use super::{Binding, check, output};
 use crate::error::Result;
@@ -31,26 +31,23 @@ pub struct RobustFeatures {
 }
 
 impl RobustFeatures {
-    pub fn robustness(self, pipeline: &vk::PipelineRobustnessCreateInfoEXT<'_>) -> Result<u32> {
+    pub fn robustness(
+        self,
+        stage: vk::ShaderStageFlags,
+        pipeline: &vk::PipelineRobustnessCreateInfoEXT<'_>,
+    ) -> Result<u32> {
         let features = u32::from(self.buffers) * WJ_FEATURE_ROBUST_BUFFER_ACCESS
             + u32::from(self.images) * WJ_FEATURE_ROBUST_IMAGE_ACCESS
             + u32::from(self.null_descriptors) * WJ_FEATURE_NULL_DESCRIPTOR;
+        // Vertex inputs are robust when storage buffers are.
+        let asks_for_inputs = stage == vk::ShaderStageFlags::VERTEX
+            && pipeline.vertex_inputs > vk::PipelineRobustnessBufferBehaviorEXT::DISABLED;
+        let storage = if asks_for_inputs { pipeline.vertex_inputs } else { pipeline.storage_buffers };
         let [storage, uniform, images] =
-            [pipeline.storage_buffers.as_raw(), pipeline.uniform_buffers.as_raw(), pipeline.images.as_raw()];
+            [storage.as_raw(), pipeline.uniform_buffers.as_raw(), pipeline.images.as_raw()];
         // SAFETY: the only pointer comes from a reference.
         output(|out| unsafe { wj_derive_robustness(features, storage as u32, uniform as u32, images as u32, out) })
     }
-}
-
-pub fn format_info(format: vk::Format) -> Option<wj_format_info> {
-    // SAFETY: the only pointer comes from a reference.
-    output(|info| unsafe { wj_format_query(format.as_raw() as u32, info) }).ok()
-}
-
-/// A texel, followed by zeros.
-pub fn encode_color(image: &ImageShape, color: [u32; 4]) -> Result<[u8; 16]> {
-    // SAFETY: a colour has four elements, and no texel has more than 16 bytes.
-    output(|texel: &mut [u8; 16]| unsafe { wj_format_encode(image.format, color.as_ptr(), texel.as_mut_ptr().cast()) })
 }
 
 pub fn image_layout(image: &ImageShape, level: u32) -> Result<wj_image_layout> {
@@ -64,6 +61,14 @@ pub fn buffer_descriptor(address: u64, size: u64) -> BufferDescriptor {
     // SAFETY: `words` has the size that the header asks for, so the call cannot fail either.
     unsafe { wj_write_buffer_descriptor(address, size, words.as_mut_ptr().cast()) };
     words
+}
+
+/// A vertex is in bounds if its first `reach` bytes are.
+pub fn vertex_buffer_descriptor(address: u64, size: u64, stride: u32, reach: u32) -> Result<BufferDescriptor> {
+    // SAFETY: `words` has the size that the header asks for.
+    output(|words: &mut BufferDescriptor| unsafe {
+        wj_write_vertex_buffer_descriptor(address, size, stride, reach, words.as_mut_ptr().cast())
+    })
 }
 
 pub fn texel_buffer_descriptor(address: u64, size: u64, format: vk::Format) -> Result<BufferDescriptor> {
@@ -114,6 +119,7 @@ pub fn sampler_descriptor(
         max_lod: info.max_lod,
         compare_op: if info.compare_enable != vk::FALSE { info.compare_op.as_raw() as u32 } else { 0 },
         border_color: if has_border { info.border_color.as_raw() as u32 } else { 0 },
+        max_anisotropy: if info.anisotropy_enable != vk::FALSE { info.max_anisotropy } else { 0.0 },
         reduction_mode: reduction.as_raw() as u32,
         flags: if info.unnormalized_coordinates != vk::FALSE { WJ_SAMPLER_UNNORMALIZED } else { 0 },
         ..Default::default()

@@ -20,12 +20,8 @@ impl Default for Root {
 }
 
 impl Root {
-    pub fn bytes(&self) -> &[u8] {
-        &self.0
-    }
-
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.0
+    pub(super) fn pointer(&self) -> *const RootBlock {
+        self.0.as_ptr().cast()
     }
 
     pub fn dword(&self, index: usize) -> u32 {
@@ -38,6 +34,11 @@ impl Root {
 
     pub fn set_group_counts(&mut self, counts: [u32; 3]) {
         self.put(offset_of!(RootBlock, group_counts), counts.map(u32::to_le_bytes).as_flattened());
+    }
+
+    /// The base vertex, first instance, draw index and view index.
+    pub fn set_draw(&mut self, parameters: [u32; 4]) {
+        self.put(offset_of!(RootBlock, group_counts), parameters.map(u32::to_le_bytes).as_flattened());
     }
 
     pub fn set_push_constants(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {

@@ -1,66 +1,13 @@
 //! Compiling and dispatching.
 
-use super::{Binary, Binding, Owned, Root, SpecValue, Target, check, output};
+use super::{Binary, Owned, Request, Root, check, output};
 use crate::error::Result;
 use crate::log::Log;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 use wavejit::*;
 
-pub type Digest = [u8; WJ_HASH_BYTES];
 pub type Key = [u8; WJ_HASH_BYTES];
-
-/// The library hashes a module when its digest is first needed, if ever.
-pub struct Module(Owned<wj_module>);
-
-impl Module {
-    pub fn new(spirv: &[u8]) -> Result<Self> {
-        // SAFETY: the pointer and the size are those of a slice, which the library copies.
-        Owned::new(wj_module_release, |out| unsafe { wj_module_create(spirv.as_ptr().cast(), spirv.len(), out) })
-            .map(Self)
-    }
-
-    pub fn from_digest(digest: &Digest) -> Result<Self> {
-        // SAFETY: a digest has the size that the header asks for.
-        Owned::new(wj_module_release, |out| unsafe { wj_module_from_digest(digest.as_ptr(), out) }).map(Self)
-    }
-
-    pub fn digest(&self) -> Result<Digest> {
-        // SAFETY: the module is live, and a digest has the size that the header asks for.
-        output(|digest: &mut Digest| unsafe { wj_module_digest(self.0.object, digest.as_mut_ptr()) })
-    }
-}
-
-pub struct Request<'a> {
-    pub module: &'a Module,
-    pub entry: &'a CStr,
-    pub specialization: Vec<SpecValue>,
-    pub bindings: &'a [Binding],
-    pub target: Target,
-    /// 0 is the target's default.
-    pub required_subgroup_size: u32,
-    /// From `RobustFeatures::robustness`.
-    pub robustness: u32,
-}
-
-impl Request<'_> {
-    /// Every pointer in what `call` is given stays valid until it returns.
-    fn lend<T>(&self, call: impl FnOnce(&wj_request) -> T) -> T {
-        let layout =
-            wj_layout { bindings: self.bindings.as_ptr(), binding_count: self.bindings.len(), ..Default::default() };
-        call(&wj_request {
-            module: self.module.0.object,
-            entry: self.entry.as_ptr(),
-            specialization: self.specialization.as_ptr(),
-            specialization_count: self.specialization.len(),
-            layout: &layout,
-            target: self.target.id(),
-            required_subgroup_size: self.required_subgroup_size,
-            robustness: self.robustness,
-            ..Default::default()
-        })
-    }
-}
 
 pub struct Job(Owned<wj_job>);
 
@@ -99,6 +46,10 @@ impl Runtime {
         Ok(Self { runtime, _log: log })
     }
 
+    pub(super) fn pointer(&self) -> *const wj_runtime {
+        self.runtime.object
+    }
+
     pub fn compile(&self, request: &Request<'_>) -> Result<Binary> {
         // SAFETY: the runtime is live, and `lend` vouches for the request.
         request.lend(|request| Binary::new(|out| unsafe { wj_compile(self.runtime.object, request, out) }))
@@ -125,28 +76,29 @@ impl Runtime {
         })
     }
 
-    pub fn ir(&self, request: &Request<'_>) -> Result<String> {
+    pub fn ir(&self, request: &Request<'_>) -> Result<Vec<String>> {
         self.listing(request, WJ_LISTING_IR)
     }
 
-    pub fn assembly(&self, request: &Request<'_>) -> Result<String> {
+    pub fn assembly(&self, request: &Request<'_>) -> Result<Vec<String>> {
         self.listing(request, WJ_LISTING_ASSEMBLY)
     }
 
-    fn listing(&self, request: &Request<'_>, kind: u32) -> Result<String> {
+    /// A text for each stage.
+    fn listing(&self, request: &Request<'_>, kind: u32) -> Result<Vec<String>> {
         unsafe extern "C" fn receive(out: *mut c_void, text: *const c_char, _: usize) {
-            // SAFETY: `out` is the string below, and `text` is a C string.
-            unsafe { *out.cast::<String>() = CStr::from_ptr(text).to_string_lossy().into_owned() }
+            // SAFETY: `out` is the vector below, and `text` is a C string.
+            unsafe { (*out.cast::<Vec<String>>()).push(CStr::from_ptr(text).to_string_lossy().into_owned()) }
         }
         // SAFETY: as in `compile`; `receive` runs only during the call.
-        let list = |request: &wj_request, out: *mut String| unsafe {
+        let list = |request: &wj_request, out: *mut Vec<String>| unsafe {
             wj_listing(self.runtime.object, request, kind, Some(receive), out.cast())
         };
         request.lend(|request| output(|out| list(request, out)))
     }
 
     pub fn dispatch(&self, binary: &Binary, root: &Root, base: [u32; 3], count: [u32; 3]) -> Result<()> {
-        let info = wj_dispatch_info { root: root.bytes().as_ptr().cast(), base, count, ..Default::default() };
+        let info = wj_dispatch_info { root: root.pointer(), base, count, ..Default::default() };
         // SAFETY: the root block and its sets are ours. The application vouched, by submitting, for
         // the resources in those sets and for what its shader does with them.
         check(unsafe { wj_dispatch(self.runtime.object, binary.pointer(), &info) })

@@ -6,41 +6,48 @@ use ash::vk;
 use std::ffi::CString;
 use std::ops::RangeInclusive;
 use wavejit::*;
+use wavejit_sim::Chip;
 
 #[derive(Clone, Copy)]
-pub struct Target(wj_target_info);
+pub struct Target {
+    info: wj_target_info,
+    /// What to simulate, unless the code is native.
+    pub chip: Option<Chip>,
+}
 
 impl Target {
     pub fn named(name: &str) -> Result<Self> {
+        let chip = Chip::named(name);
         let name = CString::new(name).unwrap_or_default();
         // SAFETY: both pointers come from live values.
         let info = output(|info| unsafe { wj_target_query(name.as_ptr(), info) });
-        info.map(Self).map_err(|error: Error| error.within("there is no device for WAVEJIT_TARGET"))
+        info.map(|info| Self { info, chip })
+            .map_err(|error: Error| error.within("there is no device for WAVEJIT_TARGET"))
     }
 
     pub fn id(self) -> u32 {
-        self.0.target
+        self.info.target
     }
 
-    pub fn name(self) -> &'static str {
-        match self.0.target {
-            WJ_TARGET_GFX1100 => "gfx1100",
-            WJ_TARGET_GFX1100_WAVE64 => "gfx1100-wave64",
-            WJ_TARGET_AVX512 => "avx512",
-            _ => "avx2",
+    pub fn name(self) -> String {
+        match self.chip {
+            Some(chip) if self.default_subgroup_size() == 64 => format!("{}-wave64", chip.name()),
+            Some(chip) => chip.name().into(),
+            None if self.id() == WJ_TARGET_AVX512 => "avx512".into(),
+            None => "avx2".into(),
         }
     }
 
     pub fn is_simulated(self) -> bool {
-        !matches!(self.0.target, WJ_TARGET_AVX512 | WJ_TARGET_AVX2)
+        self.chip.is_some()
     }
 
     pub fn default_subgroup_size(self) -> u32 {
-        self.0.default_subgroup_size
+        self.info.default_subgroup_size
     }
 
     pub fn subgroup_sizes(self) -> RangeInclusive<u32> {
-        self.0.min_subgroup_size..=self.0.max_subgroup_size
+        self.info.min_subgroup_size..=self.info.max_subgroup_size
     }
 }
 

@@ -44,55 +44,13 @@ fn an_unknown_target_gives_no_device_and_a_reason() {
 }
 
 #[test]
-fn graphics_is_claimed_only_on_request() {
-    for claim in ["0", "1"] {
-        with(&[("WAVEJIT_CLAIM_GRAPHICS", claim)], |gpu| unsafe {
-            let claimed = std::env::var("WAVEJIT_CLAIM_GRAPHICS").unwrap() == "1";
-            let flags = gpu.instance.get_physical_device_queue_family_properties(gpu.physical)[0].queue_flags;
-            let mut driver = vk::PhysicalDeviceDriverProperties::default();
-            gpu.instance.get_physical_device_properties2(
-                gpu.physical,
-                &mut vk::PhysicalDeviceProperties2::default().push_next(&mut driver),
-            );
-            let extensions = gpu.instance.enumerate_device_extension_properties(gpu.physical).unwrap();
-            assert!(flags.contains(vk::QueueFlags::COMPUTE));
-            assert_eq!(flags.contains(vk::QueueFlags::GRAPHICS), claimed);
-            assert_eq!(driver.conformance_version.major != 0, claimed);
-            assert_eq!(
-                extensions.iter().any(|offer| offer.extension_name_as_c_str() == Ok(ash::khr::swapchain::NAME)),
-                claimed
-            );
-        });
-    }
-}
-
-#[test]
-fn graphics_calls_fail_cleanly() {
-    with(&[("WAVEJIT_CLAIM_GRAPHICS", "1")], |gpu| unsafe {
-        let refused = vk::Result::ERROR_FEATURE_NOT_PRESENT;
-        assert_eq!(gpu.create_render_pass(&Default::default(), None), Err(refused));
-        let pipelines = gpu.create_graphics_pipelines(vk::PipelineCache::null(), &[Default::default(); 2], None);
-        assert_eq!(pipelines, Err((vec![vk::Pipeline::null(); 2], refused)));
-        assert_eq!(
-            gpu.try_record(vk::CommandBufferLevel::PRIMARY, |commands| gpu.cmd_draw(commands, 3, 1, 0, 0)),
-            Err(refused)
-        );
-        assert!(messages().contains("compute-only"), "{}", messages());
-
-        let buffer = gpu.buffer(&[0]);
-        gpu.run(|commands| gpu.cmd_fill_buffer(commands, buffer.handle, 0, 4, 7));
-        assert_eq!(buffer.read(), [7]);
-    });
-}
-
-#[test]
 fn a_feature_that_is_not_offered_is_refused() {
     on_one_target(|gpu| unsafe {
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
         let geometry = vk::PhysicalDeviceFeatures::default().geometry_shader(true);
-        let mut rendering = vk::PhysicalDeviceVulkan13Features::default().dynamic_rendering(true);
-        for info in [info.enabled_features(&geometry), info.push_next(&mut rendering)] {
+        let mut astc = vk::PhysicalDeviceVulkan13Features::default().texture_compression_astc_hdr(true);
+        for info in [info.enabled_features(&geometry), info.push_next(&mut astc)] {
             assert_eq!(
                 gpu.instance.create_device(gpu.physical, &info, None).err(),
                 Some(vk::Result::ERROR_FEATURE_NOT_PRESENT)
@@ -104,9 +62,9 @@ fn a_feature_that_is_not_offered_is_refused() {
 #[test]
 fn extension_and_core_structures_agree_and_keep_their_chain() {
     on_one_target(|gpu| unsafe {
-        let mut storage = vk::PhysicalDevice16BitStorageFeatures::default().storage_input_output16(true);
+        let mut storage = vk::PhysicalDevice16BitStorageFeatures::default();
         let mut unknown = vk::PhysicalDeviceMeshShaderFeaturesEXT::default().mesh_shader(true);
-        let mut v11 = vk::PhysicalDeviceVulkan11Features::default().multiview(true);
+        let mut v11 = vk::PhysicalDeviceVulkan11Features::default().protected_memory(true);
         let mut all =
             vk::PhysicalDeviceFeatures2::default().push_next(&mut storage).push_next(&mut unknown).push_next(&mut v11);
         gpu.instance.get_physical_device_features2(gpu.physical, &mut all);
@@ -114,7 +72,7 @@ fn extension_and_core_structures_agree_and_keep_their_chain() {
             [storage.storage_buffer16_bit_access, v11.storage_buffer16_bit_access, v11.variable_pointers],
             [1; 3]
         );
-        assert_eq!([storage.storage_input_output16, v11.storage_input_output16, v11.multiview], [0; 3]);
+        assert_eq!(v11.protected_memory, 0);
         assert_eq!(unknown.mesh_shader, 1);
     });
 }

@@ -110,7 +110,11 @@ fn a_simulated_fault_loses_the_device_and_says_why() {
 #[test]
 fn binding_a_pipeline_that_was_never_made_fails_the_recording() {
     on_one_target(|gpu| {
-        let missing = Kernel { pipeline: vk::Pipeline::null(), layout: gpu.pipeline_layout(&[]) };
+        let missing = Kernel {
+            pipeline: vk::Pipeline::null(),
+            layout: gpu.pipeline_layout(&[]),
+            point: vk::PipelineBindPoint::COMPUTE,
+        };
         assert!(
             gpu.try_record(vk::CommandBufferLevel::PRIMARY, |commands| gpu.bind(commands, missing, &[], &[])).is_err()
         );

@@ -125,9 +125,12 @@ fn unsupported_images_are_reported_as_such() {
             answer.map(|properties| properties.sample_counts)
         };
         let refused = Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED);
-        assert_eq!(ask(vk::Format::R8G8B8A8_UNORM, Usage::STORAGE), Ok(vk::SampleCountFlags::TYPE_1));
-        assert_eq!(ask(vk::Format::R8G8B8A8_UNORM, Usage::COLOR_ATTACHMENT), refused);
+        assert_eq!(
+            ask(vk::Format::R8G8B8A8_UNORM, Usage::STORAGE),
+            Ok(vk::SampleCountFlags::TYPE_1 | vk::SampleCountFlags::TYPE_4)
+        );
+        assert_eq!(ask(vk::Format::R8G8B8A8_UNORM, Usage::DEPTH_STENCIL_ATTACHMENT), refused);
         assert_eq!(ask(vk::Format::R8G8B8A8_SRGB, Usage::STORAGE), refused);
-        assert_eq!(ask(vk::Format::BC1_RGB_UNORM_BLOCK, Usage::SAMPLED), refused);
+        assert_eq!(ask(vk::Format::ETC2_R8G8B8_UNORM_BLOCK, Usage::SAMPLED), refused);
     });
 }

@@ -2,13 +2,17 @@
 
 #![allow(clippy::undocumented_unsafe_blocks, reason = "every Vulkan call is unsafe, and each test is a valid program")]
 
+mod conversions;
 mod descriptors;
 mod device;
 mod dispatch;
+mod draws;
 mod guest;
 mod harness;
 mod images;
+mod passes;
 mod pipelines;
 mod sync;
 mod tools;
 mod transfers;
+mod windows;

@@ -39,7 +39,10 @@ impl<'a> Storers<'a> {
         let created = unsafe { self.gpu.create_compute_pipelines(cache, infos, None) };
         let (pipelines, result) = created.map_or_else(|failure| failure, |pipelines| (pipelines, vk::Result::SUCCESS));
         let run = |pipeline: vk::Pipeline| {
-            self.gpu.run_one_group(Kernel { pipeline, layout: infos[0].layout }, &[self.set]);
+            self.gpu.run_one_group(
+                Kernel { pipeline, layout: infos[0].layout, point: vk::PipelineBindPoint::COMPUTE },
+                &[self.set],
+            );
             self.out.read()[0]
         };
         (result, pipelines.into_iter().map(|pipeline| (!pipeline.is_null()).then(|| run(pipeline))).collect())
@@ -70,11 +73,7 @@ fn a_bad_module_fails_alone_and_with_a_reason() {
             storers.create(NO_CACHE, &[good, cut, good]),
             (vk::Result::ERROR_UNKNOWN, vec![Some(5), None, Some(5)])
         );
-        assert!(
-            messages().contains("cannot create a compute pipeline") && messages().contains("word"),
-            "{}",
-            messages()
-        );
+        assert!(messages().contains("cannot create a pipeline") && messages().contains("word"), "{}", messages());
         let stop = cut.flags(Flags::EARLY_RETURN_ON_FAILURE);
         assert_eq!(
             storers.create(NO_CACHE, &[good, stop, good]),

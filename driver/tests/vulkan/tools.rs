@@ -3,8 +3,6 @@
 use crate::harness::*;
 use std::process::Command;
 
-const VALIDATION: (&str, &str) = ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
-
 #[test]
 fn only_the_loaders_symbols_are_exported() {
     let output = Command::new("nm")

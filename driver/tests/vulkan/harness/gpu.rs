@@ -4,7 +4,9 @@ use ash::prelude::VkResult;
 use ash::{ext, khr, vk};
 use std::ffi::{CStr, c_void};
 use std::ops::Deref;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
+
+pub static LOADER: LazyLock<ash::Entry> = LazyLock::new(|| unsafe { ash::Entry::load() }.unwrap());
 
 static MESSAGES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
@@ -33,9 +35,16 @@ pub fn instance() -> ash::Instance {
     use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
     use vk::DebugUtilsMessageTypeFlagsEXT as Kind;
     unsafe {
-        let loader = Box::leak(Box::new(ash::Entry::load().unwrap()));
+        let loader = &*LOADER;
         let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3);
-        let extensions = [ext::debug_utils::NAME.as_ptr()];
+        let extensions = [
+            ext::debug_utils::NAME,
+            ext::headless_surface::NAME,
+            khr::surface::NAME,
+            khr::wayland_surface::NAME,
+            khr::xcb_surface::NAME,
+        ]
+        .map(CStr::as_ptr);
         let info =
             vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&extensions);
         let instance = loader.create_instance(&info, None).unwrap();
@@ -105,6 +114,7 @@ impl Gpu {
                 ext::shader_module_identifier::NAME,
                 khr::pipeline_executable_properties::NAME,
                 khr::push_descriptor::NAME,
+                khr::swapchain::NAME,
             ]
             .map(CStr::as_ptr);
             let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0; 2])];
@@ -157,6 +167,21 @@ impl Gpu {
 
     pub fn run(&self, body: impl FnOnce(vk::CommandBuffer)) {
         self.try_run(body).unwrap_or_else(|error| panic!("{error}: {}", messages()));
+    }
+
+    pub fn transition(
+        &self,
+        commands: vk::CommandBuffer,
+        image: vk::Image,
+        range: vk::ImageSubresourceRange,
+        from: vk::ImageLayout,
+        to: vk::ImageLayout,
+    ) {
+        let all = vk::PipelineStageFlags2::ALL_COMMANDS;
+        let barrier =
+            vk::ImageMemoryBarrier2::default().src_stage_mask(all).dst_stage_mask(all).old_layout(from).new_layout(to);
+        let barrier = [barrier.image(image).subresource_range(range)];
+        unsafe { self.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().image_memory_barriers(&barrier)) };
     }
 
     pub fn barrier(&self, commands: vk::CommandBuffer) {

@@ -1,25 +1,42 @@
 //! Runs each test in processes of its own, because the driver is chosen and set up by the environment.
 //! A process ends with its test, so tests need not destroy what they create.
 
+mod compositor;
+mod drawing;
 mod gpu;
 mod resources;
+mod servers;
 mod shaders;
 
-pub use gpu::{Gpu, instance, messages};
+pub use compositor::Compositor;
+pub use drawing::*;
+pub use gpu::{Gpu, LOADER, instance, messages};
 pub use resources::{Buffer, Image};
+pub use servers::XWindow;
 pub use shaders::{Kernel, binding, spirv};
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs, thread};
 
 const IN_CHILD: &str = "WAVEJIT_TEST_CHILD";
 pub const TARGETS: [&str; 3] = ["host", "gfx1100", "gfx1100-wave64"];
 
+pub const VALIDATION: (&str, &str) = ("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
+
 pub type Variables<'a> = &'a [(&'a str, &'a str)];
 
-pub fn library() -> PathBuf {
-    env::current_exe().unwrap().with_file_name("libvulkan_wavejit.so")
+/// Cargo builds for a test only the libraries that Rust can link.
+pub fn library() -> &'static Path {
+    static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+        let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
+        let build =
+            Command::new(env!("CARGO")).args(["build", "--workspace", "--quiet", "--profile", profile]).status();
+        assert!(build.unwrap().success());
+        env::current_exe().unwrap().ancestors().nth(2).unwrap().join("libvulkan_wavejit.so")
+    });
+    &LIBRARY
 }
 
 /// A program that sees only our driver, with caches off unless `variables` say otherwise.
@@ -33,6 +50,7 @@ pub fn command(program: impl AsRef<Path>, folder: &Path, variables: Variables) -
     }
     command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest).env("XDG_RUNTIME_DIR", folder);
     command.env("NODEVICE_SELECT", "1").env("XDG_CACHE_HOME", folder).env("WAVEJIT_CACHE", "off");
+    command.env("WAVEJIT_CLAIM_GRAPHICS", "1");
     command.envs(variables.iter().copied());
     command
 }
@@ -66,4 +84,16 @@ pub fn on_each_target(body: impl Fn(&Gpu)) {
     for target in TARGETS {
         with(&[("WAVEJIT_TARGET", target)], &body);
     }
+}
+
+/// Under the validation layer, which must have nothing to say.
+pub fn validated(target: &str, body: impl FnOnce(&Gpu)) {
+    with(&[("WAVEJIT_TARGET", target), VALIDATION], |gpu| {
+        body(gpu);
+        assert!(messages().lines().all(|message| message.starts_with("INFO")), "{}", messages());
+    });
+}
+
+pub fn drawing(body: impl Fn(&Gpu)) {
+    TARGETS.iter().for_each(|target| validated(target, &body));
 }

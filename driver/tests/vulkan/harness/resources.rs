@@ -42,6 +42,37 @@ impl Image {
         layer_count: vk::REMAINING_ARRAY_LAYERS,
     };
 
+    /// It is 3D if it has depth.
+    pub fn info(
+        format: vk::Format,
+        [width, height, depth]: [u32; 3],
+        levels: u32,
+        layers: u32,
+    ) -> vk::ImageCreateInfo<'static> {
+        use vk::ImageUsageFlags as Usage;
+        vk::ImageCreateInfo::default()
+            .image_type(if depth > 1 { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D })
+            .format(format)
+            .extent(vk::Extent3D { width, height, depth })
+            .mip_levels(levels)
+            .array_layers(layers)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::SAMPLED)
+    }
+
+    pub fn aspects_of(format: vk::Format) -> vk::ImageAspectFlags {
+        use vk::{Format, ImageAspectFlags as Aspect};
+        match format {
+            Format::D16_UNORM | Format::D32_SFLOAT => Aspect::DEPTH,
+            Format::D24_UNORM_S8_UINT | Format::D32_SFLOAT_S8_UINT => Aspect::DEPTH | Aspect::STENCIL,
+            _ => Aspect::COLOR,
+        }
+    }
+
+    pub fn aspects(&self) -> vk::ImageAspectFlags {
+        Self::aspects_of(self.format)
+    }
+
     pub fn layers(mip_level: u32, base_array_layer: u32, layer_count: u32) -> vk::ImageSubresourceLayers {
         vk::ImageSubresourceLayers {
             aspect_mask: vk::ImageAspectFlags::COLOR,
@@ -72,6 +103,8 @@ impl Gpu {
             | Usage::STORAGE_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
+            | Usage::INDEX_BUFFER
+            | Usage::VERTEX_BUFFER
             | Usage::INDIRECT_BUFFER
             | Usage::SHADER_DEVICE_ADDRESS;
         unsafe {
@@ -85,28 +118,27 @@ impl Gpu {
         }
     }
 
-    /// In the general layout. It is 3D if it has depth.
-    pub fn image(&self, format: vk::Format, [width, height, depth]: [u32; 3], levels: u32, layers: u32) -> Image {
-        use vk::ImageUsageFlags as Usage;
-        let info = vk::ImageCreateInfo::default()
-            .image_type(if depth > 1 { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D })
-            .format(format)
-            .extent(vk::Extent3D { width, height, depth })
-            .mip_levels(levels)
-            .array_layers(layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .tiling(vk::ImageTiling::LINEAR)
-            .usage(Usage::TRANSFER_SRC | Usage::TRANSFER_DST | Usage::SAMPLED | Usage::STORAGE);
+    /// Linear, and for storage too.
+    pub fn image(&self, format: vk::Format, size: [u32; 3], levels: u32, layers: u32) -> Image {
+        let info = Image::info(format, size, levels, layers).tiling(vk::ImageTiling::LINEAR);
+        self.image_of(if format == vk::Format::B8G8R8A8_UNORM {
+            info
+        } else {
+            info.usage(info.usage | vk::ImageUsageFlags::STORAGE)
+        })
+    }
+
+    /// In the general layout.
+    pub fn image_of(&self, info: vk::ImageCreateInfo) -> Image {
         unsafe {
             let handle = self.create_image(&info, None).unwrap();
             let memory = self.allocate(self.get_image_memory_requirements(handle).size);
             self.bind_image_memory(handle, memory, 0).unwrap();
-            let general = vk::ImageMemoryBarrier2::default().new_layout(vk::ImageLayout::GENERAL);
-            let general = [general.image(handle).subresource_range(Image::ALL)];
+            let range = Image::ALL.aspect_mask(Image::aspects_of(info.format));
             self.run(|commands| {
-                self.cmd_pipeline_barrier2(commands, &vk::DependencyInfo::default().image_memory_barriers(&general))
+                self.transition(commands, handle, range, vk::ImageLayout::UNDEFINED, vk::ImageLayout::GENERAL)
             });
-            Image { handle, format, memory }
+            Image { handle, format: info.format, memory }
         }
     }
 

@@ -10,7 +10,7 @@ pub fn spirv(glsl: &str) -> Vec<u32> {
 }
 
 pub fn binding(number: u32, kind: Type, count: u32) -> vk::DescriptorSetLayoutBinding<'static> {
-    let binding = vk::DescriptorSetLayoutBinding::default().stage_flags(vk::ShaderStageFlags::COMPUTE);
+    let binding = vk::DescriptorSetLayoutBinding::default().stage_flags(vk::ShaderStageFlags::ALL);
     binding.binding(number).descriptor_type(kind).descriptor_count(count)
 }
 
@@ -18,6 +18,7 @@ pub fn binding(number: u32, kind: Type, count: u32) -> vk::DescriptorSetLayoutBi
 pub struct Kernel {
     pub pipeline: vk::Pipeline,
     pub layout: vk::PipelineLayout,
+    pub point: vk::PipelineBindPoint,
 }
 
 impl Gpu {
@@ -30,7 +31,7 @@ impl Gpu {
 
     /// With all the push constants.
     pub fn pipeline_layout(&self, sets: &[vk::DescriptorSetLayout]) -> vk::PipelineLayout {
-        let constants = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::COMPUTE).size(256)];
+        let constants = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(256)];
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(sets).push_constant_ranges(&constants);
         unsafe { self.create_pipeline_layout(&info, None) }.unwrap()
     }
@@ -53,6 +54,7 @@ impl Gpu {
         Kernel {
             pipeline: created.unwrap_or_else(|(_, error)| panic!("{error}: {}", messages()))[0],
             layout: info.layout,
+            point: vk::PipelineBindPoint::COMPUTE,
         }
     }
 
@@ -62,7 +64,7 @@ impl Gpu {
 
     /// For one set of any of the tests' layouts.
     pub fn descriptor_pool(&self) -> vk::DescriptorPool {
-        let kinds = (0..=Type::STORAGE_BUFFER_DYNAMIC.as_raw()).map(Type::from_raw).chain([Type::INLINE_UNIFORM_BLOCK]);
+        let kinds = (0..=Type::INPUT_ATTACHMENT.as_raw()).map(Type::from_raw).chain([Type::INLINE_UNIFORM_BLOCK]);
         let sizes: Vec<_> = kinds.map(|ty| vk::DescriptorPoolSize { ty, descriptor_count: 256 }).collect();
         let mut blocks = vk::DescriptorPoolInlineUniformBlockCreateInfo::default().max_inline_uniform_block_bindings(4);
         let flags =
@@ -104,7 +106,7 @@ impl Gpu {
         sets: &[vk::DescriptorSet],
         dynamic_offsets: &[u32],
     ) {
-        let point = vk::PipelineBindPoint::COMPUTE;
+        let point = kernel.point;
         unsafe {
             self.cmd_bind_pipeline(commands, point, kernel.pipeline);
             if !sets.is_empty() {
@@ -115,7 +117,7 @@ impl Gpu {
 
     pub fn push(&self, commands: vk::CommandBuffer, kernel: Kernel, offset: u32, words: &[u32]) {
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        unsafe { self.cmd_push_constants(commands, kernel.layout, vk::ShaderStageFlags::COMPUTE, offset, &bytes) };
+        unsafe { self.cmd_push_constants(commands, kernel.layout, vk::ShaderStageFlags::ALL, offset, &bytes) };
     }
 
     pub fn run_one_group(&self, kernel: Kernel, sets: &[vk::DescriptorSet]) {

@@ -1,38 +1,18 @@
-//! Compute pipelines, and making a batch of them.
+//! Finding or compiling a pipeline's code.
 
-use super::pipeline_cache::PipelineCache;
-use super::simulated::Simulated;
+use super::cache::PipelineCache;
+use super::finished::{Graphics, Listing, Pipeline};
 use crate::error::Result;
 use crate::wj::{Binary, Job, Key, Request, Runtime};
 use ash::vk::PipelineCreateFlags as Flags;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-pub struct Pipeline {
-    pub binary: Arc<Binary>,
-    pub listings: Vec<Listing>,
-    /// `None` for native code. Decoding waits for the first dispatch, so that it is no part of a compile.
-    simulated: Option<OnceLock<Result<Simulated>>>,
-}
-
-pub struct Listing {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub text: String,
-}
-
-impl Pipeline {
-    pub fn simulated(&self) -> Result<Option<&Simulated>> {
-        let decoded =
-            self.simulated.as_ref().map(|decoded| decoded.get_or_init(|| Simulated::new(&self.binary)).as_ref());
-        decoded.transpose().map_err(Clone::clone)
-    }
-}
-
 /// A pipeline on its way.
 pub struct Creation<'a> {
     runtime: &'a Runtime,
     request: Request<'a>,
+    graphics: Option<Arc<Graphics>>,
     flags: Flags,
     /// The application's cache, and the request's key there.
     cache: Option<(&'a PipelineCache, Key)>,
@@ -58,6 +38,7 @@ impl<'a> Creation<'a> {
         runtime: &'a Runtime,
         cache: Option<&'a PipelineCache>,
         request: Request<'a>,
+        graphics: Option<Graphics>,
         flags: Flags,
         in_background: bool,
     ) -> Result<Self> {
@@ -71,7 +52,15 @@ impl<'a> Creation<'a> {
             }
             None => Source::ThisThread,
         };
-        Ok(Self { runtime, request, flags, cache, source, time_spent: start.elapsed() })
+        Ok(Self {
+            runtime,
+            request,
+            graphics: graphics.map(Arc::new),
+            flags,
+            cache,
+            source,
+            time_spent: start.elapsed(),
+        })
     }
 
     pub fn finish(&self) -> Result<Created> {
@@ -91,9 +80,11 @@ impl<'a> Creation<'a> {
             if flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR) { self.listings()? } else { Vec::new() };
         Ok(Created {
             pipeline: Arc::new(Pipeline {
+                fragment: if self.graphics.is_some() { binary.fragment_stage()? } else { None },
                 binary,
+                graphics: self.graphics.clone(),
                 listings,
-                simulated: request.target.is_simulated().then(OnceLock::new),
+                simulated: request.target.chip.map(|chip| (chip, OnceLock::new())),
             }),
             from_application_cache: matches!(self.source, Source::ApplicationCache(_)),
             duration: self.time_spent + start.elapsed(),
@@ -106,10 +97,14 @@ impl<'a> Creation<'a> {
         }
     }
 
-    fn listings(&self) -> Result<Vec<Listing>> {
-        Ok(vec![
-            Listing { name: "IR", description: "What the back end starts from", text: self.runtime.ir(&self.request)? },
-            Listing { name: "Assembly", description: "The final code", text: self.runtime.assembly(&self.request)? },
-        ])
+    fn listings(&self) -> Result<Vec<[Listing; 2]>> {
+        let stages = self.runtime.ir(&self.request)?.into_iter().zip(self.runtime.assembly(&self.request)?);
+        let name = |(ir, assembly): (String, String)| {
+            [
+                Listing { name: "IR", description: "What the back end starts from", text: ir },
+                Listing { name: "Assembly", description: "The final code", text: assembly },
+            ]
+        };
+        Ok(stages.map(name).collect())
     }
 }

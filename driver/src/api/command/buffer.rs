@@ -1,9 +1,10 @@
 //! Command pools and the life cycle of command buffers.
 
-use super::arguments::{Allocator, array, objects, write_all};
-use super::guard::{best_effort, create, on_device, record, status};
-use super::handle::{Handle, Pool, handles};
+use crate::api::arguments::{Allocator, array, objects, write_all};
+use crate::api::guard::{best_effort, create, on_device, record, status};
+use crate::api::handle::{Handle, Pool, handles};
 use crate::execution::{Command, CommandBuffer};
+use crate::fallible;
 use ash::vk;
 
 handles! {
@@ -62,8 +63,8 @@ pub unsafe extern "system" fn begin(
     commands: vk::CommandBuffer,
     _: *const vk::CommandBufferBeginInfo<'_>,
 ) -> vk::Result {
-    commands.get().begin();
-    vk::Result::SUCCESS
+    let commands = commands.get();
+    status(&commands.log, || fallible::check_reserve().map(|()| commands.begin()))
 }
 
 pub unsafe extern "system" fn end(commands: vk::CommandBuffer) -> vk::Result {

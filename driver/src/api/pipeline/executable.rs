@@ -1,11 +1,12 @@
-//! `VK_KHR_pipeline_executable_properties`. A pipeline has one executable.
+//! `VK_KHR_pipeline_executable_properties`. Each stage is an executable.
 
-use super::arguments::enumerate_with;
-use super::guard::on_device;
-use super::handle::Handle;
+use crate::api::arguments::enumerate_with;
+use crate::api::guard::on_device;
+use crate::api::handle::Handle;
 use crate::chain::put;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::physical::c_text;
+use crate::wj::Binary;
 use ash::vk;
 
 pub unsafe extern "system" fn properties(
@@ -15,15 +16,30 @@ pub unsafe extern "system" fn properties(
     out: *mut vk::PipelineExecutablePropertiesKHR<'_>,
 ) -> vk::Result {
     on_device(device, |device| {
-        let executable = vk::PipelineExecutablePropertiesKHR {
-            stages: vk::ShaderStageFlags::COMPUTE,
-            name: c_text("Compute Shader"),
-            description: c_text(&format!("Machine code for {}", device.physical.target.name())),
-            subgroup_size: (*info).pipeline.get().binary.info()?.subgroup_size,
-            ..Default::default()
+        let describe = |(stages, binary): (vk::ShaderStageFlags, &Binary)| {
+            let name = match stages {
+                vk::ShaderStageFlags::VERTEX => "Vertex Shader",
+                vk::ShaderStageFlags::FRAGMENT => "Fragment Shader",
+                _ => "Compute Shader",
+            };
+            Ok(vk::PipelineExecutablePropertiesKHR {
+                stages,
+                name: c_text(name),
+                description: c_text(&format!("Machine code for {}", device.physical.target.name())),
+                subgroup_size: binary.info()?.subgroup_size,
+                ..Default::default()
+            })
         };
-        enumerate_with(&[executable], count, out, |&executable, out| put(out, executable)).result().map_err(Error::from)
+        let executables: Vec<_> = (*info).pipeline.get().stages().map(describe).collect::<Result<_>>()?;
+        enumerate_with(&executables, count, out, |&executable, out| put(out, executable)).result().map_err(Error::from)
     })
+}
+
+unsafe fn stage<'a>(info: &vk::PipelineExecutableInfoKHR<'a>) -> Result<&'a Binary> {
+    let stage = info.pipeline.get().stages().nth(info.executable_index as usize);
+    stage
+        .map(|(_, binary)| binary)
+        .ok_or_else(|| Error::misuse(format!("the pipeline has no executable {}", info.executable_index)))
 }
 
 pub unsafe extern "system" fn statistics(
@@ -33,7 +49,7 @@ pub unsafe extern "system" fn statistics(
     out: *mut vk::PipelineExecutableStatisticKHR<'_>,
 ) -> vk::Result {
     on_device(device, |_| {
-        let listed = enumerate_with(&(*info).pipeline.get().binary.statistics()?, count, out, |statistic, out| {
+        let listed = enumerate_with(&stage(&*info)?.statistics()?, count, out, |statistic, out| {
             (*out).name = [0; vk::MAX_DESCRIPTION_SIZE];
             (&mut (*out).name)[..statistic.name.len()].copy_from_slice(&statistic.name);
             (*out).description = statistic.description;
@@ -52,7 +68,8 @@ pub unsafe extern "system" fn representations(
 ) -> vk::Result {
     on_device(device, |_| {
         let mut is_cut = false;
-        let listed = enumerate_with(&(*info).pipeline.get().listings, count, out, |listing, out| {
+        let listings = (*info).pipeline.get().listings.get((*info).executable_index as usize);
+        let listed = enumerate_with(listings.map_or(&[][..], |listings| listings), count, out, |listing, out| {
             ((*out).name, (*out).description, (*out).is_text) =
                 (c_text(listing.name), c_text(listing.description), vk::TRUE);
             let (data, whole) = ((*out).p_data.cast::<u8>(), listing.text.len() + 1);

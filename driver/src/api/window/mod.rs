@@ -1,0 +1,4 @@
+//! Surfaces and swapchains.
+
+pub mod surface;
+pub mod swapchain;

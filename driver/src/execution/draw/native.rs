@@ -1,0 +1,127 @@
+//! Drawing with x86-64 code, which has vertex fetch, the tests and blending compiled in.
+
+use super::call::{Call, Context};
+use crate::error::{Error, Result};
+use crate::object::pipeline::Pipeline;
+use crate::object::texels::Texels;
+use crate::wj::{self, Capture, Root, ShaderThread};
+use ash::vk;
+use wavejit_raster::{self as raster, Rasterizer};
+
+/// Made when a thread first shades.
+pub type Scratch = Option<ShaderThread>;
+
+pub fn render(
+    rasterizer: &mut Rasterizer<Scratch>,
+    runtime: &wj::Runtime,
+    calls: &[Call<'_>],
+    context: &Context<'_>,
+) -> Result<()> {
+    let mut draws = Vec::with_capacity(calls.len());
+    for call in calls {
+        let pipeline = &*call.draw.pipeline;
+        let ((record, captures), lanes) = (pipeline.binary.vertex_record()?, pipeline.binary.info()?.subgroup_size);
+        let place = |dword: u32| (dword != 0).then_some(dword as usize);
+        let record = raster::Record {
+            dwords: record.dwords as usize,
+            point_size: place(record.point_size),
+            layer: place(record.layer),
+            viewport: place(record.viewport),
+            distances: record.distances as usize,
+            clip_distances: record.clip_distances as usize,
+            cull_distances: record.cull_distances as usize,
+        };
+        let (vertex, fragment) = (vertex_state(call), fragment_state(call, context));
+        let shaders = Shaders { runtime, context, pipeline, captures, root: call.root(), vertex, fragment };
+        draws.push(call.with_shaders(shaders, record, lanes as usize / 4, context)?);
+    }
+    rasterizer.render(&context.target(), &draws)
+}
+
+fn vertex_state(call: &Call<'_>) -> wj::VertexState {
+    let buffer = |binding: usize| {
+        let (address, size) = call.draw.inputs.buffers[binding];
+        wj::VertexBuffer {
+            address,
+            bytes: size.try_into().unwrap_or(u32::MAX),
+            stride: call.draw.state.strides[binding],
+        }
+    };
+    wj::VertexState { buffers: std::array::from_fn(buffer) }
+}
+
+fn fragment_state(call: &Call<'_>, context: &Context<'_>) -> wj::FragmentState {
+    let (state, rendering) = (&*call.draw.state, context.rendering);
+    let attachment = |texels: &Option<Texels>| {
+        texels.as_ref().map_or_else(Default::default, |Texels { rows, samples, size, .. }| wj::Attachment {
+            address: rows.region.address(),
+            layer_pitch: rows.slice_pitch * u64::from(*samples),
+            sample_pitch: rows.slice_pitch,
+            row_pitch: rows.row_pitch as u32,
+            rows: size[1],
+        })
+    };
+    let [front, back] = state.stencil.map(|face: vk::StencilOpState| wj::StencilFace {
+        fail_op: face.fail_op.as_raw() as u32,
+        pass_op: face.pass_op.as_raw() as u32,
+        depth_fail_op: face.depth_fail_op.as_raw() as u32,
+        compare_op: face.compare_op.as_raw() as u32,
+        compare_mask: face.compare_mask,
+        write_mask: face.write_mask,
+        reference: face.reference,
+    });
+    let (has_depth, has_stencil) = (rendering.depth.is_some(), rendering.stencil.is_some());
+    wj::FragmentState {
+        colors: rendering.colors.each_ref().map(attachment),
+        depth: attachment(&rendering.depth),
+        stencil: attachment(&rendering.stencil),
+        blend_constants: state.blend_constants,
+        depth_test: (has_depth && state.tests_depth).into(),
+        depth_write: (has_depth && state.tests_depth && state.writes_depth).into(),
+        depth_compare_op: state.depth_compare.as_raw() as u32,
+        depth_bounds_test: (has_depth && state.tests_bounds).into(),
+        depth_bounds: state.depth_bounds,
+        stencil_test: (has_stencil && state.tests_stencil).into(),
+        front,
+        back,
+    }
+}
+
+struct Shaders<'a> {
+    runtime: &'a wj::Runtime,
+    context: &'a Context<'a>,
+    pipeline: &'a Pipeline,
+    captures: &'a [Capture],
+    root: Root,
+    vertex: wj::VertexState,
+    fragment: wj::FragmentState,
+}
+
+impl Shaders<'_> {
+    fn thread<'s>(&self, scratch: &'s mut Scratch) -> Result<&'s mut ShaderThread> {
+        match scratch {
+            Some(thread) => Ok(thread),
+            None => Ok(scratch.insert(ShaderThread::new(self.runtime)?)),
+        }
+    }
+}
+
+impl raster::Shaders for Shaders<'_> {
+    type Scratch = Scratch;
+    type Error = Error;
+
+    fn shade_vertices(&self, scratch: &mut Scratch, ids: &raster::VertexIds<'_>, records: &mut [u32]) -> Result<()> {
+        self.thread(scratch)?.shade_vertices(&self.pipeline.binary, &self.root, &self.vertex, ids, records)
+    }
+
+    fn shade_fragments(&self, scratch: &mut Scratch, fragments: &raster::Fragments<'_>) -> Result<()> {
+        let Some(binary) = &self.pipeline.fragment else { return Ok(()) };
+        let passed = self.thread(scratch)?.shade_fragments(binary, &self.root, &self.fragment, fragments)?;
+        self.context.count_samples(passed);
+        Ok(())
+    }
+
+    fn capture(&self, records: &[&[u32]]) {
+        self.context.feedback.capture(self.captures, records);
+    }
+}

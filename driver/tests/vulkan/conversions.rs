@@ -1,0 +1,108 @@
+//! Transfers that do more than copy: blits, compressed blocks, and the two planes of depth and stencil.
+
+use crate::harness::*;
+use ash::vk::{self, Filter, Format, ImageAspectFlags as Aspect};
+
+fn region(size: [u32; 3]) -> vk::BufferImageCopy {
+    Image::region(Image::layers(0, 0, 1), size)
+}
+
+/// The target's texels, after a blit between these corners.
+fn blit(gpu: &Gpu, source: &Image, corners: [[i32; 3]; 2], format: Format, size: [u32; 3], filter: Filter) -> Vec<u32> {
+    let (target, layers) = (gpu.image(format, size, 1, 1), Image::layers(0, 0, 1));
+    let offsets = |corners: [[i32; 3]; 2]| corners.map(|[x, y, z]| vk::Offset3D { x, y, z });
+    let blit = vk::ImageBlit::default().src_subresource(layers).dst_subresource(layers);
+    let blit = blit.src_offsets(offsets(corners)).dst_offsets(offsets([[0; 3], size.map(|side| side as i32)]));
+    gpu.run(|commands| unsafe {
+        gpu.cmd_blit_image(commands, source.handle, GENERAL, target.handle, GENERAL, &[blit], filter)
+    });
+    gpu.download(&target, region(size))
+}
+
+#[test]
+fn a_blit_scales_flips_and_converts() {
+    validated("gfx1100", |gpu| {
+        let source = gpu.image(Format::R8G8B8A8_UNORM, [2, 2, 1], 1, 1);
+        gpu.upload(&source, region([2, 2, 1]), &[0x10, 0x50, 0x2000, 0xff00_00c8]);
+        let (same, swapped) = (source.format, Format::B8G8R8A8_UNORM);
+        let flipped = [[2, 2, 0], [0, 0, 1]];
+        assert_eq!(blit(gpu, &source, flipped, same, [2, 2, 1], Filter::NEAREST), [0xff00_00c8, 0x2000, 0x50, 0x10]);
+        let top = [[0; 3], [2, 1, 1]];
+        assert_eq!(
+            blit(gpu, &source, top, swapped, [4, 1, 1], Filter::NEAREST),
+            [0x10, 0x10, 0x50, 0x50].map(|red| red << 16)
+        );
+        assert_eq!(blit(gpu, &source, top, same, [4, 1, 1], Filter::LINEAR), [0x10, 0x20, 0x40, 0x50]);
+        assert_eq!(blit(gpu, &source, [[0; 3], [2, 2, 1]], same, [1; 3], Filter::LINEAR), [0x4000_084a]);
+    });
+}
+
+#[test]
+fn a_blit_filters_depth_slices_and_srgb_as_light() {
+    validated("gfx1100", |gpu| {
+        let source = gpu.image_of(Image::info(Format::R8G8B8A8_SRGB, [1, 1, 4], 1, 1));
+        gpu.upload(&source, region([1, 1, 4]), &[0, 0xff, 0xff, 0xff]);
+        let red = blit(gpu, &source, [[0; 3], [1, 1, 4]], Format::R32_SFLOAT, [1, 1, 2], Filter::LINEAR);
+        assert_eq!(red, [0.5, 1.0].map(f32::to_bits));
+    });
+}
+
+#[test]
+#[ignore = "no target draws yet"]
+fn compressed_blocks_are_sampled_and_copied_back() {
+    // Red and blue as end points, with a row of each of the four mixes; then transparent black.
+    const BLOCKS: [u32; 4] = [0x001f_f800, 0xffaa_5500, 0xf800_001f, 0xffff_ffff];
+    drawing(|gpu| unsafe {
+        let image = gpu.image_of(Image::info(Format::BC1_RGBA_UNORM_BLOCK, [12, 7, 1], 2, 1));
+        let level = Image::region(Image::layers(1, 0, 1), [6, 3, 1]);
+        gpu.upload(&image, level, &BLOCKS);
+        assert_eq!(gpu.download(&image, level)[..4], BLOCKS);
+
+        let kind = vk::DescriptorType::COMBINED_IMAGE_SAMPLER;
+        let layout = gpu.set_layout(&[binding(0, kind, 1)]);
+        let (set, sampler) = (gpu.set(layout), gpu.create_sampler(&Default::default(), None).unwrap());
+        gpu.write_image(set, 0, kind, gpu.view(&image, vk::ImageViewType::TYPE_2D, Image::ALL).sampler(sampler));
+        let fragment = "layout(binding = 0) uniform sampler2D image; layout(location = 0) out uint color;
+            void main() { color = packUnorm4x8(texelFetch(image, ivec2(gl_FragCoord) % ivec2(6, 3), 1)); }";
+        let pipeline = gpu.graphics(&Recipe { sets: &[layout], ..Recipe::new(COVER, fragment) });
+        let pixels = gpu.paint(&gpu.canvas(Format::R32_UINT), |commands| {
+            gpu.bind(commands, pipeline, &[set], &[]);
+            gpu.cover(commands, pipeline, 0.0);
+        });
+        let rows = [0xff00_00ff, 0xffff_0000, 0xff55_00aa];
+        assert_eq!(pixels, picture(|x, y| if x % 6 < 4 { rows[y as usize % 3] } else { 0 }));
+    });
+}
+
+#[test]
+fn depth_and_stencil_are_cleared_and_copied_apart() {
+    validated("gfx1100", |gpu| unsafe {
+        for (format, half) in [(Format::D24_UNORM_S8_UINT, 0x80_0000), (Format::D32_SFLOAT_S8_UINT, 0x3f00_0000)] {
+            let [first, second] = [(); 2].map(|()| gpu.canvas(format).image);
+            let both = Aspect::DEPTH | Aspect::STENCIL;
+            let plane = |aspect| Image::region(Image::layers(0, 0, 1).aspect_mask(aspect), [4, 1, 1]);
+            gpu.run(|commands| {
+                let value = vk::ClearDepthStencilValue { depth: 0.5, stencil: 0x1ab };
+                gpu.cmd_clear_depth_stencil_image(
+                    commands,
+                    first.handle,
+                    GENERAL,
+                    &value,
+                    &[Image::ALL.aspect_mask(both)],
+                );
+                gpu.barrier(commands);
+            });
+            gpu.upload(
+                &first,
+                plane(Aspect::STENCIL).image_extent(vk::Extent3D { width: 2, height: 1, depth: 1 }),
+                &[0x0201],
+            );
+            let copy = vk::ImageCopy::default().extent(WHOLE.extent.into());
+            let copy =
+                copy.src_subresource(plane(both).image_subresource).dst_subresource(plane(both).image_subresource);
+            gpu.run(|commands| gpu.cmd_copy_image(commands, first.handle, GENERAL, second.handle, GENERAL, &[copy]));
+            assert_eq!(gpu.download(&second, plane(Aspect::DEPTH)), [half; 4]);
+            assert_eq!(gpu.download(&second, plane(Aspect::STENCIL))[0], 0xabab_0201);
+        }
+    });
+}
