@@ -7,8 +7,10 @@ mod compile;
 pub mod inspect;
 mod options;
 mod output;
+mod reflect;
 mod replay;
 mod run;
+mod spec;
 mod stages;
 mod statistics;
 mod warm;
@@ -25,6 +27,7 @@ use std::process::ExitCode;
 #[command(name = "wavejit", version, after_help = "Exit status: 0 done, 1 refused or failed, 2 wrong usage.")]
 enum Command {
     Compile(compile::Arguments),
+    Reflect(reflect::Arguments),
     Warm(warm::Arguments),
     Report(statistics::report::Arguments),
     Cache(cache::Arguments),
@@ -41,6 +44,7 @@ pub fn main() -> ExitCode {
     }
     let result = match command {
         Command::Compile(arguments) => compile::run(&arguments),
+        Command::Reflect(arguments) => reflect::run(&arguments),
         Command::Warm(arguments) => warm::run(&arguments),
         Command::Report(arguments) => statistics::report::run(&arguments),
         Command::Cache(arguments) => cache::run(&arguments),

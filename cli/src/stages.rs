@@ -1,23 +1,23 @@
 //! Which stages bare modules stand for.
 
-use crate::inspect::Words;
-use anyhow::{Result, bail};
-use spirv::ExecutionModel::{self, Fragment, GLCompute, Vertex};
+use anyhow::{Result, bail, ensure};
+use wavejit_runtime::Stage::{self, Compute, Fragment, Vertex};
+use wavejit_runtime::reflection::EntryPoint;
 use wavejit_runtime::{Error, ErrorKind, Module, Request, Target};
 
 /// A module, with those of its entry points that come into question.
 struct Candidate<'a> {
     module: &'a Module,
-    entry_points: Vec<(ExecutionModel, String)>,
+    entry_points: Vec<EntryPoint>,
     is_chosen_by_name: bool,
 }
 
 impl Candidate<'_> {
     /// Where there are several entry points for the stage and none is named, the compiler says so.
-    fn request(&self, stage: ExecutionModel, target: Target) -> Option<Request> {
-        let (_, name) = self.entry_points.iter().find(|(model, _)| *model == stage)?;
+    fn request(&self, stage: Stage, target: Target) -> Option<Request> {
+        let entry = self.entry_points.iter().find(|entry| entry.stage() == Some(stage))?;
         let mut request = Request::new(self.module.clone(), target);
-        request.entry = self.is_chosen_by_name.then(|| name.clone());
+        request.entry = self.is_chosen_by_name.then(|| entry.name.clone());
         Some(request)
     }
 }
@@ -26,13 +26,9 @@ impl Candidate<'_> {
 pub fn default_request(modules: &[Module], names: &[String], target: Target) -> Result<Request> {
     let mut candidates = Vec::new();
     for module in modules {
-        let words = module.bytes().and_then(Words::new);
-        let all: Vec<_> = words.iter().flat_map(Words::entry_points).collect();
-        if all.is_empty() {
-            // The compiler has the better words for what is wrong with it.
-            return Ok(Request::new(module.clone(), target));
-        }
-        let named: Vec<_> = all.iter().filter(|(_, name)| names.contains(name)).cloned().collect();
+        let all = module.reflect(&[])?.entry_points;
+        ensure!(!all.is_empty(), "the module has no entry point");
+        let named: Vec<_> = all.iter().filter(|entry| names.contains(&entry.name)).cloned().collect();
         let is_chosen_by_name = !named.is_empty();
         candidates.push(Candidate {
             module,
@@ -41,17 +37,17 @@ pub fn default_request(modules: &[Module], names: &[String], target: Target) -> 
         });
     }
     let entry_points = || candidates.iter().flat_map(|candidate| &candidate.entry_points);
-    if let Some(name) = names.iter().find(|&name| entry_points().all(|(_, found)| found != name)) {
+    if let Some(name) = names.iter().find(|&name| entry_points().all(|entry| entry.name != *name)) {
         bail!("there is no entry point called '{name}'");
     }
-    let is_supported = |(model, _): &(ExecutionModel, String)| matches!(model, GLCompute | Vertex | Fragment);
-    if let Some(other) = candidates.iter().find(|candidate| !candidate.entry_points.iter().any(is_supported)) {
-        let message = format!("{:?} shaders are not supported", other.entry_points[0].0);
+    let is_supported = |candidate: &&Candidate| candidate.entry_points.iter().any(|entry| entry.stage().is_some());
+    if let Some(other) = candidates.iter().find(|candidate| !is_supported(candidate)) {
+        let message = format!("{} shaders are not supported", other.entry_points[0].stage_name().replace('_', " "));
         return Err(Error::new(ErrorKind::Unsupported, message).into());
     }
 
     let (vertex, fragment) = match &candidates[..] {
-        [only] => match only.request(GLCompute, target) {
+        [only] => match only.request(Compute, target) {
             Some(compute) => return Ok(compute),
             None => (only.request(Vertex, target), only.request(Fragment, target)),
         },

@@ -2,7 +2,6 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use wavejit_cli::inspect::Words;
 use wavejit_runtime::Target;
 use wavejit_runtime::fossilize::{Databases, Source};
 
@@ -14,7 +13,7 @@ fuzz_target!(|database: &[u8]| {
         let Ok(pipeline) = databases.pipeline(id) else { continue };
         for target in [Target::Gfx1100, Target::Avx2] {
             for request in pipeline.requests(target).unwrap_or_default() {
-                request.module.bytes().and_then(Words::new).map(|words| words.entry_points().count());
+                let _ = request.module.reflect(&request.specialization);
             }
         }
     }

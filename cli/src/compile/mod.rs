@@ -2,15 +2,14 @@
 
 mod hsaco;
 mod observer;
-mod spec;
 
 use crate::options::{Disable, chosen_targets, config_from_environment, parse_hash, read_module, target_names};
 use crate::output::{Protection, print, replace_file, tell};
+use crate::spec::{self, Spec};
 use crate::stages::default_request;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use observer::Recorder;
-use spec::Spec;
 use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -169,7 +168,7 @@ fn recorded_request(files: &[PathBuf], hash: u64, target: Target) -> Result<Requ
 
 /// They hold for each stage, and win over what a database has recorded.
 fn apply_flags(arguments: &Arguments, request: &mut Request) -> Result<()> {
-    let modules: Vec<_> = request.stages().map(|stage| stage.module.bytes().unwrap_or_default()).collect();
+    let modules: Vec<_> = request.stages().map(|stage| &stage.module).collect();
     let mut values = spec::resolve(&arguments.spec, &modules)?.into_iter();
     request.for_each_stage(|stage| {
         stage.specialization.extend(values.next().unwrap_or_default());

@@ -119,7 +119,7 @@ fn what_cannot_be_compiled_is_named() {
     sandbox.fails("compile a.foz --pipeline 5", 1, "geometry");
     sandbox.fails("compile a.foz --pipeline 6", 1, "in none of the inputs");
     sandbox.fails("compile a.foz", 1, "--pipeline HASH");
-    sandbox.fails("compile g.spv", 1, "Geometry shaders are not supported");
+    sandbox.fails("compile g.spv", 1, "geometry shaders are not supported");
     sandbox.fails("compile v.spv v.spv", 1, "a vertex shader and a fragment shader");
     sandbox.fails("compile v.spv -o v.hsaco", 1, "compute");
 }

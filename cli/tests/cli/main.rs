@@ -3,6 +3,7 @@
 mod cache;
 mod compile;
 mod graphics;
+mod reflect;
 mod replay;
 mod report;
 mod warm;
