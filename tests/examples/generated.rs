@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use wavejit_compiler::{Dump, Observer, Stage, Target};
 use wavejit_tests::harness::{self, Failure};
 use wavejit_tests::program::{Trial, failure_kind};
-use wavejit_tests::{isolate, tools};
+use wavejit_tests::{draw, isolate, tools};
 
 const BATCH: u64 = 100;
 const SHRUNK_PER_KIND: usize = 2;
@@ -76,14 +76,14 @@ fn explain(stage: Stage, seed: u64, target: Target) -> std::io::Result<()> {
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let (stage, arguments) = harness::stage_and_arguments();
-    let [first, count, names @ ..] = &arguments[..] else {
+    let (Stage::Compute | Stage::Fragment, [first, count, names @ ..]) = (stage, &arguments[..]) else {
         return Err("usage: generated [fragment] FIRST_SEED COUNT [TARGET]...".into());
     };
     let (first, count): (u64, u64) = (first.parse()?, count.parse()?);
     harness::note_panic_places();
     let mut all_agree = true;
     for target in harness::targets_named(names)? {
-        if !harness::can_run(target) {
+        if !harness::can_run(target) || (stage == Stage::Fragment && !draw::can_draw(target)) {
             println!("{}: skipped, as this CPU cannot run it", target.name());
             continue;
         }

@@ -3,13 +3,14 @@
 //! The quads lie side by side along the top of the picture. Primitive *n* has the vertices 3*n* to 3*n* + 2, and in
 //! all of them i and j are a place's x and y over `SPAN`.
 
+mod native;
 mod simulated;
 
-use crate::harness::{Failure, Job};
+use crate::harness::{Failure, Job, Machine, can_run};
 use crate::stages::Stages;
 use wavejit_compiler::format::Numeric;
 use wavejit_compiler::state::{Channels, Color};
-use wavejit_compiler::{Binary, GraphicsRequest, Layout, Options, Request, State};
+use wavejit_compiler::{Binary, GraphicsRequest, Layout, Options, Request, State, Target};
 use wavejit_sim::Config;
 
 /// Powers of two, which keep interpolation exact.
@@ -56,7 +57,10 @@ impl Draw {
     /// Returns the buffers as the draw left them, and then the picture: each pixel's attachments, quad by quad.
     pub fn execute(&self, binaries: &[Binary], config: &Config) -> Result<Vec<Vec<u8>>, Failure> {
         let [vertex, fragment] = binaries else { panic!("a draw has two stages") };
-        self.simulate(vertex, fragment, config)
+        match vertex.metadata.target.is_gpu() {
+            true => self.simulate(vertex, fragment, config),
+            false => Ok(self.run_natively(vertex, fragment)),
+        }
     }
 
     pub fn run(&self, options: Options, config: &Config) -> Result<Vec<Vec<u8>>, Failure> {
@@ -67,7 +71,16 @@ impl Draw {
         self.state.colors.iter().flatten().flatten().count()
     }
 
-    fn vertex_indices(&self) -> Vec<u32> {
-        (0..self.quads.iter().map(|quad| 3 * (quad.primitive + 1)).max().unwrap_or(0)).collect()
+    fn primitives(&self) -> u32 {
+        self.quads.iter().map(|quad| quad.primitive + 1).max().unwrap_or(0)
     }
+
+    fn vertex_indices(&self) -> Vec<u32> {
+        (0..3 * self.primitives()).collect()
+    }
+}
+
+/// Draws are not emulated, so they need a CPU with the target's instructions.
+pub fn can_draw(target: Target) -> bool {
+    can_run(target) && Machine::of(target) != Machine::Emulated
 }
