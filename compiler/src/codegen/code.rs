@@ -153,6 +153,8 @@ pub struct Edge {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Anywhere,
+    /// In any register, and never in a slot.
+    Unspilled,
     /// There, if it is free.
     Prefer(u8),
     /// There. For inputs, which are copied out of such a register at once.

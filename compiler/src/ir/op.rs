@@ -178,6 +178,15 @@ operations! {
     Demote "demote" (condition: Bool) -> Void, HANDS_OVER, AsOperands, ALWAYS;
     /// Whether the lane lies outside its primitive, or has been demoted by now.
     IsHelper "is_helper" () -> Bool, PINNED, Divergent, ALWAYS;
+
+    /// AMD: loads from byte `imm` of a vertex buffer's record, converting from a format if one is given.
+    Fetch(format: u8) "fetch" (buffer: Any, index: B32) -> Any, READS, Divergent, ONCE_LOWERED;
+    /// AMD: a sample, with the texture unit's own tuple; `imm` says which instruction takes it.
+    Filter(dim: Dim) "filter" (image: Any, coordinates: Any, sampler: Any) -> Any, READS, Divergent, ONCE_LOWERED;
+    FilterQuads(dim: Dim) "filter_quads" (image: Any, coordinates: Any, sampler: Any) -> Any,
+        READS | CONVERGENT | QUADS, Divergent, ONCE_LOWERED;
+    /// AMD: where a direction meets a cube.
+    Cube(part: CubePart) "cube" (x: B32, y: B32, z: B32) -> B32, PURE, AsOperands, ONCE_LOWERED;
 }
 
 impl Op {

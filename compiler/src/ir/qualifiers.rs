@@ -28,6 +28,7 @@ spelled! {
         PushAddress = "push_address",
         DynamicAddress = "dynamic_address",
         TableAddress = "table_address",
+        VertexDescriptors = "vertex_descriptors",
 
         /// These two have their bases added.
         VertexIndex = "vertex_index",
@@ -57,6 +58,7 @@ impl Input {
     pub fn ty(self) -> Ty {
         match self {
             Self::SetAddress(_) | Self::PushAddress | Self::DynamicAddress | Self::TableAddress => Ty::B64,
+            Self::VertexDescriptors => Ty::B64,
             Self::FrontFacing => Ty::Bool,
             _ => Ty::B32,
         }
@@ -67,7 +69,7 @@ impl Input {
         use Input::*;
         match self {
             WaveId | GroupId(_) | GroupCount(_) | SetAddress(_) | PushAddress | DynamicAddress | TableAddress => false,
-            BaseVertex | BaseInstance | DrawIndex | ViewIndex => false,
+            BaseVertex | BaseInstance | DrawIndex | ViewIndex | VertexDescriptors => false,
             LocalId(_) | LocalIndex | LaneId | VertexIndex | InstanceIndex | FragCoord(_) | FrontFacing => true,
             SampleId | Coverage | PointCoord(_) | PrimitiveId | Layer | Barycentric(..) | PullModel(_) => true,
         }
@@ -196,6 +198,11 @@ impl Dim {
     pub fn is_multisampled(self) -> bool {
         matches!(self, Self::Multi2D | Self::MultiArray2D)
     }
+}
+
+spelled! {
+    /// The face's number, the two components across it, and twice the one toward it.
+    CubePart { Face = "face", S = "s", T = "t", Major = "major", }
 }
 
 spelled! {

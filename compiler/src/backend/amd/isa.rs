@@ -63,7 +63,14 @@ impl Description {
     const fn new(op: Mnemonic, name: &'static str, format: Format, code: u16, traits: u16) -> Self {
         let results = match (format, op) {
             (Format::Sopc | Format::Sopp | Format::Export, _) => 0,
-            (_, Mnemonic::s_setpc_b64 | Mnemonic::label | Mnemonic::release | Mnemonic::exit_unless_scc) => 0,
+            (
+                _,
+                Mnemonic::s_setpc_b64
+                | Mnemonic::label
+                | Mnemonic::release
+                | Mnemonic::exit_unless_scc
+                | Mnemonic::keep,
+            ) => 0,
             _ => 1 + (traits & CARRY_OUT != 0) as u8,
         };
         Self { name, format, code, traits, results }
@@ -93,9 +100,11 @@ instructions! {
         table_address 0 (SCC),
         // An input for which the layout has no place; an error unless it is pruned.
         absent 0,
+        // Reads its operand, which therefore lives up to here.
+        keep 0,
         // Waits for the memory accesses that a release covers; `imm` is 1 if those go beyond LDS.
         release 0,
-        // Ends a fragment wave that has no lane left, with the export that it owes.
+        // Ends a fragment wave that has no lane left, with an empty export to target `imm`.
         exit_unless_scc 0 (READS_SCC),
     }
     Sop1 {
@@ -387,6 +396,11 @@ impl Mnemonic {
     #[inline]
     pub fn with(self, imm: u32) -> Instr {
         Instr { imm, ..self.into() }
+    }
+
+    /// With its first source taken from another lane.
+    pub fn across(self, control: u32) -> Instr {
+        self.with(control).flagged(flag::DPP)
     }
 }
 

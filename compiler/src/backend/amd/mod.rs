@@ -1,4 +1,4 @@
-//! The gfx1100 back end, for waves of 32 and 64.
+//! The RDNA3 back end, for waves of 32 and 64.
 
 mod arguments;
 mod chip;
@@ -9,26 +9,35 @@ mod operand;
 mod resources;
 mod schedule;
 mod select;
+mod stage;
 
-use crate::backend::images;
 use crate::codegen::code::{File, Function, Path};
 use crate::codegen::regalloc::{Allocator, FileRules, Usage};
-use crate::ir::{Body, Builder, Info, Inst, Value};
+use crate::ir::{Body, Builder, Info, Inst, Successor, Value};
 use crate::machine::{Backend, Machine};
-use crate::{Binary, Error, ErrorKind, Metadata, Observer, OptionalPass, Options, Request, Result, Stage, Statistics};
+use crate::support::List;
+use crate::{
+    Binary, Error, ErrorKind, Metadata, Observer, OptionalPass, Options, Request, Result, Stage, State, Statistics,
+};
 use arguments::Inputs;
 use chip::Chip;
 use finish::{Finisher, Line, Listing, Spills};
 use isa::{Format, Instr, Mnemonic, flag};
+use lower::Fetcher;
 use operand::{SPARE_PAIR, VCC};
 use schedule::Schedule;
 use select::WHOLE_WAVE_REGISTERS;
+use stage::Plan;
+use std::ops::Range;
 
 /// The fewest VGPRs that must be left once scalar spills have taken theirs.
 const MIN_VGPRS: u32 = 12;
 
 #[derive(Default)]
 pub struct Rdna3 {
+    /// Of the pipeline that `prepare` last saw.
+    state: State,
+    fetcher: Fetcher,
     schedule: Schedule,
     tables: select::Tables,
     code: Function<Instr>,
@@ -52,24 +61,42 @@ impl Backend for Rdna3 {
         }
     }
 
+    fn prepare(
+        &mut self,
+        _: &Body,
+        out: &mut Builder,
+        _: &mut List<Successor>,
+        request: &Request,
+        state: &State,
+    ) -> Result<bool> {
+        if out.info.stage == Stage::Vertex {
+            let attributes = state.attributes.as_deref().unwrap_or_default();
+            self.fetcher = Fetcher::new(attributes, request.options.robustness.storage_buffers)?;
+        }
+        self.state = State { attributes: None, ..*state };
+        Ok(false)
+    }
+
     fn legalize(&mut self, out: &mut Builder, inst: &Inst) -> Option<Value> {
-        images::lower(out, inst, lower::lower).or_else(|| lower::lower(out, inst))
+        lower::lower(out, inst, &self.fetcher)
     }
 
     fn emit(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let (options, chip) = (&request.options, Chip::of(request.options.target));
         let inputs = match request.layout.and_then(|layout| layout.arguments.as_ref()) {
-            Some(arguments) => Inputs::of_embedder(arguments, chip, info.wave_size)?,
-            None => Inputs::of_root(body),
+            Some(arguments) => Inputs::of_embedder(arguments, chip, info)?,
+            None => Inputs::of_root(body, info.stage),
         };
+        let plan = Plan::of(body, info, &self.state)?;
         self.schedule.run(body, !options.disabled.contains(OptionalPass::Schedule));
         observer.pass_finished("schedule", body);
-        let uses_whole_wave = select::run(body, info, &inputs, &self.schedule.order, &mut self.tables, &mut self.code)?;
+        let uses_whole_wave =
+            select::run(body, info, &plan, &inputs, &self.schedule.order, &mut self.tables, &mut self.code)?;
         observer.pass_finished("select", &self.code);
 
-        // The VGPRs after v0 serve whole-wave operations, then spilled scalars.
-        let first_spill_register = 1 + if uses_whole_wave { WHOLE_WAVE_REGISTERS.len() as u32 } else { 0 };
-        let [scalars, vectors] = self.allocate(chip, info, options, first_spill_register)?;
+        // The VGPRs after the inputs serve whole-wave operations, then spilled scalars.
+        let first_spill_register = plan.input_vgprs() + if uses_whole_wave { WHOLE_WAVE_REGISTERS } else { 0 };
+        let [scalars, vectors] = self.allocate(chip, info, options, plan.input_vgprs()..first_spill_register)?;
         observer.pass_finished("regalloc", &self.code);
 
         let spills =
@@ -78,9 +105,9 @@ impl Backend for Rdna3 {
         let (vgprs, scratch_bytes) = (vectors.registers, info.scratch_bytes + 4 * vectors.slots);
         let metadata = Metadata {
             target: options.target,
-            stage: Stage::Compute,
-            registers: Vec::new(),
-            per_sample: false,
+            stage: info.stage,
+            registers: plan.registers(info),
+            per_sample: info.graphics.per_sample,
             record: None,
             entry: info.entry.clone(),
             code_bytes: bytes.len() as u32,
@@ -89,7 +116,14 @@ impl Backend for Rdna3 {
             workgroup_size: info.workgroup_size,
             shared_bytes: info.shared_bytes,
             scratch_bytes,
-            rsrc: resources::program_registers(info, &inputs, vgprs, scratch_bytes, code_size as u32)?,
+            rsrc: resources::program_registers(
+                info,
+                &plan,
+                inputs.user_sgprs.into(),
+                vgprs,
+                scratch_bytes,
+                code_size as u32,
+            )?,
             root_copies: inputs.root_copies,
             workspace_bytes: 0,
         };
@@ -117,13 +151,7 @@ impl Backend for Rdna3 {
 }
 
 impl Rdna3 {
-    fn allocate(
-        &mut self,
-        chip: &Chip,
-        info: &Info,
-        options: &Options,
-        first_spill_register: u32,
-    ) -> Result<[Usage; 2]> {
+    fn allocate(&mut self, chip: &Chip, info: &Info, options: &Options, kept: Range<u32>) -> Result<[Usage; 2]> {
         let mut allocation = self.allocator.start(&mut self.code, options.verify);
         let limit = options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
         // A wave32 may not keep a mask in VCC's upper half.
@@ -131,13 +159,15 @@ impl Rdna3 {
         let scalar_rules = FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true };
         let scalars = allocation.allocate(&scalar_rules)?;
 
-        let reserved = first_spill_register + scalars.slots.div_ceil(info.wave_size);
+        let reserved = kept.end + scalars.slots.div_ceil(info.wave_size);
         let limit = resources::vgpr_limit(chip, info);
         if reserved + MIN_VGPRS > limit {
             return Err(Error::new(ErrorKind::LimitExceeded, "too many uniform values are live at once"));
         }
-        let mut vgprs: Vec<u8> = std::iter::once(0).chain(reserved..limit).map(|register| register as u8).collect();
-        vgprs.truncate(options.registers.vector.map_or(usize::MAX, usize::from));
+        let mut vgprs: Vec<u8> = (0..kept.start).chain(reserved..limit).map(|register| register as u8).collect();
+        vgprs.truncate(
+            options.registers.vector.map_or(usize::MAX, |limit| usize::from(limit) + kept.start as usize - 1),
+        );
         let vector_rules = FileRules { file: File::Vector, registers: &vgprs, path: Path::Lane, aligned: false };
         let vectors = allocation.allocate(&vector_rules)?;
         allocation.finish(&[scalar_rules, vector_rules])?;

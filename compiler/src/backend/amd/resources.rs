@@ -1,7 +1,8 @@
 //! What a shader takes of the chip: register budgets, occupancy, and the program registers.
 
-use super::arguments::{Inputs, SYSTEM_SGPRS};
+use super::arguments::SYSTEM_SGPRS;
 use super::chip::Chip;
+use super::stage::Plan;
 use crate::ir::{Denormals, Info};
 use crate::{Error, ErrorKind, Result};
 
@@ -61,26 +62,33 @@ pub fn waves_per_simd(chip: &Chip, info: &Info, vgprs: u32) -> u32 {
     WAVES_PER_SIMD.min(by_registers).min((LDS_PER_WGP / SIMDS_PER_WGP).div_ceil(lds_per_wave))
 }
 
-/// COMPUTE_PGM_RSRC1 to 3.
+/// COMPUTE_PGM_RSRC1 to 3, or a graphics stage's RSRC1, 2 and 4.
 pub fn program_registers(
     info: &Info,
-    inputs: &Inputs,
+    plan: &Plan,
+    user_sgprs: u32,
     vgprs: u32,
     scratch_bytes: u32,
     code_bytes: u32,
 ) -> Result<[u32; 3]> {
     const DX10_CLAMP: u32 = 1 << 21;
     const WGP_MODE: u32 = 1 << 29;
-    const MEM_ORDERED: u32 = 1 << 30;
-    let first = vgprs.max(1).div_ceil(8 / scale(info)) - 1;
-
-    let system_sgprs = ((1 << SYSTEM_SGPRS) - 1) << 7;
-    let last_axis = info.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u32;
-    let second = u32::from(scratch_bytes != 0) | u32::from(inputs.user_sgprs) << 1 | system_sgprs | last_axis << 11;
+    const COMPUTE_MEM_ORDERED: u32 = 1 << 30;
+    const GRAPHICS_MEM_ORDERED: u32 = 1 << 25;
+    let first = (vgprs.max(1).div_ceil(8 / scale(info)) - 1) | float_mode(info)? << 12 | DX10_CLAMP;
+    let second = u32::from(scratch_bytes != 0) | (user_sgprs % 32) << 1 | (user_sgprs / 32) << 27;
     let prefetched_lines = code_bytes.div_ceil(128).min(63);
-    Ok([
-        first | float_mode(info)? << 12 | DX10_CLAMP | WGP_MODE | MEM_ORDERED,
-        second | (allocated_lds(info) / 512) << 15,
-        prefetched_lines << 4,
-    ])
+    Ok(match plan {
+        Plan::Compute => {
+            let system_sgprs = ((1 << SYSTEM_SGPRS) - 1) << 7;
+            let last_axis = info.workgroup_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u32;
+            let launch = system_sgprs | last_axis << 11 | (allocated_lds(info) / 512) << 15;
+            [first | WGP_MODE | COMPUTE_MEM_ORDERED, second | launch, prefetched_lines << 4]
+        }
+        Plan::Vertex(vertex) => {
+            let [for_primitives, for_vertices] = vertex.vgpr_requests();
+            [first | GRAPHICS_MEM_ORDERED | for_primitives, second | for_vertices, prefetched_lines << 23]
+        }
+        Plan::Fragment(_) => [first | GRAPHICS_MEM_ORDERED, second, prefetched_lines << 16],
+    })
 }

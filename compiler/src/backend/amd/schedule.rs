@@ -25,7 +25,7 @@ impl Kind {
             Op::Load(access) if inst.flags.has(Flags::READ_ONLY) && !inst.is_divergent() && access.bytes >= 4 => {
                 Self::Scalar
             }
-            Op::Load(_) | Op::ImageLoad(_) | Op::ImageSample(_) => Self::Vector,
+            Op::Load(_) | Op::ImageLoad(_) | Op::Filter(_) | Op::FilterQuads(_) | Op::Fetch(_) => Self::Vector,
             _ => return None,
         })
     }
@@ -73,7 +73,9 @@ impl Schedule {
         let mut overwritten = false;
         for at in first.until(body.end()).take(window) {
             let inst = &body[at];
-            if inst.op.is_control() && inst.op != Op::Nop || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Barrier) {
+            if inst.op.is_control() && inst.op != Op::Nop
+                || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Barrier | Op::Demote)
+            {
                 break;
             }
             if inst.has_effect() {

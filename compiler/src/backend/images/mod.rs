@@ -1,7 +1,7 @@
 //! Image operations in terms of descriptors' fields, for the back ends to share.
 
 mod cube;
-mod queries;
+pub mod queries;
 
 use crate::descriptor::sampler;
 use crate::ir::{Builder, Dim, Float, Inst, Level, Op, Relation, Sample, Sign, Value, Values, Vector, sample};
@@ -154,7 +154,7 @@ impl Floats<'_> {
 }
 
 /// Six bits for each axis, in a byte each.
-fn pack_offsets(out: &mut Builder, offsets: &[Value]) -> Value {
+pub fn pack_offsets(out: &mut Builder, offsets: &[Value]) -> Value {
     offsets.iter().zip([0, 8, 16]).fold(Value::ZERO, |others, (&offset, shift)| {
         let field = out.field(Sign::Unsigned, offset, 0, 6);
         let placed = out.op_imm(Op::Shl, field, shift);

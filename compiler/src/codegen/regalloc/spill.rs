@@ -94,7 +94,7 @@ impl Spiller {
     }
 
     pub fn can_spill<T>(&self, code: &Function<T>, group: usize) -> bool {
-        group < self.first_temporary && !matches!(code.registers[group].place, Place::Require(_))
+        group < self.first_temporary && !matches!(code.registers[group].place, Place::Require(_) | Place::Unspilled)
     }
 
     /// The file's groups, most deserving of a register first, each with whether it can be spilled.

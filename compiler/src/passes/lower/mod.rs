@@ -1,7 +1,7 @@
 //! `lower`: fuses products into sums, expands what the target lacks, and brings each address into
 //! the form `variable + constant`, so that neighbours can share the variable part.
 
-mod division;
+pub mod division;
 mod products;
 
 use crate::ir::{Builder, Flags, Inst, Op, Space, Ty, Value};

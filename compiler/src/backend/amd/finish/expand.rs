@@ -22,7 +22,7 @@ pub struct Spills {
 
 /// Returns how many labels there are.
 pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) -> usize {
-    let (exit, mut exits_early) = (code.blocks.len() as u32, false);
+    let (exit, mut null_target) = (code.blocks.len() as u32, None);
     lines.clear();
     lines.reserve(code.insts.len() * 9 / 8 + code.blocks.len());
     for block in 0..code.blocks.len() {
@@ -35,21 +35,21 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) -> u
                 Opcode::Target(Instr { op: table_address, .. }) => {
                     add_distance(lines, operands[0], TABLES, constant(0))
                 }
-                Opcode::Target(Instr { op: entry, .. }) | Opcode::Undefined => {}
-                Opcode::Target(Instr { op: exit_unless_scc, .. }) => {
+                Opcode::Target(Instr { op: entry | keep, .. }) | Opcode::Undefined => {}
+                Opcode::Target(Instr { op: exit_unless_scc, imm, .. }) => {
                     lines.push(Line::new(s_cbranch_scc0.with(exit), &[]));
-                    exits_early = true;
+                    null_target = Some(imm);
                 }
                 Opcode::Target(instr) if operands.len() > 5 => lines.push(Line::of_image(instr, operands)),
                 Opcode::Target(instr) => shorten::push_short(lines, Line::new(instr, operands)),
             }
         }
     }
-    if exits_early {
+    if let Some(target) = null_target {
         lines.extend([
             Line::new(label.with(exit), &[]),
             Line::new(s_mov_b64, &[scalar(EXEC, 2), Operand { count: 2, ..constant(0) }]),
-            Line::new(exp.with(export::COLOR | export::DONE), &[OFF; 4]),
+            Line::new(exp.with(target | export::DONE), &[OFF; 4]),
             Line::new(s_endpgm, &[]),
         ]);
     }

@@ -6,8 +6,8 @@
 //! `finish::jumps` then removes what was around them.
 
 use super::Selector;
-use crate::backend::amd::isa::Mnemonic;
 use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{Mnemonic, flag};
 use crate::backend::amd::operand::OFF;
 use crate::codegen::code::{File, Opcode, Operand, Path};
 use crate::codegen::phis::{self, Moves};
@@ -16,14 +16,14 @@ use crate::ir::{Flags, Inst, Op, Ty, Value};
 use smallvec::{SmallVec, smallvec};
 
 /// An edge whose target block does not exist yet.
-struct Arrival {
+pub struct Arrival {
     from: u32,
     path: Path,
     /// The instruction that jumps there, if any.
     branch: Option<u32>,
 }
 
-type Arrivals = SmallVec<[Arrival; 4]>;
+pub type Arrivals = SmallVec<[Arrival; 4]>;
 
 #[derive(Default)]
 pub struct Region {
@@ -45,6 +45,7 @@ impl Walk for Selector<'_> {
 
     fn open(&mut self, at: Value, inst: &Inst) -> Region {
         let mut region = Region::default();
+        self.divergent_depth += u32::from(inst.is_divergent());
         // Lanes add themselves to a divergent region's masks as they leave it.
         for result in self.body.phis(inst.link()) {
             if self.is_gathered(result) {
@@ -56,7 +57,7 @@ impl Walk for Selector<'_> {
         match inst.op {
             Op::Loop => {
                 self.pass(at, self.body.operands(inst));
-                self.loop_depth += 1;
+                self.loops.push(at);
                 region.header = self.fall_through(at, Path::Both);
             }
             Op::If if self.body.is_divergent(condition) => {
@@ -136,8 +137,12 @@ impl Walk for Selector<'_> {
     }
 
     fn close(&mut self, end: Value, opener: Value, region: Region) {
-        self.loop_depth -= u32::from(self.body[opener].op == Op::Loop);
+        self.loops.pop_if(|open| *open == opener);
+        self.divergent_depth -= u32::from(self.body[opener].is_divergent());
         self.land(end, region.to_end);
+        while let Some((_, register)) = self.tables.outliving.pop_if(|kept| kept.0 == opener) {
+            self.emit(keep.with(0).flagged(flag::EFFECT), &[register]);
+        }
     }
 }
 
@@ -293,23 +298,23 @@ impl Selector<'_> {
         constants.into_iter().for_each(|(phi, arg)| self.assign(self.home(phi), arg));
     }
 
-    fn arrival(&self, path: Path) -> Arrival {
+    pub(super) fn arrival(&self, path: Path) -> Arrival {
         Arrival { from: self.code.current_block(), path, branch: None }
     }
 
-    fn branch(&mut self, op: Mnemonic, path: Path) -> Arrival {
+    pub(super) fn branch(&mut self, op: Mnemonic, path: Path) -> Arrival {
         self.emit(op, &[]);
         Arrival { branch: Some(self.code.insts.len() as u32 - 1), ..self.arrival(path) }
     }
 
-    fn fall_through(&mut self, at: Value, path: Path) -> u32 {
+    pub(super) fn fall_through(&mut self, at: Value, path: Path) -> u32 {
         let (from, to) = (self.code.current_block(), self.start_block(at));
         self.code.edge(from, to, path);
         to
     }
 
     /// Starts the block that these edges lead to.
-    fn land(&mut self, at: Value, arrivals: Arrivals) {
+    pub(super) fn land(&mut self, at: Value, arrivals: Arrivals) {
         let block = self.start_block(at);
         for Arrival { from, path, branch } in arrivals {
             self.code.edge(from, block, path);

@@ -134,7 +134,9 @@ impl Selector<'_> {
         let [a, b, c] = inst.args;
         match inst.op {
             Op::Fma(Float::F32) => self.mixed([Ok(a), Ok(b), Ok(c)]),
-            Op::FAdd(Float::F32) => self.mixed([Ok(a), Err(constant(1f32.to_bits())), Ok(b)]),
+            Op::FAdd(Float::F32) => {
+                self.derivative(inst).or_else(|| self.mixed([Ok(a), Err(constant(1f32.to_bits())), Ok(b)]))
+            }
             // Adding negative zero changes no product.
             Op::FMul(Float::F32) => self.mixed([Ok(a), Ok(b), Err(Operand { modifiers: NEG, ..constant(0) })]),
             Op::FMin(float) | Op::FMax(float) => Self::orders(inst).find_map(|[inner, other]| {
@@ -149,6 +151,16 @@ impl Selector<'_> {
             }),
             _ => None,
         }
+    }
+
+    /// A difference that takes its first term from another lane itself.
+    fn derivative(&mut self, sum: &Inst) -> Option<Operand> {
+        Self::orders(sum).find_map(|[swizzled, negated]| {
+            let swizzle = *self.absorbable(swizzled).filter(|inst| inst.op == Op::QuadSwizzle)?;
+            let [subtrahend, ..] = self.body.args_of(negated, Op::FNeg(Float::F32))?;
+            let sources = [swizzle.value(), subtrahend].map(|value| self.in_vgprs(value));
+            Some(self.valu(v_sub_f32.across(swizzle.imm), 1, &sources))
+        })
     }
 
     /// An FMA that widens its own `f16` sources, if that saves a conversion.

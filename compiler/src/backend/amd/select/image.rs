@@ -1,14 +1,19 @@
 //! Images and texel buffers.
 
-use super::Selector;
 use super::memory::atomic_forms;
+use super::{Selector, Tables};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Instr, Mnemonic, flag};
+use crate::backend::amd::lower::Form;
 use crate::backend::amd::operand::{OFF, constant};
 use crate::codegen::code::{File, Operand};
-use crate::ir::{Atomic, Dim, Flags, Inst, Op, Value, sample};
+use crate::ir::{Atomic, CubePart, Dim, Flags, Float, Inst, Op, Ty, Value};
+use smallvec::{SmallVec, smallvec};
 
 const ALL_COMPONENTS: u32 = 0xf;
+/// In `Tables::read_components`: the value is a texel whose register holds only those components.
+const TRIMMED: u8 = 0x80;
+const MAX_ADDRESS_PARTS: usize = 5;
 /// In a sampler's first dword.
 const TRUNC_COORD: u32 = 1 << 27;
 
@@ -44,49 +49,98 @@ impl Selector<'_> {
                 self.texel_access(op.with(ALL_COMPONENTS).flagged(flag::EFFECT), inst, dim, [OFF, data, OFF]);
                 OFF
             }
-            Op::ImageLoad(dim) => {
-                let op = if dim == Dim::Buffer {
-                    load_format_xyzw
-                } else {
-                    [image_load, image_load_mip][usize::from(inst.imm == 1)]
-                };
+            Op::ImageLoad(Dim::Buffer) => {
                 let texel = self.code.register(File::Vector, 4);
-                self.texel_access(op.with(ALL_COMPONENTS).flagged(coherent), inst, dim, [texel, OFF, OFF]);
+                self.texel_access(load_format_xyzw.with(0).flagged(coherent), inst, Dim::Buffer, [texel, OFF, OFF]);
                 texel
             }
-            Op::ImageSample(dim) => self.sample(inst, dim),
+            Op::ImageLoad(dim) => {
+                let (op, read) =
+                    (if inst.imm == 1 { image_load_mip } else { image_load }, self.read_components(at, 0xf));
+                let texel = self.code.register(File::Vector, read.count_ones());
+                self.texel_access(op.with(read).flagged(coherent), inst, dim, [texel, OFF, OFF]);
+                texel
+            }
+            Op::Filter(dim) | Op::FilterQuads(dim) => self.sample(at, inst, dim),
             _ => unreachable!("only image operations are passed"),
         }
     }
 
-    fn sample(&mut self, inst: &Inst, dim: Dim) -> Operand {
-        const FORMS: [Mnemonic; 8] = [
-            image_sample_l,
-            image_sample_l_o,
-            image_sample_c_l,
-            image_sample_c_l_o,
-            image_gather4_lz,
-            image_gather4_lz_o,
-            image_gather4_c_lz,
-            image_gather4_c_lz_o,
-        ];
-        let op = FORMS[(inst.imm & (sample::OFFSET | sample::COMPARE | sample::GATHER)) as usize];
-        let texel = self.code.register(File::Vector, 4);
-        let sampler = if inst.imm & sample::GATHER != 0 {
-            self.gather_sampler(inst.args[2])
-        } else {
-            self.in_sgprs(inst.args[2])
+    fn sample(&mut self, at: Value, inst: &Inst, dim: Dim) -> Operand {
+        let form = Form(inst.imm);
+        let (components, dwords, sampler) = match form.gathered() {
+            Some(component) => (1 << component, 4, self.gather_sampler(inst.sampler())),
+            None => {
+                let read = self.read_components(at, form.components());
+                (read, read.count_ones(), self.in_sgprs(inst.sampler()))
+            }
         };
-        let (components, filled) = match (inst.imm & sample::GATHER != 0, inst.imm & sample::COMPARE != 0) {
-            (true, compare) => (if compare { 1 } else { 1 << (inst.imm >> sample::COMPONENT_SHIFT & 3) }, 4),
-            (false, true) => (1, 1),
-            (false, false) => (ALL_COMPONENTS, 4),
-        };
-        for unused in filled..4 {
-            self.assign(texel.part(unused, 1), Value::ZERO);
-        }
-        self.texel_access(op.with(components), inst, dim, [texel.part(0, filled), OFF, sampler]);
+        let texel = self.code.register(File::Vector, dwords);
+        self.texel_access(form.mnemonic().with(components), inst, dim, [texel, OFF, sampler]);
         texel
+    }
+
+    /// Those of the `available` components that something reads. The texel's register holds only them.
+    fn read_components(&mut self, texel: Value, available: u8) -> u32 {
+        let Tables { read_components, uses, .. } = self.tables;
+        if read_components.is_empty() {
+            read_components.resize(self.body.len(), 0);
+            for (at, inst) in self.body.iter().filter(|(at, inst)| uses[at.index()] != 0 || inst.has_effect()) {
+                let components = if inst.op == Op::Extract && inst.ty == Ty::B32 { 1 << inst.imm.min(4) } else { 0xf };
+                let tuples = self.body.operands(inst).iter().filter(|operand| !operand.is_constant() && **operand < at);
+                tuples.for_each(|tuple| read_components[tuple.index()] |= components);
+            }
+        }
+        let read = &mut read_components[texel.index()];
+        *read = (*read & available).max(1) | TRIMMED;
+        (*read & !TRIMMED).into()
+    }
+
+    /// Where a tuple's register has this dword.
+    pub(super) fn place_in_tuple(&self, tuple: Value, dword: u32) -> u32 {
+        match self.tables.read_components.get(tuple.index()) {
+            Some(&read) if read & TRIMMED != 0 && read >> dword & 1 != 0 => (read & ((1 << dword) - 1)).count_ones(),
+            Some(&read) if read & TRIMMED != 0 => 0,
+            _ => dword,
+        }
+    }
+
+    pub(super) fn cube(&mut self, inst: &Inst, part: CubePart) -> Operand {
+        let op = match part {
+            CubePart::Face => v_cubeid_f32,
+            CubePart::S => v_cubesc_f32,
+            CubePart::T => v_cubetc_f32,
+            CubePart::Major => v_cubema_f32,
+        };
+        let sources = inst.args.map(|value| self.float_source(value, Float::F32));
+        self.valu(op, 1, &sources)
+    }
+
+    /// An address as one tuple or, where that would take copies, in up to five parts.
+    fn address(&mut self, inst: &Inst) -> SmallVec<[Operand; MAX_ADDRESS_PARTS]> {
+        let (tuple, body) = (inst.coordinates(), self.body);
+        // In the loop over a quad's descriptors, the lanes that have had their turn still lend their coordinates.
+        if let Some(&opener) = self.loops.last().filter(|&&opener| inst.op.needs_quads() && tuple < opener) {
+            self.tables.outliving.push((opener, self.home(tuple)));
+            return smallvec![self.home(tuple)];
+        }
+        let parts = if body[tuple].op == Op::Tuple { body.operands(&body[tuple]) } else { &[] };
+        let is_shared = |&part: &Value| {
+            self.in_vgpr(part)
+                && (self.tables.uses[part.index()] > 1 || matches!(body[part].op, Op::Extract | Op::Input(_)))
+        };
+        if parts.len() != body[tuple].ty.dwords() as usize || !parts.iter().any(is_shared) {
+            return smallvec![self.in_vgprs(tuple)];
+        }
+        let (single, rest) =
+            parts.split_at(if parts.len() > MAX_ADDRESS_PARTS { MAX_ADDRESS_PARTS - 1 } else { parts.len() });
+        let mut address: SmallVec<_> = single.iter().map(|&part| self.in_vgprs(part)).collect();
+        if !rest.is_empty() {
+            let last = self.code.register(File::Vector, rest.len() as u32);
+            rest.iter().zip(0..).for_each(|(&part, dword)| self.assign(last.part(dword, 1), part));
+            address.push(last);
+        }
+        address
     }
 
     /// A gather picks its texels as a linear filter does, also with a sampler that rounds for a nearest one.
@@ -103,11 +157,11 @@ impl Selector<'_> {
 
     /// `instr` comes with the components to move as its `imm`.
     fn texel_access(&mut self, instr: Instr, inst: &Inst, dim: Dim, [result, data, sampler]: [Operand; 3]) {
-        let (descriptor, coordinates) = (self.in_sgprs(inst.args[0]), self.in_vgprs(inst.args[1]));
+        let (descriptor, address) = (self.in_sgprs(inst.image()), self.address(inst));
         let dimension = match dim {
             Dim::Buffer => {
                 let instr = Instr { imm: 0, ..instr }.flagged(flag::INDEXED);
-                return self.emit(instr, &[result, coordinates.part(0, 1), data, descriptor, constant(0)]);
+                return self.emit(instr, &[result, address[0].part(0, 1), data, descriptor, constant(0)]);
             }
             Dim::D1 => 0,
             Dim::D2 => 1,
@@ -118,9 +172,8 @@ impl Selector<'_> {
             Dim::Multi2D => 6,
             Dim::MultiArray2D => 7,
         };
-        self.emit(
-            Instr { imm: dimension << 4 | instr.imm, ..instr },
-            &[result, coordinates, data, descriptor, sampler],
-        );
+        let mut operands: SmallVec<[Operand; 9]> = smallvec![result, address[0], data, descriptor, sampler];
+        operands.extend_from_slice(&address[1..]);
+        self.emit(Instr { imm: dimension << 4 | instr.imm, ..instr }, &operands);
     }
 }

@@ -1,50 +1,25 @@
-//! Reads what a wave is started with: ids, pointers and push constants.
+//! Reads the pointers, counts and push constants that a wave is started with.
 
 use super::Selector;
-use crate::backend::amd::arguments::SYSTEM_SGPRS;
+use crate::backend::amd::arguments::count_of;
+use crate::backend::amd::isa::Instr;
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{Instr, flag};
 use crate::backend::amd::operand::{OFF, constant};
-use crate::codegen::code::{File, Opcode, Operand, Place, Role};
+use crate::codegen::code::{File, Opcode, Operand, Place};
 use crate::ir::{Input, Op, Value};
 use crate::layout::{self, Memory};
-use crate::{Error, ErrorKind, Result};
-
-/// The bits of TG_SIZE that hold a wave's index, as `s_bfe` wants them.
-const WAVE_INDEX_FIELD: u32 = 5 << 16 | 20;
+use crate::{Error, ErrorKind, Result, Stage};
 
 impl Selector<'_> {
-    pub(super) fn enter(&mut self) {
-        let places =
-            (0..self.inputs.user_sgprs + SYSTEM_SGPRS).map(|number| (File::Scalar, number)).chain([(File::Vector, 0)]);
-        let mut placed = |(file, number): (File, u8), place: fn(u8) -> Place| {
-            let register = self.code.register(file, 1);
-            self.code.place(register, place(number));
-            register
-        };
-        let given: Vec<Operand> = places.clone().map(|at| placed(at, Place::Require).def()).collect();
-        self.arguments = places.map(|at| placed(at, Place::Prefer)).collect();
-        self.emit(entry.with(0).flagged(flag::EFFECT), &given);
-        for (&copy, given) in self.arguments.iter().zip(given) {
-            self.code.copy(copy, given.with_role(Role::Use));
-        }
-        self.local_ids = self.arguments.pop().unwrap_or(OFF);
-    }
-
     pub(super) fn input(&mut self, input: Input) -> Operand {
-        let system = |index: u8| self.arguments[usize::from(self.inputs.user_sgprs + index)];
         match input {
-            Input::GroupId(axis) => system(axis),
-            Input::WaveId => self.salu(s_bfe_u32, 1, &[system(3), constant(WAVE_INDEX_FIELD)]),
-            Input::LocalId(0) | Input::LocalIndex if self.info.workgroup_size[1..] == [1, 1] => self.local_ids,
-            Input::LocalId(0) | Input::LocalIndex => self.valu(v_and_b32, 1, &[constant(1023), self.local_ids]),
-            Input::LocalId(axis) => {
-                self.valu(v_bfe_u32, 1, &[self.local_ids, constant(10 * u32::from(axis)), constant(10)])
-            }
-            Input::LaneId => self.lanes_below(self.mask_constant(true)),
-            Input::GroupCount(axis) => match self.inputs.group_counts[usize::from(axis)] {
+            Input::LaneId => self.lane_index(constant(0)),
+            Input::VertexIndex | Input::InstanceIndex => self.vertex_input(input),
+            _ if let Some(index) = count_of(input) => match self.inputs.counts[index] {
                 Some(place) => self.read_place(place, 1),
-                None => self.missing("the group counts", 1),
+                None if matches!(input, Input::GroupCount(_)) => self.missing("the group counts", 1),
+                None => self
+                    .missing(["the base vertex", "the first instance", "the draw index", "the view index"][index], 1),
             },
             Input::SetAddress(set) => match self.inputs.sets.get(usize::from(set)).copied().flatten() {
                 Some(layout::SetAddress { place: layout::Place::Sgpr(sgpr), narrow }) => self.pointer(sgpr, narrow),
@@ -56,21 +31,24 @@ impl Selector<'_> {
                 None => self.missing(&format!("set {set}"), 2),
             },
             Input::TableAddress => self.salu(table_address, 2, &[]),
-            Input::PushAddress | Input::DynamicAddress => {
+            Input::PushAddress | Input::DynamicAddress | Input::VertexDescriptors => {
                 let (pointer, offset) = self.argument_memory(input);
                 let address = self.code.register(File::Scalar, 2);
                 self.salu_into(s_add_u32, address.part(0, 1), &[pointer.part(0, 1), constant(offset)]);
                 self.salu_into(s_addc_u32, address.part(1, 1), &[pointer.part(1, 1), constant(0)]);
                 address
             }
-            _ => unreachable!("{input:?} is no input of a compute shader"),
+            _ if self.info.stage == Stage::Fragment => self.fragment_input(input),
+            _ => self.compute_input(input),
         }
     }
 
     /// A `Space::Global` base as a register pair and a constant to add to it.
     pub(super) fn base_address(&mut self, base: Value) -> (Operand, u32) {
         match self.body.def(base).map(|inst| inst.op) {
-            Some(Op::Input(input @ (Input::PushAddress | Input::DynamicAddress))) => self.argument_memory(input),
+            Some(Op::Input(input @ (Input::PushAddress | Input::DynamicAddress | Input::VertexDescriptors))) => {
+                self.argument_memory(input)
+            }
             Some(_) => (self.home(base), 0),
             None => (self.in_sgprs(base), 0),
         }
@@ -85,6 +63,7 @@ impl Selector<'_> {
     fn argument_memory(&mut self, input: Input) -> (Operand, u32) {
         let (memory, name) = match input {
             Input::PushAddress => (self.inputs.push_constants, "the push constants"),
+            Input::VertexDescriptors => (self.inputs.vertex_descriptors, "the vertex descriptors"),
             _ => (self.inputs.dynamic_descriptors, "the dynamic descriptors"),
         };
         match memory {
@@ -111,7 +90,10 @@ impl Selector<'_> {
         let high =
             if narrow { Operand::immediate(self.inputs.address_high) } else { self.arguments[usize::from(sgpr) + 1] };
         let pair = self.pair([self.arguments[usize::from(sgpr)], high]);
-        self.code.place(pair, if sgpr.is_multiple_of(2) { Place::Prefer(sgpr) } else { Place::Anywhere });
+        self.code.place(
+            pair,
+            if sgpr.is_multiple_of(2) { Place::Prefer(self.system.len() as u8 + sgpr) } else { Place::Anywhere },
+        );
         self.pointers.push(((sgpr, narrow), pair));
         pair
     }
@@ -124,9 +106,9 @@ impl Selector<'_> {
             .push_constants
             .iter()
             .chain(&inputs.dynamic_descriptors)
+            .chain(&inputs.vertex_descriptors)
             .map(|&memory| layout::Place::Memory(memory));
-        let counts =
-            inputs.group_counts.iter().flatten().copied().filter(|place| matches!(place, layout::Place::Memory(_)));
+        let counts = inputs.counts.iter().flatten().copied().filter(|place| matches!(place, layout::Place::Memory(_)));
         for (place, narrow) in set_places.chain(others.chain(counts).map(|place| (place, false))) {
             match place {
                 layout::Place::Sgpr(sgpr) => self.pointer(sgpr, narrow),
@@ -135,7 +117,7 @@ impl Selector<'_> {
         }
     }
 
-    fn pair(&mut self, halves: [Operand; 2]) -> Operand {
+    pub(super) fn pair(&mut self, halves: [Operand; 2]) -> Operand {
         let pair = self.code.register(File::Scalar, 2);
         self.code.copy(pair.part(0, 1), halves[0]);
         self.code.copy(pair.part(1, 1), halves[1]);

@@ -8,8 +8,11 @@
 
 mod boolean;
 mod control;
+mod entry;
+mod export;
 mod fence;
 mod float;
+mod fragment;
 mod halves;
 mod image;
 mod inputs;
@@ -19,20 +22,25 @@ mod packed;
 mod prune;
 mod sources;
 mod subgroup;
+mod vertex;
 
 use super::arguments::Inputs;
 use super::isa::{Instr, Mnemonic, WRITES_SCC};
 use super::operand::{OFF, Source};
+use super::stage::Plan;
 use crate::Result;
+use crate::backend::amd::operand::vector;
 use crate::codegen::code::{File, Function, Opcode, Operand, Role};
 use crate::codegen::prune::Pruner;
 use crate::codegen::regions::Regions;
-use crate::ir::{Body, Info, Inst, Op, Scope, Ty, Value};
+use crate::ir::{Body, Info, Inst, Op, Scope, Slot, Ty, Value};
 use crate::support::List;
 use std::collections::BTreeMap;
 
 pub use memory::{MAX_VECTOR_OFFSET, vector_load, vector_store};
-pub use subgroup::WHOLE_WAVE_REGISTERS;
+
+/// How many VGPRs are kept for work that ignores EXEC.
+pub const WHOLE_WAVE_REGISTERS: u32 = 2;
 
 /// The buffers that selection keeps between shaders.
 #[derive(Default)]
@@ -50,25 +58,38 @@ pub struct Tables {
     packs: BTreeMap<[Value; 2], Operand>,
     /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
     shared_pages: List<(Value, u32, Operand)>,
+    /// By value: the components of a texel that are read. Empty until an image is.
+    read_components: List<u8>,
+    /// Registers that must outlive a loop, each after that loop's opener.
+    outliving: List<(Value, Operand)>,
+    outputs: List<(Slot, Value)>,
     pruner: Pruner<Instr>,
 }
 
 pub struct Selector<'a> {
     body: &'a Body,
     info: &'a Info,
+    plan: &'a Plan,
     inputs: &'a Inputs,
     code: &'a mut Function<Instr>,
     tables: &'a mut Tables,
-    /// The SGPRs that the wave starts with, and the VGPR of its local ids.
+    /// What the wave starts with: the SGPRs before the user SGPRs, all from those on, and the VGPRs.
+    system: Vec<Operand>,
     arguments: Vec<Operand>,
-    local_ids: Operand,
+    lane_inputs: Vec<Operand>,
+    /// The lanes of a fragment wave that are covered and not demoted.
+    live: Operand,
     /// The pair for each pointer among them, by its first SGPR and whether it is narrow.
     pointers: Vec<((u8, bool), Operand)>,
     /// The `Bool` that SCC holds.
     scc: Value,
     /// Where the current block's IR began: values from there on ran under the same mask.
     block_start: Value,
-    loop_depth: u32,
+    /// The openers of the open loops.
+    loops: List<Value>,
+    /// How many of the open regions are divergent.
+    divergent_depth: u32,
+    whole_wave: [Operand; WHOLE_WAVE_REGISTERS as usize],
     uses_whole_wave: bool,
     /// The last sampler that this block has prepared for gathers.
     gather_sampler: Option<(Value, Operand)>,
@@ -82,6 +103,7 @@ pub struct Selector<'a> {
 pub fn run(
     body: &Body,
     info: &Info,
+    plan: &Plan,
     inputs: &Inputs,
     order: &[Value],
     tables: &mut Tables,
@@ -93,28 +115,36 @@ pub fn run(
     tables.halves.find(body, &tables.uses);
     tables.regions.clear();
     tables.pruner.clear();
+    tables.read_components.clear();
+    tables.outliving.clear();
+    tables.outputs.clear();
     let mut selector = Selector {
         body,
         info,
+        plan,
         inputs,
         code,
         tables,
         arguments: Vec::new(),
-        local_ids: OFF,
+        system: Vec::new(),
+        lane_inputs: Vec::new(),
+        live: OFF,
         pointers: Vec::new(),
         scc: Value::NONE,
         block_start: Value::ROOT,
-        loop_depth: 0,
+        loops: List::new(),
+        divergent_depth: 0,
+        whole_wave: [0, 1].map(|n| vector(plan.input_vgprs() + n)),
         uses_whole_wave: false,
         gather_sampler: None,
         fence_reach: None,
         absent: List::new(),
     };
     selector.start_block(Value::ROOT);
-    selector.enter();
-    selector.make_pointers();
-    for &at in order {
-        selector.select(at);
+    match plan {
+        Plan::Compute => selector.compute_shader(order),
+        Plan::Vertex(plan) => selector.vertex_shader(plan, order),
+        Plan::Fragment(plan) => selector.fragment_shader(plan, order),
     }
     selector.emit(Mnemonic::s_endpgm, &[]);
     selector.prune();
@@ -123,6 +153,11 @@ pub fn run(
 }
 
 impl Selector<'_> {
+    fn select_all(&mut self, order: &[Value]) {
+        self.make_pointers();
+        order.iter().for_each(|&at| self.select(at));
+    }
+
     #[inline]
     fn select(&mut self, at: Value) {
         let inst = &self.body[at];
@@ -143,6 +178,12 @@ impl Selector<'_> {
                 self.arrange(inst)
             }
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence(..) => self.memory(at, inst),
+            Op::Fetch(format) => self.fetch(inst, format),
+            Op::LoadInput | Op::Interpolate => self.varying_input(at),
+            Op::IsHelper => self.is_helper(),
+            Op::Demote => return self.demote(inst.condition()),
+            Op::StoreOutput => return self.tables.outputs.push((Slot(inst.imm), inst.value())),
+            Op::Cube(part) => self.cube(inst, part),
             op if op.touches_memory() => self.image(at, inst),
             op if op.is_convergent() => self.subgroup(inst),
             _ if inst.ty == Ty::Bool => self.boolean(at, inst),
@@ -172,7 +213,7 @@ impl Selector<'_> {
             {
                 return sgpr;
             }
-            _ => inst.imm,
+            _ => self.place_in_tuple(inst.args[0], inst.imm),
         };
         let part = self.home(inst.args[0]).part(first, inst.ty.dwords());
         if part.is_vgpr() || first % inst.ty.dwords().min(4) == 0 {
@@ -228,6 +269,6 @@ impl Selector<'_> {
         self.tables.wide_constants.clear();
         self.tables.packs.clear();
         self.tables.shared_pages.clear();
-        self.code.start_block(self.loop_depth)
+        self.code.start_block(self.loops.len() as u32)
     }
 }

@@ -4,16 +4,13 @@
 //! other may hold the value of a lane that is inactive here.
 
 use super::Selector;
+use crate::Stage;
+use crate::backend::amd::isa::Mnemonic;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::dpp::{ROW_SHIFT_RIGHT, ROW_XOR};
-use crate::backend::amd::isa::{Instr, Mnemonic, flag};
-use crate::backend::amd::operand::{EXEC, OFF, constant, scalar, vector};
+use crate::backend::amd::operand::{EXEC, OFF, constant, scalar};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Combine, Extent, Input, Inst, Op, Relation, Value};
-
-pub const WHOLE_WAVE_REGISTERS: [u8; 2] = [1, 2];
-const SUM: Operand = vector(WHOLE_WAVE_REGISTERS[0] as u32);
-const OTHER: Operand = vector(WHOLE_WAVE_REGISTERS[1] as u32);
 
 const ROW: u32 = 16;
 
@@ -35,10 +32,6 @@ fn combining(combine: Combine) -> Mnemonic {
     }
 }
 
-fn dpp(op: Mnemonic, control: u32) -> Instr {
-    op.with(control).flagged(flag::DPP)
-}
-
 impl Selector<'_> {
     pub(super) fn subgroup(&mut self, inst: &Inst) -> Operand {
         let [value, lane, _] = inst.args;
@@ -50,6 +43,10 @@ impl Selector<'_> {
             Op::Scan(extent, combine) => self.scan(value, extent, combine, inst.imm.min(self.info.wave_size)),
             _ if !self.body.is_divergent(value) && !self.in_vgpr(value) => self.in_sgprs(value),
             Op::ReadFirst => self.in_sgprs(value),
+            Op::QuadSwizzle => {
+                let source = self.in_vgprs(value);
+                self.valu(v_mov_b32.across(inst.imm), 1, &[source])
+            }
             Op::Shuffle if self.body.is_divergent(lane) => self.shuffle(value, lane),
             _ => {
                 let index = match self.body.bits(lane) {
@@ -62,25 +59,27 @@ impl Selector<'_> {
         }
     }
 
-    /// How many bits of `mask` lie below each lane.
-    pub(super) fn lanes_below(&mut self, mask: Operand) -> Operand {
-        let mask = Operand { count: 1, ..mask };
-        let low = self.valu(v_mbcnt_lo_u32_b32, 1, &[mask, constant(0)]);
+    /// Each lane's index, plus `first`.
+    pub(super) fn lane_index(&mut self, first: Operand) -> Operand {
+        let mask = constant(u32::MAX);
+        let low = self.valu(v_mbcnt_lo_u32_b32, 1, &[mask, first]);
         if self.info.wave_size == 64 { self.valu(v_mbcnt_hi_u32_b32, 1, &[mask, low]) } else { low }
     }
 
     /// `k` if `lane` is this lane's own index xor `k`.
     fn xor_distance(&self, lane: Value) -> Option<u32> {
         let (own, distance) = self.body.with_constant(lane, Op::Xor)?;
-        let is_row = self.info.waves() == 1 && self.info.workgroup_size[1..] == [1, 1];
+        let is_row =
+            self.info.stage == Stage::Compute && self.info.waves() == 1 && self.info.workgroup_size[1..] == [1, 1];
         let id = if is_row { Input::LocalId(0) } else { Input::LaneId };
         (self.body.def(own)?.op == Op::Input(id)).then_some(distance as u32)
     }
 
     fn shuffle(&mut self, value: Value, lane: Value) -> Operand {
+        let [sum, other] = self.whole_wave;
         let source = self.in_vgprs(value);
         if let Some(distance @ ..ROW) = self.xor_distance(lane) {
-            return self.valu(dpp(v_mov_b32, ROW_XOR + distance), 1, &[source]);
+            return self.valu(v_mov_b32.across(ROW_XOR + distance), 1, &[source]);
         }
         let index = self.source(lane);
         let address = self.valu(v_lshlrev_b32, 1, &[constant(2), index]);
@@ -90,30 +89,32 @@ impl Selector<'_> {
             return near;
         }
         // A permute stays within its half of the wave, so do another on the halves exchanged.
-        self.emit(v_mov_b32, &[OTHER, address]);
+        self.emit(v_mov_b32, &[other, address]);
         let saved = self.all_lanes_on(source, 0);
-        self.emit(v_cndmask_b32, &[OTHER, constant(0), OTHER, saved]);
-        self.emit(v_permlane64_b32, &[SUM, SUM]);
-        self.emit(ds_bpermute_b32, &[SUM, OTHER, SUM, OFF, OFF]);
+        self.emit(v_cndmask_b32, &[other, constant(0), other, saved]);
+        self.emit(v_permlane64_b32, &[sum, sum]);
+        self.emit(ds_bpermute_b32, &[sum, other, sum, OFF, OFF]);
         self.code.copy(self.exec(), saved);
-        let own = self.lanes_below(self.mask_constant(true));
+        let own = self.lane_index(constant(0));
         let difference = self.valu(v_xor_b32, 1, &[index, own]);
         let crosses = self.new_mask();
         self.valu_into(v_cmp_u32.with(Relation::LE.0.into()), &[crosses], &[constant(32), difference]);
-        self.valu(v_cndmask_b32, 1, &[near, SUM, crosses])
+        self.valu(v_cndmask_b32, 1, &[near, sum, crosses])
     }
 
-    /// Turns all lanes on, with `source` in `SUM` for the active ones and `filler` for the others.
+    /// Turns all lanes on, with `source` in the first whole-wave register for the active ones and `filler` for the others.
     /// Returns the old mask.
     fn all_lanes_on(&mut self, source: Operand, filler: u32) -> Operand {
+        let [sum, _] = self.whole_wave;
         self.uses_whole_wave = true;
-        self.emit(v_mov_b32, &[SUM, source]);
+        self.emit(v_mov_b32, &[sum, source]);
         let saved = self.mask_op(s_or_saveexec_b32, &[self.mask_constant(true)]);
-        self.emit(v_cndmask_b32, &[SUM, constant(filler), SUM, saved]);
+        self.emit(v_cndmask_b32, &[sum, constant(filler), sum, saved]);
         saved
     }
 
     fn scan(&mut self, value: Value, extent: Extent, combine: Combine, cluster: u32) -> Operand {
+        let [sum, _] = self.whole_wave;
         let source = self.source(value);
         // Only negative zero leaves every sum as it is.
         let keeps_signs = combine == Combine::FAdd && extent != Extent::Exclusive;
@@ -128,38 +129,41 @@ impl Selector<'_> {
         }
         self.code.copy(self.exec(), saved);
         if extent == Extent::Reduce && cluster == self.info.wave_size {
-            self.salu(v_readlane_b32, 1, &[SUM, constant(0)])
+            self.salu(v_readlane_b32, 1, &[sum, constant(0)])
         } else {
-            self.valu(v_mov_b32, 1, &[SUM])
+            self.valu(v_mov_b32, 1, &[sum])
         }
     }
 
     /// Combines each lane's sum with that of the lane which `control` names, if there is one.
     fn combine_in_row(&mut self, combine: Combine, control: u32) {
+        let [sum, other] = self.whole_wave;
         if combine == Combine::IMul {
-            self.emit(v_mov_b32, &[OTHER, constant(combine.identity())]);
-            self.emit(dpp(v_mov_b32, control), &[OTHER, SUM]);
-            self.emit(v_mul_lo_u32, &[SUM, OTHER, SUM]);
+            self.emit(v_mov_b32, &[other, constant(combine.identity())]);
+            self.emit(v_mov_b32.across(control), &[other, sum]);
+            self.emit(v_mul_lo_u32, &[sum, other, sum]);
         } else {
-            self.emit(dpp(combining(combine), control), &[SUM, SUM, SUM]);
+            self.emit(combining(combine).across(control), &[sum, sum, sum]);
         }
     }
 
     fn reduce(&mut self, combine: Combine, cluster: u32) {
+        let [sum, other] = self.whole_wave;
         for distance in (0..cluster.ilog2()).map(|step| 1 << step) {
             match distance {
                 ..ROW => {
                     self.combine_in_row(combine, ROW_XOR + distance);
                     continue;
                 }
-                ROW => self.emit(v_permlanex16_b32, &[OTHER, SUM, constant(0), constant(0)]),
-                _ => self.emit(v_permlane64_b32, &[OTHER, SUM]),
+                ROW => self.emit(v_permlanex16_b32, &[other, sum, constant(0), constant(0)]),
+                _ => self.emit(v_permlane64_b32, &[other, sum]),
             }
-            self.emit(combining(combine), &[SUM, OTHER, SUM]);
+            self.emit(combining(combine), &[sum, other, sum]);
         }
     }
 
     fn prefix(&mut self, combine: Combine) {
+        let [sum, other] = self.whole_wave;
         for distance in [1, 2, 4, 8] {
             self.combine_in_row(combine, ROW_SHIFT_RIGHT + distance);
         }
@@ -169,24 +173,25 @@ impl Selector<'_> {
             }
         };
         // Odd rows take in the last lane of the row below, then the upper half that of the lower.
-        self.emit(v_permlanex16_b32, &[OTHER, SUM, constant(u32::MAX), constant(u32::MAX)]);
+        self.emit(v_permlanex16_b32, &[other, sum, constant(u32::MAX), constant(u32::MAX)]);
         set_mask(self, [0xffff_0000; 2]);
-        self.emit(combining(combine), &[SUM, OTHER, SUM]);
+        self.emit(combining(combine), &[sum, other, sum]);
         if self.info.wave_size == 64 {
-            let lower = self.salu(v_readlane_b32, 1, &[SUM, constant(31)]);
+            let lower = self.salu(v_readlane_b32, 1, &[sum, constant(31)]);
             set_mask(self, [0, u32::MAX]);
-            self.emit(combining(combine), &[SUM, lower, SUM]);
+            self.emit(combining(combine), &[sum, lower, sum]);
         }
     }
 
     /// Gives each lane the value of the one below it.
     fn shift_up(&mut self, identity: u32) {
-        self.emit(v_mov_b32, &[OTHER, constant(identity)]);
-        self.emit(dpp(v_mov_b32, ROW_SHIFT_RIGHT + 1), &[OTHER, SUM]);
+        let [sum, other] = self.whole_wave;
+        self.emit(v_mov_b32, &[other, constant(identity)]);
+        self.emit(v_mov_b32.across(ROW_SHIFT_RIGHT + 1), &[other, sum]);
         for first in (ROW..self.info.wave_size).step_by(ROW as usize) {
-            let below = self.salu(v_readlane_b32, 1, &[SUM, constant(first - 1)]);
-            self.emit(v_writelane_b32, &[OTHER, below, constant(first)]);
+            let below = self.salu(v_readlane_b32, 1, &[sum, constant(first - 1)]);
+            self.emit(v_writelane_b32, &[other, below, constant(first)]);
         }
-        self.emit(v_mov_b32, &[SUM, OTHER]);
+        self.emit(v_mov_b32, &[sum, other]);
     }
 }

@@ -1,31 +1,10 @@
-//! What gfx1100 needs spelled out in IR, where it can still be shared and hoisted.
+//! Division, roots and transcendentals, to the precision and in the modes that the hardware lacks.
 
-use crate::ir::{Access, Builder, Denormals, Dim, Flags, Float, Input, Inst, Op, Relation, Space, Ty, Value};
+use crate::ir::{Builder, Denormals, Flags, Float, Inst, Op, Relation, Value};
 
-/// Afterwards, operations on buffers and images take the descriptors themselves.
 pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
-    let [a, b, c] = inst.args;
+    let [a, b, _] = inst.args;
     Some(match inst.op {
-        Op::Load(Access { space: Space::Buffer, .. })
-        | Op::Store(Access { space: Space::Buffer, .. })
-        | Op::Atomic(Space::Buffer, _) => {
-            let descriptor = out.load_constant(Ty::tuple(4), a, 0);
-            out.emit(inst.with_args([descriptor, b, c]))
-        }
-        Op::ImageLoad(dim) | Op::ImageStore(dim) | Op::ImageAtomic(dim, _) | Op::ImageSample(dim) => {
-            let descriptor = out.load_constant(Ty::tuple(if dim == Dim::Buffer { 4 } else { 8 }), a, 0);
-            let last = if inst.op == Op::ImageSample(dim) { out.load_constant(Ty::tuple(4), c, 0) } else { c };
-            out.emit(inst.with_args([descriptor, b, last]))
-        }
-        Op::Input(Input::LocalIndex) => {
-            let index = (0..3).rev().fold(Value::ZERO, |outer, axis| {
-                let scaled = out.op_imm(Op::IMul, outer, out.info.workgroup_size[usize::from(axis)].into());
-                let id = out.input(Input::LocalId(axis));
-                out.op(Op::IAdd, &[scaled, id])
-            });
-            out.assume(index, out.info.invocations() - 1, 0);
-            index
-        }
         Op::FDiv(Float::F64) => divide(out, a, b),
         Op::FDiv(float) => {
             let [dividend, divisor] = with_normal_divisor(out, float, [a, b]);

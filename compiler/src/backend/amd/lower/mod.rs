@@ -1,0 +1,44 @@
+//! What the machine needs spelled out in IR, where it can still be shared and hoisted.
+
+mod fetch;
+mod float;
+mod sample;
+
+use crate::Stage;
+use crate::backend::images::queries;
+use crate::ir::{Builder, Dim, Input, Inst, Op, Sample, Slot, Space, Ty, Value};
+
+pub use fetch::{Fetcher, UNTYPED};
+pub use sample::Form;
+
+/// Afterwards, operations on buffers and images take the descriptors themselves.
+#[inline]
+pub fn lower(out: &mut Builder, inst: &Inst, fetcher: &Fetcher) -> Option<Value> {
+    let [a, b, c] = inst.args;
+    let mut with_descriptor = |dwords: u32| {
+        let descriptor = out.load_constant(Ty::tuple(dwords), a, 0);
+        out.emit(inst.with_args([descriptor, b, c]))
+    };
+    Some(match inst.op {
+        _ if inst.space() == Some(Space::Buffer) => with_descriptor(4),
+        Op::ImageLoad(dim) | Op::ImageStore(dim) | Op::ImageAtomic(dim, _) => {
+            with_descriptor(if dim == Dim::Buffer { 4 } else { 8 })
+        }
+        Op::Sample(_) | Op::SampleImplicit(_) | Op::QueryLevel(_) => sample::lower(out, inst, Sample::of(out, inst)?),
+        Op::BufferSize => queries::buffer_size(out, a),
+        Op::ImageQuery(dim, query) => queries::image_query(out, dim, query, a, b),
+        Op::LoadInput if out.info.stage == Stage::Vertex => fetcher.load(out, Slot(inst.imm)),
+        Op::Input(Input::LocalIndex) => local_index(out),
+        _ => return float::lower(out, inst),
+    })
+}
+
+fn local_index(out: &mut Builder) -> Value {
+    let index = (0..3).rev().fold(Value::ZERO, |outer, axis| {
+        let scaled = out.op_imm(Op::IMul, outer, out.info.workgroup_size[usize::from(axis)].into());
+        let id = out.input(Input::LocalId(axis));
+        out.op(Op::IAdd, &[scaled, id])
+    });
+    out.assume(index, out.info.invocations() - 1, 0);
+    index
+}

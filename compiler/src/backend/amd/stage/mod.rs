@@ -1,0 +1,91 @@
+//! What a wave of each stage starts with and hands on, and the registers that tell the hardware so.
+
+pub mod colors;
+pub mod fragment;
+pub mod vertex;
+
+use crate::ir::{Body, Info, Slot, Slots};
+use crate::{Error, ErrorKind, Register, Result, Stage, State};
+use fragment::Fragment;
+use vertex::Vertex;
+
+pub enum Plan {
+    Compute,
+    Vertex(Vertex),
+    Fragment(Fragment),
+}
+
+impl Plan {
+    pub fn of(body: &Body, info: &Info, state: &State) -> Result<Self> {
+        Ok(match info.stage {
+            Stage::Compute => Self::Compute,
+            Stage::Vertex => Self::Vertex(Vertex::of(body, &info.graphics)?),
+            Stage::Fragment => Self::Fragment(Fragment::of(body, &info.graphics, state)?),
+        })
+    }
+
+    /// How many VGPRs, from v0 on, may hold something when the code starts.
+    pub fn input_vgprs(&self) -> u32 {
+        match self {
+            Self::Compute => 1,
+            Self::Vertex(vertex) => vertex.input_vgprs(),
+            Self::Fragment(fragment) => fragment.input_vgprs(),
+        }
+    }
+
+    pub fn registers(&self, info: &Info) -> Vec<Register> {
+        match self {
+            Self::Compute => Vec::new(),
+            Self::Vertex(vertex) => vertex.registers(info),
+            Self::Fragment(fragment) => fragment.registers(info),
+        }
+    }
+}
+
+/// A set of locations. Those in it are numbered without gaps.
+#[derive(Clone, Copy, Default)]
+pub struct Locations(u64);
+
+impl Locations {
+    /// The locations that pass between the two stages.
+    pub fn of_varyings(slots: &Slots) -> Self {
+        let varyings = slots.iter().take_while(|&slot| slot < Slot::POSITION);
+        Self(varyings.fold(0, |all, slot| all | 1 << slot.location()))
+    }
+
+    pub fn first(count: u32) -> Self {
+        Self((1 << count) - 1)
+    }
+
+    pub fn count(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    pub fn number(self, location: u32) -> Option<u32> {
+        (self.0 >> location & 1 != 0).then(|| (self.0 & ((1 << location) - 1)).count_ones())
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = u32> {
+        (0..u64::BITS - self.0.leading_zeros()).filter(move |location| self.0 >> location & 1 != 0)
+    }
+}
+
+/// Both the attribute ring and a fragment wave have room for this many.
+const MAX_VARYINGS: u32 = 32;
+
+fn check_varyings(count: u32) -> Result<()> {
+    if count > MAX_VARYINGS {
+        let message = format!("{count} locations pass between the stages, with built-ins; the chip has {MAX_VARYINGS}");
+        return Err(Error::new(ErrorKind::LimitExceeded, message));
+    }
+    Ok(())
+}
+
+fn register(address: u32, value: u32) -> Register {
+    Register { address, value }
+}
+
+/// `1 << position` if `is_set`.
+fn bit(position: u32, is_set: bool) -> u32 {
+    u32::from(is_set) << position
+}
