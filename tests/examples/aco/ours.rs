@@ -1,0 +1,135 @@
+//! Has wavejit compile a pipeline, for RADV's descriptor set.
+
+use ash::vk;
+use wavejit_compiler::layout::{Binding, BindingKind};
+use wavejit_compiler::{Layout, Register, Target};
+use wavejit_runtime::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
+use wavejit_runtime::{Binary, Config, Module, Request, Runtime};
+use wavejit_sim::{Chip, FragmentRegisters, FragmentShader, Program, ProgramInfo, VertexRegisters, VertexShader};
+
+use crate::Result;
+use crate::pipeline::Pipeline;
+use crate::radv::Set;
+use crate::stage::{Compiled, Graphics, Stage, Tables, UserSgprs, halves};
+
+pub fn compile(pipeline: &Pipeline, set: &Set, target: Target) -> Result<Compiled> {
+    let binding = |(&(offset, stride), binding): (&(u32, u32), u32)| Binding {
+        set: 0,
+        binding,
+        kind: BindingKind::Descriptors,
+        count: 1,
+        offset,
+        stride,
+        sampler_offset: stride - 16,
+    };
+    let mut layout = Layout::default();
+    layout.bindings.extend(set.bindings.iter().zip(0..).map(binding));
+    let request = |module: &Vec<u8>| {
+        let mut request = Request::new(Module::new(module.clone()), target);
+        request.layout = Some(layout.clone());
+        request
+    };
+    let request = match &pipeline.modules[..] {
+        [vertex, fragment] => {
+            Request::graphics(Some(request(vertex)), Some(request(fragment)), Some(&state(pipeline)))?
+        }
+        modules => request(&modules[0]),
+    };
+    let binary = Runtime::new(Config::default()).compile_direct(request)?;
+    Ok(match Vec::from_iter(binary.stages())[..] {
+        [vertex_binary, fragment_binary] => Compiled::Graphics(Box::new(Graphics {
+            vertex: vertex(vertex_binary)?,
+            fragment: fragment(fragment_binary)?,
+            vertex_buffers: u32::MAX,
+            per_sample: fragment_binary.metadata().per_sample,
+        })),
+        _ => Compiled::Compute(compute(&binary)?),
+    })
+}
+
+fn state(pipeline: &Pipeline) -> PipelineState {
+    let mut state = PipelineState::default();
+    for (attribute, binding) in pipeline.attributes.iter().zip(0..) {
+        state.vertex_bindings.push(VertexBinding { binding, input_rate: attribute.per_instance.into(), divisor: 1 });
+        state.vertex_attributes.push(VertexAttribute {
+            location: binding,
+            binding,
+            format: attribute.format.as_raw() as u32,
+            offset: 0,
+        });
+    }
+    for color in &pipeline.colors {
+        let equation =
+            [color.blend.unwrap_or_default().as_raw(), vk::BlendFactor::ONE.as_raw(), vk::BlendOp::ADD.as_raw()];
+        let equation = equation.map(i32::cast_unsigned);
+        state.colors.push(ColorAttachment {
+            format: color.format.as_raw() as u32,
+            blend_enable: color.blend.is_some(),
+            color_blend: equation,
+            alpha_blend: equation,
+            write_mask: 15,
+        });
+    }
+    state.topology = pipeline.topology.as_raw() as u32;
+    (state.samples, state.alpha_to_coverage) = (pipeline.samples(), pipeline.alpha_to_coverage);
+    [state.depth_format, state.stencil_format] = [Pipeline::DEPTH_STENCIL.as_raw() as u32; 2];
+    state
+}
+
+fn user_sgprs(binary: &Binary, pointers: fn(&Tables) -> Vec<u64>) -> UserSgprs {
+    let copies = binary.metadata().root_copies.clone();
+    Box::new(move |tables| {
+        let copies = copies.iter().map(|&dword| tables.root_dwords[usize::from(dword)]);
+        pointers(tables).into_iter().flat_map(halves).chain(copies).collect()
+    })
+}
+
+fn compute(binary: &Binary) -> Result<Stage<Program>> {
+    let metadata = binary.metadata();
+    let info = ProgramInfo {
+        chip: Chip::GFX1100,
+        wave_size: metadata.wave_size,
+        rsrc: metadata.rsrc,
+        lds_bytes: metadata.shared_bytes,
+        scratch_bytes_per_lane: metadata.scratch_bytes,
+        workgroup_size: metadata.workgroup_size,
+    };
+    Ok(Stage { code: Program::new(binary.bytes(), info)?, user_sgprs: user_sgprs(binary, |tables| vec![tables.root]) })
+}
+
+fn vertex(binary: &Binary) -> Result<Stage<VertexShader>> {
+    let metadata = binary.metadata();
+    let register = |address: u32| metadata.register(address).unwrap_or(0);
+    let registers = VertexRegisters {
+        rsrc1: metadata.rsrc[0],
+        rsrc2: metadata.rsrc[1],
+        vgt_shader_stages_en: register(Register::VGT_SHADER_STAGES_EN),
+        spi_vs_out_config: register(Register::SPI_VS_OUT_CONFIG),
+        spi_shader_pos_format: register(Register::SPI_SHADER_POS_FORMAT),
+        pa_cl_vs_out_cntl: register(Register::PA_CL_VS_OUT_CNTL),
+        scratch_bytes_per_lane: metadata.scratch_bytes,
+    };
+    let user_sgprs = user_sgprs(binary, |tables| vec![tables.root, tables.vertex_buffers]);
+    Ok(Stage { code: VertexShader::new(Chip::GFX1100, &[binary.bytes()], registers)?, user_sgprs })
+}
+
+fn fragment(binary: &Binary) -> Result<Stage<FragmentShader>> {
+    let metadata = binary.metadata();
+    let register = |address: u32| metadata.register(address).unwrap_or(0);
+    let registers = FragmentRegisters {
+        rsrc1: metadata.rsrc[0],
+        rsrc2: metadata.rsrc[1],
+        spi_ps_input_ena: register(Register::SPI_PS_INPUT_ENA),
+        spi_ps_input_addr: register(Register::SPI_PS_INPUT_ADDR),
+        spi_ps_in_control: register(Register::SPI_PS_IN_CONTROL),
+        spi_ps_input_cntl: std::array::from_fn(|i| register(Register::SPI_PS_INPUT_CNTL_0 + 4 * i as u32)),
+        spi_baryc_cntl: register(Register::SPI_BARYC_CNTL),
+        spi_shader_z_format: register(Register::SPI_SHADER_Z_FORMAT),
+        spi_shader_col_format: register(Register::SPI_SHADER_COL_FORMAT),
+        cb_shader_mask: register(Register::CB_SHADER_MASK),
+        db_shader_control: register(Register::DB_SHADER_CONTROL),
+        scratch_bytes_per_lane: metadata.scratch_bytes,
+    };
+    let user_sgprs = user_sgprs(binary, |tables| vec![tables.root]);
+    Ok(Stage { code: FragmentShader::new(Chip::GFX1100, &[binary.bytes()], registers)?, user_sgprs })
+}
