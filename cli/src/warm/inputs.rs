@@ -10,7 +10,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 use wavejit_runtime::fossilize::{self, Databases, Id, Source};
-use wavejit_runtime::internal::catalog::{Catalog, is_pack, is_user_folder};
+use wavejit_runtime::internal::catalog::Catalog;
+use wavejit_runtime::internal::maintain::{is_pack, is_user_folder};
 use wavejit_runtime::internal::record::Name;
 use wavejit_runtime::{Error, ErrorKind, Request, Target, find_target};
 

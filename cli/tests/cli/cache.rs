@@ -86,6 +86,7 @@ fn entries_are_listed_and_cleared() {
     sandbox.write("c/notes.txt", "not ours");
     assert!(sandbox.ok("cache clear --cache c").out.starts_with("removed 4 entries"));
     assert!(sandbox.ok("cache list --cache c").out.is_empty() && sandbox.path("c/notes.txt").exists());
+    sandbox.ok("cache verify --cache c");
 }
 
 #[test]
@@ -100,6 +101,8 @@ fn verify_reads_a_cache_of_another_user_id_and_passes_nothing_else() {
     sandbox.fails("cache verify --cache empty", 1, "no cache");
 
     sandbox.ok("warm a.spv --target gfx1100,avx2 --cache d");
+    sandbox.in_shell("cp -rs $PWD/d links; cp --remove-destination d/*/index links/*/");
+    sandbox.fails("cache verify --cache links", 1, "not a plain file");
     sandbox.ok("cache pack --cache d -o whole.pack");
     let pack = sandbox.read("whole.pack");
     let last_record = u64::from_le_bytes(pack[16 + 3 * 48 - 8..][..8].try_into().unwrap());

@@ -147,9 +147,9 @@ fn a_warm_up_that_cannot_work_says_why() {
 #[test]
 fn the_other_databases_of_a_steam_folder_are_passed_over() {
     let sandbox = Sandbox::new();
-    let mesa_entry = |name: &str| [name.repeat(20).as_bytes(), &blob(0, 1, b"code")[40..]].concat();
+    let mesa_entry = |name: &str| [name.repeat(20).as_bytes(), &blob(0, 1, b"machine code")[40..]].concat();
     sandbox.write("steam/pipelines.foz", whole(&sandbox.read("a.spv"), 2));
-    sandbox.write("steam/a_whitelist.foz", [HEADER, &blob(4, 1, b""), &blob(7, 1, b"")].concat());
+    sandbox.write("steam/a_whitelist.foz", [HEADER, &blob(4, 1, b""), &blob(7, 2, b""), &blob(7, 1, &[9; 8])].concat());
     sandbox.write("steam/mesa/foz_cache.foz", [HEADER, &mesa_entry("5a"), &mesa_entry("c3")].concat());
     assert_eq!(sandbox.warm("steam --target gfx1100"), [2, 0, 0, 0]);
 }

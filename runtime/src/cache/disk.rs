@@ -25,7 +25,10 @@ impl DiskCache {
     /// A hit stands even if noting it fails, so errors go to `report`.
     pub fn find(&self, key: &Key, request: &Request, report: impl Fn(io::Error)) -> Option<Binary> {
         let store = self.store().map_err(&report).ok()??;
-        let (record, slot) = store.find(&(Kind::Entry, *key)).map_err(&report).ok()??;
+        let Some((record, slot)) = store.find(&(Kind::Entry, *key)).map_err(&report).ok()? else {
+            self.close_if_removed(&store).unwrap_or_else(report);
+            return None;
+        };
         let entry = Entry::of(&record)?;
         let binary = entry.binary()?;
         let note_use = || {
@@ -43,9 +46,7 @@ impl DiskCache {
     }
 
     pub fn put(&self, key: &Key, request: &Request, binary: &Binary) -> io::Result<()> {
-        if self.store()?.map_or(Ok(false), |store| store.is_removed())? {
-            self.store.close();
-        }
+        self.store()?.map_or(Ok(()), |store| self.close_if_removed(&store))?;
         let Some(store) = self.store()? else { return Ok(()) };
         let recipe = self.keep_recipes.then_some(request);
         // Modules go first, so that a kill leaves no recipe without them. The binary is of use even if they fail.
@@ -57,6 +58,14 @@ impl DiskCache {
             if !store.has(&(Kind::Module, module.digest()))? {
                 put_module(&store, module)?;
             }
+        }
+        Ok(())
+    }
+
+    /// Someone may have deleted the cache to start afresh.
+    fn close_if_removed(&self, store: &Store) -> io::Result<()> {
+        if store.is_removed()? {
+            self.store.close();
         }
         Ok(())
     }

@@ -47,9 +47,10 @@ impl Blob {
         })
     }
 
-    /// Whitelists, blacklists and replay caches name entries of other databases, and hold nothing.
+    /// Whitelists, blacklists and replay caches name entries of other databases. They hold nothing, or a time of use.
     pub fn is_only_a_name(&self) -> bool {
-        self.stored_bytes == 0 && self.bytes == 0
+        const DEFLATE_OVERHEAD: u32 = 16;
+        self.bytes <= u64::BITS / 8 && self.stored_bytes <= self.bytes + DEFLATE_OVERHEAD
     }
 
     fn end(&self) -> u64 {

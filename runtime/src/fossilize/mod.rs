@@ -2,6 +2,7 @@
 //!
 //! Only an index is kept in memory. A pipeline's parts are read when it is asked for, from whichever database has them.
 
+mod applications;
 mod archive;
 mod graphics;
 mod layout;
@@ -15,9 +16,10 @@ pub use pipeline::{Pipeline, Stage, stage_name};
 pub use recording::{Object, Recording};
 
 use crate::{Error, ErrorKind, Result};
+use applications::Applications;
 use archive::{Blob, Piece};
-use objects::{Application, Hash, LinkBlob, from_json};
-use std::collections::{BTreeMap, BTreeSet};
+use objects::Hash;
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
@@ -69,10 +71,7 @@ pub struct Databases {
     sources: Vec<Source>,
     blobs: BTreeMap<Id, Blob>,
     pipelines: Vec<Id>,
-    /// By hash and source.
-    applications: BTreeMap<(u64, usize), Application>,
-    /// A pipeline's tag and hash, and the hash of an application that created it.
-    links: BTreeSet<(Tag, u64, u64)>,
+    applications: Applications,
     /// What could not be read, other than pipelines and their parts.
     pub bad_entries: Vec<String>,
     pub cuts: Vec<String>,
@@ -107,12 +106,8 @@ impl Databases {
 
     fn add_blob(&mut self, source: usize, blob: Blob, file: &mut dyn Stream) -> Result<()> {
         match blob.tag.and_then(Tag::from_number) {
-            Some(Tag::Application) => _ = self.applications.insert((blob.hash, source), from_json(&blob.read(file)?)?),
-            Some(Tag::ApplicationLink) => {
-                let LinkBlob { link } = from_json(&blob.read(file)?)?;
-                let tag = Tag::from_number(link.tag).filter(|tag| tag.is_pipeline());
-                self.links.extend(tag.map(|tag| (tag, link.hash.0, link.application.0)));
-            }
+            Some(Tag::Application) => self.applications.add(source, blob.hash, &blob.read(file)?)?,
+            Some(Tag::ApplicationLink) => self.applications.add_link(&blob.read(file)?)?,
             Some(tag) => {
                 let id = Id { tag, hash: blob.hash, source };
                 if self.blobs.insert(id, blob).is_none() && tag.is_pipeline() {
@@ -131,26 +126,6 @@ impl Databases {
 
     pub fn file_name(&self, id: Id) -> String {
         self.sources[id.source].name()
-    }
-
-    /// Those linked to the pipeline; else those in its database; else all. There is always one.
-    fn applications_of(&self, Id { tag, hash, source }: Id) -> Vec<Application> {
-        let linked = self.links.range((tag, hash, 0)..=(tag, hash, u64::MAX));
-        let linked = linked.filter_map(|&(.., hash)| self.applications.range((hash, 0)..=(hash, usize::MAX)).next());
-        let mut found: Vec<_> = linked.collect();
-        if found.is_empty() {
-            found.extend(self.applications.iter().filter(|(key, _)| key.1 == source));
-        }
-        if found.is_empty() {
-            found.extend(&self.applications);
-        }
-        let mut distinct = Vec::new();
-        for (_, application) in found {
-            if !distinct.contains(application) {
-                distinct.push(application.clone());
-            }
-        }
-        if distinct.is_empty() { vec![Application::default()] } else { distinct }
     }
 
     /// Decodes the first sound copy of a part of `whole`, trying the copy in its own database first.

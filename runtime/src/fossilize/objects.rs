@@ -1,8 +1,7 @@
-//! The JSON of applications, modules, layouts and stages, as far as it bears on a pipeline's code.
+//! The JSON of modules, stages and compute pipelines, as far as it bears on a pipeline's code.
 
 use super::damaged;
 use crate::guest::with_default_floats;
-use crate::vulkan::RobustnessFeatures;
 use crate::{Result, SpecValue};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::{DeserializeOwned, Error};
@@ -105,7 +104,7 @@ pub fn parse<T: DeserializeOwned>(blob: &[u8]) -> Result<T> {
 }
 
 /// A `pNext` chain.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Chain(Vec<Value>);
 
 /// A structure that a chain may hold.
@@ -118,7 +117,7 @@ impl Chain {
         self.0.iter().find(|next| next["sType"] == T::TYPE).map(T::deserialize).transpose().map_err(damaged)
     }
 
-    fn enables(&self, feature: &str) -> bool {
+    pub fn enables(&self, feature: &str) -> bool {
         self.0.iter().any(|next| next[feature].as_u64().is_some_and(|enabled| enabled != 0))
     }
 }
@@ -143,44 +142,6 @@ pub struct PipelineRobustness {
 
 impl Extension for PipelineRobustness {
     const TYPE: u64 = 1_000_068_000;
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Application {
-    application_info: Value,
-    physical_device_features: Features,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Features {
-    robust_buffer_access: u32,
-    p_next: Chain,
-}
-
-impl Application {
-    pub fn robustness(&self) -> RobustnessFeatures {
-        let Features { robust_buffer_access, p_next } = &self.physical_device_features;
-        RobustnessFeatures {
-            buffers: *robust_buffer_access != 0 || p_next.enables("robustBufferAccess2"),
-            images: p_next.enables("robustImageAccess") || p_next.enables("robustImageAccess2"),
-            null_descriptor: p_next.enables("nullDescriptor"),
-        }
-    }
-}
-
-/// Says that an application created an object.
-#[derive(Deserialize)]
-pub struct LinkBlob {
-    pub link: Link,
-}
-
-#[derive(Deserialize)]
-pub struct Link {
-    pub application: Hash,
-    pub tag: u8,
-    pub hash: Hash,
 }
 
 #[derive(Deserialize)]

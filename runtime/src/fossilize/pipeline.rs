@@ -123,7 +123,7 @@ impl Databases {
         pipeline.push_constant_ranges = layout.push_constant_ranges;
         // Task and mesh shaders have higher bits than the fragment shader that follows them.
         pipeline.stages.sort_by_key(|stage| (stage.stage == FRAGMENT, stage.stage));
-        pipeline.devices = self.applications_of(id).iter().map(|application| application.robustness()).collect();
+        pipeline.devices = self.applications.of(id).iter().map(|application| application.robustness()).collect();
         Ok(pipeline)
     }
 }

@@ -37,7 +37,7 @@ impl Databases {
             let application = serde_json::to_value(application).map_err(damaged)?;
             Ok(Recording { application, objects: gatherer.objects.clone() })
         };
-        self.applications_of(pipeline).into_iter().map(recording).collect()
+        self.applications.of(pipeline).into_iter().map(recording).collect()
     }
 }
 

@@ -1,9 +1,9 @@
 //! All that some caches and packs hold, found by reading them through. It keeps where records are, not their bytes.
 
-use crate::cache::files::{Access, File, Folder, Writers, parse_folder_name, unless_missing};
-use crate::cache::format::Format;
+use super::find::{UserFolders, own_folders, user_folders};
+use crate::cache::files::{Access, File, Folder, Writers, unless_missing};
 use crate::cache::format::entry::Entry;
-use crate::cache::format::pack::{Pack, Storage, has_pack_magic};
+use crate::cache::format::pack::{Pack, Storage};
 use crate::cache::format::record::{Name, Piece, Record, scan};
 use crate::cache::store::index::INDEX_NAME;
 use crate::cache::store::segment::{Segment, segments_among};
@@ -83,28 +83,6 @@ pub struct Description {
     /// These are unknown for a stale entry without a recipe.
     pub target: Option<Target>,
     pub stages: Vec<Stage>,
-}
-
-pub fn is_pack(path: &Path) -> bool {
-    File::open(path).and_then(|file| file.read_vec(0, 8)).is_ok_and(|start| has_pack_magic(&start))
-}
-
-/// Whether this is one user's folder in a cache, and not some other folder with such a name.
-pub fn is_user_folder(path: &Path) -> bool {
-    let files = || Folder::open_named(path.into())?.list();
-    format_number(path).is_some()
-        && files()
-            .is_ok_and(|files| files.iter().any(|file| file.name == INDEX_NAME) || !segments_among(&files).is_empty())
-}
-
-fn format_number(folder: &Path) -> Option<u8> {
-    parse_folder_name(folder.file_name()?.to_str()?)
-}
-
-/// This user's, oldest format first.
-pub(super) fn own_folders(cache: &Path) -> io::Result<Vec<(Format, Folder)>> {
-    let open = |format| Ok(unless_missing(Folder::open_private(cache, format))?.map(|folder| (format, folder)));
-    Format::ALL.into_iter().map(open).filter_map(io::Result::transpose).collect()
 }
 
 impl Catalog {
@@ -218,23 +196,9 @@ impl Catalog {
     }
 
     fn add_cache(&mut self, path: &Path) -> io::Result<()> {
-        let mut folders = if is_user_folder(path) {
-            vec![path.to_owned()]
-        } else {
-            fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?
-        };
-        folders.sort();
-        let mut found = folders.is_empty();
-        for folder in folders {
-            let Some(format) = format_number(&folder).filter(|_| folder.is_dir()) else { continue };
-            if format > Format::CURRENT as u8 || fs::read_dir(&folder).is_err() {
-                self.unread.push(folder);
-            } else if is_user_folder(&folder) || fs::read_dir(&folder)?.next().is_none() {
-                self.add_folder(Folder::open_named(folder)?.into())?;
-                found = true;
-            }
-        }
-        if found { Ok(()) } else { Err(io::Error::other("not a wavejit cache that this user and version can read")) }
+        let UserFolders { readable, unread } = user_folders(path)?;
+        self.unread.extend(unread);
+        readable.into_iter().try_for_each(|folder| self.add_folder(Folder::open_named(folder)?.into()))
     }
 
     fn add_pack(&mut self, path: &Path) -> io::Result<()> {

@@ -1,9 +1,11 @@
 //! What the `wavejit cache` commands do to a cache. Other processes may use it meanwhile.
 
 pub mod catalog;
+mod find;
 mod prune;
 
 pub use super::files::Writers;
+pub use find::{is_pack, is_user_folder};
 pub use prune::prune;
 
 use super::files::{Access, Folder, unless_missing};
@@ -16,7 +18,8 @@ use super::store::bound::{DEFAULT_BOUND, recorded_bound};
 use super::store::index::{INDEX_NAME, Index};
 use super::store::segment::segments_among;
 use crate::{Error, Result};
-use catalog::{Catalog, own_folders};
+use catalog::Catalog;
+use find::own_folders;
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;

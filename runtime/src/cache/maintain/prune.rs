@@ -3,7 +3,8 @@
 //! It drops only what it has seen and decided against, and a record is indexed in its new segment before the old one
 //! goes. So others may write meanwhile, and a kill loses nothing.
 
-use super::catalog::{Catalog, Source, own_folders};
+use super::catalog::{Catalog, Source};
+use super::find::own_folders;
 use super::{Writers, in_cache};
 use crate::cache::files::{Access, File, Folder, unless_missing};
 use crate::cache::format::Format;

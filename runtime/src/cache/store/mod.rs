@@ -60,7 +60,6 @@ impl Store {
         Ok(Self { folder, index, stated_bound, read_only, open_segments, dated, writer })
     }
 
-    /// Someone may have deleted the cache to start afresh.
     pub fn is_removed(&self) -> io::Result<bool> {
         self.index.is_removed()
     }

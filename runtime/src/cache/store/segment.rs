@@ -35,7 +35,7 @@ impl SegmentId {
         format!("{:08x}.{}", self.number(), if self.holds_modules() { "mod" } else { "seg" })
     }
 
-    fn from_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         let id = Self(u32::from_str_radix(name.split_once('.')?.0, 16).ok()?);
         [id, id.sibling()].into_iter().find(|id| id.name() == name)
     }
