@@ -1,20 +1,20 @@
 //! The passes, in order.
 
-use crate::analysis::nest::Nest;
-use crate::analysis::uniformity::Uniformity;
+mod graphics;
+mod run;
+
 use crate::backend::Backends;
 use crate::ir::table::Phase;
-use crate::ir::{Body, Builder, Successor, verify};
+use crate::ir::{Body, verify};
 use crate::machine::{Backend, Machine};
-use crate::passes::Context;
 use crate::passes::lower::Lower;
 use crate::passes::mask::{annotate::Annotate, merge_exits, waterfall};
 use crate::passes::optimize::{flatten::Flatten, hoist::Hoist, loop_select, merge_memory::MergeMemory};
 use crate::passes::optimize::{phi_cycles::PhiCycles, promote::Promote, unroll::Unroll, unswitch};
 use crate::spirv::Frontend;
-use crate::support::List;
 use crate::support::{OutOfMemory, catch_out_of_memory};
-use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, OptionalPass, Options, Request, Result};
+use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, OptionalPass, Request, Result, Stage, State};
+use run::{Run, Shader};
 
 /// Buffers are freed after a shader of about this many instructions, which needs some 30 MiB of them.
 const MAX_KEPT_SIZE: usize = 160 << 10;
@@ -22,30 +22,15 @@ const MAX_KEPT_SIZE: usize = 160 << 10;
 /// One worker's compiler. It keeps its buffers between shaders.
 #[derive(Default)]
 pub struct Compiler {
-    frontend: Frontend,
-    shader: Shader,
+    /// A fragment shader has the second, since linking needs both at once.
+    shaders: [Shader; 2],
     passes: Passes,
     backends: Backends,
 }
 
-/// The shader between passes.
-#[derive(Default)]
-struct Shader {
-    body: Body,
-    builder: Builder,
-    nest: Nest,
-    map: List<Successor>,
-    uniformity: Uniformity,
-}
-
-impl Shader {
-    fn context(&mut self) -> Context<'_> {
-        Context { old: &self.body, out: &mut self.builder, nest: &mut self.nest, map: &mut self.map }
-    }
-}
-
 #[derive(Default)]
 struct Passes {
+    frontend: Frontend,
     promote: Promote,
     phi_cycles: PhiCycles,
     flatten: Flatten,
@@ -65,6 +50,9 @@ impl Compiler {
         "phi_cycles",
         "flatten",
         "unroll",
+        "link",
+        "whole_quads",
+        "prepare",
         "lower",
         "merge_memory",
         "loop_select",
@@ -89,14 +77,15 @@ impl Compiler {
     }
 
     /// Gives a binary for each stage that has code, the vertex stage's first.
-    pub fn compile_graphics(&mut self, _: &GraphicsRequest, _: &mut dyn Observer) -> Result<Vec<Binary>> {
-        Err(Error::new(ErrorKind::Unsupported, "vertex and fragment shaders are not supported"))
+    pub fn compile_graphics(&mut self, request: &GraphicsRequest, observer: &mut dyn Observer) -> Result<Vec<Binary>> {
+        self.within_memory(|compiler| compiler.graphics(request, observer))
     }
 
     /// Turns a failed allocation into an error, and keeps no buffers that only a rare shader needs.
     fn within_memory<T>(&mut self, compile: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outcome = catch_out_of_memory(|| compile(self));
-        let size = self.frontend.footprint() / 4 + self.shader.body.footprint().max(self.shader.builder.footprint());
+        let bodies = self.shaders.iter().map(|shader| shader.body.footprint().max(shader.builder.footprint()));
+        let size = self.passes.frontend.footprint() / 4 + bodies.sum::<usize>();
         if outcome.is_err() || size > MAX_KEPT_SIZE {
             *self = Self::default();
         }
@@ -104,24 +93,27 @@ impl Compiler {
     }
 
     fn compute(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
-        let options = &request.options;
-        let Self { frontend, shader, passes, backends } = self;
-        let backend = backends.of(options.target);
-        shader.builder.start_shader(options.wave_size()?);
-        frontend
-            .translate(request, &mut shader.builder, &mut |stage| observer.pass_finished(stage, &Body::default()))?;
-        let mut run = Run { shader, options, observer };
-        run.finish("structurize", true)?;
-        run.reach(Phase::Translated)?;
-        passes.optimize(&mut run, backend)?;
-        passes.mask(&mut run, backend.machine())?;
-        backend.emit(&run.shader.body, &run.shader.builder.info, request, run.observer)
+        let Self { shaders: [shader, _], passes, backends } = self;
+        let (backend, run) = (backends.of(request.options.target), &mut Run { shader, request, observer });
+        passes.translate(run, Stage::Compute, &State::default())?;
+        passes.simplify(run, backend.machine())?;
+        passes.generate(run, backend)
     }
 }
 
 impl Passes {
-    fn optimize(&mut self, run: &mut Run, backend: &mut dyn Backend) -> Result<()> {
-        let machine = backend.machine();
+    fn translate(&mut self, run: &mut Run, stage: Stage, state: &State) -> Result<()> {
+        let Run { shader, request, observer } = run;
+        shader.builder.start_shader(request.options.wave_size()?);
+        shader.builder.info.stage = stage;
+        let step_done = &mut |step| observer.pass_finished(step, &Body::default());
+        self.frontend.translate(request, state, &mut shader.builder, step_done)?;
+        run.finish("structurize", true)?;
+        run.reach(Phase::Translated)
+    }
+
+    /// Does away with variables, and with the control flow that is not worth having.
+    fn simplify(&mut self, run: &mut Run, machine: &Machine) -> Result<()> {
         run.pass("promote", |cx| self.promote.run(cx, None))?;
         run.phi_cycles(&mut self.phi_cycles)?;
         run.optional(OptionalPass::Flatten, |cx| self.flatten.run(cx))?;
@@ -134,7 +126,11 @@ impl Passes {
             run.phi_cycles(&mut self.phi_cycles)?;
             run.optional(OptionalPass::Flatten, |cx| self.flatten.run(cx))?;
         }
-        run.reach(Phase::Promoted)?;
+        run.reach(Phase::Promoted)
+    }
+
+    fn generate(&mut self, run: &mut Run, backend: &mut dyn Backend) -> Result<Binary> {
+        let machine = backend.machine();
         self.lower.run(run.shader.context(), backend)?;
         run.finish("lower", true)?;
         run.reach(Phase::Lowered)?;
@@ -142,7 +138,8 @@ impl Passes {
         run.optional(OptionalPass::LoopSelect, loop_select::run)?;
         run.phi_cycles(&mut self.phi_cycles)?;
         run.optional(OptionalPass::Hoist, |cx| self.hoist.run(cx, machine))?;
-        Ok(())
+        self.mask(run, machine)?;
+        backend.emit(&run.shader.body, &run.shader.builder.info, run.request, run.observer)
     }
 
     /// Tells uniform control flow from divergent, and gives the latter its masks.
@@ -164,59 +161,9 @@ impl Passes {
             run.uniformity();
         }
         run.pass("annotate", |cx| self.annotate.run(cx))?;
-        if run.options.verify {
+        if run.request.options.verify {
             verify::masks(&run.shader.body)?;
         }
         run.reach(Phase::Masked)
-    }
-}
-
-/// One compile's way through the middle end.
-struct Run<'a> {
-    shader: &'a mut Shader,
-    options: &'a Options,
-    observer: &'a mut dyn Observer,
-}
-
-impl Run<'_> {
-    /// Returns whether the pass changed anything.
-    fn pass(&mut self, name: &'static str, pass: impl FnOnce(Context) -> bool) -> Result<bool> {
-        let built = pass(self.shader.context());
-        self.finish(name, built)
-    }
-
-    fn optional(&mut self, which: OptionalPass, pass: impl FnOnce(Context) -> bool) -> Result<bool> {
-        if self.options.disabled.contains(which) { Ok(false) } else { self.pass(which.name(), pass) }
-    }
-
-    fn finish(&mut self, name: &'static str, built: bool) -> Result<bool> {
-        if built {
-            self.shader.builder.finish(&mut self.shader.body);
-        }
-        self.observer.pass_finished(name, &self.shader.body);
-        if built && self.options.verify {
-            verify::structure(&self.shader.body)
-                .map_err(|error| Error::new(error.kind, format!("after {name}: {error}")))?;
-        }
-        Ok(built)
-    }
-
-    fn reach(&self, phase: Phase) -> Result<()> {
-        if self.options.verify { verify::phase(&self.shader.body, phase) } else { Ok(()) }
-    }
-
-    fn phi_cycles(&mut self, pass: &mut PhiCycles) -> Result<()> {
-        if !self.options.disabled.contains(OptionalPass::PhiCycles) {
-            let Shader { body, builder, nest, map, .. } = self.shader;
-            let built = pass.run(body, builder, nest, map);
-            self.finish(OptionalPass::PhiCycles.name(), built)?;
-        }
-        Ok(())
-    }
-
-    fn uniformity(&mut self) {
-        let Shader { body, builder, nest, uniformity, .. } = self.shader;
-        uniformity.run(body, nest, builder.info.wave_size, self.options.disabled.contains(OptionalPass::SkipUniform));
-        self.observer.pass_finished("uniformity", body);
     }
 }

@@ -248,7 +248,7 @@ structs! {
         attributes, draws_points, multiview, linked_later, samples, sample_shading, alpha_to_coverage, alpha_to_one,
         colors, logic_op, depth, has_stencil
     }
-    Attribute { location, buffer, offset, stride, format, divisor }
+    Attribute { location, buffer, offset, format, divisor }
     Color { format, write_mask, blend }
     Channels { bits, numeric, order }
     Blend { color, alpha }

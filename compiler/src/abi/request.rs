@@ -1,6 +1,6 @@
 //! What to compile.
 
-use super::{Layout, Options, State, Target};
+use super::{Error, ErrorKind, Layout, Options, Result, State, Target};
 
 /// One shader.
 #[derive(Clone, Copy, Debug)]
@@ -27,6 +27,19 @@ pub struct GraphicsRequest<'a> {
     pub vertex: Option<Request<'a>>,
     pub fragment: Option<Request<'a>>,
     pub state: &'a State,
+}
+
+impl<'a> GraphicsRequest<'a> {
+    /// Refuses a request that contradicts itself, and otherwise gives its first shader.
+    pub(crate) fn check(&self) -> Result<&Request<'a>> {
+        let invalid = |message: &str| Error::new(ErrorKind::InvalidRequest, message);
+        let first =
+            self.vertex.as_ref().or(self.fragment.as_ref()).ok_or_else(|| invalid("the request has no shader"))?;
+        if self.fragment.is_some_and(|fragment| fragment.options.target.chip() != first.options.target.chip()) {
+            return Err(invalid("the two shaders are for different machines"));
+        }
+        self.state.contradiction().map_or(Ok(first), |message| Err(invalid(message)))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -55,6 +55,29 @@ impl Default for State {
     }
 }
 
+impl State {
+    pub(crate) fn contradiction(&self) -> Option<&'static str> {
+        let attributes = self.attributes.as_deref().unwrap_or_default();
+        let colors = || self.colors.iter().flatten().enumerate().filter_map(|(n, color)| Some((n, (*color)?)));
+        let end =
+            |attribute: &Attribute| usize::from(attribute.location) + 1 + usize::from(attribute.format.bits[2] == 64);
+        Some(if !matches!(self.samples, 1 | 2 | 4 | 8) {
+            "a pixel has 1, 2, 4 or 8 samples"
+        } else if attributes.windows(2).any(|pair| end(&pair[0]) > pair[1].location.into()) {
+            "two attributes share a location, or are out of order"
+        } else if attributes
+            .iter()
+            .any(|attribute| end(attribute).max(usize::from(attribute.buffer) + 1) > MAX_ATTRIBUTES)
+        {
+            "an attribute's location or buffer is above 31"
+        } else if colors().any(|(n, color)| n > 0 && color.blend.is_some_and(Blend::is_dual_source)) {
+            "only the first colour attachment can blend with two sources"
+        } else {
+            return None;
+        })
+    }
+}
+
 /// How an attribute or a pixel is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Channels {
@@ -82,8 +105,6 @@ pub struct Attribute {
     pub buffer: u8,
     /// Bytes from the start of a vertex in that buffer.
     pub offset: u32,
-    /// AMD: the buffer's stride, needed only if `offset` is not below it; otherwise 0.
-    pub stride: u32,
     pub format: Channels,
     /// It advances once in this many instances (never, if 0). With `None`, with each vertex.
     pub divisor: Option<u32>,

@@ -38,6 +38,10 @@ impl Slot {
         self.0 % 4
     }
 
+    pub fn is_varying(self) -> bool {
+        self < Self::POSITION
+    }
+
     pub fn plus(self, count: u32) -> Self {
         Self(self.0 + count)
     }
@@ -95,11 +99,12 @@ pub struct Graphics {
     pub per_sample: bool,
     pub early_tests: bool,
     pub depth_order: DepthOrder,
-    /// What `whole_quads` finds: helper lanes must run from the start; some lane may be demoted;
-    /// memory that others see is written.
-    pub needs_quads: bool,
+    /// Some lane may be demoted.
     pub kills: bool,
+    /// Memory that others see is written.
     pub writes_memory: bool,
+    /// Set by `whole_quads`: helper lanes must run from the start.
+    pub needs_quads: bool,
     /// The shader wants helper lanes to take part in all subgroup operations.
     pub keeps_helpers: bool,
 }

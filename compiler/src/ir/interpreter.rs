@@ -14,11 +14,14 @@ pub struct Interpreter<'a> {
     pub memory: Vec<u8>,
     /// Fails on a value that differs between lanes without being marked divergent.
     pub checks_uniformity: bool,
+    /// Fails on a store by a demoted lane, in place of dropping it.
+    pub checks_helpers: bool,
     /// By value and lane; scalars have one element, tuples one per dword.
     values: Vec<Vec<Vec<u64>>>,
     /// Bytes of the other spaces, by lane (none if shared), variable and address.
     private: HashMap<(Option<usize>, u64, u64), u8>,
     active: u64,
+    demoted: u64,
     /// By opener: the lanes that have left the region, and those that wait for its second arm.
     left: Vec<u64>,
     waiting: Vec<u64>,
@@ -31,6 +34,8 @@ impl<'a> Interpreter<'a> {
             lanes,
             memory,
             checks_uniformity: false,
+            checks_helpers: false,
+            demoted: 0,
             values: vec![vec![vec![0]; lanes]; body.len()],
             private: HashMap::new(),
             active: u64::MAX >> (64 - lanes),
@@ -82,9 +87,13 @@ impl<'a> Interpreter<'a> {
             Op::EndCf if self.lanes_of(self.active).any(|lane| self.get(operands[0], lane) != self.active) => {
                 return Err("restores other lanes than those that rejoin here");
             }
+            Op::Demote => self.demoted |= self.ballot(inst.condition()),
+            _ if inst.writes_shared_memory() && self.checks_helpers && self.active & self.demoted != 0 => {
+                return Err("runs in a helper lane");
+            }
             Op::Param | Op::Result | Op::Nop | Op::EndCf | Op::Barrier | Op::Fence(..) => {}
             _ => {
-                for lane in self.lanes_of(self.active) {
+                for lane in self.lanes_of(self.active & !if inst.writes_shared_memory() { self.demoted } else { 0 }) {
                     self.values[at.index()][lane] = self.compute(inst, lane).ok_or("cannot run")?;
                 }
             }
@@ -155,6 +164,8 @@ impl<'a> Interpreter<'a> {
             }
             Op::Recall => self.get(a, lane),
             Op::SaveMask => return Some(vec![self.active]),
+            Op::IsHelper => self.demoted >> lane & 1,
+            Op::QuadSwizzle => self.get(a, lane & !3 | (inst.imm as usize >> (lane % 4 * 2) & 3)),
             Op::Ballot => self.ballot(a),
             Op::ReadFirst => self.get(a, self.active.trailing_zeros() as usize),
             Op::ReadLane | Op::Shuffle => self.get(a, self.get(b, lane) as usize % self.lanes),

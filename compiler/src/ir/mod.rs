@@ -147,7 +147,8 @@ impl Flags {
     pub const NONE: Self = Self(0);
     /// Set by `uniformity`. A value may differ between lanes; lanes may part inside a region.
     pub const DIVERGENT: Self = Self(1);
-    /// Float arithmetic that may not be fused or simplified.
+    /// Float arithmetic that may not be fused or simplified. An output that must be the same in
+    /// every pipeline that computes it alike.
     pub const EXACT: Self = Self(2);
     /// A load of memory that the dispatch never writes.
     pub const READ_ONLY: Self = Self(4);
@@ -164,8 +165,6 @@ impl Flags {
     pub const SKIP: Self = Self(128);
     /// Set by the builder on a load of the driver's own memory that the layout proves to be there.
     pub const IN_BOUNDS: Self = Self(256);
-    /// A subgroup operation in which a quad's helper lanes must take part.
-    pub const QUADS: Self = Self(512);
 
     pub fn has(self, flags: Self) -> bool {
         self.0 & flags.0 != 0
@@ -365,6 +364,10 @@ impl Body {
 
     pub fn set_flags(&mut self, value: Value, flags: Flags) {
         self.insts[value.index()].flags = flags;
+    }
+
+    pub fn set_imm(&mut self, value: Value, imm: u32) {
+        self.insts[value.index()].imm = imm;
     }
 
     /// Puts a `nop` in the place of a value that nothing uses.

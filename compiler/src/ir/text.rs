@@ -21,7 +21,7 @@ use super::{Body, Builder, Flags, Inst, Op, Ty, Value, Values};
 use std::collections::HashMap;
 use std::fmt::{self, Write};
 
-const FLAGS: [(Flags, &str); 10] = [
+const FLAGS: [(Flags, &str); 9] = [
     (Flags::DIVERGENT, "divergent"),
     (Flags::EXACT, "exact"),
     (Flags::READ_ONLY, "read_only"),
@@ -31,7 +31,6 @@ const FLAGS: [(Flags, &str); 10] = [
     (Flags::KEEP, "keep"),
     (Flags::SKIP, "skip"),
     (Flags::IN_BOUNDS, "in_bounds"),
-    (Flags::QUADS, "quads"),
 ];
 const TYPES: [(Ty, &str); 4] = [(Ty::Bool, "bool"), (Ty::B32, "b32"), (Ty::B64, "b64"), (Ty::Mask, "mask")];
 /// Keeps the text of deep nests linear in size.

@@ -1,6 +1,6 @@
 //! Operands by the names that the table gives them. Debug builds check each use against its row.
 
-use super::{Inst, Op, Space, Value};
+use super::{Inst, Op, Slot, Space, Value};
 
 macro_rules! views {
     ($($name:ident = $position:literal),+) => {
@@ -25,6 +25,17 @@ impl Inst {
             Op::Atomic(space, _) => Some(space),
             _ => None,
         }
+    }
+
+    /// Whether it changes memory that other invocations can see.
+    pub fn writes_shared_memory(&self) -> bool {
+        self.op.writes_memory() && self.op.arity() > 0 && !matches!(self.space(), Some(Space::Scratch | Space::Local))
+    }
+
+    /// The place of an input or an output.
+    pub fn slot(&self) -> Slot {
+        debug_assert!(matches!(self.op, Op::LoadInput | Op::Interpolate | Op::StoreOutput));
+        Slot(self.imm)
     }
 
     pub fn with_offset(mut self, offset: Value, imm: u32) -> Self {

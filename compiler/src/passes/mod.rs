@@ -1,6 +1,7 @@
 //! The middle end. Each pass reads `Context::old` and says whether it built a new body in `Context::out`;
 //! one that finds nothing to do builds nothing.
 
+pub mod link;
 pub mod lower;
 pub mod mask;
 pub mod optimize;

@@ -20,9 +20,9 @@ pub use module::constants::{SpecConstant, spec_constants};
 pub use module::types::Scalar;
 pub use reflect::reflect;
 
-use crate::Request;
 use crate::ir::Builder;
 use crate::support::List;
+use crate::{Request, State};
 use control::{structurize, walk};
 use memory::variables;
 use module::{binary, declarations, decorations, types, values};
@@ -38,6 +38,7 @@ pub struct Frontend {
     variables: variables::Variables,
     plan: structurize::Plan,
     walk: walk::Walk,
+    interface: interface::Interface,
 }
 
 impl Frontend {
@@ -46,15 +47,17 @@ impl Frontend {
         self.words.capacity() + self.ids.footprint()
     }
 
-    /// Fills `out.info`, and emits the entry point into the root block that `out` has open.
+    /// Emits the entry point for `out.info.stage` into the root block that `out` has open, and fills
+    /// the rest of `out.info`. A compute shader ignores `state`.
     pub fn translate(
         &mut self,
         request: &Request,
+        state: &State,
         out: &mut Builder,
         stage_done: &mut dyn FnMut(&'static str),
     ) -> crate::Result<()> {
         let bound = binary::read(request.module, &mut self.words).map_err(|error| *error)?;
-        let Self { words, ids, types, decorations, variables, plan, walk } = self;
+        let Self { words, ids, types, decorations, variables, plan, walk, interface } = self;
         out.info.confines_indices = request.options.robustness.confines_indices();
         ids.reset(bound, words.len());
         types.clear();
@@ -62,9 +65,24 @@ impl Frontend {
         variables.clear();
         plan.clear();
         walk.clear();
+        interface.clear();
         let (module, budget) = (declarations::Module::default(), Budget(limits::WORK));
-        let mut translator =
-            Translator { words, request, out, ids, types, decorations, variables, plan, walk, module, budget, word: 0 };
+        let mut translator = Translator {
+            words,
+            request,
+            state,
+            out,
+            ids,
+            types,
+            decorations,
+            variables,
+            plan,
+            walk,
+            interface,
+            module,
+            budget,
+            word: 0,
+        };
         let outcome = translator.scan().and_then(|entry| {
             stage_done("parse");
             translator.translate_entry(entry)
@@ -77,6 +95,7 @@ impl Frontend {
 struct Translator<'a> {
     words: &'a [u32],
     request: &'a Request<'a>,
+    state: &'a State,
     out: &'a mut Builder,
     ids: &'a mut values::Ids,
     types: &'a mut types::Types,
@@ -84,6 +103,7 @@ struct Translator<'a> {
     variables: &'a mut variables::Variables,
     plan: &'a mut structurize::Plan,
     walk: &'a mut walk::Walk,
+    interface: &'a mut interface::Interface,
     module: declarations::Module,
     budget: Budget,
     /// The instruction that an error would be about.

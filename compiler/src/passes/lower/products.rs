@@ -1,13 +1,18 @@
 //! Finds the products that sums may absorb. A fused product is never rounded, so every one of its
 //! uses must fuse it: `x - floor(x)` would otherwise see two values of `x`.
+//!
+//! That depends on what else a shader computes, so nothing that an invariant output depends on is fused.
 
-use crate::ir::{Body, Denormals, Flags, Float, Info, Inst, Op, Rewriter, Value};
+use crate::Stage;
+use crate::ir::{Body, Denormals, Flags, Float, Info, Inst, Op, Rewriter, Ty, Value};
 use crate::support::{IdMap, List};
 
 #[derive(Default)]
 pub struct Products {
     /// By value, with a last entry that stands for all constants: whether some use needs it rounded.
     rounded: IdMap<Value, bool>,
+    /// Likewise: whether an invariant output may depend on it.
+    invariant: IdMap<Value, bool>,
     /// The operands of each sum, of which it can absorb only one.
     rivals: List<[Value; 2]>,
     /// By `Float`: whether `a / b` is the product of `a` and a reciprocal.
@@ -21,6 +26,9 @@ impl Products {
         });
         self.rounded.reset(body.len() + 1, false);
         self.rivals.clear();
+        if info.stage == Stage::Vertex {
+            self.round_invariants(body);
+        }
         let rounded = &mut self.rounded;
         for (at, inst) in body.iter().rev() {
             match inst.op {
@@ -40,6 +48,23 @@ impl Products {
             // The earlier one is the likelier to be shared.
             if let [Some(first), Some(second)] = self.rivals[index].map(|operand| self.product(body, operand)) {
                 self.rounded[first.min(second)] = true;
+            }
+        }
+    }
+
+    fn round_invariants(&mut self, body: &Body) {
+        self.invariant.reset(body.len() + 1, false);
+        // Once one comes out of a region or of memory, so may all that earlier regions and stores take in.
+        let mut is_indirect = false;
+        for (at, inst) in body.iter().rev() {
+            let is_invariant = match inst.op {
+                Op::StoreOutput => inst.flags.has(Flags::EXACT),
+                _ => self.invariant[at] || (is_indirect && inst.ty == Ty::Void),
+            };
+            if is_invariant {
+                is_indirect |= inst.ty != Ty::Void && !inst.is_pure();
+                self.rounded[at] = true;
+                body.operands(inst).iter().for_each(|&operand| *self.invariant.or_last(operand) = true);
             }
         }
     }

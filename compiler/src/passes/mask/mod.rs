@@ -3,3 +3,4 @@
 pub mod annotate;
 pub mod merge_exits;
 pub mod waterfall;
+pub mod whole_quads;

@@ -1,7 +1,8 @@
 //! `flatten`: runs both sides of a small region and selects between their values, and turns an
 //! `if` with an arm that only leaves into a conditional break.
 //!
-//! Declines: anything that can fault, has an effect, or depends on the active lanes.
+//! Declines: anything that can fault, has an effect, or depends on the active lanes. A `demote` is
+//! the exception: it takes the conditions around it as its own.
 
 use crate::ir::{Body, Flags, Op, Rewriter, Value, Values};
 use crate::passes::Context;
@@ -33,6 +34,8 @@ pub struct Flatten {
     plans: IdMap<Value, Plan>,
     /// The breaks of the open `Plan::Select` regions: old target, new condition and arguments.
     breaks: List<(Value, Value, Values)>,
+    /// What holds here within the flattened regions: old region, new condition and its value.
+    path: List<(Value, Value, bool)>,
 }
 
 impl Flatten {
@@ -41,6 +44,7 @@ impl Flatten {
             return false;
         }
         self.breaks.clear();
+        self.path.clear();
         cx.rewriter().run(|rewriter, at| self.visit(rewriter, at));
         true
     }
@@ -65,7 +69,7 @@ impl Flatten {
                 }
                 Op::Break => arm.exits += u32::from(outer.last().is_some_and(|region| region.0 != inst.link())),
                 Op::Nop | Op::Copy | Op::Input(_) | Op::FNeg(_) | Op::FAbs(_) | Op::Extract | Op::Lo | Op::Hi => {}
-                Op::Result => arm.cost = arm.cost.saturating_add(1),
+                Op::Result | Op::Demote => arm.cost = arm.cost.saturating_add(1),
                 Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::Exp2(_) | Op::Log2(_) | Op::Sin(_) | Op::Cos(_) => {
                     arm.cost = arm.cost.saturating_add(MAX_SPECULATED * 2 / 3);
                 }
@@ -82,16 +86,20 @@ impl Flatten {
         let region = match inst.op {
             Op::Block | Op::If => at,
             Op::Else | Op::End | Op::Break => inst.link(),
+            Op::Demote => return self.demote(rewriter, at),
             _ => return rewriter.step(at),
         };
         match (self.plans[region], inst.op) {
             (Plan::Select, Op::Break) => {
                 let (condition, args) = old.break_parts(inst);
                 self.breaks.push((region, rewriter.get(condition), rewriter.get_all(args)));
+                self.path.push((region, rewriter.get(condition), false));
             }
+            (Plan::Select, Op::If) => self.path.push((region, rewriter.get(inst.condition()), true)),
             (Plan::Select, Op::Else) => {
                 let values = self.select_breaks(rewriter, region);
                 self.breaks.push((region, rewriter.get(old[region].condition()), values));
+                self.path.push((region, rewriter.get(old[region].condition()), false));
             }
             (Plan::Select, Op::End) => {
                 let values = self.select_breaks(rewriter, region);
@@ -101,11 +109,12 @@ impl Flatten {
             (Plan::Exit(first), Op::If) => {
                 let middle = old.else_of(at);
                 let (start, end) = if first { (at, middle) } else { (middle, inst.link()) };
-                let mut next = start.next();
+                let (mut next, condition) = (start.next(), rewriter.get(inst.condition()));
+                self.path.push((at, condition, first));
                 while next < end.previous() {
                     next = self.visit(rewriter, next);
                 }
-                let condition = rewriter.get(inst.condition());
+                self.path.pop();
                 let condition = if first { condition } else { rewriter.out.not(condition) };
                 let args = rewriter.get_all(old.break_parts(&old[next]).1);
                 rewriter.out.jump_if(condition, rewriter.get(old[next].link()), &args);
@@ -120,8 +129,20 @@ impl Flatten {
         at.next()
     }
 
-    /// The arguments of the first of a region's breaks whose condition holds.
+    fn demote(&self, rewriter: &mut Rewriter, at: Value) -> Value {
+        let own = rewriter.get(rewriter.old[at].condition());
+        let out = &mut *rewriter.out;
+        let condition = self.path.iter().fold(own, |others, &(_, condition, holds)| {
+            let condition = if holds { condition } else { out.not(condition) };
+            out.op(Op::And, &[others, condition])
+        });
+        out.op(Op::Demote, &[condition]);
+        at.next()
+    }
+
+    /// Ends an arm, and gives the arguments of the first of its breaks whose condition holds.
     fn select_breaks(&mut self, rewriter: &mut Rewriter, region: Value) -> Values {
+        while self.path.pop_if(|step| step.0 == region).is_some() {}
         let mut values = self.breaks.pop().expect("an arm ends with a break").2;
         while let Some((_, condition, args)) = self.breaks.pop_if(|jump| jump.0 == region) {
             for (value, arg) in values.iter_mut().zip(args) {

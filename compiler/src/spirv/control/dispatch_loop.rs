@@ -29,6 +29,7 @@ impl Translator<'_> {
             let scalars = self.phi_types(self.plan.order[position as usize])?.len() as u32;
             self.new_local(scalars.saturating_mul(SLOT_BYTES))?;
         }
+        self.dismiss_lingering_lanes();
         let first = self.out.u32(order.start);
         let opener = self.out.open_loop(&[first]);
         self.variables.forwarding.loops.push(opener);

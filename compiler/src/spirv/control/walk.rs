@@ -10,7 +10,7 @@ use crate::ir::{Op, Sign, Value, Values};
 use crate::spirv::module::binary::{Instruction, nth, split, take};
 use crate::spirv::module::types::Scalar;
 use crate::spirv::ops::integers::Integers;
-use crate::spirv::refusal::{Result, ensure, exceeded, invalid, unsupported};
+use crate::spirv::refusal::{Result, ensure, exceeded, invalid};
 use crate::spirv::{Translator, limits};
 use crate::support::List;
 use ::spirv::Op as Spv;
@@ -98,7 +98,8 @@ impl Translator<'_> {
         let result = self.plan.functions[function as usize].result;
         ensure(self.types[result].scalars == 0, "an entry point returns nothing")?;
         self.prepare_variables(function)?;
-        self.start_call(function, Value::ROOT, &[])?;
+        let (word, region) = (self.word, self.enter_stage()?);
+        self.start_call(function, region, &[])?;
         while let Some(task) = self.walk.tasks.pop() {
             self.perform(task)?;
             if self.out.depth() > limits::NESTING as usize {
@@ -106,7 +107,8 @@ impl Translator<'_> {
             }
             self.check_size()?;
         }
-        Ok(())
+        self.word = word;
+        self.leave_stage()
     }
 
     #[inline]
@@ -163,6 +165,7 @@ impl Translator<'_> {
     pub fn enter(&mut self, index: u32, mut phi_values: Values) -> Result<()> {
         let Block { is_loop, after_loop, flags, body, .. } = self.plan[index];
         if is_loop {
+            self.dismiss_lingering_lanes();
             let merge = self.open_outer_followers(after_loop);
             let opener = self.out.open_loop(&phi_values);
             self.out.add_flags(opener, flags);
@@ -241,8 +244,19 @@ impl Translator<'_> {
                 Ok(())
             }
             Spv::Return | Spv::Unreachable => self.jump_if(Value::TRUE, Edge::Return),
-            _ => Err(unsupported("in a compute shader, this instruction")),
+            _ => self.terminate(op == Spv::Kill),
         }
+    }
+
+    /// Sends the lanes of the arm being built on as if they had not entered it, if that takes only a jump.
+    pub fn skip_rest_of_arm(&mut self) -> Result<()> {
+        match self.walk.tasks.last() {
+            Some(Task::EndGuard) => self.out.jump(self.out.innermost(), &[]),
+            Some(&Task::Else(edge @ Edge::Jump { .. })) => self.jump_if(Value::TRUE, edge)?,
+            Some(Task::EndCall { .. }) => self.jump_if(Value::TRUE, Edge::Return)?,
+            _ => {}
+        }
+        Ok(())
     }
 
     fn go(&mut self, from: u32, label: u32) -> Result<()> {

@@ -1,70 +1,116 @@
-//! The built-in inputs of a compute shader.
+//! The built-in inputs of every stage.
 
-use crate::ir::{Input, Op, Value};
+use crate::Stage;
+use crate::ir::{Input, Op, Sign, Slot, Value};
 use crate::spirv::Translator;
-use crate::spirv::memory::pointer::{Pointer, Root};
-use crate::spirv::module::types::TypeId;
-use crate::spirv::refusal::{Result, ensure, invalid, unsupported_enumerant};
-use ::spirv::BuiltIn;
+use crate::spirv::module::declarations::DerivativeGroup;
+use crate::spirv::refusal::{Result, unsupported};
+use ::spirv::BuiltIn::{self, *};
 
 impl Translator<'_> {
-    /// An input variable is one built-in, or a block of them.
-    pub fn input_pointer(&mut self, id: u32, pointee: TypeId, built_in: Option<u32>) -> Result<Pointer> {
-        let first = self.variables.inputs.len() as u32;
-        let whole = self.types.members(pointee).is_empty().then_some((built_in, pointee));
-        for (number, ty) in self.types.members(pointee).iter().map(|member| (member.built_in, member.ty)).chain(whole) {
-            let number = number.ok_or_else(|| invalid(format_args!("input %{id} is not a built-in")))?;
-            let built_in = BuiltIn::from_u32(number);
-            let built_in = built_in.ok_or_else(|| unsupported_enumerant("built-in", built_in, number))?;
-            let ty = &self.types[ty];
-            ensure(
-                ty.scalar == Some(crate::spirv::Scalar::I32) && ty.scalars <= 4,
-                "a built-in is made of 32-bit integers",
-            )?;
-            self.variables.inputs.extend((0..ty.scalars).map(|n| (built_in, n)));
-        }
-        Ok(Pointer::new(Root::Input { first, end: self.variables.inputs.len() as u32 }, Value::ZERO, pointee))
-    }
-
-    /// The scalar at `offset` bytes past this one of `Variables::inputs`.
-    pub fn read_input(&mut self, first: u32, end: u32, offset: Value) -> Result<Value> {
-        let mut value = Value::undefined(crate::ir::Ty::B32);
-        for index in (first..end).take((self.out.max(offset) / 4) as usize + 1) {
-            let (built_in, n) = self.variables.inputs[index as usize];
-            let (candidate, distance) = (self.built_in(built_in, n)?, self.out.u32((index - first) * 4));
-            let chosen = self.out.equal(offset, distance);
-            value = self.out.select(chosen, candidate, value);
-        }
-        Ok(value)
-    }
-
-    /// Component `n` of a built-in.
+    /// Scalar `n` of a built-in.
     pub fn built_in(&mut self, built_in: BuiltIn, n: u32) -> Result<Value> {
-        use BuiltIn::*;
-        let out = &mut *self.out;
-        let axis = n.min(2) as u8;
-        let size = out.info.workgroup_size[usize::from(axis)];
-        Ok(match built_in {
-            GlobalInvocationId => {
-                let group = out.input(Input::GroupId(axis));
-                let terms = [out.op_imm(Op::IMul, group, size.into()), out.input(Input::LocalId(axis))];
-                out.op(Op::IAdd, &terms)
-            }
-            LocalInvocationId => out.input(Input::LocalId(axis)),
-            LocalInvocationIndex => out.input(Input::LocalIndex),
-            WorkgroupId => out.input(Input::GroupId(axis)),
-            NumWorkgroups => out.input(Input::GroupCount(axis)),
-            WorkgroupSize => out.u32(size),
-            SubgroupLocalInvocationId => out.input(Input::LaneId),
-            SubgroupId => out.input(Input::WaveId),
-            SubgroupSize => out.u32(out.info.wave_size),
-            NumSubgroups => out.u32(out.info.waves()),
-            DeviceIndex => Value::ZERO,
-            SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask => {
+        let stage = self.out.info.stage;
+        let value = match (built_in, stage) {
+            (SubgroupLocalInvocationId, _) => Some(self.out.input(Input::LaneId)),
+            (SubgroupSize, _) => Some(self.out.u32(self.out.info.wave_size)),
+            (SubgroupEqMask | SubgroupGeMask | SubgroupGtMask | SubgroupLeMask | SubgroupLtMask, _) => {
                 let mask = self.lane_mask(built_in);
-                self.ballot_words(mask)[n.min(3) as usize]
+                Some(self.ballot_words(mask)[n.min(3) as usize])
             }
-            _ => return Err(unsupported_enumerant("built-in", Some(built_in), built_in as u32)),
+            (DeviceIndex, _) => Some(Value::ZERO),
+            (_, Stage::Compute) => self.of_compute(built_in, n.min(2) as u8),
+            (ViewIndex, _) => Some(if self.state.multiview { self.out.input(Input::ViewIndex) } else { Value::ZERO }),
+            (_, Stage::Vertex) => of_vertex(built_in).map(|input| self.out.input(input)),
+            (_, Stage::Fragment) => self.of_fragment(built_in, n),
+        };
+        value.ok_or_else(|| unsupported(format_args!("in a {} shader, built-in {built_in:?}", stage.name())))
+    }
+
+    /// Where a built-in is, if it reaches the fragment shader as any varying does.
+    pub fn built_in_varying(&self, built_in: BuiltIn, n: u32) -> Option<Slot> {
+        match (built_in, n) {
+            _ if self.out.info.stage != Stage::Fragment => None,
+            (ClipDistance, 0..8) => Some(Slot::CLIP_VARYINGS.plus(n)),
+            (CullDistance, 0..8) => Some(Slot::CULL_VARYINGS.plus(n)),
+            (ViewportIndex, 0) => Some(Slot::VIEWPORT_VARYING),
+            _ => None,
+        }
+    }
+
+    fn of_compute(&mut self, built_in: BuiltIn, axis: u8) -> Option<Value> {
+        let sizes = self.out.info.workgroup_size;
+        Some(match built_in {
+            GlobalInvocationId => {
+                let group = self.out.input(Input::GroupId(axis));
+                let terms = [self.out.op_imm(Op::IMul, group, sizes[usize::from(axis)].into()), self.local_id(axis)];
+                self.out.op(Op::IAdd, &terms)
+            }
+            LocalInvocationId => self.local_id(axis),
+            LocalInvocationIndex if self.module.derivative_group == Some(DerivativeGroup::Quads) => {
+                (0..3).rev().fold(Value::ZERO, |outer, axis| {
+                    let terms =
+                        [self.out.op_imm(Op::IMul, outer, sizes[usize::from(axis)].into()), self.local_id(axis)];
+                    self.out.op(Op::IAdd, &terms)
+                })
+            }
+            LocalInvocationIndex => self.out.input(Input::LocalIndex),
+            WorkgroupId => self.out.input(Input::GroupId(axis)),
+            NumWorkgroups => self.out.input(Input::GroupCount(axis)),
+            WorkgroupSize => self.out.u32(sizes[usize::from(axis)]),
+            SubgroupId => self.out.input(Input::WaveId),
+            NumSubgroups => self.out.u32(self.out.info.waves()),
+            _ => return None,
         })
     }
+
+    /// Lanes run along x, unless each four of them must be a square.
+    fn local_id(&mut self, axis: u8) -> Value {
+        if self.module.derivative_group != Some(DerivativeGroup::Quads) || axis == 2 {
+            return self.out.input(Input::LocalId(axis));
+        }
+        let out = &mut *self.out;
+        let ([width, height, _], lane) = (out.info.workgroup_size.map(u64::from), out.input(Input::LocalIndex));
+        let (before, side) = if axis == 0 { (4, width) } else { (2 * width, height) };
+        let quads = out.op_imm(Op::UDiv, lane, before);
+        let quad = out.op_imm(Op::UMod, quads, side / 2);
+        let parts = [out.op_imm(Op::Shl, quad, 1), out.field(Sign::Unsigned, lane, axis.into(), 1)];
+        out.op(Op::Or, &parts)
+    }
+
+    fn of_fragment(&mut self, built_in: BuiltIn, n: u32) -> Option<Value> {
+        let (per_sample, out) = (self.out.info.graphics.per_sample, &mut *self.out);
+        Some(match (built_in, n) {
+            (FragCoord, 0..4) => out.input(Input::FragCoord(n as u8)),
+            (PointCoord, 0..2) => out.input(Input::PointCoord(n as u8)),
+            (FrontFacing, 0) => out.input(Input::FrontFacing),
+            (PrimitiveId, 0) => out.input(Input::PrimitiveId),
+            (Layer, 0) => out.input(Input::Layer),
+            (HelperInvocation, 0) => out.op(Op::IsHelper, &[]),
+            (SampleId, 0) if per_sample => out.input(Input::SampleId),
+            (SampleId, 0) | (SampleMask, 1..) => Value::ZERO,
+            (SamplePosition, 0..2) => {
+                let sample = self.of_fragment(SampleId, 0)?;
+                self.sample_position(sample, n as usize)
+            }
+            (SampleMask, 0) if per_sample => {
+                let operands = [out.u32(1), out.input(Input::SampleId)];
+                let masks = [out.op(Op::Shl, &operands), out.input(Input::Coverage)];
+                out.op(Op::And, &masks)
+            }
+            (SampleMask, 0) => out.input(Input::Coverage),
+            _ => return None,
+        })
+    }
+}
+
+fn of_vertex(built_in: BuiltIn) -> Option<Input> {
+    Some(match built_in {
+        VertexIndex => Input::VertexIndex,
+        InstanceIndex => Input::InstanceIndex,
+        BaseVertex => Input::BaseVertex,
+        BaseInstance => Input::BaseInstance,
+        DrawIndex => Input::DrawIndex,
+        _ => return None,
+    })
 }

@@ -105,7 +105,7 @@ impl Translator<'_> {
                     if as_word { self.out.compare(Sign::Unsigned, Relation::NE, value, Value::ZERO) } else { value }
                 }
                 Root::Table { at, len } => self.read_table((at, len), leaf.scalar.ty(), &pointer, imm),
-                Root::Input { first, end } => self.read_input(first + imm / 4, end, pointer.offset)?,
+                Root::Input { .. } => self.read_input(&pointer, leaf, None)?,
                 Root::Descriptors { stride, sampler_offset, count } => {
                     let (element, _) = self.types.innermost(pointer.pointee);
                     let (kind, size) = (self.types[element].kind, self.types[element].size[0]);
@@ -170,6 +170,7 @@ impl Translator<'_> {
         let qualifiers = pointer.qualifiers | hints.ordering | self.types[pointer.pointee].ordering;
         let (uniform, robustness) = (qualifiers.has(Qualifiers::UNIFORM), self.request.options.robustness);
         let robust = match pointer.root {
+            Root::Memory(Space::Buffer) if pointer.offset != Value::ZERO && self.has_lingering_lanes() => true,
             Root::Memory(Space::Buffer) if uniform => robustness.uniform_buffers,
             Root::Memory(Space::Buffer) => robustness.storage_buffers,
             Root::Memory(Space::Global) => false,

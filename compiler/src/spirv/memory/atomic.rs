@@ -2,6 +2,7 @@
 
 use super::access::Hints;
 use super::pointer::{Pointer, Root};
+use crate::Stage;
 use crate::ir::{Atomic, Fenced, Flags, Inst, Op, Order, Scope, Space, Ty};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::{nth, split, take};
@@ -64,6 +65,9 @@ impl Translator<'_> {
         let (execution, mut scope, mut semantics) =
             (self.scope(execution)?, self.scope(scope)?, self.semantics(semantics)?);
         ensure(execution != Some(Scope::Device), "only a workgroup or a subgroup can wait together")?;
+        if execution == Some(Scope::Workgroup) {
+            self.require_stage(Stage::Compute, "a workgroup barrier")?;
+        }
         // GLSL's `barrier()` orders shared memory, whatever older compilers wrote here.
         if execution == Some(Scope::Workgroup) && !self.module.vulkan_memory_model {
             semantics |= Semantics::ACQUIRE_RELEASE | Semantics::WORKGROUP_MEMORY;

@@ -22,7 +22,7 @@ pub enum Root {
         at: u32,
         len: u32,
     },
-    /// A run of `Variables::inputs`.
+    /// A run of `Interface::cells`.
     Input {
         first: u32,
         end: u32,
@@ -207,7 +207,7 @@ impl Translator<'_> {
             Root::Descriptors { stride, count, .. } => {
                 let inner = self.types.innermost(element).1;
                 let len = count.map(|count| count / inner).into_iter().chain((len != 0).then_some(len)).min();
-                if let Some(len) = len.filter(|_| self.out.info.confines_indices) {
+                if let Some(len) = len.filter(|_| self.confines_indices()) {
                     index = self.out.op_imm(Op::UMin, index, len.saturating_sub(1).into());
                 }
                 let stride = stride.saturating_mul(inner);
@@ -239,10 +239,18 @@ impl Translator<'_> {
         Ok(())
     }
 
+    #[inline]
+    fn confines_indices(&self) -> bool {
+        self.out.info.confines_indices || self.has_lingering_lanes()
+    }
+
     /// Under robustness, moves a stray pointer to where all these scalars are inside its memory.
     #[inline]
     pub fn confine(&mut self, pointer: &mut Pointer, leaves: &[Leaf]) -> Result<()> {
-        let Some(end) = pointer.end.filter(|_| self.out.info.confines_indices) else { return Ok(()) };
+        if pointer.root == Root::Memory(Space::Global) && pointer.end.is_none() {
+            self.dismiss_lingering_lanes();
+        }
+        let Some(end) = pointer.end.filter(|_| self.confines_indices()) else { return Ok(()) };
         let bytes = leaves.iter().map(|leaf| leaf.offset.saturating_add(leaf.scalar.bytes(Packing::Memory))).max();
         let last =
             end.checked_sub(bytes.unwrap_or(0)).ok_or_else(|| invalid("the access is larger than its memory"))?;

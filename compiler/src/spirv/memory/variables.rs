@@ -3,6 +3,7 @@
 use super::forwarding::Forwarding;
 use super::pointer::{MAX_ALIGN, Pointer, Root};
 use super::usage::{Usage, Use};
+use crate::Stage;
 use crate::ir::{Access, Fenced, Input, Inst, Op, Order, Relation, Scope, Sign, Space, Ty, Value};
 use crate::layout::{Binding, root};
 use crate::spirv::module::binary::nth;
@@ -12,7 +13,7 @@ use crate::spirv::module::values::{Computation, Def};
 use crate::spirv::refusal::{Result, ensure, exceeded, invalid, unsupported_enumerant};
 use crate::spirv::{Translator, limits};
 use crate::support::List;
-use ::spirv::{BuiltIn, Decoration, StorageClass};
+use ::spirv::{Decoration, StorageClass};
 use std::collections::BTreeMap;
 
 /// A smaller constant array is left to `promote`, which may keep it in registers.
@@ -27,17 +28,14 @@ pub struct Global {
     pub qualifiers: Qualifiers,
     /// Its set and binding.
     pub binding: Option<(u32, u32)>,
-    built_in: Option<u32>,
     initializer: Option<u32>,
-    pointer: Option<Pointer>,
+    pub pointer: Option<Pointer>,
 }
 
 #[derive(Default)]
 pub struct Variables {
     pub globals: List<Global>,
     pub default_bindings: List<Binding>,
-    /// The scalars of the input variables, each a component of a built-in.
-    pub inputs: List<(BuiltIn, u32)>,
     pub usage: Usage,
     pub forwarding: Forwarding,
     /// Where in `Info::tables` each run of constants went, by its start and length.
@@ -53,7 +51,6 @@ impl Variables {
     pub fn clear(&mut self) {
         self.globals.clear();
         self.default_bindings.clear();
-        self.inputs.clear();
         self.usage.clear();
         self.forwarding.clear();
         self.tables.clear();
@@ -73,12 +70,11 @@ impl Translator<'_> {
 
     pub fn declare_global(&mut self, c: Computation) -> Result<()> {
         let (class, pointee) = self.variable_type(c)?;
-        let (mut qualifiers, mut set, mut binding, mut built_in) = (Qualifiers::NONE, 0, None, None);
+        let (mut qualifiers, mut set, mut binding) = (Qualifiers::NONE, 0, None);
         for entry in self.decorations.list(self.ids.slot(c.id).decorations).filter(|entry| entry.member == WHOLE) {
             match entry.decoration {
                 Decoration::DescriptorSet => set = entry.value,
                 Decoration::Binding => binding = Some(entry.value),
-                Decoration::BuiltIn => built_in = Some(entry.value),
                 other => qualifiers = qualifiers | Qualifiers::of(other),
             }
         }
@@ -93,7 +89,6 @@ impl Translator<'_> {
             pointee,
             qualifiers,
             binding,
-            built_in,
             initializer,
             pointer: None,
         });
@@ -121,7 +116,10 @@ impl Translator<'_> {
             }
             StorageClass::Workgroup => Pointer { qualifiers: global.qualifiers, ..self.shared_pointer(pointee)? },
             StorageClass::Private => self.local_pointer(id, pointee, global.initializer)?,
-            StorageClass::Input => self.input_pointer(id, pointee, global.built_in)?,
+            StorageClass::Input => self.input_pointer(&global)?,
+            StorageClass::Output if self.out.info.stage != Stage::Compute => {
+                self.local_pointer(id, pointee, global.initializer)?
+            }
             _ => return Err(unsupported_enumerant("storage class", Some(class), class as u32)),
         };
         self.variables.globals[index as usize].pointer = Some(pointer);
@@ -129,6 +127,7 @@ impl Translator<'_> {
     }
 
     fn shared_pointer(&mut self, pointee: TypeId) -> Result<Pointer> {
+        self.require_stage(Stage::Compute, "workgroup memory")?;
         let ty = &self.types[pointee];
         let (used, size) = (self.out.info.shared_bytes, ty.size[0]);
         // Alignment lets accesses merge, but must not push a shader that fits over the limit.
@@ -220,6 +219,15 @@ impl Translator<'_> {
         })?;
         if self.out.info.shared_bytes > 0 {
             self.clear_shared();
+        }
+        // An output's initializer is a result even if nothing uses the variable.
+        for &id in if self.out.info.stage == Stage::Compute { &[] } else { self.listed_variables() } {
+            if let Def::Global(_, index) = self.ids.slot(id).def
+                && let Global { class: StorageClass::Output, initializer: Some(_), .. } =
+                    self.variables.globals[index as usize]
+            {
+                self.global_pointer(index)?;
+            }
         }
         self.place_used(|_, global| places_all && is_shared(global))
     }

@@ -19,7 +19,8 @@ const COMMON_OPS: &[Option<Spv>] = &{
         Bitcast, FNegate, IAdd, FAdd, ISub, FSub, IMul, FMul, UDiv, SDiv, FDiv, UMod, UMulExtended, VectorTimesScalar,
         LogicalOr, LogicalAnd, LogicalNot, Select, IEqual, INotEqual, UGreaterThanEqual, SGreaterThanEqual, ULessThan,
         SLessThan, ShiftRightLogical, ShiftLeftLogical, BitwiseOr, BitwiseAnd, LoopMerge, SelectionMerge, Label,
-        Branch, BranchConditional, Switch, Return,
+        Branch, BranchConditional, Switch, Return, Dot, MatrixTimesVector, SampledImage, ImageSampleImplicitLod,
+        ImageSampleExplicitLod, FOrdLessThan, FOrdGreaterThan, Phi, TypeArray, TypeFunction, FunctionParameter,
     ];
     let (mut table, mut n) = ([None; 256], 0);
     while n < ops.len() {
@@ -149,7 +150,12 @@ pub fn nth(operands: &[u32], n: usize) -> Result<u32> {
 #[derive(Clone, Copy)]
 pub struct Literal<'a>(pub &'a [u32]);
 
-impl Literal<'_> {
+impl<'a> Literal<'a> {
+    /// The operands that follow it.
+    pub fn rest(self) -> &'a [u32] {
+        self.0.get(self.bytes().count() / 4 + 1..).unwrap_or_default()
+    }
+
     fn bytes(self) -> impl Iterator<Item = u8> {
         self.0.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0)
     }

@@ -1,30 +1,36 @@
 //! The one scan of a module: everything outside functions, and where each function's blocks lie.
 
 use super::binary::{HEADER_WORDS, Instruction, Literal, nth, split, take};
-use super::decorations::{Qualifiers, WHOLE, forbids_folding};
+use super::decorations::{Qualifiers, WHOLE};
 use super::features;
-use super::types::Scalar;
 use super::values::Def;
-use crate::ir::{Denormals, Float};
+use crate::spirv::Translator;
 use crate::spirv::control::structurize::{Block, Function};
-use crate::spirv::refusal::{Result, ensure, exceeded, invalid, refuse, unsupported, unsupported_enumerant};
-use crate::spirv::{Translator, limits};
-use crate::{Error, ErrorKind};
-use ::spirv::{AddressingModel, ExecutionMode, ExecutionModel, MemoryModel, Op as Spv};
+use crate::spirv::refusal::{Result, ensure, invalid, unsupported, unsupported_enumerant};
+use ::spirv::{AddressingModel, Capability, MemoryModel, Op as Spv};
 
 /// Facts about the module as a whole.
 #[derive(Default)]
 pub struct Module {
     /// The `OpEntryPoint` to compile, and its function's id.
-    entry: Option<(u32, u32)>,
+    pub entry: Option<(u32, u32)>,
     /// The entry point's `LocalSize` or `LocalSizeId`.
-    size_mode: Option<u32>,
+    pub size_mode: Option<u32>,
     /// Its `FPFastMathDefault` modes.
-    fast_math_modes: Vec<u32>,
+    pub fast_math_modes: Vec<u32>,
     /// The constant that is decorated `WorkgroupSize`, and overrides the mode.
     pub size_constant: Option<u32>,
     pub vulkan_memory_model: bool,
+    /// Capabilities that call for work ahead of the entry point's code.
     pub variable_pointers: bool,
+    pub sample_rate_shading: bool,
+    pub interpolation_functions: bool,
+    /// The entry point has the mode `Xfb`.
+    pub captures: bool,
+    pub derivative_group: Option<DerivativeGroup>,
+    /// Whether any function has an `OpKill`, and any an instruction that takes derivatives.
+    pub has_kill: bool,
+    pub has_derivatives: bool,
     /// By `Float`: whether all of its arithmetic is exact.
     pub exact: [bool; 3],
     /// The ordering that any decoration asks for, assumed where a pointer's origin is unknown.
@@ -33,6 +39,13 @@ pub struct Module {
     pub largest_constant: u32,
     /// How many of `Ids::scalars` belong to constants.
     pub constant_scalars: u32,
+}
+
+/// Which invocations of a compute shader make a quad: squares of them, or rows of four.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DerivativeGroup {
+    Quads,
+    Linear,
 }
 
 impl<'a> Translator<'a> {
@@ -67,10 +80,7 @@ impl<'a> Translator<'a> {
         match op {
             Nop | Source | SourceContinued | SourceExtension | Name | MemberName | String | Line | NoLine
             | ModuleProcessed | DecorationGroup | DecorateId | DecorateString | MemberDecorateString => Ok(()),
-            Capability => {
-                self.module.variable_pointers |= operands == [::spirv::Capability::VariablePointers as u32];
-                features::check_capability(nth(operands, 0)?)
-            }
+            Capability => self.capability(nth(operands, 0)?),
             Extension => features::check_extension(Literal(operands)),
             ExtInstImport => self.import(operands),
             MemoryModel => self.memory_model(take(operands)?),
@@ -125,6 +135,13 @@ impl<'a> Translator<'a> {
             || (extended && self.is_non_semantic(instruction.operands))
     }
 
+    fn capability(&mut self, number: u32) -> Result<()> {
+        self.module.variable_pointers |= number == Capability::VariablePointers as u32;
+        self.module.sample_rate_shading |= number == Capability::SampleRateShading as u32;
+        self.module.interpolation_functions |= number == Capability::InterpolationFunction as u32;
+        features::check_capability(number)
+    }
+
     fn import(&mut self, operands: &[u32]) -> Result<()> {
         let ([id], name) = split(operands)?;
         let name = Literal(name);
@@ -147,107 +164,6 @@ impl<'a> Translator<'a> {
             Some(MemoryModel::Vulkan) => true,
             other => return Err(unsupported_enumerant("memory model", other, memory)),
         };
-        Ok(())
-    }
-
-    fn entry_point(&mut self, operands: &[u32]) -> Result<()> {
-        let ([model, id], name) = split(operands)?;
-        let wanted =
-            model == ExecutionModel::GLCompute as u32 && self.request.entry.is_none_or(|entry| Literal(name).is(entry));
-        if wanted && self.module.entry.replace((self.word, id)).is_some() {
-            let message = format!("the module has several compute entry points; name one of {}", self.entry_names());
-            return Err(refuse(ErrorKind::InvalidRequest, message));
-        }
-        Ok(())
-    }
-
-    /// Each `OpEntryPoint`: its word, execution model and name.
-    fn entry_points(&self) -> impl Iterator<Item = (u32, u32, Literal<'a>)> + use<'a> {
-        Instruction::all_from(self.words, HEADER_WORDS).filter_map(|(word, instruction)| match instruction.operands {
-            [model, _, name @ ..] if instruction.is(Spv::EntryPoint) => Some((word, *model, Literal(name))),
-            _ => None,
-        })
-    }
-
-    fn entry_names(&self) -> String {
-        const MOST_LISTED: usize = 16;
-        let compute = self.entry_points().filter(|&(_, model, _)| model == ExecutionModel::GLCompute as u32);
-        let names: Vec<String> = compute.take(MOST_LISTED).map(|(.., name)| format!("{:?}", name.text())).collect();
-        names.join(", ")
-    }
-
-    #[cold]
-    fn no_entry_point(&mut self) -> Box<Error> {
-        let wanted = self.request.entry;
-        if let Some((word, model, _)) =
-            self.entry_points().find(|(.., name)| wanted.is_none_or(|wanted| name.is(wanted)))
-        {
-            self.word = word;
-            return unsupported_enumerant("execution model", ExecutionModel::from_u32(model), model);
-        }
-        match (wanted, self.entry_names()) {
-            (Some(wanted), names) if !names.is_empty() => refuse(
-                ErrorKind::InvalidRequest,
-                format_args!("the module has no compute entry point {wanted:?}; it has {names}"),
-            ),
-            _ => invalid("the module has no compute entry point"),
-        }
-    }
-
-    fn execution_mode(&mut self, operands: &[u32]) -> Result<()> {
-        use ExecutionMode::*;
-        let ([function, number], literals) = split(operands)?;
-        if self.module.entry.is_none_or(|(_, entry)| entry != function) {
-            return Ok(());
-        }
-        let float = || match nth(literals, 0)? {
-            16 => Ok(Float::F16 as usize),
-            32 => Ok(Float::F32 as usize),
-            64 => Ok(Float::F64 as usize),
-            _ => Err(invalid("a float is 16, 32 or 64 bits wide")),
-        };
-        match ExecutionMode::from_u32(number) {
-            Some(LocalSize | LocalSizeId) => self.module.size_mode = Some(self.word),
-            Some(DenormPreserve) => self.out.info.denormals[float()?] = Denormals::Preserve,
-            Some(DenormFlushToZero) => self.out.info.denormals[float()?] = Denormals::Flush,
-            Some(SignedZeroInfNanPreserve) => self.module.exact[float()?] = true,
-            Some(FPFastMathDefault) => self.module.fast_math_modes.push(self.word),
-            // These hold for every shader.
-            Some(RoundingModeRTE | SubgroupUniformControlFlowKHR | MaximallyReconvergesKHR) => {}
-            other => return Err(unsupported_enumerant("execution mode", other, number)),
-        }
-        Ok(())
-    }
-
-    fn settle_fast_math(&mut self) -> Result<()> {
-        while let Some(word) = self.module.fast_math_modes.pop() {
-            self.word = word;
-            let [_, _, ty, flags] = take(Instruction::at(self.words, word)?.operands)?;
-            let float = self.float_mode(0, self.shape(self.type_id(ty)?)?.scalar)?.float;
-            self.module.exact[float as usize] |= forbids_folding(self.constant_u32(flags)?);
-        }
-        Ok(())
-    }
-
-    fn settle_workgroup_size(&mut self) -> Result<()> {
-        self.word = self.module.size_mode.unwrap_or(self.word);
-        let size = if let Some(id) = self.module.size_constant {
-            let size = self.components(id, Scalar::I32.times(3))?;
-            [0, 1, 2].map(|axis| self.out.bits(size[axis]).unwrap_or(0) as u32)
-        } else {
-            ensure(self.module.size_mode.is_some(), "the entry point has no workgroup size")?;
-            let [_, mode, x, y, z] = take(Instruction::at(self.words, self.word)?.operands)?;
-            if mode == ExecutionMode::LocalSize as u32 {
-                [x, y, z]
-            } else {
-                [self.constant_u32(x)?, self.constant_u32(y)?, self.constant_u32(z)?]
-            }
-        };
-        match size.into_iter().fold(1, u32::saturating_mul) {
-            0 => return Err(invalid(format_args!("the workgroup size is {size:?}"))),
-            1..=limits::INVOCATIONS => self.out.info.workgroup_size = size,
-            _ => return Err(exceeded(&format!("invocations in a workgroup of {size:?}"), limits::INVOCATIONS)),
-        }
         Ok(())
     }
 
@@ -288,6 +204,12 @@ impl<'a> Translator<'a> {
         const FUNCTION_END: u16 = Spv::FunctionEnd as u16;
         const BRANCH: u16 = Spv::Branch as u16;
         const UNREACHABLE: u16 = Spv::Unreachable as u16;
+        const KILL: u16 = Spv::Kill as u16;
+        const SAMPLE: u16 = Spv::ImageSampleImplicitLod as u16;
+        const SAMPLE_PROJECTED: u16 = Spv::ImageSampleProjDrefImplicitLod as u16;
+        const QUERY_LEVEL: u16 = Spv::ImageQueryLod as u16;
+        const DERIVATIVE: u16 = Spv::DPdx as u16;
+        const WIDTH: u16 = Spv::FwidthCoarse as u16;
         const TERMINATE: u16 = Spv::TerminateInvocation as u16;
 
         let id = nth(label.operands, 0)?;
@@ -300,7 +222,13 @@ impl<'a> Translator<'a> {
                 PHI => block.body = word + instruction.words(),
                 LOOP_MERGE | SELECTION_MERGE => block.merge_word = word,
                 LABEL | FUNCTION_END => return Err(invalid("the block before this has no branch or return")),
+                // Implicit and explicit levels take turns.
+                SAMPLE..=SAMPLE_PROJECTED => {
+                    self.module.has_derivatives |= (instruction.opcode - SAMPLE).is_multiple_of(2)
+                }
+                QUERY_LEVEL | DERIVATIVE..=WIDTH => self.module.has_derivatives = true,
                 BRANCH..=UNREACHABLE | TERMINATE => {
+                    self.module.has_kill |= instruction.opcode == KILL;
                     self.plan.blocks.push(Block { terminator: word, ..block });
                     self.word += instruction.words();
                     return Ok(());

@@ -92,6 +92,8 @@ impl Translator<'_> {
         let decoration = decoration.ok_or_else(|| unsupported_enumerant("decoration", decoration, number))?;
         let value = match decoration {
             Offset | ArrayStride | MatrixStride | SpecId | Binding | DescriptorSet | BuiltIn => nth(literals, 0)?,
+            Location | Component | Index | XfbBuffer | XfbStride => nth(literals, 0)?,
+            Flat | NoPerspective | Centroid | Sample | Invariant => 0,
             Block | BufferBlock | RowMajor | NonWritable | Aliased | Coherent | Volatile => 0,
             NoContraction | FPFastMathMode => {
                 self.ids.slot_mut(id)?.exact |= decoration == NoContraction || forbids_folding(nth(literals, 0)?);

@@ -30,16 +30,16 @@ pub fn check_capability(number: u32) -> Result<()> {
             | StorageTexelBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
             | SampledImageArrayNonUniformIndexing | StorageBufferArrayNonUniformIndexing
             | StorageImageArrayNonUniformIndexing | UniformTexelBufferArrayNonUniformIndexing
-            | StorageTexelBufferArrayNonUniformIndexing,
+            | StorageTexelBufferArrayNonUniformIndexing
+            | StorageImageMultisample | ImageMSArray | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
+            | ClipDistance | CullDistance | SampleRateShading | DerivativeControl | InterpolationFunction
+            | InputAttachment | InputAttachmentArrayDynamicIndexing | InputAttachmentArrayNonUniformIndexing
+            | MultiViewport | ShaderLayer | ShaderViewportIndex | ShaderViewportIndexLayerEXT | DrawParameters | MultiView
+            | StorageInputOutput16 | DemoteToHelperInvocation | StencilExportEXT | TransformFeedback,
         ) => Ok(()),
-        // These may serve the module's graphics entry points. A compute shader that uses what they
-        // allow is refused at that use.
-        Some(
-            Geometry | Tessellation | TessellationPointSize | GeometryPointSize | ClipDistance | CullDistance
-            | SampleRateShading | InputAttachment | DerivativeControl | InterpolationFunction | MultiViewport
-            | ShaderLayer | ShaderViewportIndex | DrawParameters | MultiView | StorageInputOutput16
-            | DemoteToHelperInvocation,
-        ) => Ok(()),
+        // A fragment shader needs these for `PrimitiveId` and `Layer`, and they may serve the module's
+        // other entry points. What else they allow is refused at its use.
+        Some(Geometry | Tessellation | TessellationPointSize | GeometryPointSize | GeometryStreams) => Ok(()),
         other => Err(unsupported_enumerant("capability", other, number)),
     }
 }
@@ -54,6 +54,7 @@ const EXTENSIONS: &[&str] = &[
     "SPV_KHR_non_semantic_info",
     "SPV_KHR_physical_storage_buffer",
     "SPV_KHR_bit_instructions",
+    "SPV_KHR_compute_shader_derivatives",
     "SPV_KHR_device_group",
     "SPV_KHR_expect_assume",
     "SPV_KHR_float_controls2",
@@ -78,6 +79,9 @@ const EXTENSIONS: &[&str] = &[
     "SPV_EXT_replicated_composites",
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_EXT_shader_stencil_export",
+    "SPV_EXT_shader_viewport_index_layer",
+    "SPV_NV_compute_shader_derivatives",
     "SPV_AMD_gpu_shader_half_float",
     "SPV_AMD_gpu_shader_int16",
     "SPV_GOOGLE_decorate_string",

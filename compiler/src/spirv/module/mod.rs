@@ -4,6 +4,7 @@ pub mod binary;
 pub mod constants;
 pub mod declarations;
 pub mod decorations;
+pub mod entry;
 pub mod features;
 pub mod types;
 pub mod values;

@@ -21,8 +21,7 @@ impl Translator<'_> {
             return Err(self.ids.misused(set, "an instruction set"));
         }
         let (c, op) = (Computation { args, ..c }, Glsl::from_u32(number));
-        let usable =
-            op.filter(|op| !matches!(op, IMix | InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset));
+        let usable = op.filter(|&op| op != IMix);
         let op = usable.ok_or_else(|| unsupported_enumerant("GLSL.std.450 instruction", op, number))?;
         match op {
             SAbs | SSign | UMin | SMin | UMax | SMax | UClamp | SClamp | FindILsb | FindSMsb | FindUMsb => {
@@ -32,6 +31,7 @@ impl Translator<'_> {
             Modf | ModfStruct | Frexp | FrexpStruct => self.split_float(c, op),
             PackSnorm4x8 | PackUnorm4x8 | PackSnorm2x16 | PackUnorm2x16 | PackHalf2x16 => self.pack(c, op),
             UnpackSnorm4x8 | UnpackUnorm4x8 | UnpackSnorm2x16 | UnpackUnorm2x16 | UnpackHalf2x16 => self.unpack(c, op),
+            InterpolateAtCentroid | InterpolateAtSample | InterpolateAtOffset => self.interpolate_at(c, op),
             PackDouble2x32 | UnpackDouble2x32 => self.bitcast(c),
             _ => self.glsl_float(c, op),
         }

@@ -1,7 +1,8 @@
 //! Images without a sampler: reading, writing, pointers to texels, and queries.
 
 use super::integers::Integers;
-use crate::ir::{Dim, Flags, Inst, Op, Query, Sign, Ty, Value};
+use crate::Stage;
+use crate::ir::{Dim, Flags, Float, Input, Inst, Op, Query, Sign, Ty, Value};
 use crate::spirv::Translator;
 use crate::spirv::memory::access::Hints;
 use crate::spirv::memory::pointer::{Pointer, Root};
@@ -20,12 +21,17 @@ pub struct Image {
     /// `Value::NONE` unless it is a sampled image.
     pub sampler: Value,
     pub dim: Dim,
+    /// Its coordinates count from the fragment's own pixel and layer.
+    is_attachment: bool,
 }
 
 impl Image {
     fn new(descriptor: Value, sampler: Value, ty: ImageType) -> Result<Self> {
         let dim = match (ty.dim, ty.arrayed, ty.multisampled) {
-            (.., true) => return Err(unsupported("multisampling")),
+            (SpvDim::Dim2D, false, true) => Dim::Multi2D,
+            (SpvDim::Dim2D | SpvDim::DimSubpassData, _, true) => Dim::MultiArray2D,
+            (.., true) => return Err(invalid("only a 2D image has samples")),
+            (SpvDim::DimSubpassData, ..) => Dim::Array2D,
             (SpvDim::DimBuffer, false, _) => Dim::Buffer,
             (SpvDim::Dim1D, false, _) => Dim::D1,
             (SpvDim::Dim1D, true, _) => Dim::Array1D,
@@ -37,7 +43,7 @@ impl Image {
             (SpvDim::Dim3D | SpvDim::DimBuffer, true, _) => return Err(invalid("this kind of image has no layers")),
             (other, ..) => return Err(unsupported(format_args!("image dimension {other:?}"))),
         };
-        Ok(Self { descriptor, sampler, dim })
+        Ok(Self { descriptor, sampler, dim, is_attachment: ty.dim == SpvDim::DimSubpassData })
     }
 
     /// How texels are addressed by integers.
@@ -49,7 +55,9 @@ impl Image {
 /// The ids among an instruction's image operands.
 #[derive(Default)]
 pub struct ImageOperands {
+    pub bias: Option<u32>,
     pub level: Option<u32>,
+    sample: Option<u32>,
     pub gradients: Option<[u32; 2]>,
     pub offset: Option<u32>,
     /// One offset for each of a gather's four texels.
@@ -65,6 +73,8 @@ impl ImageOperands {
         let mut next = || ids.split_off_first().copied().ok_or_else(|| invalid("too few operands"));
         for bit in (0..32).map(|n| Mask::from_bits_retain(mask & 1 << n)).filter(|bit| !bit.is_empty()) {
             match bit {
+                Mask::BIAS => found.bias = Some(next()?),
+                Mask::SAMPLE => found.sample = Some(next()?),
                 Mask::LOD => found.level = Some(next()?),
                 Mask::GRAD => found.gradients = Some([next()?, next()?]),
                 Mask::CONST_OFFSET | Mask::OFFSET => found.offset = Some(next()?),
@@ -114,13 +124,23 @@ impl Translator<'_> {
         Ok(parts[..count].iter().map(|&part| integers.resize(Sign::Signed, part, Scalar::I32)).collect())
     }
 
-    fn texel_coordinates(&mut self, image: Image, id: u32, offset: Option<u32>) -> Result<Components> {
-        let mut coordinates =
-            self.leading_integers(id, image.dim.axes() + usize::from(image.texel_dim().is_array()))?;
-        if let Some(offset) = offset {
-            for (coordinate, offset) in coordinates.iter_mut().zip(self.leading_integers(offset, image.dim.axes())?) {
-                *coordinate = self.out.op(Op::IAdd, &[*coordinate, offset]);
-            }
+    fn texel_coordinates(&mut self, image: Image, id: u32, operands: &ImageOperands) -> Result<Components> {
+        let axes = image.dim.axes();
+        let has_layer = image.texel_dim().is_array() && !image.is_attachment;
+        let mut coordinates = self.leading_integers(id, axes + usize::from(has_layer))?;
+        let mut offsets = operands.offset.map_or(Ok(Components::new()), |id| self.leading_integers(id, axes))?;
+        if image.is_attachment {
+            self.require_stage(Stage::Fragment, "an input attachment")?;
+            let pixel = [0, 1].map(|axis| self.out.input(Input::FragCoord(axis)));
+            offsets = pixel.into_iter().map(|place| self.out.op(Op::FToU(Float::F32), &[place])).collect();
+            coordinates.push(self.out.input(Input::Layer));
+        }
+        for (coordinate, offset) in coordinates.iter_mut().zip(offsets) {
+            *coordinate = self.out.op(Op::IAdd, &[*coordinate, offset]);
+        }
+        if image.dim.is_multisampled() {
+            let sample = operands.sample.ok_or_else(|| invalid("a multisampled image needs a sample"))?;
+            coordinates.push(self.index(sample, Sign::Unsigned)?);
         }
         Ok(coordinates)
     }
@@ -148,11 +168,16 @@ impl Translator<'_> {
     pub fn image_read(&mut self, c: Computation) -> Result<()> {
         let ([image, coordinates], operands) = split(c.args)?;
         let (image, operands) = (self.image(image)?, ImageOperands::read(operands)?);
-        let mut address = self.texel_coordinates(image, coordinates, operands.offset)?;
+        let mut address = self.texel_coordinates(image, coordinates, &operands)?;
         let level = operands.level.map(|level| self.index(level, Sign::Signed)).transpose()?;
-        let level = level.filter(|&level| level != Value::ZERO && image.texel_dim() != Dim::Buffer);
+        let level =
+            level.filter(|&level| level != Value::ZERO && image.dim != Dim::Buffer && !image.dim.is_multisampled());
         address.extend(level);
-        let flags = if c.op == Spv::ImageFetch { Flags::READ_ONLY } else { self.storage_flags(&operands) };
+        let flags = if c.op == Spv::ImageFetch || image.is_attachment {
+            Flags::READ_ONLY
+        } else {
+            self.storage_flags(&operands)
+        };
         let texel = self.load_texel(image.texel_dim(), image.descriptor, &address, level.is_some(), flags);
         self.define_texel(c, texel)
     }
@@ -161,8 +186,7 @@ impl Translator<'_> {
         let ([image, coordinates, texel], operands) = split(operands)?;
         let (image, operands) = (self.image(image)?, ImageOperands::read(operands)?);
         ensure(operands.level.is_none(), "a storage image has no levels")?;
-        let (address, (texel, shape)) =
-            (self.texel_coordinates(image, coordinates, operands.offset)?, self.numbers(texel)?);
+        let (address, (texel, shape)) = (self.texel_coordinates(image, coordinates, &operands)?, self.numbers(texel)?);
         check_texel(shape.scalar, shape.len)?;
         let texel = self.parts(texel);
         self.store_texel(image.texel_dim(), image.descriptor, &address, &texel, self.storage_flags(&operands));
@@ -170,7 +194,7 @@ impl Translator<'_> {
     }
 
     pub fn texel_pointer(&mut self, c: Computation) -> Result<()> {
-        let [variable, coordinates] = take(c.args)?;
+        let [variable, coordinates, sample] = take(c.args)?;
         let variable = self.pointer(variable)?;
         let (Kind::Image(ty), Kind::Pointer { pointee, .. }) =
             (self.types[variable.pointee].kind, self.types[c.ty].kind)
@@ -182,7 +206,8 @@ impl Translator<'_> {
         let mark = self.mark() as usize;
         self.read(variable, Hints::default())?;
         let image = Image::new(self.ids.scalars[mark], Value::NONE, ty)?;
-        let coordinates = self.texel_coordinates(image, coordinates, None)?;
+        let coordinates =
+            self.texel_coordinates(image, coordinates, &ImageOperands { sample: Some(sample), ..Default::default() })?;
         let root = Root::Texel { dim: image.texel_dim(), at: self.mark(), len: coordinates.len() as u32 };
         self.ids.scalars.extend(coordinates);
         self.define_pointer(c, Pointer::new(root, image.descriptor, pointee))
@@ -194,6 +219,7 @@ impl Translator<'_> {
         let level =
             if c.op == Spv::ImageQuerySizeLod { self.index(nth(c.args, 1)?, Sign::Unsigned)? } else { Value::ZERO };
         let queries: SmallVec<[Query; 4]> = match c.op {
+            Spv::ImageQuerySamples => smallvec![Query::Samples],
             Spv::ImageQueryLevels => smallvec![Query::Levels],
             _ => (0..dim.axes() as u8).map(Query::Side).chain(dim.is_array().then_some(Query::Layers)).collect(),
         };

@@ -3,6 +3,7 @@
 pub mod arithmetic;
 pub mod composite;
 pub mod convert;
+pub mod derivatives;
 pub mod floats;
 pub mod functions;
 pub mod glsl;
@@ -37,6 +38,7 @@ impl Translator<'_> {
             ControlBarrier => self.control_barrier(take(operands)?),
             MemoryBarrier => self.memory_barrier(take(operands)?),
             AtomicStore => self.atomic_store(take(operands)?),
+            DemoteToHelperInvocation => self.demote(),
             ImageWrite => self.image_write(operands),
             _ => family(op)?(self, self.computation(op, operands)?),
         }
@@ -116,9 +118,18 @@ fn family(op: Spv) -> Result<Family> {
         Image => |t, c| t.image_of(c),
         ImageTexelPointer => |t, c| t.texel_pointer(c),
         ImageRead | ImageFetch => |t, c| t.image_read(c),
-        ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels => |t, c| t.image_query(c),
+        ImageQuerySize | ImageQuerySizeLod | ImageQueryLevels | ImageQuerySamples => |t, c| t.image_query(c),
         ImageSampleExplicitLod | ImageSampleDrefExplicitLod | ImageSampleProjExplicitLod
-        | ImageSampleProjDrefExplicitLod | ImageGather | ImageDrefGather => |t, c| t.sample(c),
+        | ImageSampleProjDrefExplicitLod | ImageGather | ImageDrefGather | ImageSampleImplicitLod
+        | ImageSampleDrefImplicitLod | ImageSampleProjImplicitLod | ImageSampleProjDrefImplicitLod => |t, c| t.sample(c),
+        ImageQueryLod => |t, c| t.query_level(c),
+
+        DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse
+        | FwidthCoarse => |t, c| t.derivative(c),
+        IsHelperInvocationEXT => |t, c| {
+            let is_helper = t.built_in(::spirv::BuiltIn::HelperInvocation, 0)?;
+            t.define(c, &[is_helper])
+        },
         _ => return Err(unsupported("this instruction")),
     })
 }

@@ -4,7 +4,7 @@ use super::floats::Mode;
 use super::image::{Image, ImageOperands};
 use crate::ir::{Dim, Level, Op, Sample, Ty, Value, Vector};
 use crate::spirv::Translator;
-use crate::spirv::module::binary::split;
+use crate::spirv::module::binary::{split, take};
 use crate::spirv::module::types::Scalar;
 use crate::spirv::module::values::{Components, Computation};
 use crate::spirv::refusal::{Result, ensure, invalid};
@@ -15,8 +15,21 @@ impl Translator<'_> {
         use Spv::*;
         let is = |ops: &[Spv]| ops.contains(&c.op);
         let gathers = is(&[ImageGather, ImageDrefGather]);
-        let compares = is(&[ImageSampleDrefExplicitLod, ImageSampleProjDrefExplicitLod, ImageDrefGather]);
-        let projects = is(&[ImageSampleProjExplicitLod, ImageSampleProjDrefExplicitLod]);
+        let compares = is(&[
+            ImageSampleDrefImplicitLod,
+            ImageSampleDrefExplicitLod,
+            ImageSampleProjDrefImplicitLod,
+            ImageSampleProjDrefExplicitLod,
+            ImageDrefGather,
+        ]);
+        let projects =
+            (ImageSampleProjImplicitLod as u32..=ImageSampleProjDrefExplicitLod as u32).contains(&(c.op as u32));
+        let implicit = is(&[
+            ImageSampleImplicitLod,
+            ImageSampleDrefImplicitLod,
+            ImageSampleProjImplicitLod,
+            ImageSampleProjDrefImplicitLod,
+        ]);
         let ([image, coordinates], mut rest) = split(c.args)?;
         let image = self.image(image)?;
         ensure(!gathers || image.dim.axes() == 2, "only 2D and cube images can be gathered")?;
@@ -42,6 +55,11 @@ impl Translator<'_> {
         }
         sample.level = match (operands.level, operands.gradients) {
             _ if gathers => Level::Gather { component },
+            _ if implicit => {
+                self.require_quads()?;
+                let bias = operands.bias.map(|bias| self.leading_floats(bias, 1)).transpose()?;
+                Level::Implicit { bias: bias.map(|bias| bias[0]).filter(|&bias| bias != Value::ZERO) }
+            }
             (Some(level), _) => Level::Explicit(self.leading_floats(level, 1)?[0]),
             (_, Some([x, y])) => {
                 Level::Gradients([vector(&self.leading_floats(x, axes)?), vector(&self.leading_floats(y, axes)?)])
@@ -60,6 +78,19 @@ impl Translator<'_> {
         }
         let texel = self.look_up(sample);
         self.define_texel(c, texel)
+    }
+
+    pub fn query_level(&mut self, c: Computation) -> Result<()> {
+        self.require_quads()?;
+        let [image, coordinates] = take(c.args)?;
+        let image = self.image(image)?;
+        let mut given = self.leading_floats(coordinates, image.dim.coordinates())?;
+        given.push(Value::ZERO);
+        let mut query = placed(image, &given)?.inst(self.out);
+        (query.op, query.ty) = (Op::QueryLevel(image.dim), Ty::tuple(2));
+        let levels = self.out.emit(query);
+        let levels = [0, 1].map(|n| self.out.extract(Ty::B32, levels, n));
+        self.define(c, &levels)
     }
 
     /// The first `count` components of a float vector, as `f32`.

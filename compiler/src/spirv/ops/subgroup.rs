@@ -13,9 +13,20 @@ use ::spirv::{BuiltIn, GroupOperation, Op as Spv, Scope};
 const QUAD: u32 = 4;
 
 impl Translator<'_> {
-    /// Checks the execution scope and drops it, from the instructions that have one.
-    fn without_scope<'w>(&mut self, c: Computation<'w>) -> Result<Computation<'w>> {
+    /// Settles which lanes take part. Checks the execution scope and drops it, where there is one.
+    fn gather_lanes<'w>(&mut self, c: Computation<'w>) -> Result<Computation<'w>> {
         use Spv::*;
+        if matches!(
+            c.op,
+            GroupNonUniformQuadBroadcast
+                | GroupNonUniformQuadSwap
+                | GroupNonUniformQuadAllKHR
+                | GroupNonUniformQuadAnyKHR
+        ) {
+            self.out.info.graphics.keeps_helpers = true;
+        } else {
+            self.dismiss_lingering_lanes();
+        }
         if matches!(
             c.op,
             SubgroupAllKHR
@@ -67,7 +78,7 @@ impl Translator<'_> {
 
     pub fn vote(&mut self, c: Computation) -> Result<()> {
         use Spv::*;
-        let c = self.without_scope(c)?;
+        let c = self.gather_lanes(c)?;
         if c.op == GroupNonUniformElect {
             let lane = self.out.input(Input::LaneId);
             let first = self.out.op(Op::ReadFirst, &[lane]);
@@ -110,7 +121,7 @@ impl Translator<'_> {
     }
 
     pub fn read_ballot(&mut self, c: Computation) -> Result<()> {
-        let c = self.without_scope(c)?;
+        let c = self.gather_lanes(c)?;
         let counts = c.op == Spv::GroupNonUniformBallotBitCount;
         let (ballot, scalar) = (self.ballot_operand(nth(c.args, counts.into())?)?, ballot_scalar(self.out));
         let number = match c.op {
@@ -154,7 +165,7 @@ impl Translator<'_> {
 
     /// The instructions that give each lane the value of another.
     pub fn exchange(&mut self, c: Computation) -> Result<()> {
-        let (c, shape) = (self.without_scope(c)?, self.shape(c.ty)?);
+        let (c, shape) = (self.gather_lanes(c)?, self.shape(c.ty)?);
         if matches!(c.op, Spv::GroupNonUniformBroadcastFirst | Spv::SubgroupFirstInvocationKHR) {
             return self
                 .each(c, shape, |out, [value]| by_dwords(out, value, |out, dword| out.op(Op::ReadFirst, &[dword])));
@@ -189,7 +200,7 @@ impl Translator<'_> {
     }
 
     pub fn scan_lanes(&mut self, c: Computation) -> Result<()> {
-        let (c, shape) = (self.without_scope(c)?, self.shape(c.ty)?);
+        let (c, shape) = (self.gather_lanes(c)?, self.shape(c.ty)?);
         let ([operation, value], rest) = split(c.args)?;
         let clustered = operation == GroupOperation::ClusteredReduce as u32;
         let extent = if clustered { Extent::Reduce } else { extent(operation)? };

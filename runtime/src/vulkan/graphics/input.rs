@@ -50,14 +50,7 @@ pub(super) fn attributes(given: &PipelineState) -> Result<Vec<Attribute>> {
             1 => Some(described.divisor),
             other => return Err(Error::invalid(format!("{other} is not a VkVertexInputRate"))),
         };
-        attributes.push(Attribute {
-            location: location as u8,
-            buffer: binding as u8,
-            offset,
-            stride: 0,
-            format,
-            divisor,
-        });
+        attributes.push(Attribute { location: location as u8, buffer: binding as u8, offset, format, divisor });
     }
     attributes.sort_by_key(|attribute| attribute.location);
     Ok(attributes)

@@ -85,7 +85,7 @@ impl Translator<'_> {
 
     fn struct_type(&mut self, id: u32, member_types: &[u32]) -> Result<Type> {
         const UNDECORATED: u32 = u32::MAX;
-        let first = self.types.members.len();
+        let (first, decorations) = (self.types.members.len(), self.ids.slot(id).decorations);
         let mut whole = Type { kind: Kind::Struct(first as u32), len: member_types.len() as u32, ..Type::NOTHING };
         for &ty in member_types {
             let (ty, offset, strides) = (self.type_id(ty)?, [UNDECORATED; 2], Strides::default());
@@ -95,10 +95,10 @@ impl Translator<'_> {
                 first_scalar: 0,
                 strides,
                 qualifiers: Qualifiers::NONE,
-                built_in: None,
+                decorations,
             });
         }
-        for entry in self.decorations.list(self.ids.slot(id).decorations) {
+        for entry in self.decorations.list(decorations) {
             match (entry.decoration, self.types.members[first..].get_mut(entry.member as usize)) {
                 (Decoration::Block | Decoration::BufferBlock, _) => whole.block = Some(entry.decoration),
                 (_, None) => ensure(entry.member == WHOLE, "a decoration names a member that the structure lacks")?,
@@ -106,7 +106,6 @@ impl Translator<'_> {
                 (Decoration::MatrixStride, Some(member)) => member.strides.column = entry.value,
                 // Only a mark for now: the stride may come later in the list.
                 (Decoration::RowMajor, Some(member)) => member.strides.component = 1,
-                (Decoration::BuiltIn, Some(member)) => member.built_in = Some(entry.value),
                 (other, Some(member)) => member.qualifiers = member.qualifiers | Qualifiers::of(other),
             }
         }

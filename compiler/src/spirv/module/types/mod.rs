@@ -188,7 +188,8 @@ pub struct Member {
     pub first_scalar: u32,
     strides: Strides,
     pub qualifiers: Qualifiers,
-    pub built_in: Option<u32>,
+    /// The head of its structure's list.
+    pub decorations: u32,
 }
 
 impl Member {
