@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use ash::vk;
 use wavejit_raster::Rect;
+use wavejit_sim::Report;
 use wavejit_test_tools::glsl_stage;
 use wavejit_tests::harness::bytes;
 
@@ -49,9 +50,9 @@ fn named<T: Clone>(things: &HashMap<&str, T>, name: &str) -> Result<T> {
     Ok(things.get(name).ok_or(format!("nothing is called {name}"))?.clone())
 }
 
-/// Leaves the cycles of the timed commands in `gpu`.
+/// Leaves the report of the timed commands in `gpu`.
 pub fn run(text: &str, gpu: &mut Gpu) -> Result {
-    let (mut script, mut lines, mut timed_cycles) = (Script::default(), text.lines(), 0);
+    let (mut script, mut lines, mut timed) = (Script::default(), text.lines(), Report::default());
     let last_timed = text.lines().filter(|line| line.starts_with("RUN TIMED_EXECUTION")).last();
     while let Some(line) = lines.next() {
         let words = Vec::from_iter(line.split_whitespace());
@@ -76,9 +77,9 @@ pub fn run(text: &str, gpu: &mut Gpu) -> Result {
                 script.pipelines.insert(name, declared);
             }
             ["RUN", "TIMED_EXECUTION", name, ref command @ ..] => {
-                gpu.cycles = 0;
+                gpu.report = Report::default();
                 run_part(named(&script.pipelines, name)?, command, gpu)?;
-                timed_cycles += gpu.cycles;
+                timed += gpu.report;
             }
             ["RUN", name, x, y, z] => {
                 let groups = [x.parse()?, y.parse()?, z.parse()?];
@@ -90,7 +91,7 @@ pub fn run(text: &str, gpu: &mut Gpu) -> Result {
             break;
         }
     }
-    gpu.cycles = timed_cycles;
+    gpu.report = timed;
     last_timed.map(drop).ok_or("it has no timed command".into())
 }
 

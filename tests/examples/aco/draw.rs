@@ -8,7 +8,9 @@ use wavejit_raster::{
     self as raster, Fragments, Indices, Rasterizer, Record, Rect, SAMPLE_POSITIONS, Shaders, State, Topology,
     VertexIds, Viewport,
 };
-use wavejit_sim::{Config, Fault, Fragment, FragmentShader, Interpolants, Memory, Quad, Quads, VertexShader, Vertices};
+use wavejit_sim::{
+    Config, Fault, Fragment, FragmentShader, Interpolants, Memory, Quad, Quads, Report, VertexShader, Vertices,
+};
 
 use crate::Result;
 use crate::pipeline::Pipeline;
@@ -32,7 +34,7 @@ pub struct Draw {
 pub struct Picture {
     /// The last fragment at each x, y and sample.
     pub samples: BTreeMap<[u32; 3], Fragment>,
-    pub cycles: u64,
+    pub report: Report,
 }
 
 struct Simulated<'a> {
@@ -128,7 +130,7 @@ impl Shaders for Simulated<'_> {
                 .for_each(|(dword, &i)| *dword = vertex.distances[i].to_bits());
             record[ATTRIBUTES..].copy_from_slice(&vertex.attributes);
         }
-        self.picture.lock().expect("there is one thread").cycles += report.cycles;
+        self.picture.lock().expect("there is one thread").report += report;
         Ok(())
     }
 
@@ -154,7 +156,7 @@ impl Shaders for Simulated<'_> {
             }));
             let all = Quads { user_sgprs: &self.user_sgprs[1], sample_positions: self.sample_positions, quads: &quads };
             let (shaded, report) = self.fragment.run(&all, interpolate, self.memory, self.config)?;
-            picture.cycles += report.cycles;
+            picture.report += report;
             for (quad, pixels) in quads.iter().zip(shaded) {
                 let shaded_samples = sample.map_or(0..samples, |sample| sample..sample + 1);
                 for (sample, pixel) in shaded_samples.flat_map(|sample| (0..4).map(move |pixel| (sample, pixel))) {

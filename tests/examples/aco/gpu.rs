@@ -3,7 +3,7 @@
 use wavejit_compiler::Target;
 use wavejit_compiler::layout::root;
 use wavejit_raster::SAMPLE_POSITIONS;
-use wavejit_sim::{ATTRIBUTE_RING, Config, Dispatch, Hazard, Memory};
+use wavejit_sim::{ATTRIBUTE_RING, Config, Dispatch, Hazard, Memory, Report};
 use wavejit_tests::harness::{bytes, words};
 
 use crate::draw::{Draw, Picture};
@@ -42,14 +42,14 @@ pub enum Compiler {
 pub struct Gpu<'a> {
     pub heap: Heap,
     /// Of all that has run since this was last cleared.
-    pub cycles: u64,
+    pub report: Report,
     radv: &'a Radv,
     compiler: Compiler,
 }
 
 impl<'a> Gpu<'a> {
     pub fn new(radv: &'a Radv, compiler: Compiler) -> Self {
-        Self { heap: Heap { memory: Memory::new(), next: FIRST_ADDRESS }, cycles: 0, radv, compiler }
+        Self { heap: Heap { memory: Memory::new(), next: FIRST_ADDRESS }, report: Report::default(), radv, compiler }
     }
 
     /// Of `groups` workgroups, runs those in `part`: a first one, and how many along each axis.
@@ -58,7 +58,7 @@ impl<'a> Gpu<'a> {
             return Err("not a compute pipeline".into());
         };
         let dispatch = Dispatch { user_sgprs: &(stage.user_sgprs)(&tables), base: part[0], groups: part[1] };
-        self.cycles += wavejit_sim::run(&stage.code, &dispatch, &self.heap.memory, &self.config())?.cycles;
+        self.report += wavejit_sim::run(&stage.code, &dispatch, &self.heap.memory, &self.config())?;
         Ok(())
     }
 
@@ -67,7 +67,7 @@ impl<'a> Gpu<'a> {
             return Err("not a graphics pipeline".into());
         };
         let picture = draw.run(pipeline, &stages, &tables, &self.heap.memory, &self.config())?;
-        self.cycles += picture.cycles;
+        self.report += picture.report;
         Ok(picture)
     }
 

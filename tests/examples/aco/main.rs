@@ -22,6 +22,7 @@ use std::error::Error;
 
 use gpu::{Compiler, Gpu};
 use radv::Radv;
+use wavejit_sim::Report;
 
 type Result<T = (), E = Box<dyn Error>> = std::result::Result<T, E>;
 
@@ -35,10 +36,10 @@ impl Case {
         Self { name: name.into(), run: Box::new(run) }
     }
 
-    fn cycles(&self, radv: &Radv, compiler: Compiler) -> Result<u64> {
+    fn measure(&self, radv: &Radv, compiler: Compiler) -> Result<Report> {
         let mut gpu = Gpu::new(radv, compiler);
         (self.run)(&mut gpu).map_err(|error| format!("{compiler:?}: {error}"))?;
-        Ok(gpu.cycles)
+        Ok(gpu.report)
     }
 }
 
@@ -66,12 +67,15 @@ fn report(cases: &[Case], mut describe: impl FnMut(&Case) -> Result<String>) -> 
 }
 
 fn compare_cycles(radv: &Radv, cases: &[Case]) -> Result {
-    println!("{:46}{:>12}{:>12}{:>8}", "simulated cycles", "ACO", "wavejit", "ratio");
+    let titles = ["cycles", "instructions", "memory stalls", "ALU stalls"].map(|title| format!("{title:>20}"));
+    println!("{:46}{:>6}{}", "wavejit / ACO, simulated", "ratio", titles.concat());
     let mut ratios = Vec::new();
     let outcome = report(cases, |case| {
-        let (aco, ours) = (case.cycles(radv, Compiler::Aco)?, case.cycles(radv, Compiler::Wavejit)?);
-        let ratio = *ratios.push_mut(ours as f64 / aco as f64);
-        Ok(format!("{aco:12}{ours:12}{ratio:8.3}"))
+        let (aco, ours) = (case.measure(radv, Compiler::Aco)?, case.measure(radv, Compiler::Wavejit)?);
+        let ratio = *ratios.push_mut(ours.cycles as f64 / aco.cycles as f64);
+        let [ours, aco] = [ours, aco].map(|run| [run.cycles, run.instructions, run.memory_stalls, run.alu_stalls]);
+        let cells = ours.iter().zip(aco).map(|(ours, aco)| format!("{:>20}", format!("{ours} / {aco}")));
+        Ok(format!("{ratio:6.3}{}", String::from_iter(cells)))
     });
     println!("geometric mean {:.3}", (ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64).exp());
     outcome
@@ -83,7 +87,7 @@ fn main() -> Result {
         return Ok(());
     };
     match &Vec::from_iter(std::env::args().skip(1))[..] {
-        [] => report(&own_cases(), |case| case.cycles(&radv, Compiler::Aco).map(|_| "ok".into())),
+        [] => report(&own_cases(), |case| case.measure(&radv, Compiler::Aco).map(|_| "ok".into())),
         [flag] if flag == "--cycles" => compare_cycles(&radv, &own_cases()),
         [flag, paths @ ..] if flag == "--cycles" => {
             compare_cycles(&radv, &paths.iter().map(script_case).collect::<Result<Vec<_>>>()?)

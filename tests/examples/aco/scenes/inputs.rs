@@ -92,6 +92,8 @@ pub const SCENES: &[Scene] = &[
             void main() { corner(); gl_ClipDistance = float[](1, uv.x - 0.5, 2, 3, 0.6 - uv.y); gl_Layer = 3; }",
         fragment: "in float gl_ClipDistance[5]; void main() { result = vec4(gl_ClipDistance[1], gl_ClipDistance[4], gl_Layer, 0); }",
         expected: |p| if p.u > 0.5 && p.v < 0.6 { vec![p.u - 0.5, 0.6 - p.v, 3.0, 0.0] } else { Vec::new() },
+        // Clipping makes new corners, which are snapped to 1/256 of a pixel.
+        tolerance: 1e-3,
         ..PLAIN
     },
     Scene {
