@@ -1,18 +1,7 @@
-//! The IR: structured SSA over scalars, stored flat.
+//! The IR: structured SSA over scalars, stored flat. `docs/ir.md` states its rules.
 //!
-//! A body is one array of instructions, and a value is its instruction's position. Control flow
-//! is a nest of regions (`block`, `loop`, `if`), each closed by an `end`:
-//!
-//! - Every arm ends with an unconditional `break`, a `continue`, or `unreachable`.
-//! - `break` leaves any enclosing region. Its arguments become that region's `result`s, which
-//!   follow the `end`. Lanes rejoin there.
-//! - A loop's `param`s follow its opener. Its only back edge is the `continue` before its `end`.
-//! - A value is visible from its definition to the end of its arm. Dominance is therefore scope, a
-//!   loop is an index range, and a value leaves a loop only as a result.
-//! - The whole body is one `block`; leaving it ends the invocation.
-//!
-//! Values are untyped bits. An 8- or 16-bit number, `f16` included, sits in the low bits of a
-//! `B32` whose other bits mean nothing; whoever needs them clean masks or extends first.
+//! A body is one array of instructions, and a value is its instruction's position. Control flow is a
+//! nest of regions, so dominance is scope, and a loop is a range of positions.
 
 mod bounds;
 mod builder;

@@ -1,8 +1,10 @@
-//! Runs the cases in the `.ir` file named after each pass.
+//! Runs the cases in the `.ir` file named after each pass, and after folding.
 //!
 //! A case starts with `; case: WHAT`. `; run:` lists the passes, `; expect:` gives text that must
 //! then appear, in order, `; reject:` text that must not, and `; unchanged` says that the last pass
 //! must decline. Every case is also interpreted before and after, and must write the same memory.
+
+mod link;
 
 use wavejit_compiler::analysis::{nest::Nest, uniformity::Uniformity};
 use wavejit_compiler::ir::{Body, Builder, Info, Inst, Successor, Value, interpreter::Interpreter, text, verify};
@@ -57,6 +59,7 @@ struct Shader {
     nest: Nest,
     map: List<Successor>,
     knows_uniformity: bool,
+    guards_helpers: bool,
 }
 
 impl Shader {
@@ -78,10 +81,15 @@ impl Shader {
             self.knows_uniformity = true;
             return true;
         }
-        let (before, pass) = (body.to_string(), Context { old: body, out, nest, map });
+        wavejit_compiler::passes::link::survey(body, &mut out.info.graphics);
+        let (before, mut pass) = (body.to_string(), Context { old: body, out, nest, map });
         let built = match name {
             "annotate" => annotate::Annotate::default().run(pass),
             "flatten" => flatten::Flatten::default().run(pass),
+            "fold" => {
+                pass.rewriter().replace_each(|out, inst| Some(out.emit(*inst)));
+                true
+            }
             "hoist" => hoist::Hoist::default().run(pass, &MACHINE),
             "loop_select" => loop_select::run(pass),
             "lower" => lower::Lower::default().run(pass, &mut AnyOperation).is_ok(),
@@ -91,6 +99,8 @@ impl Shader {
             "promote" => promote::Promote::default().run(pass, Some(16)),
             "unroll" => unroll::Unroll::default().run(pass),
             "unswitch" => unswitch::run(pass),
+            "waterfall" => waterfall::run(pass),
+            "whole_quads" => whole_quads::run(pass),
             _ => panic!("no pass is called {name}"),
         };
         if built {
@@ -101,7 +111,8 @@ impl Shader {
         if name == "annotate" {
             verify::masks(body).unwrap_or_else(|error| panic!("{error}\n{body}"));
         }
-        built || body.to_string() != before
+        self.guards_helpers |= name == "whole_quads";
+        (built && name != "fold") || body.to_string() != before
     }
 
     fn memory(&self) -> Vec<u8> {
@@ -109,6 +120,7 @@ impl Shader {
         memory.extend(3u32.to_le_bytes());
         let mut interpreter = Interpreter::new(&self.body, LANES as usize, memory);
         interpreter.checks_uniformity = self.knows_uniformity;
+        interpreter.checks_helpers = self.guards_helpers;
         interpreter.run().unwrap_or_else(|error| panic!("{error}\n{}", self.body));
         interpreter.memory
     }
@@ -148,6 +160,7 @@ macro_rules! passes {
 passes!(
     annotate,
     flatten,
+    fold,
     hoist,
     loop_select,
     lower,
@@ -157,5 +170,7 @@ passes!(
     promote,
     uniformity,
     unroll,
-    unswitch
+    unswitch,
+    waterfall,
+    whole_quads
 );

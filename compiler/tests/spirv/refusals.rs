@@ -54,12 +54,13 @@ fn what_is_not_supported_is_named() {
     let modes = "OpExecutionMode %main RoundingModeRTZ 32";
     refuses(&Text { modes, ..returning() }.assemble(), Unsupported, "execution mode RoundingModeRTZ");
     refuses(&Text { declarations: "%queue = OpTypeQueue", ..returning() }.assemble(), Unsupported, "OpTypeQueue");
-    refuses(&assemble("%f = OpBitcast %float %lane %x = OpDPdx %float %f OpReturn"), Unsupported, "OpDPdx");
+    refuses(
+        &assemble("%f = OpBitcast %float %lane %x = OpDPdx %float %f OpReturn"),
+        InvalidModule,
+        "OpDPdx: only a fragment shader",
+    );
     refuses(&assemble("OpEmitVertex OpReturn"), Unsupported, "OpEmitVertex");
-    refuses(&assemble("OpKill"), Unsupported, "OpKill");
-    let multisampled =
-        glsl("layout(binding = 1) uniform usampler2DMS image;", "data[0] = texelFetch(image, ivec2(0), 1).x;");
-    refuses(&multisampled, Unsupported, "multisampling");
+    refuses(&assemble("OpKill"), InvalidModule, "OpKill: discarding belongs in a fragment shader");
 }
 
 #[test]
@@ -116,7 +117,7 @@ fn the_request_must_fit_the_module() {
     let named = |entry| Request { entry: Some(entry), ..Request::new(&module, Target::Avx2) };
     refuses(&module, InvalidRequest, "name one of \"main\", \"second\"");
     refuses_request(named("third"), InvalidRequest, "no compute entry point \"third\"");
-    refuses_request(named("paint"), Unsupported, "execution model Fragment");
+    refuses_request(named("paint"), Unsupported, "this is a fragment shader");
     assert_eq!(Shader::translate(&named("second"), LANES).unwrap().info.workgroup_size, [2, 3, 1]);
     refuses_request(Request { layout: Some(&Layout::default()), ..named("main") }, InvalidRequest, "set 0 binding 0");
 }

@@ -32,7 +32,7 @@ impl Translator<'_> {
             BindingKind::DynamicBuffer => self.out.input(Input::DynamicAddress),
             _ => self.set_address(binding.set)?,
         };
-        self.prove(binding, self.descriptor_size(self.types.innermost(global.pointee).0));
+        self.prove(binding, global.pointee);
         let mut pointer = Pointer { imm: binding.offset, qualifiers, ..Pointer::new(root, base, global.pointee) };
         if binding.kind == BindingKind::InlineBytes {
             if !qualifiers.has(Qualifiers::UNIFORM) {
@@ -49,13 +49,19 @@ impl Translator<'_> {
 
     /// Notes how much of a binding is certainly in memory. The last one of a set may have a variable
     /// count, of which the layout gives only the upper bound.
-    fn prove(&mut self, binding: Binding, descriptor_bytes: u32) {
+    fn prove(&mut self, binding: Binding, ty: TypeId) {
+        let element = self.types.innermost(ty).0;
+        let descriptor_bytes = self.descriptor_size(element);
         let bindings = self.request.layout.map_or(&self.variables.default_bindings[..], |layout| &layout.bindings);
         let is_whole =
             || bindings.iter().rev().any(|other| other.set == binding.set && other.binding > binding.binding);
         let bytes = match (binding.kind, binding.count) {
             (_, 0) => return,
-            (BindingKind::Descriptors, 2..) | (BindingKind::InlineBytes, _) if !is_whole() => 0,
+            (BindingKind::Descriptors | BindingKind::InlineBytes, count)
+                if (count > 1 || element != ty) && !is_whole() =>
+            {
+                0
+            }
             (BindingKind::InlineBytes, bytes) => bytes,
             (_, count) => binding.stride.saturating_mul(count - 1).saturating_add(binding.stride.max(descriptor_bytes)),
         };
