@@ -100,12 +100,14 @@ pub unsafe extern "system" fn allocate_sets(
 ) -> vk::Result {
     let info = &*info;
     write_all(out, iter::repeat_n(vk::DescriptorSet::null(), info.descriptor_set_count as usize));
-    on_device(device, |_| {
+    on_device(device, |device| {
         let counts = find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo<'_>>(info.p_next);
         let counts = counts.map_or(&[][..], |counts| array(counts.p_descriptor_counts, counts.descriptor_set_count));
         let layouts = objects(info.p_set_layouts, info.descriptor_set_count);
         let sets = layouts.zip(counts.iter().chain(iter::repeat(&0)));
-        let sets = sets.map(|(layout, &variable_count)| Set::new(layout.clone(), variable_count).map(Arc::new));
+        let sets = sets.map(|(layout, &variable_count)| {
+            Set::new(layout.clone(), variable_count, device.may_be_robust()).map(Arc::new)
+        });
         write_all(out, info.descriptor_pool.get().adopt(sets.collect::<Result<_>>()?)?);
         Ok(())
     })

@@ -9,7 +9,7 @@ use super::physical::feature_structures;
 use crate::chain::find;
 use crate::error::{Error, Result};
 use crate::fallible;
-use crate::physical::{extensions, features};
+use crate::physical::{PhysicalDevice, features};
 use crate::wj::RobustFeatures;
 use ash::vk;
 
@@ -22,18 +22,18 @@ pub unsafe extern "system" fn create(
     let (physical, info) = (physical.get(), &*info);
     status(&physical.log, || {
         fallible::check_reserve()?;
-        let offered = extensions::of_device(physical.claims_graphics);
+        let offered = physical.extensions();
         let enabled = enable_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
-        check_features(info, physical.claims_graphics)?;
+        check_features(info, physical)?;
         out.write(Handle::create(Device::new(physical.clone(), enabled, robust_features(info))?));
         Ok(())
     })
 }
 
-unsafe fn check_features(info: &vk::DeviceCreateInfo<'_>, claims_graphics: bool) -> Result<()> {
-    let base = (features::base(claims_graphics), info.p_enabled_features.cast_mut().cast::<vk::Bool32>());
+unsafe fn check_features(info: &vk::DeviceCreateInfo<'_>, physical: &PhysicalDevice) -> Result<()> {
+    let base = (features::base(physical.claims_graphics), info.p_enabled_features.cast_mut().cast::<vk::Bool32>());
     let base = (!info.p_enabled_features.is_null()).then_some(base);
-    for (set, wanted) in feature_structures(info.p_next, claims_graphics).chain(base) {
+    for (set, wanted) in feature_structures(info.p_next, physical).chain(base) {
         let wanted = array(wanted, set.count as u32);
         if let Some(index) = (0..set.count).find(|&index| wanted[index] != vk::FALSE && !set.supports(index)) {
             return Err(Error::unsupported(&format!("feature {index}, counting from 0, of Vk{}", set.name)));

@@ -87,6 +87,11 @@ impl Device {
         &self.physical.log
     }
 
+    pub fn may_be_robust(&self) -> bool {
+        let RobustFeatures { buffers, images, null_descriptors } = self.robust_features;
+        buffers || images || null_descriptors || self.extensions.contains(&ash::ext::pipeline_robustness::NAME)
+    }
+
     pub fn new_private_data_slot(&self) -> PrivateDataSlot {
         PrivateDataSlot(self.private_data_slots.fetch_add(1, Ordering::Relaxed))
     }

@@ -5,7 +5,7 @@ use super::handle::Handle;
 use super::instance::list_extensions;
 use crate::chain::{OutChain, chain, find, put};
 use crate::physical::features::{self, FeatureSet};
-use crate::physical::{HOST_MEMORY, extensions, formats};
+use crate::physical::{HOST_MEMORY, PhysicalDevice, formats};
 use ash::vk;
 use std::ffi::c_char;
 
@@ -15,7 +15,7 @@ pub unsafe extern "system" fn enumerate_extensions(
     count: *mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
-    list_extensions(&extensions::of_device(device.get().claims_graphics), layer, count, out)
+    list_extensions(&device.get().extensions(), layer, count, out)
 }
 
 pub unsafe extern "system" fn enumerate_layers(
@@ -37,10 +37,9 @@ pub unsafe extern "system" fn tools(
 /// Each feature structure in a chain, with the address of its booleans.
 pub unsafe fn feature_structures<T>(
     first: *const T,
-    claims_graphics: bool,
+    device: &PhysicalDevice,
 ) -> impl Iterator<Item = (FeatureSet, *mut vk::Bool32)> {
-    chain(first)
-        .filter_map(move |link| Some((features::of_structure((*link).s_type, claims_graphics)?, link.add(1).cast())))
+    chain(first).filter_map(move |link| Some((device.features((*link).s_type)?, link.add(1).cast())))
 }
 
 unsafe fn write_features(set: FeatureSet, out: *mut vk::Bool32) {
@@ -52,7 +51,7 @@ pub unsafe extern "system" fn features(device: vk::PhysicalDevice, out: *mut vk:
 }
 
 pub unsafe extern "system" fn features2(device: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures2<'_>) {
-    feature_structures(out, device.get().claims_graphics).for_each(|(set, out)| write_features(set, out));
+    feature_structures(out, device.get()).for_each(|(set, out)| write_features(set, out));
 }
 
 pub unsafe extern "system" fn properties(device: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceProperties) {

@@ -60,7 +60,7 @@ impl Bindings {
         let set_layout = &layout.set(index)?.layout;
         let set = match &self.arguments.sets[index] {
             Some(earlier) if earlier.layout() == set_layout => earlier.duplicate()?,
-            _ => Set::new(set_layout.clone(), 0)?,
+            _ => Set::new(set_layout.clone(), 0, false)?,
         };
         write(&set)?;
         self.bind_set(layout, index, Arc::new(set), &mut std::iter::empty())

@@ -119,12 +119,19 @@ const CLAIMED_DEVICE: &[Extension] = extensions![
     khr::swapchain_mutable_format,
 ];
 
+const NATIVE: &[Extension] = extensions![ext::transform_feedback];
+
 pub fn of_instance(claims_graphics: bool) -> Vec<Extension> {
     [INSTANCE, if claims_graphics { CLAIMED_INSTANCE } else { &[] }].concat()
 }
 
-pub fn of_device(claims_graphics: bool) -> Vec<Extension> {
-    [DEVICE, if claims_graphics { CLAIMED_DEVICE } else { &[] }].concat()
+pub fn of_device(claims_graphics: bool, is_native: bool) -> Vec<Extension> {
+    [
+        DEVICE,
+        if claims_graphics { CLAIMED_DEVICE } else { &[] },
+        if claims_graphics && is_native { NATIVE } else { &[] },
+    ]
+    .concat()
 }
 
 pub fn properties((name, spec_version): Extension) -> vk::ExtensionProperties {

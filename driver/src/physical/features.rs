@@ -170,6 +170,10 @@ const SETS: &[FeatureSet] = feature_sets! {
     PhysicalDeviceTextureCompressionASTCHDRFeatures, PhysicalDeviceDynamicRenderingFeatures => {}
 };
 
+const NATIVE_SETS: &[FeatureSet] = feature_sets! {
+    PhysicalDeviceTransformFeedbackFeaturesEXT => { transform_feedback }
+};
+
 /// The features of `VkPhysicalDeviceFeatures`.
 pub fn base(claims_graphics: bool) -> FeatureSet {
     FeatureSet {
@@ -181,10 +185,11 @@ pub fn base(claims_graphics: bool) -> FeatureSet {
 }
 
 /// `None` if the structure is not a feature structure that this driver knows.
-pub fn of_structure(structure: vk::StructureType, claims_graphics: bool) -> Option<FeatureSet> {
+pub fn of_structure(structure: vk::StructureType, claims_graphics: bool, is_native: bool) -> Option<FeatureSet> {
     let sets = SETS
         .iter()
         .chain(if claims_graphics { GRAPHICS_SETS } else { &[] })
+        .chain(if claims_graphics && is_native { NATIVE_SETS } else { &[] })
         .copied()
         .chain([base(claims_graphics)])
         .filter(|set| set.structure == structure);

@@ -56,6 +56,14 @@ impl PhysicalDevice {
         }
     }
 
+    pub fn extensions(&self) -> Vec<extensions::Extension> {
+        extensions::of_device(self.claims_graphics, !self.target.is_simulated())
+    }
+
+    pub fn features(&self, structure: vk::StructureType) -> Option<features::FeatureSet> {
+        features::of_structure(structure, self.claims_graphics, !self.target.is_simulated())
+    }
+
     pub fn memory(&self) -> vk::PhysicalDeviceMemoryProperties {
         use vk::MemoryPropertyFlags as Flags;
         let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;

@@ -157,6 +157,17 @@ impl PhysicalDevice {
 }
 
 fn extensions(chain: &mut OutChain) {
+    chain.put(
+        vk::PhysicalDeviceTransformFeedbackPropertiesEXT::default()
+            .max_transform_feedback_streams(1)
+            .max_transform_feedback_buffers(limits::FEEDBACK_BUFFERS as u32)
+            .max_transform_feedback_buffer_size(limits::BUFFER_RANGE.into())
+            .max_transform_feedback_stream_data_size(512)
+            .max_transform_feedback_buffer_data_size(512)
+            .max_transform_feedback_buffer_data_stride(2048)
+            .transform_feedback_queries(true)
+            .transform_feedback_draw(true),
+    );
     chain.put(vk::PhysicalDeviceVertexAttributeDivisorPropertiesEXT::default().max_vertex_attrib_divisor(u32::MAX));
     chain.put(vk::PhysicalDeviceProvokingVertexPropertiesEXT::default().provoking_vertex_mode_per_pipeline(true));
     chain.put(vk::PhysicalDevicePushDescriptorPropertiesKHR::default().max_push_descriptors(limits::PUSH_DESCRIPTORS));

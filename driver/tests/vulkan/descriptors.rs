@@ -140,8 +140,19 @@ fn a_push_changes_only_what_it_names_and_only_for_later_dispatches() {
 
 #[test]
 fn lanes_index_a_variable_array_that_was_written_after_binding() {
+    on_each_target(|gpu| assert_eq!(index_a_variable_array(gpu, "lane % 3"), [10, 20, 30, 10, 20, 30, 10]));
+}
+
+#[test]
+fn a_robust_index_past_a_variable_array_reads_zero() {
+    on_each_target(|_| {
+        assert_eq!(index_a_variable_array(&Gpu::with_robustness(true), "lane * 100000"), [10, 0, 0, 0, 0, 0, 0])
+    });
+}
+
+fn index_a_variable_array(gpu: &Gpu, index: &str) -> Vec<u32> {
     use vk::DescriptorBindingFlags as Flags;
-    on_each_target(|gpu| unsafe {
+    unsafe {
         let flags =
             [Flags::empty(), Flags::VARIABLE_DESCRIPTOR_COUNT | Flags::PARTIALLY_BOUND | Flags::UPDATE_AFTER_BIND];
         let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
@@ -160,15 +171,15 @@ fn lanes_index_a_variable_array_that_was_written_after_binding() {
             layout(local_size_x = 7) in;
             layout(binding = 0) buffer Out { uint results[]; };
             layout(binding = 1) buffer In { uint value; } inputs[];
-            void main() { results[gl_LocalInvocationIndex] = inputs[nonuniformEXT(gl_LocalInvocationIndex % 3)].value; }";
+            void main() { uint lane = gl_LocalInvocationIndex; results[lane] = inputs[nonuniformEXT(INDEX)].value; }";
         let commands = gpu.record(|commands| {
-            gpu.bind(commands, gpu.kernel(source, &layouts), &[set], &[]);
+            gpu.bind(commands, gpu.kernel(&source.replace("INDEX", index), &layouts), &[set], &[]);
             gpu.cmd_dispatch(commands, 1, 1, 1);
         });
         gpu.write_buffers(set, 1, Type::STORAGE_BUFFER, &[10, 20, 30].map(|value| gpu.buffer(&[value]).whole()));
         assert_eq!(gpu.wait_for_fences(&[gpu.submit(commands)], true, u64::MAX), Ok(()), "{}", messages());
-        assert_eq!(out.read(), [10, 20, 30, 10, 20, 30, 10]);
-    });
+        out.read()
+    }
 }
 
 #[test]

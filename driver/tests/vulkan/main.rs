@@ -7,6 +7,7 @@ mod descriptors;
 mod device;
 mod dispatch;
 mod draws;
+mod feedback;
 mod guest;
 mod harness;
 mod images;

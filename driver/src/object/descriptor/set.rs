@@ -6,16 +6,29 @@ use crate::fallible;
 use crate::object::memory::OVERREAD_BYTES;
 use crate::wj::{self, SamplerDescriptor};
 use ash::vk::{self, DescriptorType as Type};
+use std::alloc::{Layout, alloc_zeroed};
 use std::iter;
+use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 const BLOCK_WORDS: usize = 4;
 
 /// Atomics, because update-after-bind lets the host write a set while a dispatch reads it.
-#[derive(Default)]
 #[repr(align(16))]
 struct Block([AtomicU32; BLOCK_WORDS]);
+
+/// The pages of a large set are not touched until they are written.
+#[allow(unsafe_code)]
+fn zeroed_blocks(count: usize) -> Result<Box<[Block]>> {
+    let layout = Layout::array::<Block>(count.max(1)).map_err(|_| vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+    fallible::check_reserve()?;
+    // SAFETY: the layout is not empty, and it is that of the box. Zeros make a `Block`.
+    unsafe {
+        let first = NonNull::new(alloc_zeroed(layout)).ok_or(vk::Result::ERROR_OUT_OF_HOST_MEMORY)?;
+        Ok(Box::from_raw(ptr::slice_from_raw_parts_mut(first.cast().as_ptr(), count.max(1))))
+    }
+}
 
 pub struct Set {
     layout: Arc<SetLayout>,
@@ -25,10 +38,11 @@ pub struct Set {
 }
 
 impl Set {
-    pub fn new(layout: Arc<SetLayout>, variable_count: u32) -> Result<Self> {
-        let words = layout.words(variable_count);
+    /// Robust code may index a variable array up to its layout's count, so for it, all of that must be there.
+    pub fn new(layout: Arc<SetLayout>, variable_count: u32, is_robust: bool) -> Result<Self> {
+        let words = layout.words(if is_robust { u32::MAX } else { variable_count });
         let blocks = words.div_ceil(BLOCK_WORDS) + OVERREAD_BYTES as usize / size_of::<Block>();
-        let set = Self { layout, blocks: fallible::defaults(blocks)?.into(), words };
+        let set = Self { layout, blocks: zeroed_blocks(blocks)?, words };
         for binding in &set.layout.bindings {
             let slots = (0..).map_while(|index| set.slot(binding, index));
             binding.info.immutable_samplers.iter().zip(slots).for_each(|(sampler, slot)| slot.write_sampler(sampler));

@@ -88,12 +88,14 @@ impl Gpu {
             let mut executables = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR::default();
             let mut identifiers = vk::PhysicalDeviceShaderModuleIdentifierFeaturesEXT::default();
             let mut per_pipeline = vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default();
+            let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
             let mut all = vk::PhysicalDeviceFeatures2::default()
                 .push_next(&mut v11)
                 .push_next(&mut v12)
                 .push_next(&mut executables)
                 .push_next(&mut identifiers)
-                .push_next(&mut per_pipeline);
+                .push_next(&mut per_pipeline)
+                .push_next(&mut feedback);
             instance.get_physical_device_features2(physical, &mut all);
             instance.get_physical_device_features2(
                 physical,
@@ -115,8 +117,11 @@ impl Gpu {
                 khr::pipeline_executable_properties::NAME,
                 khr::push_descriptor::NAME,
                 khr::swapchain::NAME,
-            ]
-            .map(CStr::as_ptr);
+                ext::transform_feedback::NAME,
+            ];
+            let offered = instance.enumerate_device_extension_properties(physical).unwrap();
+            let is_offered = |name: &&CStr| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
+            let extensions: Vec<_> = extensions.into_iter().filter(is_offered).map(CStr::as_ptr).collect();
             let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0; 2])];
             let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
             let info = info.push_next(&mut all).push_next(&mut v13).push_next(&mut robustness);

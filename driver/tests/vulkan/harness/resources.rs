@@ -103,6 +103,8 @@ impl Gpu {
             | Usage::STORAGE_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
+            | Usage::TRANSFORM_FEEDBACK_BUFFER_EXT
+            | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT
             | Usage::INDEX_BUFFER
             | Usage::VERTEX_BUFFER
             | Usage::INDIRECT_BUFFER
