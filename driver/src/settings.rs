@@ -11,7 +11,7 @@ pub fn logs_to_stderr() -> bool {
 }
 
 pub fn claims_graphics() -> bool {
-    variable("WAVEJIT_CLAIM_GRAPHICS").is_some_and(|value| value != "0")
+    variable("WAVEJIT_CLAIM_GRAPHICS").is_some_and(|value| value != "0") || target().starts_with("gfx")
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -48,7 +48,6 @@ fn a_blit_filters_depth_slices_and_srgb_as_light() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn compressed_blocks_are_sampled_and_copied_back() {
     // Red and blue as end points, with a row of each of the four mixes; then transparent black.
     const BLOCKS: [u32; 4] = [0x001f_f800, 0xffaa_5500, 0xf800_001f, 0xffff_ffff];

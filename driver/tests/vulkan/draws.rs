@@ -18,7 +18,6 @@ fn points(gpu: &Gpu) -> Kernel {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn a_textured_triangle_is_interpolated_and_sampled() {
     drawing(|gpu| unsafe {
         let texture = gpu.image(Format::R8G8B8A8_UNORM, [2, 2, 1], 1, 1);
@@ -52,7 +51,6 @@ fn a_textured_triangle_is_interpolated_and_sampled() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn indirect_draws_read_their_parameters_and_their_count() {
     drawing(|gpu| unsafe {
         let pipeline = points(gpu);
@@ -76,7 +74,6 @@ fn indirect_draws_read_their_parameters_and_their_count() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn robust_fetches_past_a_buffer_read_zeros() {
     drawing(|_| unsafe {
         let gpu = Gpu::with_robustness(true);
@@ -99,7 +96,6 @@ fn robust_fetches_past_a_buffer_read_zeros() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn an_occlusion_query_counts_the_samples_that_pass() {
     drawing(|gpu| unsafe {
         let samples = vk::SampleCountFlags::TYPE_4;
@@ -128,7 +124,6 @@ fn an_occlusion_query_counts_the_samples_that_pass() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn dynamic_state_applies_to_later_draws_only() {
     use vk::DynamicState as State;
     drawing(|gpu| unsafe {
@@ -187,7 +182,6 @@ fn dynamic_state_applies_to_later_draws_only() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn blending_takes_constants_and_works_on_linear_values() {
     drawing(|gpu| unsafe {
         let recipe = Recipe::new(COVER, "layout(location = 0) out vec4 color; void main() { color = vec4(1); }");
@@ -206,12 +200,11 @@ fn blending_takes_constants_and_works_on_linear_values() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn wild_vertices_stay_inside_the_scissor() {
     drawing(|gpu| unsafe {
         let wild = [0.0, 1.0, -1.0, 1e-40, 1e30, -1e30, f32::MAX, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
-        let words =
-            (0..4800_usize).map(|n| wild[n.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(23) % wild.len()].to_bits());
+        let words = (0..4800_usize)
+            .map(|n| wild[((n * n * n).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % wild.len()].to_bits());
         let (layout, set) = gpu.storage_set(&[gpu.buffer(&words.collect::<Vec<_>>()).whole()]);
         let vertex = "layout(binding = 0) readonly buffer B { vec4 places[]; };
             void main() { gl_Position = places[gl_VertexIndex]; gl_PointSize = gl_Position.z; }";

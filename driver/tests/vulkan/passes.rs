@@ -8,7 +8,6 @@ fn color(value: u32) -> vk::ClearValue {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn a_subpass_reads_what_the_one_before_drew() {
     drawing(|gpu| unsafe {
         let canvases = [(); 2].map(|()| gpu.canvas(Format::R32_UINT));
@@ -66,7 +65,6 @@ fn a_subpass_reads_what_the_one_before_drew() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn multiview_clears_and_draws_the_views_of_its_mask() {
     drawing(|gpu| unsafe {
         let vertex = "#extension GL_EXT_multiview : require
@@ -87,7 +85,6 @@ fn multiview_clears_and_draws_the_views_of_its_mask() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn a_vertex_chooses_its_layer_and_a_clear_its_rectangle() {
     drawing(|gpu| unsafe {
         let vertex = "#extension GL_ARB_shader_viewport_layer_array : require
@@ -111,7 +108,6 @@ fn a_vertex_chooses_its_layer_and_a_clear_its_rectangle() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn resolving_averages_colours_and_takes_the_first_depth() {
     drawing(|gpu| {
         let fragment = "layout(location = 0) out vec4 color;
@@ -142,7 +138,6 @@ fn resolving_averages_colours_and_takes_the_first_depth() {
 }
 
 #[test]
-#[ignore = "no target draws yet"]
 fn a_resumed_rendering_is_not_cleared_again() {
     drawing(|gpu| {
         let pipeline =

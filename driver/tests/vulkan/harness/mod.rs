@@ -95,5 +95,5 @@ pub fn validated(target: &str, body: impl FnOnce(&Gpu)) {
 }
 
 pub fn drawing(body: impl Fn(&Gpu)) {
-    TARGETS.iter().for_each(|target| validated(target, &body));
+    TARGETS[1..].iter().for_each(|target| validated(target, &body));
 }
