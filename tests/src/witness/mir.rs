@@ -130,6 +130,9 @@ fn operands(opcode: &str, instruction: &Instruction, wave_size: u32) -> Vec<Stri
         let enabled: u32 = operands[7].parse().expect("a mask");
         let harmless = if enabled == 0 { "$vgpr255".into() } else { operands[1 + enabled.ilog2() as usize].clone() };
         (0..4).filter(|source| enabled >> source & 1 == 0).for_each(|source| operands[1 + source] = harmless.clone());
+    } else if starts(&["S_MOVK", "S_CMOVK", "S_ADDK", "S_MULK", "S_CMPK"]) && opcode.ends_with("I32") {
+        let last = operands.last_mut().expect("an immediate");
+        *last = (last.parse::<i64>().expect("a number") as i16).to_string();
     } else if opcode.ends_with("_dpp") {
         operands.pop();
     } else if starts(&["S_BITSET"]) || (starts(&["GLOBAL_LOAD", "SCRATCH_LOAD"]) && opcode.contains("D16")) {
