@@ -13,7 +13,7 @@ use crate::passes::optimize::{flatten::Flatten, hoist::Hoist, loop_select, merge
 use crate::passes::optimize::{phi_cycles::PhiCycles, promote::Promote, unroll::Unroll, unswitch};
 use crate::spirv::Frontend;
 use crate::support::{OutOfMemory, catch_out_of_memory};
-use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, OptionalPass, Request, Result, Stage, State};
+use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, OptionalPass, Part, Request, Result, Stage, State};
 use run::{Run, Shader};
 
 /// Buffers are freed after a shader of about this many instructions, which needs some 30 MiB of them.
@@ -79,6 +79,11 @@ impl Compiler {
     /// Gives a binary for each stage that has code, the vertex stage's first.
     pub fn compile_graphics(&mut self, request: &GraphicsRequest, observer: &mut dyn Observer) -> Result<Vec<Binary>> {
         self.within_memory(|compiler| compiler.graphics(request, observer))
+    }
+
+    /// The prolog or epilog that `join` needs to complete a shader, once the state is known.
+    pub fn compile_part(&mut self, part: &Part, state: &State) -> Result<Binary> {
+        self.within_memory(|compiler| compiler.backends.compile_part(part, state))
     }
 
     /// Turns a failed allocation into an error, and keeps no buffers that only a rare shader needs.

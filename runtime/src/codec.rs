@@ -8,7 +8,7 @@ use wavejit_compiler::layout::{
 };
 use wavejit_compiler::state::{Attribute, Blend, Channels, Color, DepthFormat, Equation, State};
 use wavejit_compiler::{
-    Binary, Layout, Metadata, PassSet, Register, RegisterLimits, Robustness, SpecValue, Stage, Statistics, Target,
+    Binary, Layout, Metadata, Part, PassSet, Register, RegisterLimits, Robustness, SpecValue, Stage, Statistics, Target,
 };
 
 pub trait Codec: Sized {
@@ -239,14 +239,15 @@ structs! {
     Binary { bytes, metadata, statistics }
     Metadata {
         target, entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc,
-        root_copies, workspace_bytes, stage, registers, per_sample, record
+        root_copies, workspace_bytes, stage, registers, per_sample, record, varyings, missing_part
     }
     VertexRecord { dwords, point_size, layer, viewport, distances, clip_distances, cull_distances, captures }
     Capture { place, buffer, offset, stride }
     Register { address, value }
+    Part { target, stage, wave_size, slots, kills, is_robust, arguments }
     State {
         attributes, draws_points, multiview, linked_later, samples, sample_shading, alpha_to_coverage, alpha_to_one,
-        colors, logic_op, depth, has_stencil
+        colors, logic_op, depth, has_stencil, needs_prolog, needs_epilog
     }
     Attribute { location, buffer, offset, format, divisor }
     Color { format, write_mask, blend }

@@ -1,6 +1,7 @@
 //! What a compile produces.
 
 use crate::host::VertexRecord;
+use crate::layout::Arguments;
 use crate::{Stage, Target};
 
 /// Position-independent code, entered at its first byte, followed by its constant tables.
@@ -35,6 +36,10 @@ pub struct Metadata {
     pub rsrc: [u32; 3],
     /// AMD, vertex and fragment: the other registers that a driver must program for this code.
     pub registers: Vec<Register>,
+    /// AMD: a bit for each location that the code leaves for the next stage, or reads from the last.
+    pub varyings: u64,
+    /// AMD: the prolog or epilog without which the code cannot run.
+    pub missing_part: Option<Part>,
     /// A fragment shader must run for each sample.
     pub per_sample: bool,
     /// AMD with the root block: the user SGPRs after the pointers hold the root dwords with these indices.
@@ -50,6 +55,19 @@ impl Metadata {
     pub fn register(&self, address: u32) -> Option<u32> {
         self.registers.iter().find(|register| register.address == address).map(|register| register.value)
     }
+}
+
+/// All that a vertex shader's prolog, or a fragment shader's epilog, depends on besides the state.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Part {
+    pub target: Target,
+    pub stage: Stage,
+    pub wave_size: u32,
+    /// A bit for each attribute's or output's dword that passes between the two.
+    pub slots: [u64; 3],
+    pub kills: bool,
+    pub is_robust: bool,
+    pub arguments: Option<Arguments>,
 }
 
 /// One of a GPU's context registers.

@@ -19,6 +19,10 @@ pub struct State {
     pub multiview: bool,
     /// A stage that is compiled alone will meet the other one later. If not, there is no other.
     pub linked_later: bool,
+    /// AMD: the attributes are not known yet, so a prolog will fetch them.
+    pub needs_prolog: bool,
+    /// AMD: nor are the colours and what alpha does, so an epilog will export the fragment.
+    pub needs_epilog: bool,
     /// Samples in a pixel: 1, 2, 4 or 8.
     pub samples: u8,
     /// The fragment shader runs for each sample, whether or not it asks to.
@@ -43,6 +47,8 @@ impl Default for State {
             draws_points: true,
             multiview: false,
             linked_later: true,
+            needs_prolog: false,
+            needs_epilog: false,
             samples: 1,
             sample_shading: false,
             alpha_to_coverage: false,

@@ -4,8 +4,10 @@ mod amd;
 mod cpu;
 mod images;
 
-use crate::Target;
 use crate::machine::Backend;
+use crate::{Binary, Part, Result, State, Target};
+
+pub use amd::{connect, join};
 
 #[derive(Default)]
 pub struct Backends {
@@ -14,6 +16,10 @@ pub struct Backends {
 }
 
 impl Backends {
+    pub fn compile_part(&mut self, part: &Part, state: &State) -> Result<Binary> {
+        self.amd.compile_part(part, state)
+    }
+
     pub fn of(&mut self, target: Target) -> &mut dyn Backend {
         if target.is_gpu() { &mut self.amd } else { &mut self.cpu }
     }

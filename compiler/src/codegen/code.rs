@@ -216,6 +216,16 @@ impl<T: Copy> Function<T> {
         self.registers[self.register_of[register.value as usize] as usize].place = place;
     }
 
+    /// Asks for one unit to be in `number`, unless its register already has a wish.
+    pub fn prefer(&mut self, unit: Operand, number: u8) {
+        let register = &mut self.registers[self.register_of[unit.value as usize] as usize];
+        if let (Place::Anywhere, Some(first)) =
+            (register.place, number.checked_sub((unit.value - register.first_unit) as u8))
+        {
+            register.place = Place::Prefer(first);
+        }
+    }
+
     /// Starts the next block and returns its index.
     pub fn start_block(&mut self, depth: u32) -> u32 {
         self.blocks.push(Block { first_inst: self.insts.len() as u32, depth });

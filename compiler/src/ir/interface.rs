@@ -53,7 +53,7 @@ impl Slot {
 
 /// A set of slots.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Slots([u64; Slot::COUNT.div_ceil(64)]);
+pub struct Slots(pub [u64; Slot::COUNT.div_ceil(64)]);
 
 impl Slots {
     pub fn insert(&mut self, slot: Slot) {
@@ -67,6 +67,10 @@ impl Slots {
     /// A bit for each component of a location.
     pub fn components(&self, location: u32) -> u8 {
         (self.0[location as usize / 16] >> (location % 16 * 4)) as u8 & 0xf
+    }
+
+    pub fn count(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
     }
 
     /// In ascending order.

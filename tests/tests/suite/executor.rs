@@ -49,6 +49,8 @@ fn run(assembly: &str) -> Result<Vec<u32>, String> {
         stage: Default::default(),
         registers: Vec::new(),
         per_sample: false,
+        varyings: 0,
+        missing_part: None,
         record: None,
         entry: String::new(),
         code_bytes: bytes.len() as u32,

@@ -11,7 +11,7 @@ const ROOT_USER_SGPRS: u8 = 13;
 pub const SYSTEM_SGPRS: u8 = 4;
 const PUSH_DWORDS: usize = root::PUSH_CONSTANT_BYTES as usize / 4;
 
-fn max_user_sgprs(stage: Stage) -> u8 {
+pub fn max_user_sgprs(stage: Stage) -> u8 {
     if stage == Stage::Compute { 16 } else { 32 }
 }
 

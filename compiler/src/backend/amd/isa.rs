@@ -63,14 +63,8 @@ impl Description {
     const fn new(op: Mnemonic, name: &'static str, format: Format, code: u16, traits: u16) -> Self {
         let results = match (format, op) {
             (Format::Sopc | Format::Sopp | Format::Export, _) => 0,
-            (
-                _,
-                Mnemonic::s_setpc_b64
-                | Mnemonic::label
-                | Mnemonic::release
-                | Mnemonic::exit_unless_scc
-                | Mnemonic::keep,
-            ) => 0,
+            (Format::Pseudo, Mnemonic::entry | Mnemonic::table_address | Mnemonic::absent) => 1,
+            (Format::Pseudo, _) | (_, Mnemonic::s_setpc_b64) => 0,
             _ => 1 + (traits & CARRY_OUT != 0) as u8,
         };
         Self { name, format, code, traits, results }
@@ -102,6 +96,8 @@ instructions! {
         absent 0,
         // Reads its operand, which therefore lives up to here.
         keep 0,
+        // Ends a part that another follows, with nothing outstanding.
+        hand_over 0,
         // Waits for the memory accesses that a release covers; `imm` is 1 if those go beyond LDS.
         release 0,
         // Ends a fragment wave that has no lane left, with an empty export to target `imm`.

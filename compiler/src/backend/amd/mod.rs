@@ -6,29 +6,32 @@ mod finish;
 mod isa;
 mod lower;
 mod operand;
+mod parts;
 mod resources;
 mod schedule;
 mod select;
 mod stage;
+mod statistics;
 
 use crate::codegen::code::{File, Function, Path};
 use crate::codegen::regalloc::{Allocator, FileRules, Usage};
 use crate::ir::{Body, Builder, Info, Inst, Successor, Value};
 use crate::machine::{Backend, Machine};
 use crate::support::List;
-use crate::{
-    Binary, Error, ErrorKind, Metadata, Observer, OptionalPass, Options, Request, Result, Stage, State, Statistics,
-};
+use crate::{Binary, Error, ErrorKind, Metadata, Observer, OptionalPass, Options, Request, Result, Stage, State};
 use arguments::Inputs;
 use chip::Chip;
-use finish::{Finisher, Line, Listing, Spills};
-use isa::{Format, Instr, Mnemonic, flag};
+use finish::{Finisher, Listing, Spills};
+use isa::Instr;
 use lower::Fetcher;
 use operand::{SPARE_PAIR, VCC};
+use resources::Taken;
 use schedule::Schedule;
 use select::WHOLE_WAVE_REGISTERS;
 use stage::Plan;
 use std::ops::Range;
+
+pub use parts::{connect, join};
 
 /// The fewest VGPRs that must be left once scalar spills have taken theirs.
 const MIN_VGPRS: u32 = 12;
@@ -37,7 +40,7 @@ const MIN_VGPRS: u32 = 12;
 pub struct Rdna3 {
     /// Of the pipeline that `prepare` last saw.
     state: State,
-    fetcher: Fetcher,
+    fetcher: Option<Fetcher>,
     schedule: Schedule,
     tables: select::Tables,
     code: Function<Instr>,
@@ -69,46 +72,60 @@ impl Backend for Rdna3 {
         request: &Request,
         state: &State,
     ) -> Result<bool> {
-        if out.info.stage == Stage::Vertex {
-            let attributes = state.attributes.as_deref().unwrap_or_default();
-            self.fetcher = Fetcher::new(attributes, request.options.robustness.storage_buffers)?;
-        }
+        let (attributes, is_robust) =
+            (state.attributes.as_deref().unwrap_or_default(), request.options.robustness.storage_buffers);
+        let fetches = out.info.stage == Stage::Vertex && !state.needs_prolog;
+        self.fetcher = fetches.then(|| Fetcher::new(attributes, is_robust)).transpose()?;
         self.state = State { attributes: None, ..*state };
         Ok(false)
     }
 
     fn legalize(&mut self, out: &mut Builder, inst: &Inst) -> Option<Value> {
-        lower::lower(out, inst, &self.fetcher)
+        lower::lower(out, inst, self.fetcher.as_ref())
     }
 
     fn emit(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
-        let (options, chip) = (&request.options, Chip::of(request.options.target));
-        let inputs = match request.layout.and_then(|layout| layout.arguments.as_ref()) {
-            Some(arguments) => Inputs::of_embedder(arguments, chip, info)?,
+        let (options, arguments) = (&request.options, request.layout.and_then(|layout| layout.arguments.as_ref()));
+        let inputs = match arguments {
+            Some(arguments) => Inputs::of_embedder(arguments, Chip::of(options.target), info)?,
             None => Inputs::of_root(body, info.stage),
         };
         let plan = Plan::of(body, info, &self.state)?;
+        let mut binary = self.generate(&Shader { body, info, plan: &plan, inputs: &inputs }, options, observer)?;
+        binary.metadata.missing_part = plan.lacks_part().then(|| parts::describe(info, options, arguments));
+        Ok(binary)
+    }
+}
+
+/// A body, and how its waves start and end.
+#[derive(Clone, Copy)]
+struct Shader<'a> {
+    body: &'a Body,
+    info: &'a Info,
+    plan: &'a Plan,
+    inputs: &'a Inputs,
+}
+
+impl Rdna3 {
+    fn generate(&mut self, shader: &Shader, options: &Options, observer: &mut dyn Observer) -> Result<Binary> {
+        let (&Shader { body, info, plan, inputs }, chip) = (shader, Chip::of(options.target));
         self.schedule.run(body, !options.disabled.contains(OptionalPass::Schedule));
         observer.pass_finished("schedule", body);
-        let uses_whole_wave =
-            select::run(body, info, &plan, &inputs, &self.schedule.order, &mut self.tables, &mut self.code)?;
+        let uses_whole_wave = select::run(shader, &self.schedule.order, &mut self.tables, &mut self.code)?;
         observer.pass_finished("select", &self.code);
 
         // The VGPRs after the inputs serve whole-wave operations, then spilled scalars.
-        let first_spill_register = plan.input_vgprs() + if uses_whole_wave { WHOLE_WAVE_REGISTERS } else { 0 };
-        let [scalars, vectors] = self.allocate(chip, info, options, plan.input_vgprs()..first_spill_register)?;
+        let first_register = plan.input_vgprs() + if uses_whole_wave { WHOLE_WAVE_REGISTERS } else { 0 };
+        let [scalars, vectors] = self.allocate(chip, info, options, plan.input_vgprs()..first_register)?;
         observer.pass_finished("regalloc", &self.code);
 
-        let spills =
-            Spills { first_register: first_spill_register, lanes: info.wave_size, first_byte: info.scratch_bytes };
-        let (mut bytes, code_size) = self.finisher.run(&self.code, &spills, chip, info.wave_size);
-        let (vgprs, scratch_bytes) = (vectors.registers, info.scratch_bytes + 4 * vectors.slots);
+        let spills = Spills { first_register, lanes: info.wave_size, first_byte: info.scratch_bytes };
+        let (mut bytes, code_size) = self.finisher.run(&self.code, &spills, chip, shader);
+        let scratch_bytes = info.scratch_bytes + 4 * vectors.slots;
+        let taken = Taken { scalars, vectors, scratch_bytes, code_size: code_size as u32 };
         let metadata = Metadata {
             target: options.target,
             stage: info.stage,
-            registers: plan.registers(info),
-            per_sample: info.graphics.per_sample,
-            record: None,
             entry: info.entry.clone(),
             code_bytes: bytes.len() as u32,
             constant_bytes: info.tables.len() as u32,
@@ -116,41 +133,21 @@ impl Backend for Rdna3 {
             workgroup_size: info.workgroup_size,
             shared_bytes: info.shared_bytes,
             scratch_bytes,
-            rsrc: resources::program_registers(
-                info,
-                &plan,
-                inputs.user_sgprs.into(),
-                vgprs,
-                scratch_bytes,
-                code_size as u32,
-            )?,
-            root_copies: inputs.root_copies,
+            rsrc: resources::program_registers(shader, &taken)?,
+            registers: plan.registers(info),
+            varyings: plan.varyings().0,
+            missing_part: None,
+            per_sample: info.graphics.per_sample,
+            root_copies: inputs.root_copies.clone(),
             workspace_bytes: 0,
+            record: None,
         };
         bytes.extend_from_slice(&info.tables);
-        let [instructions, valu, salu, vmem, smem, branches] = count_instructions(&self.finisher.lines);
-        let statistics = [
-            instructions,
-            code_size as u32,
-            valu,
-            salu,
-            vmem,
-            smem,
-            branches,
-            scalars.registers,
-            resources::allocated_vgprs(chip, info, vgprs).min(256),
-            scalars.spilled,
-            vectors.spilled,
-            resources::allocated_scratch(info, scratch_bytes)?,
-            resources::allocated_lds(info),
-            resources::waves_per_simd(chip, info, vgprs) * info.wave_size / 32,
-        ];
+        let statistics = statistics::of(chip, info, &self.finisher.lines, &taken)?;
         observer.pass_finished("encode", &Listing(&self.finisher.lines));
-        Ok(Binary { bytes: bytes.into_vec(), metadata, statistics: Statistics(statistics.map(u64::from)) })
+        Ok(Binary { bytes: bytes.into_vec(), metadata, statistics })
     }
-}
 
-impl Rdna3 {
     fn allocate(&mut self, chip: &Chip, info: &Info, options: &Options, kept: Range<u32>) -> Result<[Usage; 2]> {
         let mut allocation = self.allocator.start(&mut self.code, options.verify);
         let limit = options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
@@ -173,21 +170,4 @@ impl Rdna3 {
         allocation.finish(&[scalar_rules, vector_rules])?;
         Ok([scalars, Usage { registers: vectors.registers.max(reserved), ..vectors }])
     }
-}
-
-/// All instructions, then VALU, SALU, VMEM, SMEM and branches. A VOPD is one instruction.
-fn count_instructions(lines: &[Line]) -> [u32; 6] {
-    let mut counts = [0; 6];
-    for op in lines.iter().filter(|line| line.op() != Mnemonic::label && !line.instr.has(flag::DUAL)).map(Line::op) {
-        let kinds = [
-            true,
-            op.is_valu(),
-            op.is_salu() && op != Mnemonic::s_waitcnt_vscnt,
-            op.is_vmem() && !matches!(op, Mnemonic::gl0_inv | Mnemonic::gl1_inv),
-            op.format() == Format::Smem,
-            op.is_branch(),
-        ];
-        counts.iter_mut().zip(kinds).for_each(|(count, is_one)| *count += u32::from(is_one));
-    }
-    counts
 }

@@ -1,8 +1,10 @@
 //! What a shader takes of the chip: register budgets, occupancy, and the program registers.
 
+use super::Shader;
 use super::arguments::SYSTEM_SGPRS;
 use super::chip::Chip;
 use super::stage::Plan;
+use crate::codegen::regalloc::Usage;
 use crate::ir::{Denormals, Info};
 use crate::{Error, ErrorKind, Result};
 
@@ -14,6 +16,15 @@ const MAX_VGPRS: u32 = 256;
 const SCRATCH_GRANULE: u32 = 256;
 /// A wave's share of scratch is a 15-bit count of granules.
 const MAX_SCRATCH: u32 = ((1 << 15) - 1) * SCRATCH_GRANULE;
+
+pub struct Taken {
+    pub scalars: Usage,
+    pub vectors: Usage,
+    /// For one lane.
+    pub scratch_bytes: u32,
+    /// Without padding.
+    pub code_size: u32,
+}
 
 fn scale(info: &Info) -> u32 {
     info.wave_size / 32
@@ -63,21 +74,15 @@ pub fn waves_per_simd(chip: &Chip, info: &Info, vgprs: u32) -> u32 {
 }
 
 /// COMPUTE_PGM_RSRC1 to 3, or a graphics stage's RSRC1, 2 and 4.
-pub fn program_registers(
-    info: &Info,
-    plan: &Plan,
-    user_sgprs: u32,
-    vgprs: u32,
-    scratch_bytes: u32,
-    code_bytes: u32,
-) -> Result<[u32; 3]> {
+pub fn program_registers(&Shader { info, plan, inputs, .. }: &Shader, taken: &Taken) -> Result<[u32; 3]> {
     const DX10_CLAMP: u32 = 1 << 21;
     const WGP_MODE: u32 = 1 << 29;
     const COMPUTE_MEM_ORDERED: u32 = 1 << 30;
     const GRAPHICS_MEM_ORDERED: u32 = 1 << 25;
+    let (vgprs, user_sgprs) = (taken.vectors.registers, u32::from(inputs.user_sgprs));
     let first = (vgprs.max(1).div_ceil(8 / scale(info)) - 1) | float_mode(info)? << 12 | DX10_CLAMP;
-    let second = u32::from(scratch_bytes != 0) | (user_sgprs % 32) << 1 | (user_sgprs / 32) << 27;
-    let prefetched_lines = code_bytes.div_ceil(128).min(63);
+    let second = u32::from(taken.scratch_bytes != 0) | (user_sgprs % 32) << 1 | (user_sgprs / 32) << 27;
+    let prefetched_lines = taken.code_size.div_ceil(128).min(63);
     Ok(match plan {
         Plan::Compute => {
             let system_sgprs = ((1 << SYSTEM_SGPRS) - 1) << 7;
@@ -85,10 +90,10 @@ pub fn program_registers(
             let launch = system_sgprs | last_axis << 11 | (allocated_lds(info) / 512) << 15;
             [first | WGP_MODE | COMPUTE_MEM_ORDERED, second | launch, prefetched_lines << 4]
         }
-        Plan::Vertex(vertex) => {
+        Plan::Vertex(vertex) | Plan::Prolog(vertex) => {
             let [for_primitives, for_vertices] = vertex.vgpr_requests();
             [first | GRAPHICS_MEM_ORDERED | for_primitives, second | for_vertices, prefetched_lines << 23]
         }
-        Plan::Fragment(_) => [first | GRAPHICS_MEM_ORDERED, second, prefetched_lines << 16],
+        Plan::Fragment(_) | Plan::Epilog(_) => [first | GRAPHICS_MEM_ORDERED, second, prefetched_lines << 16],
     })
 }

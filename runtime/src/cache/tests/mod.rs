@@ -52,6 +52,8 @@ fn binary_for(target: Target, n: u32) -> Binary {
         stage: Default::default(),
         registers: Vec::new(),
         per_sample: false,
+        varyings: 0,
+        missing_part: None,
         record: None,
     };
     Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() })

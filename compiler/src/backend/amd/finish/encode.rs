@@ -41,7 +41,8 @@ fn literal(line: &Line) -> Option<u32> {
 }
 
 /// Returns the padded code and its size before padding. Distances are written back to `lines`.
-pub fn run(lines: &mut [Line], labels: usize, addresses: &mut List<u32>) -> (List<u8>, usize) {
+/// The padding has `room` bytes to spare.
+pub fn run(lines: &mut [Line], labels: usize, room: usize, addresses: &mut List<u32>) -> (List<u8>, usize) {
     addresses.reset(labels, 0);
     let mut words: List<u32> = List::with_capacity(lines.len() * 2 + CACHE_LINE);
     // Each line that names a label, with the word to patch and the word that it counts from.
@@ -68,7 +69,10 @@ pub fn run(lines: &mut [Line], labels: usize, addresses: &mut List<u32>) -> (Lis
         index += 1;
     }
     let size = words.len() * 4;
-    words.resize((size.next_multiple_of(CACHE_LINE) + 3 * CACHE_LINE) / 4, sopp(s_code_end.describe().code.into(), 0));
+    words.resize(
+        ((size + room).next_multiple_of(CACHE_LINE) + 3 * CACHE_LINE) / 4,
+        sopp(s_code_end.describe().code.into(), 0),
+    );
     for (index, word, origin) in patches {
         let line = &mut lines[index];
         let target =

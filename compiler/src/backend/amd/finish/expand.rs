@@ -46,14 +46,18 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) -> u
         }
     }
     if let Some(target) = null_target {
+        // An epilog follows the last line, so the way there leads round this exit.
+        let last = lines.pop_if(|line| line.op() == hand_over);
+        lines.extend(last.map(|_| Line::new(s_branch.with(exit + 1), &[])));
         lines.extend([
             Line::new(label.with(exit), &[]),
             Line::new(s_mov_b64, &[scalar(EXEC, 2), Operand { count: 2, ..constant(0) }]),
             Line::new(exp.with(target | export::DONE), &[OFF; 4]),
             Line::new(s_endpgm, &[]),
         ]);
+        lines.extend(last.into_iter().flat_map(|last| [Line::new(label.with(exit + 1), &[]), last]));
     }
-    code.blocks.len() + 1
+    code.blocks.len() + 2
 }
 
 /// Puts a label's address in `pair`. `high` is the upper half of its distance.

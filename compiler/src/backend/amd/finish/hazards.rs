@@ -153,6 +153,8 @@ fn bits(operand: Operand) -> u128 {
 }
 
 impl MaskReads {
+    pub const ALL: Self = Self(u128::MAX);
+
     pub fn of(line: &Line) -> Self {
         Self(if line.op().has(MASK_IN) { bits(line.sources()[2]) } else { 0 })
     }

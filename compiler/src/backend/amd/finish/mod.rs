@@ -12,15 +12,20 @@ mod shorten;
 mod synchronize;
 mod waits;
 
+use super::Shader;
 use super::chip::Chip;
 use super::isa::{Instr, Mnemonic, WRITES_EXEC};
 use super::operand::{EXEC, OFF, Source};
+use crate::Stage;
 use crate::codegen::code::{File, Function, Operand};
 use crate::support::List;
 use std::ops::Range;
 
 pub use expand::Spills;
 pub use listing::Listing;
+
+/// Bytes that are left between a fragment shader and its tables; the longest epilog takes less.
+const EPILOG_ROOM: usize = 1280;
 
 /// One machine instruction, or a label.
 #[derive(Clone, Copy, Debug)]
@@ -135,19 +140,20 @@ pub struct Finisher {
 
 impl Finisher {
     /// Returns the code, padded, and its size without the padding. The tables are to follow it.
-    pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, chip: &Chip, wave_size: u32) -> (List<u8>, usize) {
+    pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, chip: &Chip, shader: &Shader) -> (List<u8>, usize) {
+        let wave_size = shader.info.wave_size;
         let Self { lines, spare, labels } = self;
         let blocks = expand::run(code, spills, lines);
         jumps::tidy(lines, blocks, labels);
         if wave_size == 32 {
             dual::pair(lines);
         }
-        synchronize::run(lines, blocks, chip, wave_size, spare);
+        synchronize::run(lines, blocks, chip, shader, spare);
         std::mem::swap(lines, spare);
-        if chip.needs_export_priority {
+        if chip.needs_export_priority && shader.info.stage != Stage::Compute {
             priority::lower_after_exports(lines);
         }
         let label_count = jumps::lengthen([lines, spare], blocks, wave_size, labels);
-        encode::run(lines, label_count, labels)
+        encode::run(lines, label_count, if shader.plan.has_epilog() { EPILOG_ROOM } else { 0 }, labels)
     }
 }

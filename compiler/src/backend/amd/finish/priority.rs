@@ -9,9 +9,6 @@ const WORKING: u32 = 2;
 const GIVING_WAY: u32 = 0;
 
 pub fn lower_after_exports(lines: &mut List<Line>) {
-    if !lines.iter().any(|line| line.op() == exp) {
-        return;
-    }
     let [raise, lower] = [WORKING, GIVING_WAY].map(|priority| Line::new(s_setprio.with(priority), &[]));
     let (wait, nop) = (Line::new(s_waitcnt_expcnt, &[scalar(NULL, 1)]), Line::new(s_nop, &[]));
     let old = std::mem::take(lines);

@@ -8,10 +8,12 @@ use super::Line;
 use super::delays::Delays;
 use super::hazards::{self, Hazards, MaskReads};
 use super::waits::Waits;
+use crate::backend::amd::Shader;
 use crate::backend::amd::chip::Chip;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Format, Segment, flag};
 use crate::backend::amd::operand::OFF;
+use crate::backend::amd::stage::Plan;
 use crate::support::List;
 use std::collections::BTreeMap;
 
@@ -32,7 +34,8 @@ impl Outstanding {
     }
 }
 
-pub fn run(old: &[Line], blocks: usize, chip: &Chip, wave_size: u32, lines: &mut List<Line>) {
+pub fn run(old: &[Line], blocks: usize, chip: &Chip, shader: &Shader, lines: &mut List<Line>) {
+    let wave_size = shader.info.wave_size;
     lines.clear();
     lines.reserve(2 * old.len());
     // By label: whether it has been passed, and whether a later branch goes back to it.
@@ -48,17 +51,21 @@ pub fn run(old: &[Line], blocks: usize, chip: &Chip, wave_size: u32, lines: &mut
     }
     let mut arriving: BTreeMap<u32, Outstanding> = BTreeMap::new();
     let (mut now, mut delays, mut clause) = (Outstanding::default(), Delays::default(), 0..0);
+    if matches!(shader.plan, Plan::Epilog(_)) {
+        now.mask_reads = MaskReads::ALL;
+    }
     let mut rest = old;
     while let [line, ..] = rest {
         let group;
         (group, rest) = rest.split_at(1 + usize::from(line.instr.has(flag::DUAL)));
         let (op, target) = (line.op(), line.instr.imm);
         let is_at_loop = (op == label || op.is_branch()) && labels[target as usize].1;
-        if is_at_loop {
+        if is_at_loop || op == hand_over {
             now.waits.drain(lines);
             now.hazards.drain(lines);
         }
         match op {
+            hand_over => {}
             release => now.waits.release(target != 0, lines),
             label => {
                 if let Some(other) = arriving.remove(&target) {

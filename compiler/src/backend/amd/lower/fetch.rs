@@ -13,7 +13,6 @@ use crate::{Error, ErrorKind, Result};
 /// The format of a load that converts nothing.
 pub const UNTYPED: u8 = 0;
 
-#[derive(Default)]
 pub struct Fetcher {
     attributes: Vec<Attribute>,
     /// Only a descriptor of its own can say exactly where an attribute's records end.

@@ -4,7 +4,6 @@ mod fetch;
 mod float;
 mod sample;
 
-use crate::Stage;
 use crate::backend::images::queries;
 use crate::ir::{Builder, Dim, Input, Inst, Op, Sample, Slot, Space, Ty, Value};
 
@@ -13,7 +12,7 @@ pub use sample::Form;
 
 /// Afterwards, operations on buffers and images take the descriptors themselves.
 #[inline]
-pub fn lower(out: &mut Builder, inst: &Inst, fetcher: &Fetcher) -> Option<Value> {
+pub fn lower(out: &mut Builder, inst: &Inst, fetcher: Option<&Fetcher>) -> Option<Value> {
     let [a, b, c] = inst.args;
     let mut with_descriptor = |dwords: u32| {
         let descriptor = out.load_constant(Ty::tuple(dwords), a, 0);
@@ -27,7 +26,7 @@ pub fn lower(out: &mut Builder, inst: &Inst, fetcher: &Fetcher) -> Option<Value>
         Op::Sample(_) | Op::SampleImplicit(_) | Op::QueryLevel(_) => sample::lower(out, inst, Sample::of(out, inst)?),
         Op::BufferSize => queries::buffer_size(out, a),
         Op::ImageQuery(dim, query) => queries::image_query(out, dim, query, a, b),
-        Op::LoadInput if out.info.stage == Stage::Vertex => fetcher.load(out, Slot(inst.imm)),
+        Op::LoadInput => fetcher?.load(out, Slot(inst.imm)),
         Op::Input(Input::LocalIndex) => local_index(out),
         _ => return float::lower(out, inst),
     })

@@ -15,9 +15,14 @@ use crate::ir::{Input, Value};
 /// The bits of TG_SIZE that hold a wave's index, as `s_bfe` wants them.
 const WAVE_INDEX_FIELD: u32 = 5 << 16 | 20;
 
+pub struct Given {
+    pub sgprs: Vec<Operand>,
+    pub vgprs: Vec<Operand>,
+}
+
 impl Selector<'_> {
-    /// Takes the SGPRs, and returns the VGPRs for when EXEC holds the lanes that need them.
-    pub(super) fn enter(&mut self) -> Vec<Operand> {
+    /// Takes the SGPRs. The VGPRs must wait until EXEC holds the lanes that need them.
+    pub(super) fn enter(&mut self) -> Given {
         let (before, after) = match self.info.stage {
             Stage::Compute => (0, SYSTEM_SGPRS),
             Stage::Vertex => (vertex::FIRST_USER_SGPR, 0),
@@ -32,7 +37,7 @@ impl Selector<'_> {
         let vgprs = given.split_off(sgprs.into());
         self.arguments = self.copies_in_place(&given);
         self.system = self.arguments.drain(..usize::from(before)).collect();
-        vgprs
+        Given { sgprs: given, vgprs }
     }
 
     pub(super) fn take_lane_inputs(&mut self, given: &[Operand]) {
@@ -55,9 +60,10 @@ impl Selector<'_> {
     }
 
     pub(super) fn compute_shader(&mut self, order: &[Value]) {
-        let given = self.enter();
+        let given = self.enter().vgprs;
         self.take_lane_inputs(&given);
         self.select_all(order);
+        self.emit(s_endpgm, &[]);
     }
 
     pub(super) fn compute_input(&mut self, input: Input) -> Operand {

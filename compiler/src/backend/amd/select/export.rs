@@ -45,9 +45,10 @@ impl Selector<'_> {
             self.exchange_sources(&mut first.1, &mut second.1);
         }
         if exports.is_empty() {
-            exports.push((plan.null_target(), [OFF; 4]));
+            exports.push((export::COLOR, [OFF; 4]));
         }
         self.export_all(exports.into_iter());
+        self.emit(s_endpgm, &[]);
     }
 
     fn depth_dwords(&mut self, layout: Layout, with_alpha: bool) -> [Operand; 4] {

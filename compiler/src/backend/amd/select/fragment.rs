@@ -7,6 +7,7 @@ use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{dpp, flag};
 use crate::backend::amd::operand::{M0, OFF, constant, scalar};
 use crate::backend::amd::stage::Plan;
+use crate::backend::amd::stage::colors::null_target;
 use crate::backend::amd::stage::fragment::{Fragment, Given};
 use crate::codegen::code::{File, Operand, Place};
 use crate::ir::{Input, Op, Relation, Slot, Value, Weights};
@@ -21,7 +22,7 @@ type Read = (u32, Option<[Operand; 2]>);
 
 impl<'a> Selector<'a> {
     pub(super) fn fragment_shader(&mut self, plan: &Fragment, order: &[Value]) {
-        let (given, graphics) = (self.enter(), &self.info.graphics);
+        let (given, graphics) = (self.enter().vgprs, &self.info.graphics);
         self.live = self.code.register(File::Scalar, self.mask_dwords());
         self.code.copy(self.live, self.exec());
         if graphics.needs_quads {
@@ -36,7 +37,10 @@ impl<'a> Selector<'a> {
         if graphics.kills || self.tables.outputs.is_empty() {
             self.code.copy(self.exec(), self.live);
         }
-        self.export_fragment(&plan.exports);
+        match &plan.exports {
+            Some(exports) => self.export_fragment(exports),
+            None => self.hand_over(Vec::new(), 0),
+        }
     }
 
     fn fragment_plan(&self) -> &'a Fragment {
@@ -158,7 +162,7 @@ impl<'a> Selector<'a> {
             _ => self.mask_op(s_and_b32, &[mask, self.exec()]),
         };
         self.salu_into(self.for_masks(s_and_not1_b32), self.live, &[self.live, demoted]);
-        self.emit(exit_unless_scc.with(self.fragment_plan().exports.null_target()).flagged(flag::EFFECT), &[]);
+        self.emit(exit_unless_scc.with(null_target(&self.info.graphics)).flagged(flag::EFFECT), &[]);
         // Lanes that help no other can rest, if no saved mask will wake them again.
         if all_lanes_are_here {
             let op = if self.info.graphics.needs_quads { s_wqm_b32 } else { s_mov_b32 };

@@ -19,13 +19,15 @@ mod inputs;
 mod integer;
 mod memory;
 mod packed;
+mod parts;
 mod prune;
 mod sources;
 mod subgroup;
 mod vertex;
 
+use super::Shader;
 use super::arguments::Inputs;
-use super::isa::{Instr, Mnemonic, WRITES_SCC};
+use super::isa::{Instr, WRITES_SCC};
 use super::operand::{OFF, Source};
 use super::stage::Plan;
 use crate::Result;
@@ -100,15 +102,8 @@ pub struct Selector<'a> {
 }
 
 /// Returns whether the code uses `WHOLE_WAVE_REGISTERS`.
-pub fn run(
-    body: &Body,
-    info: &Info,
-    plan: &Plan,
-    inputs: &Inputs,
-    order: &[Value],
-    tables: &mut Tables,
-    code: &mut Function<Instr>,
-) -> Result<bool> {
+pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Function<Instr>) -> Result<bool> {
+    let &Shader { body, info, plan, inputs } = shader;
     code.clear();
     tables.homes.reset(body.len(), OFF);
     body.count_uses(&mut tables.uses);
@@ -145,8 +140,9 @@ pub fn run(
         Plan::Compute => selector.compute_shader(order),
         Plan::Vertex(plan) => selector.vertex_shader(plan, order),
         Plan::Fragment(plan) => selector.fragment_shader(plan, order),
+        Plan::Prolog(_) => selector.prolog(order),
+        Plan::Epilog(plan) => selector.epilog(plan, order),
     }
-    selector.emit(Mnemonic::s_endpgm, &[]);
     selector.prune();
     selector.check_inputs()?;
     Ok(selector.uses_whole_wave)
@@ -179,6 +175,7 @@ impl Selector<'_> {
             }
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence(..) => self.memory(at, inst),
             Op::Fetch(format) => self.fetch(inst, format),
+            Op::LoadInput if let Some(register) = self.handed_over(Slot(inst.imm)) => register,
             Op::LoadInput | Op::Interpolate => self.varying_input(at),
             Op::IsHelper => self.is_helper(),
             Op::Demote => return self.demote(inst.condition()),

@@ -13,12 +13,12 @@ use crate::ir::{Input, Inst, Slot, Value};
 use smallvec::{SmallVec, smallvec};
 
 /// Where the counts are in `vertex::WAVE_INFO`.
-const VERTICES: u32 = 0;
+pub const VERTICES: u32 = 0;
 const PRIMITIVES: u32 = 8;
 
 impl Selector<'_> {
     pub(super) fn vertex_shader(&mut self, plan: &Vertex, order: &[Value]) {
-        let given = self.enter();
+        let given = self.enter().vgprs;
         let no_primitive = self.turn_on(PRIMITIVES);
         if let Some(slot) = plan.primitive_id {
             let descriptor = self.load_ring_descriptor();
@@ -43,6 +43,7 @@ impl Selector<'_> {
         self.wait_for_stores();
         self.export_all(positions.into_iter().zip(export::POSITION..).map(|(dwords, target)| (target, dwords)));
         self.rejoin(no_vertex);
+        self.emit(s_endpgm, &[]);
     }
 
     /// Sets EXEC to as many lanes as one of the wave's counts says.

@@ -86,7 +86,8 @@ pub struct Exports {
     pub colors: [Option<ColorExport>; MAX_COLORS],
     pub is_dual_source: bool,
     pub alpha_to_one: bool,
-    kills: bool,
+    /// To the first colour target, as a wave does that has lost all its lanes.
+    may_export_nothing: bool,
 }
 
 impl Exports {
@@ -116,24 +117,15 @@ impl Exports {
             colors = [None; MAX_COLORS];
             colors[..2].fill(Some(ColorExport::of(color, true)));
         }
-        let (alpha_to_one, kills) = (state.alpha_to_one, graphics.kills);
-        Self { depth, alpha_goes_with_depth, colors, is_dual_source: dual.is_some(), alpha_to_one, kills }
-    }
-
-    fn has_colors(&self) -> bool {
-        self.colors.iter().any(Option::is_some)
-    }
-
-    /// Where a wave that has nothing to say sends its one empty export.
-    pub fn null_target(&self) -> u32 {
-        if self.depth.is_some() && !self.has_colors() { export::DEPTH } else { export::COLOR }
+        let (alpha_to_one, may_export_nothing) = (state.alpha_to_one, graphics.kills && beside_colors == 0);
+        Self { depth, alpha_goes_with_depth, colors, is_dual_source: dual.is_some(), alpha_to_one, may_export_nothing }
     }
 
     pub fn registers(&self) -> [Register; 3] {
         let layouts =
             self.colors.iter().flatten().zip(0..).map(|(color, target)| (color.layout as u32) << (4 * target));
         // Without some format there is no room to export which lanes are alive.
-        let needs_room = self.kills && self.depth.is_none() && !self.has_colors();
+        let needs_room = self.may_export_nothing && self.colors.iter().all(Option::is_none);
         let components = |(color, location): (&Option<ColorExport>, u32)| {
             color.map_or(0, |color| u32::from(color.layout.components()) << (4 * location))
         };
@@ -143,4 +135,9 @@ impl Exports {
             register(Register::CB_SHADER_MASK, self.colors.iter().zip(0..).map(components).sum()),
         ]
     }
+}
+
+/// Where a wave that has lost all its lanes sends its one empty export: to a target that has a format.
+pub fn null_target(graphics: &Graphics) -> u32 {
+    if graphics.outputs.components(Slot::DEPTH.location()) != 0 { export::DEPTH } else { export::COLOR }
 }

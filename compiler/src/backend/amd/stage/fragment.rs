@@ -1,7 +1,7 @@
 //! A fragment wave starts with the VGPRs that it asks for, and loads its inputs from LDS.
 
 use super::colors::Exports;
-use super::{Locations, bit, check_varyings, register, vertex};
+use super::{Locations, MAX_VARYINGS, bit, check_varyings, register, vertex};
 use crate::ir::{Body, DepthOrder, Graphics, Info, Input, Op, Slot, Weights};
 use crate::{Register, Result, State};
 
@@ -63,14 +63,16 @@ pub struct Fragment {
     pub varyings: Locations,
     reads_point_coord: bool,
     reads_primitive_id: bool,
-    pub exports: Exports,
+    /// `None` leaves them to an epilog.
+    pub exports: Option<Exports>,
 }
 
 impl Fragment {
     pub fn of(body: &Body, graphics: &Graphics, state: &State) -> Result<Self> {
         const PERSPECTIVE: u32 = 0xf;
         const ANY_WEIGHTS: u32 = 0x7f;
-        let (varyings, exports) = (Locations::of_varyings(&graphics.inputs), Exports::of(graphics, state));
+        let (varyings, exports) =
+            (Locations::of_varyings(&graphics.inputs), (!state.needs_epilog).then(|| Exports::of(graphics, state)));
         let mut plan = Self { enabled: 0, varyings, reads_point_coord: false, reads_primitive_id: false, exports };
         for (_, inst) in body.iter() {
             if let Op::Input(input) = inst.op {
@@ -121,24 +123,24 @@ impl Fragment {
             register(Register::SPI_BARYC_CNTL, if graphics.per_sample { POSITION_AT_SAMPLE } else { 0 }),
             register(Register::DB_SHADER_CONTROL, depth_control(graphics)),
         ];
-        registers.extend(self.exports.registers());
+        registers.extend(self.exports.iter().flat_map(Exports::registers));
         let controls = (self.varyings.iter())
             .map(|location| NO_SLOT | if graphics.flat.components(location) != 0 { FLAT } else { 0 })
             .chain(self.reads_point_coord.then_some(NO_SLOT | POINT_COORD))
             .chain(self.reads_primitive_id.then_some(NO_SLOT | PER_PRIMITIVE));
-        let first_control = registers.len();
         registers.extend(controls.zip(0..).map(|(value, n)| register(Register::SPI_PS_INPUT_CNTL_0 + 4 * n, value)));
         if let Some(count) = graphics.varyings {
-            connect(&mut registers[first_control..], self.varyings, Locations::first(count));
+            connect(&mut registers, self.varyings, Locations::first(count));
         }
         registers
     }
 }
 
 /// Gives each SPI_PS_INPUT_CNTL the ring slot in which the vertex stage leaves its input.
-pub fn connect(controls: &mut [Register], read: Locations, written: Locations) {
+pub fn connect(registers: &mut [Register], read: Locations, written: Locations) {
     let mut locations = read.iter();
-    for control in controls {
+    let controls = Register::SPI_PS_INPUT_CNTL_0..Register::SPI_PS_INPUT_CNTL_0 + 4 * MAX_VARYINGS;
+    for control in registers.iter_mut().filter(|register| controls.contains(&register.address)) {
         let slot = match locations.next() {
             Some(location) => written.number(location),
             None => (control.value & PER_PRIMITIVE != 0).then(|| vertex::primitive_id_slot(written)),

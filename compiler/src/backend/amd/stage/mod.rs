@@ -6,20 +6,29 @@ pub mod vertex;
 
 use crate::ir::{Body, Info, Slot, Slots};
 use crate::{Error, ErrorKind, Register, Result, Stage, State};
+use colors::Exports;
 use fragment::Fragment;
 use vertex::Vertex;
 
+/// A prolog or an epilog and its shader pass each other one VGPR for each slot, in ascending order.
 pub enum Plan {
     Compute,
     Vertex(Vertex),
     Fragment(Fragment),
+    Prolog(Vertex),
+    Epilog(Epilog),
+}
+
+pub struct Epilog {
+    pub exports: Exports,
+    pub slots: Slots,
 }
 
 impl Plan {
     pub fn of(body: &Body, info: &Info, state: &State) -> Result<Self> {
         Ok(match info.stage {
             Stage::Compute => Self::Compute,
-            Stage::Vertex => Self::Vertex(Vertex::of(body, &info.graphics)?),
+            Stage::Vertex => Self::Vertex(Vertex::of(body, &info.graphics, state.needs_prolog)?),
             Stage::Fragment => Self::Fragment(Fragment::of(body, &info.graphics, state)?),
         })
     }
@@ -30,21 +39,40 @@ impl Plan {
             Self::Compute => 1,
             Self::Vertex(vertex) => vertex.input_vgprs(),
             Self::Fragment(fragment) => fragment.input_vgprs(),
+            Self::Prolog(_) => vertex::FIRST_ATTRIBUTE,
+            Self::Epilog(epilog) => epilog.slots.count(),
+        }
+    }
+
+    pub fn lacks_part(&self) -> bool {
+        matches!(self, Self::Vertex(Vertex { prolog_slots: Some(_), .. })) || self.has_epilog()
+    }
+
+    pub fn has_epilog(&self) -> bool {
+        matches!(self, Self::Fragment(Fragment { exports: None, .. }))
+    }
+
+    pub fn varyings(&self) -> Locations {
+        match self {
+            Self::Vertex(vertex) => vertex.varyings,
+            Self::Fragment(fragment) => fragment.varyings,
+            Self::Compute | Self::Prolog(_) | Self::Epilog(_) => Locations::default(),
         }
     }
 
     pub fn registers(&self, info: &Info) -> Vec<Register> {
         match self {
-            Self::Compute => Vec::new(),
+            Self::Compute | Self::Prolog(_) => Vec::new(),
             Self::Vertex(vertex) => vertex.registers(info),
             Self::Fragment(fragment) => fragment.registers(info),
+            Self::Epilog(epilog) => epilog.exports.registers().into(),
         }
     }
 }
 
 /// A set of locations. Those in it are numbered without gaps.
 #[derive(Clone, Copy, Default)]
-pub struct Locations(u64);
+pub struct Locations(pub u64);
 
 impl Locations {
     /// The locations that pass between the two stages.

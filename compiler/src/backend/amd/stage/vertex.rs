@@ -2,7 +2,7 @@
 //! Varyings go to the attribute ring, and positions are exported.
 
 use super::{Locations, bit, check_varyings, register};
-use crate::ir::{Body, Graphics, Info, Input, Op, Slot};
+use crate::ir::{Body, Graphics, Info, Input, Op, Slot, Slots};
 use crate::{Register, Result};
 use smallvec::SmallVec;
 
@@ -19,13 +19,20 @@ pub const PRIMITIVE: usize = 0;
 pub const PRIMITIVE_ID: usize = 2;
 pub const VERTEX_ID: usize = 5;
 pub const INSTANCE_ID: usize = 8;
+/// After a prolog.
+pub const FIRST_ATTRIBUTE: u32 = 9;
 
 /// In the ring table.
 pub const RING_DESCRIPTOR: u32 = 160;
 pub const RING_SLOT_BYTES: u32 = 16;
 
+/// In RSRC2.
+pub const WITH_INSTANCE_ID: u32 = 3 << 16;
+
 pub struct Vertex {
     reads_instance: bool,
+    /// What a prolog fetches, if one does.
+    pub prolog_slots: Option<Slots>,
     /// Each has the ring slot of its number.
     pub varyings: Locations,
     /// The ring slot of the primitive's id, if that is passed on.
@@ -33,18 +40,22 @@ pub struct Vertex {
 }
 
 impl Vertex {
-    pub fn of(body: &Body, graphics: &Graphics) -> Result<Self> {
+    pub fn of(body: &Body, graphics: &Graphics, has_prolog: bool) -> Result<Self> {
         let varyings = graphics.varyings.map_or_else(|| Locations::of_varyings(&graphics.outputs), Locations::first);
         check_varyings(varyings.count())?;
         Ok(Self {
             reads_instance: body.iter().any(|(_, inst)| inst.op == Op::Input(Input::InstanceIndex)),
+            prolog_slots: has_prolog.then_some(graphics.inputs),
             varyings,
             primitive_id: graphics.passes_primitive_id.then(|| primitive_id_slot(varyings)),
         })
     }
 
     pub fn input_vgprs(&self) -> u32 {
-        1 + if self.reads_instance { INSTANCE_ID } else { VERTEX_ID } as u32
+        match self.prolog_slots {
+            Some(slots) => FIRST_ATTRIBUTE + slots.count(),
+            None => 1 + if self.reads_instance { INSTANCE_ID } else { VERTEX_ID } as u32,
+        }
     }
 
     pub fn ring_stride(&self) -> u32 {
@@ -53,7 +64,7 @@ impl Vertex {
 
     /// GS_VGPR_COMP_CNT and ES_VGPR_COMP_CNT, in their places in RSRC1 and RSRC2.
     pub fn vgpr_requests(&self) -> [u32; 2] {
-        [bit(30, self.primitive_id.is_some()), (3 * u32::from(self.reads_instance)) << 16]
+        [bit(30, self.primitive_id.is_some()), if self.reads_instance { WITH_INSTANCE_ID } else { 0 }]
     }
 
     pub fn registers(&self, info: &Info) -> Vec<Register> {

@@ -144,6 +144,8 @@ impl X86 {
             stage: Default::default(),
             registers: Vec::new(),
             per_sample: false,
+            varyings: 0,
+            missing_part: None,
             record: None,
             entry: info.entry.clone(),
             code_bytes: code.len() as u32,

@@ -1,0 +1,60 @@
+//! A binary's statistics, counted as RADV counts them.
+
+use super::finish::Line;
+use super::resources::{self, Taken};
+use crate::backend::amd::chip::Chip;
+use crate::backend::amd::isa::{Format, Mnemonic, flag};
+use crate::ir::Info;
+use crate::{Result, Statistics};
+
+/// How many of them, from the first, add up over the parts of a shader.
+const SUMS: usize = 7;
+pub const CODE_SIZE: usize = 1;
+
+pub fn of(chip: &Chip, info: &Info, lines: &[Line], taken: &Taken) -> Result<Statistics> {
+    let ([instructions, valu, salu, vmem, smem, branches], vgprs) =
+        (count_instructions(lines), taken.vectors.registers);
+    let statistics = [
+        instructions,
+        taken.code_size,
+        valu,
+        salu,
+        vmem,
+        smem,
+        branches,
+        taken.scalars.registers,
+        resources::allocated_vgprs(chip, info, vgprs).min(256),
+        taken.scalars.spilled,
+        taken.vectors.spilled,
+        resources::allocated_scratch(info, taken.scratch_bytes)?,
+        resources::allocated_lds(info),
+        resources::waves_per_simd(chip, info, vgprs) * info.wave_size / 32,
+    ];
+    Ok(Statistics(statistics.map(u64::from)))
+}
+
+/// Of two parts that run one after the other. The last, occupancy, is that of the greedier.
+pub fn joined(a: Statistics, b: Statistics) -> Statistics {
+    Statistics(std::array::from_fn(|n| match n {
+        ..SUMS => a.0[n] + b.0[n],
+        _ if n + 1 == a.0.len() => a.0[n].min(b.0[n]),
+        _ => a.0[n].max(b.0[n]),
+    }))
+}
+
+/// All instructions, then VALU, SALU, VMEM, SMEM and branches. A VOPD is one instruction.
+fn count_instructions(lines: &[Line]) -> [u32; 6] {
+    let mut counts = [0; 6];
+    for op in lines.iter().filter(|line| line.op() != Mnemonic::label && !line.instr.has(flag::DUAL)).map(Line::op) {
+        let kinds = [
+            true,
+            op.is_valu(),
+            op.is_salu() && op != Mnemonic::s_waitcnt_vscnt,
+            op.is_vmem() && !matches!(op, Mnemonic::gl0_inv | Mnemonic::gl1_inv),
+            op.format() == Format::Smem,
+            op.is_branch(),
+        ];
+        counts.iter_mut().zip(kinds).for_each(|(count, is_one)| *count += u32::from(is_one));
+    }
+    counts
+}
