@@ -1,6 +1,6 @@
 //! The extra dword of DPP16 and DPP8.
 
-use crate::fault::{Result, require, trap};
+use crate::fault::{Result, trap};
 use crate::inst::{Dpp, Exchange};
 use crate::{bit, field};
 
@@ -20,8 +20,7 @@ pub fn decode(source: u32, word: u32) -> Result<Dpp> {
         return Ok(Dpp { from, enabled: u64::MAX, fetch_inactive, bound_control: true, exchange: Exchange::Wide });
     }
     let (control, fetch_inactive) = (field(word, 16, 8), bit(word, 18));
-    let is_shift = matches!(control, 0x101..=0x10f | 0x111..=0x11f);
-    require!(!(is_shift && fetch_inactive), Operand, "the ISA guide gives FI two meanings on a row shift");
+    // The ISA guide gives FI two meanings on a row shift. ACO's scans need lanes beyond the row to stay out of range.
     let n = control & 15;
     let mut from = [Dpp::NOWHERE; 32];
     for i in 0..16u32 {

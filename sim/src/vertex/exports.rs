@@ -56,7 +56,12 @@ impl VertexShader {
         for (lane, vertex) in vertices.iter_mut().enumerate() {
             let float = |channel: usize| export.needed(channel, lane, u32::MAX).map(f32::from_bits);
             match self.vectors[place] {
-                Vector::Position => vertex.position = [float(0)?, float(1)?, float(2)?, float(3)?],
+                // A shader need not write its position.
+                Vector::Position => {
+                    for (channel, absent) in [0.0, 0.0, 0.0, 1.0].into_iter().enumerate() {
+                        vertex.position[channel] = export.word(channel, lane, u32::MAX)?.map_or(absent, f32::from_bits);
+                    }
+                }
                 Vector::Miscellany => {
                     if outputs.has_point_size {
                         vertex.point_size = float(0)?;

@@ -159,6 +159,15 @@ pub const KERNELS: &[Kernel] = &[
         expected: |id| word(id ^ 31).wrapping_add((id & !15..=id | 15).map(word).fold(0, u32::max)).wrapping_add(id % 2),
     },
     Kernel {
+        name: "subgroup scans",
+        source: "void main() {
+                // Each 32 lanes lie below those before them, so that the size of a subgroup does not matter.
+                uint key = (7 - id / 32) << 24 | words[id] >> 8, sum = subgroupInclusiveAdd(words[id]);
+                results[id] = subgroupInclusiveMin(key) + sum - subgroupExclusiveAdd(words[id]);
+            }",
+        expected: |id| (id & !31..=id).map(|i| (7 - id / 32) << 24 | word(i) >> 8).fold(u32::MAX, u32::min).wrapping_add(word(id)),
+    },
+    Kernel {
         name: "private arrays and constant tables",
         source: "const uint PRIMES[20] = uint[](2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71);
             void main() {
