@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::ffi::{CStr, CString};
 
 /// Extensions that need one of the instance's, or that conflict with core Vulkan. None bears on a pipeline's code.
-const UNWANTED: [&str; 9] = [
+const UNWANTED: [&str; 10] = [
     "swapchain",
     "display",
     "present",
@@ -16,6 +16,7 @@ const UNWANTED: [&str; 9] = [
     "full_screen",
     "video",
     "low_latency",
+    "address_binding_report",
     "negative_viewport_height",
     "EXT_buffer_device_address",
 ];

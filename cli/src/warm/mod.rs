@@ -115,9 +115,7 @@ fn check_statistics_path(path: &Path, inputs: &[PathBuf]) -> Result<()> {
 
 fn open_cache(arguments: &Arguments, inputs: &mut Inputs, bar: &ProgressBar) -> Result<(PathBuf, Runtime)> {
     let (cache, mut config) = arguments.cache.resolve()?;
-    // New entries may evict those whose recipes are still to be read.
-    inputs.caches.hold(&cache)?;
-    maintain::create(&cache, config.stated_disk_cache_bytes())?;
+    maintain::prepare_to_warm(&cache, config.stated_disk_cache_bytes(), &mut inputs.caches)?;
     let bar = bar.clone();
     (config.memory_cache_bytes, config.packs) = (0, Vec::new());
     config.logger = Some(Box::new(move |message| bar.suspend(|| tell(message))));

@@ -123,3 +123,32 @@ fn what_cannot_be_compiled_is_named() {
     sandbox.fails("compile v.spv v.spv", 1, "a vertex shader and a fragment shader");
     sandbox.fails("compile v.spv -o v.hsaco", 1, "compute");
 }
+
+#[test]
+fn a_pipeline_is_warmed_once_however_it_is_described_and_refills_from_its_recipe() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.foz", database());
+    assert_eq!(sandbox.warm("a.foz --target gfx1100 --cache c --pipeline 1,2,3 --stats a.csv"), [1, 2, 0, 0]);
+    assert!(sandbox.ok("cache list --cache c").out.contains("vertex+fragment"));
+    assert_eq!(String::from_utf8(sandbox.read("a.csv")).unwrap().matches("0001,gfx1100,").count(), 2);
+    assert_eq!(sandbox.warm("c --target gfx1101-wave64 --cache d"), [1, 0, 0, 0]);
+    assert_eq!(sandbox.warm("a.foz --target gfx1101-wave64 --cache d --pipeline 3"), [0, 1, 0, 0]);
+}
+
+#[test]
+fn stages_compile_alone_linked_and_as_recorded() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.foz", database());
+    sandbox.write("v.spv", glsl_stage("vert", VERTEX));
+    sandbox.write("f.spv", glsl_stage("frag", FRAGMENT));
+    let compile = |line: &str| sandbox.ok(&format!("compile {line} --target gfx1100")).out;
+    assert!(compile("v.spv").contains("exp pos0") && compile("f.spv").contains("exp mrt0"));
+    let linked = compile("v.spv f.spv");
+    let [vertex, fragment] = ["vertex", "fragment"].map(|stage| compile(&format!("f.spv v.spv --stage {stage}")));
+    assert_eq!(linked, format!("; vertex shader\n{vertex}; fragment shader\n{fragment}"));
+    assert_ne!(compile("v.spv f.spv --spec 0=3"), linked);
+    // The recorded attachment has eight bits a channel, so its colours go out as halves.
+    assert!(compile("a.foz --pipeline 1").contains("v_cvt_pk") && !linked.contains("v_cvt_pk"));
+    assert_eq!(compile("v.spv f.spv --emit stats").matches("Instructions: ").count(), 2);
+    sandbox.fails("compile v.spv --stage fragment --target gfx1100", 1, "no fragment stage");
+}

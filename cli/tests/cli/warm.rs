@@ -173,6 +173,7 @@ fn a_full_cache_refills_from_itself() {
         serde_json::from_str(&sandbox.ok("cache stats --json --cache measured").out).unwrap();
     let bound = stats["bytes"].as_u64().unwrap() * 100 / 80;
     sandbox.ok(&format!("WAVEJIT_CACHE_SIZE={bound} warm a.foz --target gfx1100 --cache c"));
+    assert_eq!(sandbox.warm("a.foz --target gfx1100 --cache c"), [0, 150, 0, 0]);
     // A pass that is off changes every key, as an upgrade does.
     assert_eq!(sandbox.warm("c --cache c --disable hoist"), [150, 0, 0, 0]);
     assert_eq!(sandbox.warm("a.foz --target gfx1100 --cache c --disable hoist"), [0, 150, 0, 0]);

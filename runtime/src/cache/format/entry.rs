@@ -3,7 +3,7 @@
 use super::recipe_1;
 use super::record::{Kind, Name, Record};
 use crate::codec::{Codec, put_bytes, take_bytes};
-use crate::{Binary, Key, Module, Request};
+use crate::{Binary, IDENTITY, Key, Module, Request};
 use std::io;
 
 pub struct Entry<'a> {
@@ -51,6 +51,11 @@ impl<'a> Entry<'a> {
 
     pub fn modules(&self) -> impl Iterator<Item = Name> + use<'a> {
         self.modules.iter().map(|&digest| (Kind::Module, digest))
+    }
+
+    /// Whether another compiler made it.
+    pub fn is_stale(&self) -> bool {
+        !self.binary.starts_with(&IDENTITY)
     }
 
     /// `None` if another compiler made it.

@@ -119,6 +119,14 @@ impl Catalog {
         Ok(())
     }
 
+    pub(super) fn held_entries(&self) -> impl Iterator<Item = &Name> {
+        let is_held = |source: &Source| source.segment.is_some() && source.open.is_some();
+        self.records
+            .iter()
+            .filter(move |(name, at)| name.0.is_entry() && is_held(&self.files[at.file]))
+            .map(|(name, _)| name)
+    }
+
     /// Fails if more users than `allowed` could have put code into one of the files.
     pub fn check_writers(&self, allowed: Writers) -> io::Result<()> {
         self.files.iter().try_for_each(|source| source.writers.at_most(allowed, &source.path))

@@ -24,11 +24,6 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::Path;
 
-/// Makes the cache if need be, and says why if it cannot be used.
-pub fn create(cache: &Path, stated_bound: Option<u64>) -> Result<()> {
-    in_cache(cache, || Store::open(cache, stated_bound).map(drop))
-}
-
 /// The bound that the folder keeps for programs that state none.
 pub fn bound(cache: &Path) -> u64 {
     let files = Folder::open_private(cache, Format::CURRENT).and_then(|folder| folder.list());
@@ -50,6 +45,24 @@ pub fn count_missing(cache: &Path, names: impl IntoIterator<Item = Name>) -> Res
             missing = not_here;
         }
         Ok(missing.len())
+    })
+}
+
+/// Makes the cache if need be, and says why if it cannot be used.
+///
+/// Entries of `sources` may be in that very cache. The new ones must evict those, so they lose their claim to be
+/// rescued, and their recipes stay readable when they go.
+pub fn prepare_to_warm(cache: &Path, stated_bound: Option<u64>, sources: &mut Catalog) -> Result<()> {
+    in_cache(cache, || Store::open(cache, stated_bound))?;
+    sources.hold(cache)?;
+    in_cache(cache, || {
+        let mut held = sources.held_entries().peekable();
+        if held.peek().is_none() {
+            return Ok(());
+        }
+        let index = Index::open(&Folder::open_private(cache, Format::CURRENT)?, Access::Write)?;
+        let forget_hit = |(_, key): &Name| index.find(key, |slot| index.forget_hit(&slot).map(Some)).map(drop);
+        held.try_for_each(forget_hit)
     })
 }
 

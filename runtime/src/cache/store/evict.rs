@@ -7,6 +7,7 @@ use super::index::{INDEX_NAME, Location};
 use super::segment::{Segment, segments_among};
 use crate::cache::files::{Access, Folder, Listed, unless_missing};
 use crate::cache::format::Format;
+use crate::cache::format::entry::Entry;
 use crate::cache::format::record::{Record, scan};
 use std::io;
 
@@ -67,6 +68,7 @@ fn records_with_hits(store: &Store, segment: &Segment, mut room: u64) -> io::Res
     for (extent, record) in scan(&bytes) {
         let location = Location { segment: segment.id, offset: extent.start as u32, bytes: extent.len() as u32 };
         if let Some(record) = record.filter(|_| extent.len() as u64 <= room)
+            && !Entry::of(&record).is_some_and(|entry| entry.is_stale())
             && store.index.slot_of(&record.name().1, location)?.is_some_and(|slot| slot.was_hit)
         {
             room -= extent.len() as u64;

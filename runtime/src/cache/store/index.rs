@@ -125,6 +125,10 @@ impl Index {
         if slot.was_hit { Ok(()) } else { self.file.write_at(&[1], slot.position + HIT_BYTE as u64) }
     }
 
+    pub fn forget_hit(&self, slot: &Slot) -> io::Result<()> {
+        if slot.was_hit { self.file.write_at(&[0], slot.position + HIT_BYTE as u64) } else { Ok(()) }
+    }
+
     /// Takes the key's old slot, else an empty one, else the oldest that `may_take` gives up, all within the first
     /// `size` bytes. Returns whether there was one.
     pub fn insert(

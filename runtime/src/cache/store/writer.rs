@@ -68,7 +68,12 @@ impl Writer {
         let capacity = self.budget.one_pair;
         self.allowance = self.budget.allowance.max(bytes);
         let may_fit = |segment: &&Segment| !segment.id.holds_modules() && segment.bytes + bytes <= capacity;
-        let abandoned = segments.iter().rev().filter(may_fit).filter_map(|entries| Pair::adopt(&store.folder, entries));
+        // Appending makes a pair count as new, which must not put off the eviction of an old one.
+        let recent = segments.iter().rev().scan(self.budget.all_files / 4, |newer_bytes_allowed, segment| {
+            *newer_bytes_allowed = newer_bytes_allowed.checked_sub(segment.bytes)?;
+            Some(segment)
+        });
+        let abandoned = recent.filter(may_fit).filter_map(|entries| Pair::adopt(&store.folder, entries));
         match self.pair.take().into_iter().chain(abandoned).find(|pair| pair.can_take(bytes, capacity)) {
             Some(pair) => Ok(pair),
             None => Pair::create(&store.folder, &segments),

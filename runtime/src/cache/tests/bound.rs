@@ -78,11 +78,21 @@ fn the_bound_belongs_to_the_folder() {
 }
 
 #[test]
-fn recipes_that_are_held_outlast_their_eviction() {
-    let (cache, bound) = (tempdir().unwrap(), size_of(0..300) * 100 / 80);
-    Process::bounded(cache.path(), bound).store(0..300);
+fn a_full_cache_in_use_is_replaced_by_its_refill() {
+    let (cache, bound) = (tempdir().unwrap(), size_of(0..600) * 100 / 86);
+    // Short runs leave pairs with room, and hits leave marks.
+    (0..30).for_each(|run| _ = Process::bounded(cache.path(), bound).store(run * 20..run * 20 + 20).errors());
+    assert_eq!(Process::new(cache.path()).count(0..600), 600);
     let mut catalog = catalog(cache.path());
-    catalog.hold(cache.path()).unwrap();
-    assert_eq!(Process::new(cache.path()).store(300..900).count(0..300), 0);
-    assert_eq!(catalog.entries().iter().filter(|entry| catalog.recipe(entry).is_ok()).count(), 300);
+    maintain::prepare_to_warm(cache.path(), None, &mut catalog).unwrap();
+    let (process, mut refilled) = (Process::new(cache.path()), Vec::new());
+    for entry in catalog.entries() {
+        // A pass that is off changes every key, as an upgrade does.
+        let mut request = catalog.recipe(&entry).unwrap();
+        request.options.disabled = "hoist".parse().unwrap();
+        process.0.store(&request.key(), &request, &binary(request.specialization[0].bits as u32));
+        refilled.push((Kind::Entry, request.key()));
+    }
+    let catalog = super::catalog(cache.path());
+    assert_eq!(refilled.iter().filter(|entry| catalog.recipe(entry).is_ok()).count(), 600);
 }
