@@ -88,9 +88,9 @@ impl<'a> Call<'a> {
     pub fn new(request: &'a Request) -> Self {
         let binding = |&Binding { set, binding, kind, count, offset, stride, sampler_offset }: &Binding| {
             let kind = match kind {
-                BindingKind::Descriptors => WJ_BINDING_DESCRIPTORS,
                 BindingKind::InlineBytes => WJ_BINDING_INLINE_BYTES,
                 BindingKind::DynamicBuffer => WJ_BINDING_DYNAMIC_BUFFER,
+                _ => WJ_BINDING_DESCRIPTORS,
             };
             wj_binding { set, binding, kind, count, offset, stride, sampler_offset }
         };

@@ -1,7 +1,6 @@
 //! What the benchmarks share: the shaders to measure, and ways to compile them from outside.
 
 pub mod abi;
-mod reflect;
 pub mod vulkan;
 
 use anyhow::{Result, ensure};

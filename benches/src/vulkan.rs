@@ -1,14 +1,14 @@
 //! Times pipeline creation on whichever Vulkan 1.3 driver the loader finds first.
 
-use crate::{Shader, reflect};
+use crate::Shader;
 use anyhow::{Context, Result, ensure};
 use ash::vk;
 use std::ffi::CString;
 use std::io::Cursor;
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
-use wavejit_cli::inspect::Words;
-use wavejit_runtime::internal::spec_constants;
+use wavejit_runtime::Stage;
+use wavejit_runtime::reflection::{DeclaredBinding, EntryPoint};
 
 pub struct Device {
     pub name: String,
@@ -64,13 +64,18 @@ impl Device {
 
     /// The time of `vkCreateShaderModule` and `vkCreateComputePipelines`.
     pub fn time_creation(&self, shader: &Shader) -> Result<Duration> {
-        let (request, module) = (&shader.request, Words::new(shader.spirv()).context("not SPIR-V")?);
+        let request = &shader.request;
+        let reflection = request.module.reflect(&request.specialization)?;
+        let is_wanted = |entry: &&EntryPoint| {
+            entry.stage() == Some(Stage::Compute) && request.entry.as_ref().is_none_or(|name| *name == entry.name)
+        };
+        let entry_point = reflection.entry_points.iter().find(is_wanted).context("no compute entry point")?;
         let code = ash::util::read_spv(&mut Cursor::new(shader.spirv()))?;
-        let entry = CString::new(request.entry.clone().or_else(|| module.compute_entry_point()).unwrap_or_default())?;
-        let constants = spec_constants(shader.spirv())?;
+        let entry = CString::new(&*entry_point.name)?;
+        let constants = &reflection.spec_constants;
         let data: Vec<u8> = request.specialization.iter().flat_map(|value| value.bits.to_le_bytes()).collect();
         let entries = (0..).step_by(8).zip(&request.specialization).filter_map(|(offset, value)| {
-            let size = constants.iter().find(|constant| constant.id == value.id)?.scalar.bits() as usize / 8;
+            let size = constants.iter().find(|constant| constant.id == value.id)?.number.bits as usize / 8;
             Some(vk::SpecializationMapEntry { constant_id: value.id, offset, size })
         });
         let entries: Vec<_> = entries.collect();
@@ -83,7 +88,7 @@ impl Device {
             stage = stage.push_next(&mut required);
         }
 
-        let (layout, sets) = self.create_layout(&module)?;
+        let (layout, sets) = self.create_layout(&entry_point.bindings)?;
         // SAFETY: the structures are complete, and each object is destroyed once, unused.
         unsafe {
             let start = Instant::now();
@@ -101,14 +106,19 @@ impl Device {
         }
     }
 
-    fn create_layout(&self, module: &Words) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSetLayout>)> {
-        let (descriptors, compute) = (reflect::descriptors(module), vk::ShaderStageFlags::COMPUTE);
+    fn create_layout(
+        &self,
+        declared: &[DeclaredBinding],
+    ) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSetLayout>)> {
+        let compute = vk::ShaderStageFlags::COMPUTE;
         let create_set = |set: u32| {
-            let bindings = descriptors.range((set, 0)..=(set, u32::MAX)).map(|(&(_, binding), &(kind, count))| {
-                let binding = vk::DescriptorSetLayoutBinding::default().binding(binding).stage_flags(compute);
-                binding.descriptor_type(kind).descriptor_count(count)
+            let bindings = declared.iter().filter(|declared| declared.set == set).map(|declared| {
+                let kind = vk::DescriptorType::from_raw(declared.descriptor_type as i32);
+                let binding = vk::DescriptorSetLayoutBinding::default().binding(declared.binding).stage_flags(compute);
+                binding.descriptor_type(kind).descriptor_count(declared.count.max(1))
             });
-            let bindings: Vec<_> = bindings.collect();
+            let mut bindings: Vec<_> = bindings.collect();
+            bindings.dedup_by_key(|binding| binding.binding);
             // SAFETY: the structure is complete.
             unsafe {
                 self.device.create_descriptor_set_layout(
@@ -117,7 +127,7 @@ impl Device {
                 )
             }
         };
-        let set_count = descriptors.keys().last().map_or(0, |&(set, _)| set + 1);
+        let set_count = declared.last().map_or(0, |last| last.set + 1);
         let sets = (0..set_count).map(create_set).collect::<Result<Vec<_>, _>>()?;
         let ranges = [vk::PushConstantRange { stage_flags: compute, offset: 0, size: self.push_constant_bytes }];
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(&ranges);

@@ -104,6 +104,9 @@
 
 #define WJ_MAX_SETS 8
 
+// The most sets of a layout. With a root block, the addresses of those from `WJ_MAX_SETS` on lie before it.
+#define WJ_MAX_LAYOUT_SETS 32
+
 #define WJ_PUSH_CONSTANT_BYTES 256
 
 #define WJ_BINDING_DESCRIPTORS 0
@@ -111,6 +114,12 @@
 #define WJ_BINDING_INLINE_BYTES 1
 
 #define WJ_BINDING_DYNAMIC_BUFFER 2
+
+// Buffers that are only a 64-bit address. They cannot be robust, and their lengths and variable pointers to them are
+// `WJ_UNSUPPORTED`.
+#define WJ_BINDING_BUFFER_ADDRESS 3
+
+#define WJ_BINDING_DYNAMIC_BUFFER_ADDRESS 4
 
 // The driver does not pass this input.
 #define WJ_PLACE_NONE 0
@@ -123,6 +132,9 @@
 
 // At `offset` behind the pointer whose low half is in `sgpr`, and whose high half is `address_high`.
 #define WJ_PLACE_BEHIND_NARROW_POINTER 3
+
+// The room that each set of an independent layout has for its dynamic buffers.
+#define WJ_INDEPENDENT_DYNAMIC_BYTES 512
 
 // The device enabled `robustBufferAccess` or `robustBufferAccess2`.
 #define WJ_FEATURE_ROBUST_BUFFER_ACCESS 1
@@ -411,6 +423,14 @@ typedef struct wj_arguments {
     uint32_t reserved;
 } wj_arguments;
 
+// The one sampler of all the descriptors of a `WJ_BINDING_DESCRIPTORS`. It goes into the code, and need not be in the
+// set.
+typedef struct wj_immutable_sampler {
+    uint32_t set;
+    uint32_t binding;
+    uint32_t descriptor[4];
+} wj_immutable_sampler;
+
 typedef struct wj_layout {
     size_t struct_size;
     // In any order.
@@ -418,6 +438,8 @@ typedef struct wj_layout {
     size_t binding_count;
     // Null gives the shader a pointer to a `wj_root_block`.
     const struct wj_arguments *arguments;
+    const struct wj_immutable_sampler *immutable_samplers;
+    size_t immutable_sampler_count;
 } wj_layout;
 
 // A vertex buffer's binding. Its stride is not in the code.
@@ -837,7 +859,15 @@ typedef struct wj_recorded_pipeline {
     const struct wj_pipeline_state *state;
     // For a library, its `VkGraphicsPipelineLibraryFlagsEXT`; 0 for a whole pipeline.
     uint32_t library_parts;
+    // `VkPipelineLayoutCreateFlags`.
+    uint32_t layout_flags;
 } wj_recorded_pipeline;
+
+// A root block for more than `WJ_MAX_SETS` sets. The shader's pointer still leads to `root`.
+typedef struct wj_extended_root_block {
+    uint64_t later_set_addresses[24];
+    struct wj_root_block root;
+} wj_extended_root_block;
 
 #ifdef __cplusplus
 extern "C" {
@@ -888,12 +918,18 @@ enum wj_status wj_reflect(const struct wj_module *module,
                           void *user);
 
 // Lays out `count` bindings as `wavejit warm` does, and writes them to `bindings` in the order given. `set_bytes`,
-// unless null, gets the sizes of `WJ_MAX_SETS` sets; align each set to 16. A set's layout does not depend on the
-// other sets, except that the offsets of dynamic buffers run on through all of them.
+// unless null, gets the sizes of the first `WJ_MAX_SETS` sets; align each set to 16. A set's layout depends neither
+// on its number nor on the other sets, except that the offsets of dynamic buffers run on through all of them.
 enum wj_status wj_derive_layout(const struct wj_vk_binding *described,
                                 size_t count,
                                 struct wj_binding *bindings,
                                 uint32_t *set_bytes);
+
+// The same for a layout with `VK_PIPELINE_LAYOUT_CREATE_INDEPENDENT_SETS_BIT_EXT`, whose libraries each see only some
+// of the sets: the dynamic buffers of set n start at n times `WJ_INDEPENDENT_DYNAMIC_BYTES`.
+enum wj_status wj_derive_independent_layout(const struct wj_vk_binding *described,
+                                            size_t count,
+                                            struct wj_binding *bindings);
 
 // Writes the `WJ_ROBUST_*` that `wavejit warm` gives a pipeline on a device with these `WJ_FEATURE_*`. The three
 // behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0.

@@ -1,9 +1,9 @@
 //! Walking Fossilize databases, for a driver that makes its own requests.
 
 use crate::arguments::{c_array, c_string, invalid, items};
+use crate::derive::wj_vk_binding;
 use crate::descriptor::{WJ_SAMPLER_UNNORMALIZED, wj_sampler};
 use crate::graphics::{with_c_state, wj_pipeline_state};
-use crate::layout::wj_vk_binding;
 use crate::request::{robustness_flags, wj_module, wj_spec_value};
 use crate::status::{guard, status_of, wj_status};
 use std::ffi::{CString, OsStr, c_char, c_void};
@@ -78,6 +78,8 @@ pub struct wj_recorded_pipeline {
     pub state: *const wj_pipeline_state,
     /// For a library, its `VkGraphicsPipelineLibraryFlagsEXT`; 0 for a whole pipeline.
     pub library_parts: u32,
+    /// `VkPipelineLayoutCreateFlags`.
+    pub layout_flags: u32,
 }
 
 /// Visits each pipeline of some Fossilize databases on this thread, once for each robustness that it was created
@@ -123,6 +125,7 @@ const NO_PIPELINE: wj_recorded_pipeline = wj_recorded_pipeline {
     push_constant_range_count: 0,
     state: ptr::null(),
     library_parts: 0,
+    layout_flags: 0,
 };
 
 fn walk(databases: &Databases, visit: Visit) -> Result<()> {
@@ -161,6 +164,7 @@ fn visit_pipeline(hash: u64, pipeline: &Pipeline, visit: Visit) -> Result<()> {
             push_constant_ranges: ranges.as_ptr(),
             push_constant_range_count: ranges.len(),
             library_parts: pipeline.library_parts.unwrap_or(0),
+            layout_flags: pipeline.layout_flags,
             ..NO_PIPELINE
         };
         match &pipeline.state {

@@ -1,14 +1,13 @@
-//! Where a shader finds its resources: the embedder's own layout, or one derived from Vulkan's description.
+//! Where a shader finds its resources.
 
-use crate::arguments::{choose, invalid, items, known_flags, size_tagged, tagged, write};
-use crate::request::robustness_flags;
-use crate::status::{guard, wj_status};
+use crate::arguments::{choose, invalid, items, known_flags, size_tagged, tagged};
 use wavejit_runtime::guest::memory;
 use wavejit_runtime::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress, root};
-use wavejit_runtime::vulkan::{RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
 use wavejit_runtime::{Layout, Result};
 
 pub const WJ_MAX_SETS: usize = 8;
+/// The most sets of a layout. With a root block, the addresses of those from `WJ_MAX_SETS` on lie before it.
+pub const WJ_MAX_LAYOUT_SETS: usize = 32;
 pub const WJ_PUSH_CONSTANT_BYTES: usize = 256;
 
 /// What a shader's one pointer leads to, unless its layout has `arguments`. The descriptors of dynamic buffers
@@ -24,9 +23,23 @@ pub struct wj_root_block {
 }
 const _: () = assert!(size_of::<wj_root_block>() == root::DYNAMIC_DESCRIPTORS as usize);
 
+/// A root block for more than `WJ_MAX_SETS` sets. The shader's pointer still leads to `root`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct wj_extended_root_block {
+    pub later_set_addresses: [u64; 24],
+    pub root: wj_root_block,
+}
+const _: () =
+    assert!(size_of::<wj_extended_root_block>() - size_of::<wj_root_block>() == 8 * (WJ_MAX_LAYOUT_SETS - WJ_MAX_SETS));
+
 pub const WJ_BINDING_DESCRIPTORS: u32 = 0;
 pub const WJ_BINDING_INLINE_BYTES: u32 = 1;
 pub const WJ_BINDING_DYNAMIC_BUFFER: u32 = 2;
+/// Buffers that are only a 64-bit address. They cannot be robust, and their lengths and variable pointers to them are
+/// `WJ_UNSUPPORTED`.
+pub const WJ_BINDING_BUFFER_ADDRESS: u32 = 3;
+pub const WJ_BINDING_DYNAMIC_BUFFER_ADDRESS: u32 = 4;
 
 /// Offsets and strides, here and in a `wj_place`, are multiples of 4.
 #[repr(C)]
@@ -105,6 +118,16 @@ pub struct wj_arguments {
     pub reserved: u32,
 }
 
+/// The one sampler of all the descriptors of a `WJ_BINDING_DESCRIPTORS`. It goes into the code, and need not be in the
+/// set.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct wj_immutable_sampler {
+    pub set: u32,
+    pub binding: u32,
+    pub descriptor: [u32; 4],
+}
+
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct wj_layout {
@@ -114,99 +137,39 @@ pub struct wj_layout {
     pub binding_count: usize,
     /// Null gives the shader a pointer to a `wj_root_block`.
     pub arguments: *const wj_arguments,
+    pub immutable_samplers: *const wj_immutable_sampler,
+    pub immutable_sampler_count: usize,
 }
-size_tagged!(wj_arguments since base_vertex, wj_layout);
-
-/// A `VkDescriptorSetLayoutBinding`, with the number of its set.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
-pub struct wj_vk_binding {
-    pub set: u32,
-    pub binding: u32,
-    /// A `VkDescriptorType`.
-    pub descriptor_type: u32,
-    pub count: u32,
-}
-
-/// Lays out `count` bindings as `wavejit warm` does, and writes them to `bindings` in the order given. `set_bytes`,
-/// unless null, gets the sizes of `WJ_MAX_SETS` sets; align each set to 16. A set's layout does not depend on the
-/// other sets, except that the offsets of dynamic buffers run on through all of them.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wj_derive_layout(
-    described: *const wj_vk_binding,
-    count: usize,
-    bindings: *mut wj_binding,
-    set_bytes: *mut u32,
-) -> wj_status {
-    guard(|| {
-        // SAFETY: the header's contract.
-        let described = unsafe { items(described, count, "described") }?;
-        memory::ensure(size_of_val(described))?;
-        let described = described.iter().map(|&wj_vk_binding { set, binding, descriptor_type, count }| SetBinding {
-            set,
-            binding,
-            descriptor_type,
-            count,
-        });
-        let derived = derive_layout(&described.collect::<Vec<_>>())?;
-        let placed =
-            derived.bindings.iter().map(|&Binding { set, binding, kind, count, offset, stride, sampler_offset }| {
-                let kind = BINDING_KINDS.iter().take_while(|&&other| other != kind).count() as u32;
-                wj_binding { set, binding, kind, count, offset, stride, sampler_offset }
-            });
-        // SAFETY: the header's contract.
-        unsafe {
-            write(bindings, &placed.collect::<Vec<_>>(), "bindings")?;
-            if set_bytes.is_null() { Ok(()) } else { write(set_bytes, &derived.set_bytes, "set_bytes") }
-        }
-    })
-}
-
-/// The device enabled `robustBufferAccess` or `robustBufferAccess2`.
-pub const WJ_FEATURE_ROBUST_BUFFER_ACCESS: u32 = 1;
-/// The device enabled `robustImageAccess` or `robustImageAccess2`. Image accesses are robust in all code, so this
-/// changes no request.
-pub const WJ_FEATURE_ROBUST_IMAGE_ACCESS: u32 = 2;
-pub const WJ_FEATURE_NULL_DESCRIPTOR: u32 = 4;
-
-/// Writes the `WJ_ROBUST_*` that `wavejit warm` gives a pipeline on a device with these `WJ_FEATURE_*`. The three
-/// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn wj_derive_robustness(
-    features: u32,
-    storage_buffers: u32,
-    uniform_buffers: u32,
-    images: u32,
-    robustness: *mut u32,
-) -> wj_status {
-    guard(|| {
-        known_flags(features, 2 * WJ_FEATURE_NULL_DESCRIPTOR - 1, "features")?;
-        let device = RobustnessFeatures {
-            buffers: features & WJ_FEATURE_ROBUST_BUFFER_ACCESS != 0,
-            images: features & WJ_FEATURE_ROBUST_IMAGE_ACCESS != 0,
-            null_descriptor: features & WJ_FEATURE_NULL_DESCRIPTOR != 0,
-        };
-        let flags = robustness_flags(derive_robustness(device, [storage_buffers, uniform_buffers, images]));
-        // SAFETY: the header's contract.
-        unsafe { write(robustness, &[flags], "robustness") }
-    })
-}
+size_tagged!(wj_arguments since base_vertex, wj_layout since immutable_samplers);
 
 /// By `WJ_BINDING_*`.
-const BINDING_KINDS: [BindingKind; 3] =
-    [BindingKind::Descriptors, BindingKind::InlineBytes, BindingKind::DynamicBuffer];
+pub(crate) const BINDING_KINDS: [BindingKind; 5] = [
+    BindingKind::Descriptors,
+    BindingKind::InlineBytes,
+    BindingKind::DynamicBuffer,
+    BindingKind::BufferAddress,
+    BindingKind::DynamicBufferAddress,
+];
 
 pub(crate) unsafe fn read_layout(layout: *const wj_layout) -> Result<Layout> {
     // SAFETY: the header's contract.
-    let (given, arguments) = unsafe {
+    let (given, samplers, arguments) = unsafe {
         let layout = tagged(layout, "layout")?;
         let arguments = (!layout.arguments.is_null()).then(|| read_arguments(layout.arguments));
-        (items(layout.bindings, layout.binding_count, "bindings")?, arguments.transpose()?)
+        let samplers = items(layout.immutable_samplers, layout.immutable_sampler_count, "immutable_samplers")?;
+        (items(layout.bindings, layout.binding_count, "bindings")?, samplers, arguments.transpose()?)
     };
     let mut bindings = memory::with_capacity(given.len())?;
     for &wj_binding { set, binding, kind, count, offset, stride, sampler_offset } in given {
         let kind = choose(kind, &BINDING_KINDS, "wj_binding.kind")?;
         bindings.push(Binding { set, binding, kind, count, offset, stride, sampler_offset });
+    }
+    bindings.sort_unstable_by_key(|binding| (binding.set, binding.binding));
+    for &wj_immutable_sampler { set, binding, descriptor } in samplers {
+        let found = bindings.binary_search_by_key(&(set, binding), |binding| (binding.set, binding.binding));
+        let found = found.ok().map(|index| &mut bindings[index]).filter(|found| found.kind == BindingKind::Descriptors);
+        let misplaced = || invalid(format!("set {set}, binding {binding} cannot take an immutable sampler"));
+        found.ok_or_else(misplaced)?.kind = BindingKind::ImmutableSampler(descriptor);
     }
     Ok(Layout { bindings, arguments })
 }

@@ -18,6 +18,8 @@ mod reflect;
 
 mod layout;
 
+mod derive;
+
 mod graphics;
 
 mod compile;
@@ -39,6 +41,7 @@ mod database;
 pub use binary::*;
 pub use compile::*;
 pub use database::*;
+pub use derive::*;
 pub use descriptor::*;
 pub use dispatch::*;
 pub use format::*;

@@ -164,11 +164,32 @@ macro_rules! enums {
 }
 
 enums! {
-    BindingKind { Descriptors, InlineBytes, DynamicBuffer }
     Stage { Compute, Vertex, Fragment }
     Numeric { Unorm, Snorm, Uint, Sint, Uscaled, Sscaled, Float, Srgb, SharedExponent }
     DepthFormat { Unorm16, Unorm24, Float32 }
 }
+
+impl Codec for BindingKind {
+    fn put(&self, out: &mut Vec<u8>) {
+        out.push(PLAIN_BINDING_KINDS.iter().position(|kind| kind == self).map_or(IMMUTABLE_SAMPLER, |n| n as u8));
+        if let Self::ImmutableSampler(words) = self {
+            words.put(out);
+        }
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        match u8::take(input)? {
+            IMMUTABLE_SAMPLER => Codec::take(input).map(Self::ImmutableSampler),
+            plain => PLAIN_BINDING_KINDS.get(usize::from(plain)).copied(),
+        }
+    }
+}
+
+const PLAIN_BINDING_KINDS: [BindingKind; 5] = {
+    use BindingKind::*;
+    [Descriptors, InlineBytes, DynamicBuffer, BufferAddress, DynamicBufferAddress]
+};
+const IMMUTABLE_SAMPLER: u8 = 0xff;
 
 impl Codec for Place {
     fn put(&self, out: &mut Vec<u8>) {

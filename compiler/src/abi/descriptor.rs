@@ -1,6 +1,7 @@
 //! Descriptors: their sizes in bytes, and the fields that code reads. They are gfx11's on every target.
 
 pub const BUFFER: u32 = 16;
+pub const BUFFER_ADDRESS: u32 = 8;
 pub const TEXEL_BUFFER: u32 = 16;
 pub const IMAGE: u32 = 32;
 pub const SAMPLER: u32 = 16;

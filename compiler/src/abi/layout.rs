@@ -8,6 +8,8 @@ pub use super::descriptor;
 pub mod root {
     pub const SET_ADDRESSES: u32 = 0;
     pub const MAX_SETS: u32 = 8;
+    /// The addresses of further sets lie before the block: that of set n at 8 * (n - 32).
+    pub const MAX_SETS_WITH_PREFIX: u32 = 32;
     pub const GROUP_COUNTS: u32 = 64;
     /// A draw has these four in place of the group counts.
     pub const BASE_VERTEX: u32 = 64;
@@ -48,10 +50,27 @@ pub struct Binding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum BindingKind {
     Descriptors,
     InlineBytes,
     DynamicBuffer,
+    /// Buffers that are only a 64-bit address. They have no length, and so cannot be robust.
+    BufferAddress,
+    DynamicBufferAddress,
+    /// Descriptors whose sampler is always this one. It goes into the code, and need not be in the set.
+    ImmutableSampler([u32; 4]),
+}
+
+impl BindingKind {
+    /// Whether it lies among the dynamic descriptors, and not in its set.
+    pub fn is_dynamic(self) -> bool {
+        matches!(self, Self::DynamicBuffer | Self::DynamicBufferAddress)
+    }
+
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::BufferAddress | Self::DynamicBufferAddress)
+    }
 }
 
 /// Where each input is when a wave starts. SGPRs are counted from the first user SGPR, which is s8

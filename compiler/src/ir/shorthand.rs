@@ -2,6 +2,7 @@
 
 use super::table::Class;
 use super::{Access, Builder, Flags, Float, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
+use smallvec::SmallVec;
 
 impl Builder {
     /// Any operation that does not touch memory and has no `imm`.
@@ -89,10 +90,29 @@ impl Builder {
 
     /// Loads from memory that only the driver writes: descriptors, push constants, tables.
     pub fn load_constant(&mut self, ty: Ty, address: Value, offset: u32) -> Value {
+        if let Some(known) = self.table_entry(ty, address, offset) {
+            return known;
+        }
         let access = Access { space: Space::Global, bytes: ty.dwords() as u8 * 4, align: 4 };
         self.emit(
             Inst::new(Op::Load(access), ty, &[address, Value::ZERO]).with_imm(offset).with_flags(Flags::READ_ONLY),
         )
+    }
+
+    /// What the constant tables hold at that address, if it is a known place in them.
+    fn table_entry(&mut self, ty: Ty, address: Value, offset: u32) -> Option<Value> {
+        let (base, start) = self.with_constant(address, Op::IAdd).unwrap_or((address, 0));
+        self.def(base).filter(|base| base.op == Op::Input(Input::TableAddress))?;
+        let bytes = self.info.tables.get(start as usize..)?.get(offset as usize..)?.get(..4 * ty.dwords() as usize)?;
+        let dwords: SmallVec<[u32; 4]> = bytes.as_chunks().0.iter().map(|&dword| u32::from_le_bytes(dword)).collect();
+        Some(match (ty, &dwords[..]) {
+            (Ty::B32, &[dword]) => self.u32(dword),
+            (Ty::B64, &[low, high]) => self.constant(ty, u64::from(high) << 32 | u64::from(low)),
+            _ => {
+                let parts: SmallVec<[Value; 4]> = dwords.into_iter().map(|dword| self.u32(dword)).collect();
+                self.tuple(&parts)
+            }
+        })
     }
 
     #[inline]

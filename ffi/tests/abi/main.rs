@@ -6,6 +6,8 @@ mod caching;
 mod database;
 mod dispatch;
 mod header;
+mod layouts;
+mod machine;
 mod radv;
 mod reflection;
 

@@ -1,7 +1,8 @@
 //! RADV's argument registers and descriptor sizes, passed through the C ABI and run on the simulator.
 
+use super::machine::{bytes, descriptor, simulate};
 use super::*;
-use wavejit_sim::{Chip, Config, Dispatch, Memory, Program, ProgramInfo};
+use wavejit_sim::Memory;
 
 const SHADER: &str = "#version 450
     layout(local_size_x = 64) in;
@@ -22,16 +23,6 @@ const SAMPLER_OFFSET: u32 = 64;
 const SET_0: u64 = 0x100;
 const PUSH_CONSTANTS: u64 = 0x300;
 const DYNAMIC_OFFSET: u32 = 16;
-
-fn bytes(words: impl IntoIterator<Item = u32>) -> Vec<u8> {
-    words.into_iter().flat_map(u32::to_le_bytes).collect()
-}
-
-fn descriptor<const N: usize>(write: impl FnOnce(*mut std::ffi::c_void) -> wj_status) -> [u8; N] {
-    let mut descriptor = [0; N];
-    ok(write(descriptor.as_mut_ptr().cast()));
-    descriptor
-}
 
 /// Returns the address of the 32-bit range, and of the results.
 fn fill(memory: &mut Memory) -> (u64, u64) {
@@ -87,17 +78,7 @@ fn a_shader_runs_with_radvs_layout() {
             wj_layout { bindings: bindings.as_ptr(), binding_count: 3, arguments: &arguments, ..Default::default() };
         let binary = compile(&runtime, &wj_request { layout: &layout, ..request(&module, target) });
 
-        let (info, code) = query(&binary);
-        let info = ProgramInfo {
-            chip: Chip::GFX1100,
-            wave_size: info.subgroup_size,
-            rsrc: info.rsrc,
-            lds_bytes: info.shared_bytes,
-            scratch_bytes_per_lane: info.scratch_bytes,
-            workgroup_size: info.workgroup_size,
-        };
-        let dispatch = Dispatch { user_sgprs: &user_sgprs, base: [0; 3], groups: [2, 1, 1] };
-        wavejit_sim::run(&Program::new(code, info).unwrap(), &dispatch, &memory, &Config::default()).unwrap();
+        simulate(&binary, &user_sgprs, 2, &memory);
         let expected = (0..128).map(|i| i * 3 + (i % 3 + 1) * 1000 + 200_000 + (i % 4 + 1) * 1_000_000);
         assert_eq!(memory.read(results, 128 * 4), bytes(expected));
     }

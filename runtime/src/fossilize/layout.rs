@@ -38,16 +38,18 @@ pub struct PushConstantRange {
 #[derive(Default)]
 pub struct MergedLayout {
     sets: Vec<Option<Hash>>,
+    pub flags: u32,
     pub push_constant_ranges: Vec<PushConstantRange>,
 }
 
 impl MergedLayout {
     pub fn add(&mut self, databases: &Databases, pipeline: Id, layout: Hash) -> Result<()> {
-        let PipelineLayout { set_layouts, push_constant_ranges } =
+        let PipelineLayout { flags, set_layouts, push_constant_ranges } =
             databases.part(pipeline, Tag::PipelineLayout, layout, parse)?;
         if set_layouts.len() > MAX_SETS {
             return Err(Error::unsupported(format!("layouts with more than {MAX_SETS} sets")));
         }
+        self.flags |= flags;
         self.sets.resize(self.sets.len().max(set_layouts.len()), None);
         self.sets.iter_mut().zip(set_layouts).for_each(|(known, set)| *known = known.or(set.unless_null()));
         if self.push_constant_ranges.is_empty() {
@@ -85,6 +87,7 @@ impl MergedLayout {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct PipelineLayout {
+    flags: u32,
     set_layouts: Vec<Hash>,
     push_constant_ranges: Vec<PushConstantRange>,
 }

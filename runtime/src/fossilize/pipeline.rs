@@ -6,12 +6,13 @@ use super::objects::{
     Chain, ComputePipeline, Hash, PipelineRobustness, RecordedStage, RequiredSubgroupSize, Tag, parse, spirv_of,
 };
 use super::{Databases, Id, damaged};
-use crate::vulkan::{PipelineState, RobustnessFeatures, derive_layout, derive_robustness};
+use crate::vulkan::{PipelineState, RobustnessFeatures, derive_independent_layout, derive_layout, derive_robustness};
 use crate::{Error, Layout, Module, Request, Result, Robustness, SpecValue, Target};
 
 const VERTEX: u32 = 0x1;
 const FRAGMENT: u32 = 0x10;
 const COMPUTE: u32 = 0x20;
+const INDEPENDENT_SETS: u32 = 0x2;
 /// Each library that is of any use adds one of four parts.
 pub(super) const MAX_LIBRARY_DEPTH: usize = 8;
 
@@ -38,6 +39,8 @@ pub struct Pipeline {
     pub stages: Vec<Stage>,
     pub bindings: Vec<Binding>,
     pub push_constant_ranges: Vec<PushConstantRange>,
+    /// `VkPipelineLayoutCreateFlags`.
+    pub layout_flags: u32,
     /// `None` for compute.
     pub state: Option<PipelineState>,
     /// For a library, its `VkGraphicsPipelineLibraryFlagsEXT`.
@@ -69,7 +72,8 @@ impl Pipeline {
             return Err(Error::unsupported("pipeline libraries, which count where they are linked"));
         }
         let described: Vec<_> = self.bindings.iter().map(|binding| binding.described).collect();
-        let layout = Layout { bindings: derive_layout(&described)?.bindings, arguments: None };
+        let derive = if self.layout_flags & INDEPENDENT_SETS != 0 { derive_independent_layout } else { derive_layout };
+        let layout = Layout { bindings: derive(&described)?.bindings, arguments: None };
         self.robustness_variants().iter().map(|robustness| self.request(target, &layout, robustness)).collect()
     }
 
@@ -120,6 +124,7 @@ impl Databases {
         }
         let Reader { mut pipeline, layout, .. } = reader;
         pipeline.bindings = layout.bindings(self, id)?;
+        pipeline.layout_flags = layout.flags;
         pipeline.push_constant_ranges = layout.push_constant_ranges;
         // Task and mesh shaders have higher bits than the fragment shader that follows them.
         pipeline.stages.sort_by_key(|stage| (stage.stage == FRAGMENT, stage.stage));

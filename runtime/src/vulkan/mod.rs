@@ -18,6 +18,9 @@ pub use descriptor::{Sampler, buffer_descriptor, texel_buffer_descriptor, vertex
 pub use format::TexelFormat;
 pub use graphics::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 pub use image::{Image, ImageView, LevelLayout};
-pub use pipeline::{DerivedLayout, RobustnessFeatures, SetBinding, derive_layout, derive_robustness};
+pub use pipeline::{
+    DerivedLayout, INDEPENDENT_DYNAMIC_BYTES, RobustnessFeatures, SetBinding, derive_independent_layout, derive_layout,
+    derive_robustness,
+};
 pub use texel::Color;
 pub use wavejit_compiler::format::Numeric;

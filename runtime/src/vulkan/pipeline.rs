@@ -17,6 +17,7 @@ pub struct SetBinding {
 pub struct DerivedLayout {
     /// In the order given.
     pub bindings: Vec<Binding>,
+    /// Of the first eight sets. A set's size does not depend on its number, so derive a later one alone as set 0.
     pub set_bytes: [u32; root::MAX_SETS as usize],
 }
 
@@ -25,12 +26,26 @@ const BINDING_ALIGNMENT: u32 = 16;
 
 /// Packs each set in ascending order of binding, and the dynamic buffers in ascending order of set and binding.
 pub fn derive_layout(described: &[SetBinding]) -> Result<DerivedLayout> {
+    place(described, false)
+}
+
+/// The room that each set of an independent layout has for its dynamic buffers: 32 descriptors.
+pub const INDEPENDENT_DYNAMIC_BYTES: u32 = 32 * descriptor::BUFFER;
+
+/// The same for a layout with `VK_PIPELINE_LAYOUT_CREATE_INDEPENDENT_SETS_BIT_EXT`, whose libraries each see only some
+/// of the sets: the dynamic buffers of set n start at n times [`INDEPENDENT_DYNAMIC_BYTES`].
+pub fn derive_independent_layout(described: &[SetBinding]) -> Result<DerivedLayout> {
+    place(described, true)
+}
+
+fn place(described: &[SetBinding], is_independent: bool) -> Result<DerivedLayout> {
+    const SETS: usize = root::MAX_SETS_WITH_PREFIX as usize;
     memory::ensure(described.len().saturating_mul(4 * size_of::<Binding>()))?;
     let mut bindings = described.iter().map(unplaced).collect::<Result<Vec<_>>>()?;
     let mut ascending: Vec<&mut Binding> = bindings.iter_mut().collect();
     ascending.sort_by_key(|binding| (binding.set, binding.binding));
 
-    let (mut set_bytes, mut dynamic_bytes) = ([0; root::MAX_SETS as usize], 0);
+    let (mut set_bytes, mut dynamic_bytes) = ([0; SETS], 0);
     let mut previous = None;
     for binding in ascending {
         let (set, number) = (binding.set, binding.binding);
@@ -39,14 +54,20 @@ pub fn derive_layout(described: &[SetBinding]) -> Result<DerivedLayout> {
         }
         let too_large = |message: String| Error::new(ErrorKind::LimitExceeded, message);
         let end = set_bytes.get_mut(set as usize);
-        let end = end.ok_or_else(|| too_large(format!("set {set} is past the limit of {} sets", root::MAX_SETS)))?;
-        let end = if binding.kind == BindingKind::DynamicBuffer { &mut dynamic_bytes } else { end };
+        let end = end.ok_or_else(|| too_large(format!("set {set} is past the limit of {SETS} sets")))?;
+        if is_independent {
+            dynamic_bytes = (set * INDEPENDENT_DYNAMIC_BYTES).max(dynamic_bytes);
+        }
+        let end = if binding.kind.is_dynamic() { &mut dynamic_bytes } else { end };
         binding.offset = *end;
         let bytes = u64::from(binding.count) * u64::from(binding.stride);
         *end = u32::try_from(u64::from(*end) + bytes.next_multiple_of(BINDING_ALIGNMENT.into()))
             .map_err(|_| too_large(format!("set {set} needs 4 GiB or more")))?;
+        if is_independent && dynamic_bytes > (set + 1) * INDEPENDENT_DYNAMIC_BYTES {
+            return Err(too_large(format!("independent set {set} has more than 32 dynamic buffers")));
+        }
     }
-    Ok(DerivedLayout { bindings, set_bytes })
+    Ok(DerivedLayout { bindings, set_bytes: std::array::from_fn(|set| set_bytes[set]) })
 }
 
 fn unplaced(&SetBinding { set, binding, descriptor_type, count }: &SetBinding) -> Result<Binding> {

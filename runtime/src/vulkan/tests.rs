@@ -30,10 +30,18 @@ fn bindings_are_packed_in_ascending_order_whatever_the_order_given() {
 }
 
 #[test]
+fn an_independent_sets_dynamic_buffers_do_not_depend_on_the_other_sets() {
+    let last_offset = |described: &[SetBinding]| derive_independent_layout(described).map(|it| it.bindings[0].offset);
+    assert_eq!(last_offset(&[binding(31, 1, 8, 1), binding(31, 0, 9, 2)]), Ok(31 * 512 + 32));
+    assert_eq!(last_offset(&[binding(31, 1, 8, 1), binding(31, 0, 9, 2), binding(0, 0, 8, 32)]), Ok(31 * 512 + 32));
+    assert!(last_offset(&[binding(0, 0, 8, 33)]).is_err());
+}
+
+#[test]
 fn impossible_layouts_are_refused() {
     let kind = |described: &[SetBinding]| derive_layout(described).unwrap_err().kind();
     assert_eq!(kind(&[binding(0, 1, 7, 1), binding(0, 1, 6, 1)]), ErrorKind::InvalidArgument);
-    assert_eq!(kind(&[binding(8, 0, 7, 1)]), ErrorKind::LimitExceeded);
+    assert_eq!(kind(&[binding(32, 0, 7, 1)]), ErrorKind::LimitExceeded);
     assert_eq!(kind(&[binding(0, 0, 7, u32::MAX)]), ErrorKind::LimitExceeded);
     assert_eq!(kind(&[binding(0, 0, 1_000_440_000, 1)]), ErrorKind::Unsupported);
 }

@@ -1,6 +1,6 @@
 //! Loads and stores, one scalar at a time.
 
-use super::pointer::{MAX_ALIGN, Pointer, Root, align_after};
+use super::pointer::{MAX_ALIGN, Pointer, Reach, Root, align_after};
 use crate::ir::{Access, Flags, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::{nth, split};
@@ -106,14 +106,23 @@ impl Translator<'_> {
                 }
                 Root::Table { at, len } => self.read_table((at, len), leaf.scalar.ty(), &pointer, imm),
                 Root::Input { .. } => self.read_input(&pointer, leaf, None)?,
-                Root::Descriptors { stride, sampler_offset, count } => {
+                Root::Descriptors { stride, reach, count } => {
                     let (element, _) = self.types.innermost(pointer.pointee);
                     let (kind, size) = (self.types[element].kind, self.types[element].size[0]);
                     ensure(!matches!(kind, Kind::Struct(_)), "an array of buffers cannot be loaded whole")?;
                     let is_sampler = matches!(kind, Kind::Sampler) || leaf.offset % size != 0;
                     let last = count.unwrap_or(u32::MAX).saturating_sub(1);
                     let start = (leaf.offset / size).min(last).saturating_mul(stride);
-                    self.descriptor_address(&pointer, start.saturating_add(if is_sampler { sampler_offset } else { 0 }))
+                    match reach {
+                        Reach::ImmutableSampler(at) if is_sampler => {
+                            let tables = self.out.input(Input::TableAddress);
+                            self.out.op_imm(Op::IAdd, tables, at.into())
+                        }
+                        Reach::Usual { sampler_offset } if is_sampler => {
+                            self.descriptor_address(&pointer, start.saturating_add(sampler_offset))
+                        }
+                        _ => self.descriptor_address(&pointer, start),
+                    }
                 }
                 Root::Texel { .. } => return Err(invalid("only atomics take a pointer to a texel")),
             };

@@ -1,9 +1,9 @@
 //! Finds a resource variable's descriptor, in the request's layout or in the default one.
 
-use super::pointer::{Pointer, Root};
+use super::pointer::{MAX_ALIGN, Pointer, Reach, Root};
 use super::variables::Global;
 use crate::ErrorKind;
-use crate::ir::{Input, Op, Sign, Space, Value};
+use crate::ir::{Input, Op, Sign, Space, Ty, Value};
 use crate::layout::{Binding, BindingKind, descriptor, root};
 use crate::spirv::Translator;
 use crate::spirv::module::decorations::Qualifiers;
@@ -27,12 +27,14 @@ impl Translator<'_> {
             qualifiers = qualifiers | Qualifiers::UNIFORM;
         }
         let count = self.request.layout.map(|_| binding.count);
-        let root = Root::Descriptors { stride: binding.stride, sampler_offset: binding.sampler_offset, count };
+        let (reach, bytes) = self.reach(binding, self.types.innermost(global.pointee).0, qualifiers)?;
+        let root = Root::Descriptors { stride: binding.stride, reach, count };
         let base = match binding.kind {
-            BindingKind::DynamicBuffer => self.out.input(Input::DynamicAddress),
+            kind if kind.is_dynamic() => self.out.input(Input::DynamicAddress),
+            _ if bytes == 0 => self.out.input(Input::TableAddress),
             _ => self.set_address(binding.set)?,
         };
-        self.prove(binding, global.pointee);
+        self.prove(binding, global.pointee, bytes);
         let mut pointer = Pointer { imm: binding.offset, qualifiers, ..Pointer::new(root, base, global.pointee) };
         if binding.kind == BindingKind::InlineBytes {
             if !qualifiers.has(Qualifiers::UNIFORM) {
@@ -47,26 +49,54 @@ impl Translator<'_> {
         Ok(pointer)
     }
 
+    /// Also returns the bytes of one descriptor that are in memory.
+    fn reach(&mut self, binding: Binding, element: TypeId, qualifiers: Qualifiers) -> Result<(Reach, u32)> {
+        let (kind, robustness) = (self.types[element].kind, self.request.options.robustness);
+        let is_robust =
+            if qualifiers.has(Qualifiers::UNIFORM) { robustness.uniform_buffers } else { robustness.storage_buffers };
+        let misfit = |why: &str| {
+            let Binding { set, binding, .. } = binding;
+            refuse(ErrorKind::InvalidRequest, format_args!("set {set} binding {binding} is a bare address, {why}"))
+        };
+        match (binding.kind, kind) {
+            (BindingKind::ImmutableSampler(words), Kind::Sampler) => Ok((self.immutable_sampler(words), 0)),
+            (BindingKind::ImmutableSampler(words), Kind::SampledImage(image)) if image.dim != Dim::DimBuffer => {
+                Ok((self.immutable_sampler(words), descriptor::IMAGE))
+            }
+            _ if !binding.kind.is_address() => {
+                Ok((Reach::Usual { sampler_offset: binding.sampler_offset }, self.descriptor_size(element)))
+            }
+            (_, Kind::Struct(_)) if is_robust => Err(misfit("which cannot be robust")),
+            (_, Kind::Struct(_)) => Ok((Reach::BufferAddress, descriptor::BUFFER_ADDRESS)),
+            _ => Err(misfit("but the shader has no buffer there")),
+        }
+    }
+
+    fn immutable_sampler(&mut self, words: [u32; 4]) -> Reach {
+        let tables = &mut self.out.info.tables;
+        Reach::ImmutableSampler(*self.variables.samplers.entry(words).or_insert_with(|| {
+            let start = tables.len().next_multiple_of(MAX_ALIGN.into());
+            tables.resize(start, 0);
+            tables.extend_from_slice(words.map(u32::to_le_bytes).as_flattened());
+            start as u32
+        }))
+    }
+
     /// Notes how much of a binding is certainly in memory. The last one of a set may have a variable
     /// count, of which the layout gives only the upper bound.
-    fn prove(&mut self, binding: Binding, ty: TypeId) {
+    fn prove(&mut self, binding: Binding, ty: TypeId, descriptor_bytes: u32) {
         let element = self.types.innermost(ty).0;
-        let descriptor_bytes = self.descriptor_size(element);
         let bindings = self.request.layout.map_or(&self.variables.default_bindings[..], |layout| &layout.bindings);
         let is_whole =
             || bindings.iter().rev().any(|other| other.set == binding.set && other.binding > binding.binding);
         let bytes = match (binding.kind, binding.count) {
-            (_, 0) => return,
-            (BindingKind::Descriptors | BindingKind::InlineBytes, count)
-                if (count > 1 || element != ty) && !is_whole() =>
-            {
-                0
-            }
+            _ if binding.count.min(descriptor_bytes) == 0 => return,
+            (kind, count) if !kind.is_dynamic() && (count > 1 || element != ty) && !is_whole() => 0,
             (BindingKind::InlineBytes, bytes) => bytes,
             (_, count) => binding.stride.saturating_mul(count - 1).saturating_add(binding.stride.max(descriptor_bytes)),
         };
         let (proven, set) = (&mut self.out.info.proven, binding.set as usize);
-        let known = if binding.kind == BindingKind::DynamicBuffer {
+        let known = if binding.kind.is_dynamic() {
             &mut proven.dynamic_descriptors
         } else {
             proven.sets.resize(proven.sets.len().max(set + 1), 0);
@@ -78,8 +108,13 @@ impl Translator<'_> {
     /// Once a pointer has reached one buffer's descriptor, makes it point into that buffer.
     pub fn open_buffer(&mut self, pointer: &mut Pointer) {
         if let Kind::Struct(_) = self.types[pointer.pointee].kind {
-            let buffer =
-                Pointer::new(Root::Memory(Space::Buffer), self.descriptor_address(pointer, 0), pointer.pointee);
+            let descriptor = self.descriptor_address(pointer, 0);
+            let buffer = if let Root::Descriptors { reach: Reach::BufferAddress, .. } = pointer.root {
+                let address = self.out.load_constant(Ty::B64, descriptor, 0);
+                Pointer { align: 4, ..Pointer::new(Root::Memory(Space::Global), address, pointer.pointee) }
+            } else {
+                Pointer::new(Root::Memory(Space::Buffer), descriptor, pointer.pointee)
+            };
             *pointer = Pointer { qualifiers: pointer.qualifiers, ..buffer };
         }
     }
@@ -98,6 +133,12 @@ impl Translator<'_> {
 
     fn set_address(&mut self, set: u32) -> Result<Value> {
         let arguments = self.request.layout.and_then(|layout| layout.arguments.as_ref());
+        if arguments.is_none() && (root::MAX_SETS..root::MAX_SETS_WITH_PREFIX).contains(&set) {
+            let distance = root::DYNAMIC_DESCRIPTORS + 8 * (root::MAX_SETS_WITH_PREFIX - set);
+            let block_end = self.out.input(Input::DynamicAddress);
+            let place = self.out.op_imm(Op::IAdd, block_end, u64::from(distance).wrapping_neg());
+            return Ok(self.out.load_constant(Ty::B64, place, 0));
+        }
         let known = arguments
             .map_or(set < root::MAX_SETS, |arguments| matches!(arguments.sets.get(set as usize), Some(Some(_))));
         match u8::try_from(set) {

@@ -7,7 +7,7 @@ use crate::spirv::module::decorations::Qualifiers;
 use crate::spirv::module::types::{Kind, Leaf, Packing, Scalar, Strides, TypeId};
 use crate::spirv::module::values::{Computation, Def, Operand};
 use crate::spirv::ops::integers::Integers;
-use crate::spirv::refusal::{Result, ensure, invalid};
+use crate::spirv::refusal::{Result, ensure, invalid, unsupported};
 use ::spirv::{Op as Spv, StorageClass};
 
 /// The most alignment that is worth knowing.
@@ -30,7 +30,7 @@ pub enum Root {
     /// An image's or sampler's descriptor, or an array of any descriptors.
     Descriptors {
         stride: u32,
-        sampler_offset: u32,
+        reach: Reach,
         /// What the request's layout gives.
         count: Option<u32>,
     },
@@ -40,6 +40,18 @@ pub enum Root {
         at: u32,
         len: u32,
     },
+}
+
+/// How a binding's descriptor leads to its sampler or its buffer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Usual {
+        sampler_offset: u32,
+    },
+    /// The sampler is here in the constant tables.
+    ImmutableSampler(u32),
+    /// The descriptor is only the buffer's address.
+    BufferAddress,
 }
 
 /// A place at `base + offset + imm`, with the meanings that `Op::Load` gives them.
@@ -116,7 +128,11 @@ impl Translator<'_> {
     pub fn pointer_as_value(&mut self, id: u32, ty: TypeId) -> Result<Operand> {
         let Pointer { root, base, offset, imm, .. } = self.pointer(id)?;
         let at = self.mark();
+        let is_logical = matches!(self.types[ty].kind, Kind::Pointer { class: StorageClass::StorageBuffer, .. });
         match root {
+            Root::Memory(Space::Global) if is_logical => {
+                return Err(unsupported("a variable pointer to a bare address"));
+            }
             Root::Memory(Space::Global) => {
                 let offset = self.out.widen(Sign::Unsigned, offset);
                 let address = self.out.op(Op::IAdd, &[base, offset]);
@@ -285,6 +301,9 @@ impl Translator<'_> {
         let pointer = self.pointer(structure)?;
         let member = self.types.members(pointer.pointee).get(member as usize);
         let array = member.map(|member| (member.offset[0], self.types[member.ty].kind));
+        if pointer.root == Root::Memory(Space::Global) {
+            return Err(unsupported("the length of an array behind a bare address"));
+        }
         let (Root::Memory(Space::Buffer), Some((start, Kind::Array(_, [stride, _])))) = (pointer.root, array) else {
             return Err(invalid("the operands do not name an array in a buffer"));
         };

@@ -40,6 +40,8 @@ pub struct Variables {
     pub forwarding: Forwarding,
     /// Where in `Info::tables` each run of constants went, by its start and length.
     pub tables: BTreeMap<(u32, u32), u32>,
+    /// Likewise each immutable sampler.
+    pub samplers: BTreeMap<[u32; 4], u32>,
     local_bytes: u32,
     /// Workgroup memory if every variable were used and fully aligned.
     padded_shared_bytes: u32,
@@ -54,6 +56,7 @@ impl Variables {
         self.usage.clear();
         self.forwarding.clear();
         self.tables.clear();
+        self.samplers.clear();
         (self.local_bytes, self.padded_shared_bytes, self.aliased_shared_bytes) = (0, 0, 0);
     }
 }
