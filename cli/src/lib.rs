@@ -4,7 +4,6 @@
 
 mod cache;
 mod compile;
-pub mod inspect;
 mod options;
 mod output;
 mod reflect;

@@ -53,6 +53,6 @@ pub mod internal {
     pub use crate::config::parse_size;
     pub use crate::portable::{decode_request, encode_request};
     pub use crate::request::Borrowed;
-    pub use wavejit_compiler::spirv::{Scalar, SpecConstant, limits, spec_constants};
+    pub use wavejit_compiler::spirv::limits;
     pub use wavejit_compiler::{Compiler, Dump, Observer};
 }
