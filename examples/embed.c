@@ -1,7 +1,8 @@
 // Embeds wavejit without Vulkan. It compiles mandelbrot.comp for an AMD GPU in the background, as a driver would,
-// and meanwhile compiles it for this CPU, runs it and checks the result.
+// and meanwhile compiles it for this CPU, runs it and checks the result. Given a vertex and a fragment shader too, it
+// links them into a graphics pipeline for the GPU. skeleton/ goes on from here to a driver.
 //
-//     cc -ffp-contract=off embed.c $(pkg-config --cflags --libs wavejit) -o embed && ./embed mandelbrot.spv
+//     cc -ffp-contract=off embed.c $(pkg-config --cflags --libs wavejit) -o embed && ./embed mandelbrot.spv [A.spv B.spv]
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -88,9 +89,39 @@ static int show(uint32_t steps[HEIGHT][WIDTH]) {
     return wrong;
 }
 
+// One request, one job and one binary serve both stages. The state is in Vulkan's numbers.
+static void link_pipeline(const wj_runtime *runtime, const char *vertex_path, const char *fragment_path) {
+    enum { RGBA8_UNORM = 37, RG32_SFLOAT = 103, TRIANGLE_LIST = 3 };
+    wj_vertex_attribute attributes[] = {{.location = 0, .format = RG32_SFLOAT},
+                                        {.location = 1, .format = RGBA8_UNORM, .offset = 8}};
+    wj_pipeline_state state = {.struct_size = sizeof state, .topology = TRIANGLE_LIST,
+                               .vertex_bindings = &(wj_vertex_binding){0}, .vertex_binding_count = 1,
+                               .vertex_attributes = attributes, .vertex_attribute_count = 2,
+                               .colors = &(wj_color_attachment){RGBA8_UNORM, .write_mask = 0xf}, .color_count = 1};
+    wj_module *modules[] = {read_module(vertex_path), read_module(fragment_path)};
+    wj_request fragment = {.struct_size = sizeof fragment, .module = modules[1], .target = WJ_TARGET_GFX1100,
+                           .stage = WJ_STAGE_FRAGMENT};
+    wj_request vertex = {.struct_size = sizeof vertex, .module = modules[0], .target = WJ_TARGET_GFX1100,
+                         .stage = WJ_STAGE_VERTEX, .next_stage = &fragment, .state = &state};
+    wj_binary *pipeline;
+    check(wj_compile(runtime, &vertex, &pipeline));
+
+    for (int i = 0; i < 2; i++) {
+        wj_binary *stage;
+        check(wj_binary_stage(pipeline, i == 0 ? WJ_STAGE_VERTEX : WJ_STAGE_FRAGMENT, &stage));
+        wj_binary_info info = describe(i == 0 ? "gfx1100, vertex" : "gfx1100, fragment", stage);
+        printf("  RSRC1 = 0x%08x, RSRC2 = 0x%08x\n", info.rsrc[0], info.rsrc[1]);
+        for (uint32_t n = 0; n < info.register_count; n++)
+            printf("  register 0x%x = 0x%08x\n", info.registers[n].address, info.registers[n].value);
+        wj_binary_release(stage);
+        wj_module_release(modules[i]);
+    }
+    wj_binary_release(pipeline);
+}
+
 int main(int argc, char **argv) {
-    if (argc != 2) {
-        fprintf(stderr, "usage: embed mandelbrot.spv\n");
+    if (argc != 2 && argc != 4) {
+        fprintf(stderr, "usage: embed mandelbrot.spv [triangle.vert.spv triangle.frag.spv]\n");
         return 2;
     }
     wj_runtime *runtime;
@@ -118,6 +149,7 @@ int main(int argc, char **argv) {
     check(wj_job_wait(job, &for_gpu));
     wj_binary_info info = describe("gfx1100", for_gpu);
     printf("COMPUTE_PGM_RSRC1 to 3: 0x%08x 0x%08x 0x%08x\n", info.rsrc[0], info.rsrc[1], info.rsrc[2]);
+    if (argc == 4) link_pipeline(runtime, argv[2], argv[3]);
 
     wj_binary_release(for_gpu);
     wj_binary_release(native);

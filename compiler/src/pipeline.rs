@@ -11,13 +11,16 @@ use crate::passes::lower::Lower;
 use crate::passes::mask::{annotate::Annotate, merge_exits, waterfall};
 use crate::passes::optimize::{flatten::Flatten, hoist::Hoist, loop_select, merge_memory::MergeMemory};
 use crate::passes::optimize::{phi_cycles::PhiCycles, promote::Promote, unroll::Unroll, unswitch};
-use crate::spirv::Frontend;
+use crate::spirv::{Frontend, features};
 use crate::support::{OutOfMemory, catch_out_of_memory};
-use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, OptionalPass, Part, Request, Result, Stage, State};
+use crate::{
+    Binary, Error, ErrorKind, Features, GraphicsRequest, Observer, OptionalPass, Part, Request, Result, Stage, State,
+    Target,
+};
 use run::{Run, Shader};
 
-/// Buffers are freed after a shader of about this many instructions, which needs some 30 MiB of them.
-const MAX_KEPT_SIZE: usize = 160 << 10;
+/// Buffers are freed after a shader that needs more.
+const MAX_KEPT_BYTES: usize = 30 << 20;
 
 /// One worker's compiler. It keeps its buffers between shaders.
 #[derive(Default)]
@@ -86,12 +89,22 @@ impl Compiler {
         self.within_memory(|compiler| compiler.backends.compile_part(part, state))
     }
 
+    /// Roughly what its buffers hold between shaders.
+    pub fn kept_bytes(&self) -> usize {
+        /// Over all passes.
+        const BYTES_PER_INSTRUCTION: usize = 192;
+        let bodies = self.shaders.iter().map(|shader| shader.body.footprint().max(shader.builder.footprint()));
+        (self.passes.frontend.footprint() / 4 + bodies.sum::<usize>()) * BYTES_PER_INSTRUCTION
+    }
+
+    pub fn features(target: Target) -> Features {
+        features(Self::default().backends.of(target).machine())
+    }
+
     /// Turns a failed allocation into an error, and keeps no buffers that only a rare shader needs.
     fn within_memory<T>(&mut self, compile: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let outcome = catch_out_of_memory(|| compile(self));
-        let bodies = self.shaders.iter().map(|shader| shader.body.footprint().max(shader.builder.footprint()));
-        let size = self.passes.frontend.footprint() / 4 + bodies.sum::<usize>();
-        if outcome.is_err() || size > MAX_KEPT_SIZE {
+        if outcome.is_err() || self.kept_bytes() > MAX_KEPT_BYTES {
             *self = Self::default();
         }
         outcome.unwrap_or_else(|OutOfMemory| Err(Error::new(ErrorKind::OutOfMemory, "out of memory")))

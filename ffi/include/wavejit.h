@@ -54,6 +54,17 @@
 
 #define WJ_TARGET_GFX1151_WAVE64 14
 
+// The execution modes of `SPV_KHR_float_controls`.
+#define WJ_FLOAT_DENORM_PRESERVE 1
+
+#define WJ_FLOAT_DENORM_FLUSH_TO_ZERO 2
+
+#define WJ_FLOAT_SIGNED_ZERO_INF_NAN_PRESERVE 4
+
+#define WJ_FLOAT_ROUNDING_MODE_RTE 8
+
+#define WJ_FLOAT_ROUNDING_MODE_RTZ 16
+
 // Lets the `WAVEJIT_*` variables override the rest, and makes `cache_folder` default to the user's cache folder.
 // Without it, or in a set-id process, the library reads no variable.
 #define WJ_RUNTIME_READ_ENVIRONMENT 1
@@ -234,6 +245,7 @@ typedef struct wj_runtime wj_runtime;
 // What one thread needs to run vertex and fragment code. Only one call at a time may use it.
 typedef struct wj_shader_thread wj_shader_thread;
 
+// The pointers last as long as the process.
 typedef struct wj_target_info {
     size_t struct_size;
     // A `WJ_TARGET_*`.
@@ -245,6 +257,16 @@ typedef struct wj_target_info {
     // Whether `wj_dispatch` can run this target's code on this CPU.
     bool can_dispatch;
     uint8_t reserved[7];
+    // SPIR-V's numbers of the capabilities that modules may use, in ascending order.
+    const uint32_t *capabilities;
+    size_t capability_count;
+    // The names of the SPIR-V extensions that they may use.
+    const char *const *extensions;
+    size_t extension_count;
+    // `WJ_FLOAT_*`, for floats of 16, 32 and 64 bits.
+    uint32_t float_controls[3];
+    // A `VkShaderFloatControlsIndependence`. All widths share one rounding mode.
+    uint32_t denorm_independence;
 } wj_target_info;
 
 // Zero is the default of every field.

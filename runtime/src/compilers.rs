@@ -1,43 +1,25 @@
-//! The compilers that wait for their next shader, with their buffers.
-//!
-//! A compiler keeps buffers as large as its hardest shader needed, which a module's size does not tell: calls are
-//! inlined and loops unrolled. Time does, for filling memory takes time. So the idle compilers share a budget for their
-//! longest compiles, and the rest are let go; after a long compile, growing new buffers costs little in comparison.
+//! The compilers that wait for their next shader. Their buffers share one bound, however many threads there were.
 
 use crate::guest::Lock;
-use std::time::{Duration, Instant};
 use wavejit_compiler::Compiler;
 
-/// A compile fills about half a megabyte in a millisecond.
-const BUDGET: Duration = Duration::from_millis(50);
+const MAX_IDLE_BYTES: usize = 32 << 20;
 
 #[derive(Default)]
-pub struct IdleCompilers(Lock<Vec<Used>>);
-
-#[derive(Default)]
-struct Used {
-    compiler: Box<Compiler>,
-    longest_compile: Duration,
-}
+pub struct IdleCompilers(Lock<Vec<(Box<Compiler>, usize)>>);
 
 impl IdleCompilers {
-    /// Lends the compiler used last, whose buffers are still in the CPU's cache. It is dropped if `body` unwinds, or
-    /// returns what `may_keep` refuses.
-    pub fn lend<T>(&self, body: impl FnOnce(&mut Compiler) -> T, may_keep: impl FnOnce(&T) -> bool) -> T {
+    /// The one used last, whose buffers are still in the CPU's cache.
+    pub fn take(&self) -> Box<Compiler> {
         let idle = self.0.lock().pop();
-        let (mut used, start) = (idle.unwrap_or_default(), Instant::now());
-        let result = body(&mut used.compiler);
-        used.longest_compile = used.longest_compile.max(start.elapsed());
-        if may_keep(&result) {
-            self.keep(used);
-        }
-        result
+        idle.unwrap_or_default().0
     }
 
-    fn keep(&self, used: Used) {
+    pub fn give_back(&self, compiler: Box<Compiler>) {
+        let bytes = compiler.kept_bytes();
         let mut idle = self.0.lock();
-        if idle.iter().chain([&used]).map(|used| used.longest_compile).sum::<Duration>() <= BUDGET {
-            idle.push(used);
+        if idle.iter().map(|(_, bytes)| bytes).sum::<usize>() + bytes <= MAX_IDLE_BYTES {
+            idle.push((compiler, bytes));
         }
     }
 }
@@ -45,14 +27,19 @@ impl IdleCompilers {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use wavejit_compiler::{Request, Target};
 
     #[test]
-    fn idle_compilers_share_one_budget() {
-        let compilers = IdleCompilers::default();
-        let kept = [BUDGET * 2, BUDGET / 2, BUDGET / 4, BUDGET / 2, BUDGET / 4].map(|longest_compile| {
-            compilers.keep(Used { longest_compile, ..Used::default() });
-            compilers.0.lock().len()
-        });
-        assert_eq!(kept, [0, 1, 2, 2, 3]);
+    fn idle_compilers_share_one_bound() {
+        // A module's words are kept even if it is refused.
+        let module = [0x0723_0203u32, 0x1_0000].into_iter().chain(std::iter::repeat_n(0, 1 << 18));
+        let (module, compilers) = (module.flat_map(u32::to_le_bytes).collect::<Vec<_>>(), IdleCompilers::default());
+        for _ in 0..8 {
+            let mut compiler = Box::<Compiler>::default();
+            compiler.compile(&Request::new(&module, Target::Gfx1100)).unwrap_err();
+            compilers.give_back(compiler);
+        }
+        let idle = compilers.0.lock();
+        assert!((1..8).contains(&idle.len()) && idle.len() == MAX_IDLE_BYTES / idle[0].1);
     }
 }

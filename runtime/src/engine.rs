@@ -9,7 +9,7 @@ use crate::pool::Producer;
 use crate::request::{Borrowed, check_layout};
 use crate::{Binary, Error, ErrorKind, Key, Request, Result};
 use std::sync::Arc;
-use wavejit_compiler::{Compiler, Dump, Observer};
+use wavejit_compiler::{Dump, Observer};
 
 pub struct Engine {
     pub caches: Caches,
@@ -24,22 +24,21 @@ impl Engine {
 
     pub fn compile(&self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let borrowed = request.borrowed()?;
-        let compile = |compiler: &mut Compiler| {
-            let mut supervisor = Supervisor { observer, memory: Watch::start() };
-            let compiled = with_default_floats(|| match &borrowed {
-                Borrowed::Compute(shader) => compiler.compile_observed(shader, &mut supervisor).map(|code| vec![code]),
-                Borrowed::Graphics(pipeline) => compiler.compile_graphics(pipeline, &mut supervisor),
-            });
-            supervisor.memory.check()?;
-            Binary::of_stages(compiled?).ok_or_else(|| Error::new(ErrorKind::Internal, "no stage has code"))
-        };
-        let had_memory = |result: &Result<Binary>| !matches!(result, Err(error) if error.kind() == ErrorKind::System);
+        // An early way out drops the compiler, whose state is then unknown or whose buffers are in the reserve.
         let result = contain_panic(|| {
             for stage in request.stages() {
                 stage.layout.iter().try_for_each(|layout| check_layout(layout, stage.options.target))?;
             }
             memory::ensure(0)?;
-            self.compilers.lend(compile, had_memory)
+            let mut supervisor = Supervisor { observer, memory: Watch::start() };
+            let mut compiler = self.compilers.take();
+            let compiled = with_default_floats(|| match &borrowed {
+                Borrowed::Compute(shader) => compiler.compile_observed(shader, &mut supervisor).map(|code| vec![code]),
+                Borrowed::Graphics(pipeline) => compiler.compile_graphics(pipeline, &mut supervisor),
+            });
+            supervisor.memory.check()?;
+            self.compilers.give_back(compiler);
+            Binary::of_stages(compiled?).ok_or_else(|| Error::new(ErrorKind::Internal, "no stage has code"))
         });
         self.tally.count(if result.is_ok() { Event::Compiled } else { Event::Failed });
         result

@@ -41,9 +41,14 @@ pub use request::{Key, Module, Request};
 pub use runtime::{Listing, Runtime};
 pub use wavejit_compiler::host as host_abi;
 pub use wavejit_compiler::{
-    IDENTITY, Layout, Metadata, Options, PassSet, Register, Robustness, SpecValue, Stage, Statistics, Target, layout,
-    reflection,
+    Features, FloatControls, IDENTITY, Layout, Metadata, Options, PassSet, Register, Robustness, SpecValue, Stage,
+    Statistics, Target, layout, reflection,
 };
+
+/// What modules for the target may declare.
+pub fn features(target: Target) -> Features {
+    wavejit_compiler::Compiler::features(target)
+}
 
 /// What wavejit's own C ABI, tools and fuzzers need besides. None of it is stable.
 #[doc(hidden)]

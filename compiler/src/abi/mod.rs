@@ -3,6 +3,7 @@
 mod binary;
 pub mod descriptor;
 mod error;
+mod features;
 pub mod format;
 pub mod host;
 pub mod layout;
@@ -15,6 +16,7 @@ mod target;
 
 pub use binary::*;
 pub use error::{Error, ErrorKind, Result};
+pub use features::{Features, FloatControls};
 pub use layout::Layout;
 pub use observer::{Dump, Observer};
 pub use options::{OptionalPass, Options, PassSet, RegisterLimits, Robustness, SubgroupRules};

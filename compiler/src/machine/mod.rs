@@ -12,6 +12,8 @@ pub struct Machine {
     pub divides_by_reciprocal: bool,
     /// A shared address and its constant offset add with wrapping, as the IR's integers do.
     pub shared_offsets_wrap: bool,
+    /// The denormal mode of `f32` may differ from that of the other widths.
+    pub independent_denormals: bool,
     /// A dword may stand at any address.
     pub unaligned: bool,
     /// Descriptors are loaded into scalar registers, so an access must agree on one across the

@@ -16,8 +16,7 @@ mod ops;
 mod reflect;
 mod refusal;
 
-pub use module::constants::{SpecConstant, spec_constants};
-pub use module::types::Scalar;
+pub use module::features::features;
 pub use reflect::reflect;
 
 use crate::ir::Builder;

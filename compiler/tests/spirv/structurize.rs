@@ -2,7 +2,6 @@
 
 use crate::{LANES, Shader, Text, assemble, by_lane, glsl};
 use wavejit_compiler::ir::{Flags, Op};
-use wavejit_compiler::spirv::{Scalar, SpecConstant, spec_constants};
 use wavejit_compiler::{Request, SpecValue, Target};
 
 /// The openers of the regions inside the root, with their nesting.
@@ -159,12 +158,6 @@ fn specialization_leaves_dead_arms_unbuilt() {
     let shader = Shader::translate(&Request { specialization, ..Request::new(&module, Target::Avx2) }, LANES).unwrap();
     assert_eq!((outline(&shader).as_str(), shader.count(|op| op == Op::UDiv)), ("", 0));
     assert_eq!(shader.run(), [20; 8]);
-
-    let listed = [(4, Scalar::Bool, false), (3, Scalar::I32, true)];
-    assert_eq!(
-        spec_constants(&module).unwrap(),
-        listed.map(|(id, scalar, signed)| SpecConstant { id, scalar, signed })
-    );
 }
 
 #[test]

@@ -168,3 +168,22 @@ fn a_damaged_module_is_never_an_internal_error() {
     let cut_short = Module::new(sound[..sound.len() - 4].into()).reflect(&[]);
     assert_eq!(cut_short.unwrap_err().kind(), ErrorKind::InvalidModule);
 }
+
+#[test]
+fn a_target_takes_just_the_capabilities_that_it_lists() {
+    const TOLERATED: [u32; 6] = [2, 3, 23, 24, 53, 54];
+    let (runtime, mut info) = (runtime(Default::default()), wj_target_info::default());
+    ok(unsafe { wj_target_query(c"gfx1100".as_ptr(), &mut info) });
+    let listed = unsafe { std::slice::from_raw_parts(info.capabilities, info.capability_count) };
+    let plain = assemble(TWO_ENTRY_POINTS);
+    for capability in (0..72).chain(4420..4480).chain(listed.iter().copied()).filter(|it| !TOLERATED.contains(it)) {
+        let declaration = [0x2_0011, capability].map(u32::to_le_bytes);
+        let module = module(&[&plain[..20], declaration.as_flattened(), &plain[20..]].concat());
+        let refusal = obtain(wj_compile_direct, &runtime, &request(&module, info.target)).err();
+        assert_eq!(refusal, (!listed.contains(&capability)).then_some(WJ_UNSUPPORTED), "capability {capability}");
+    }
+    let extensions = unsafe { std::slice::from_raw_parts(info.extensions, info.extension_count) };
+    assert!(extensions.iter().any(|&name| unsafe { CStr::from_ptr(name) } == c"SPV_KHR_16bit_storage"));
+    assert!(listed.is_sorted() && !listed.contains(&2), "no geometry shaders");
+    assert_eq!((info.float_controls[1] & 0xf, info.denorm_independence), (0xf, 0));
+}

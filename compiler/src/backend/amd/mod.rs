@@ -54,6 +54,7 @@ impl Backend for Rdna3 {
             divides: false,
             divides_by_reciprocal: true,
             shared_offsets_wrap: true,
+            independent_denormals: true,
             unaligned: false,
             scalar_descriptors: true,
             captures: false,

@@ -1,14 +1,12 @@
 //! Constants, specialized as they are declared.
 
-use super::binary::{self, HEADER_WORDS, Instruction, nth, split, take};
-use super::types::{Kind, Scalar, number_type};
+use super::binary::{nth, split, take};
+use super::types::Kind;
 use super::values::{Computation, Def};
 use crate::ir::Value;
 use crate::spirv::Translator;
-use crate::spirv::refusal::{Result, invalid, locate};
-use crate::support::List;
+use crate::spirv::refusal::{Result, invalid};
 use ::spirv::{BuiltIn, Decoration, Op as Spv, StorageClass};
-use std::collections::BTreeMap;
 
 /// Offset zero is a real place in workgroup memory, so the null pointer is another.
 const NULL_SHARED_POINTER: u32 = u32::MAX;
@@ -67,46 +65,4 @@ impl Translator<'_> {
 fn is_constant_expression(op: Spv) -> bool {
     let within = |first: Spv, last: Spv| (first as u32..=last as u32).contains(&(op as u32));
     within(Spv::VectorShuffle, Spv::CompositeInsert) || within(Spv::ConvertFToU, Spv::BitCount)
-}
-
-/// A specialization constant that a module declares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SpecConstant {
-    pub id: u32,
-    pub scalar: Scalar,
-    /// Whether its type is a signed integer.
-    pub signed: bool,
-}
-
-/// Lists a module's specialization constants, in the order of their declarations.
-pub fn spec_constants(module: &[u8]) -> crate::Result<Vec<SpecConstant>> {
-    let (mut words, mut word) = (List::new(), HEADER_WORDS);
-    binary::read(module, &mut words).map_err(|error| *error)?;
-    list_spec_constants(&words, &mut word).map_err(|error| locate(*error, &words, word))
-}
-
-fn list_spec_constants(words: &[u32], word: &mut u32) -> Result<Vec<SpecConstant>> {
-    let (mut spec_ids, mut scalars, mut found) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
-    while (*word as usize) < words.len() {
-        let instruction = Instruction::at(words, *word)?;
-        match (instruction.op()?, instruction.operands) {
-            (Spv::Decorate, &[id, decoration, spec_id]) if decoration == Decoration::SpecId as u32 => {
-                spec_ids.insert(id, spec_id);
-            }
-            (Spv::TypeBool, &[id]) => {
-                scalars.insert(id, (Scalar::Bool, false));
-            }
-            (op @ (Spv::TypeInt | Spv::TypeFloat), [id, rest @ ..]) => {
-                scalars.insert(*id, (number_type(op, rest)?, rest.get(1) == Some(&1)));
-            }
-            (Spv::SpecConstant | Spv::SpecConstantTrue | Spv::SpecConstantFalse, [ty, id, ..]) => {
-                let &(scalar, signed) = scalars.get(ty).ok_or_else(|| invalid("the type is not a scalar"))?;
-                found.extend(spec_ids.get(id).map(|&id| SpecConstant { id, scalar, signed }));
-            }
-            (Spv::Function, _) => break,
-            _ => {}
-        }
-        *word += instruction.words();
-    }
-    Ok(found)
 }

@@ -1,47 +1,66 @@
 //! The capabilities and extensions that a module may declare.
 
 use super::binary::Literal;
+use crate::machine::Machine;
 use crate::spirv::refusal::{Result, unsupported, unsupported_enumerant};
-use ::spirv::Capability;
+use crate::{Features, FloatControls};
+use ::spirv::Capability::{self, *};
 
 #[rustfmt::skip]
+const CAPABILITIES: &[Capability] = &[
+    Matrix, Shader, Float16, Float64, Int8, Int16, Int64, Int64Atomics, DeviceGroup, StorageBuffer16BitAccess,
+    UniformAndStorageBuffer16BitAccess, StoragePushConstant16, StorageBuffer8BitAccess,
+    UniformAndStorageBuffer8BitAccess, StoragePushConstant8, WorkgroupMemoryExplicitLayoutKHR,
+    WorkgroupMemoryExplicitLayout8BitAccessKHR, WorkgroupMemoryExplicitLayout16BitAccessKHR,
+    VariablePointersStorageBuffer, VariablePointers, PhysicalStorageBufferAddresses, VulkanMemoryModel,
+    VulkanMemoryModelDeviceScope, AtomicFloat32AddEXT, AtomicFloat32MinMaxEXT, DenormPreserve, DenormFlushToZero,
+    SignedZeroInfNanPreserve, RoundingModeRTE, FloatControls2, FMAKHR, DotProduct, DotProductInputAll,
+    DotProductInput4x8Bit, DotProductInput4x8BitPacked, BitInstructions, ExpectAssumeKHR, ReplicatedCompositesEXT,
+    UniformDecoration, GroupNonUniform, GroupNonUniformVote, GroupNonUniformArithmetic, GroupNonUniformBallot,
+    GroupNonUniformShuffle, GroupNonUniformShuffleRelative, GroupNonUniformClustered, GroupNonUniformQuad,
+    GroupNonUniformRotateKHR, QuadControlKHR, SubgroupBallotKHR, SubgroupVoteKHR, Sampled1D, Image1D, SampledBuffer,
+    ImageBuffer, SampledCubeArray, ImageCubeArray, ImageQuery, ImageGatherExtended, MinLod, StorageImageExtendedFormats,
+    StorageImageReadWithoutFormat, StorageImageWriteWithoutFormat, ShaderNonUniform, RuntimeDescriptorArray,
+    UniformBufferArrayDynamicIndexing, SampledImageArrayDynamicIndexing, StorageBufferArrayDynamicIndexing,
+    StorageImageArrayDynamicIndexing, UniformTexelBufferArrayDynamicIndexing, StorageTexelBufferArrayDynamicIndexing,
+    UniformBufferArrayNonUniformIndexing, SampledImageArrayNonUniformIndexing, StorageBufferArrayNonUniformIndexing,
+    StorageImageArrayNonUniformIndexing, UniformTexelBufferArrayNonUniformIndexing,
+    StorageTexelBufferArrayNonUniformIndexing, StorageImageMultisample, ImageMSArray, ComputeDerivativeGroupQuadsKHR,
+    ComputeDerivativeGroupLinearKHR, ClipDistance, CullDistance, SampleRateShading, DerivativeControl,
+    InterpolationFunction, InputAttachment, InputAttachmentArrayDynamicIndexing, InputAttachmentArrayNonUniformIndexing,
+    MultiViewport, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT, DrawParameters, MultiView,
+    StorageInputOutput16, DemoteToHelperInvocation, StencilExportEXT, TransformFeedback,
+];
+
+/// A fragment shader needs these for `PrimitiveId` and `Layer`, and they may serve the module's
+/// other entry points. What else they allow is refused at its use.
+const TOLERATED: &[Capability] = &[Geometry, Tessellation, TessellationPointSize, GeometryPointSize, GeometryStreams];
+
+/// A machine refuses the others at their use.
+fn has(machine: &Machine, capability: Capability) -> bool {
+    capability != TransformFeedback || machine.captures
+}
+
+pub fn features(machine: &Machine) -> Features {
+    let supports = |capability: &Capability| CAPABILITIES.contains(capability) && has(machine, *capability);
+    let mut capabilities: Vec<u32> = CAPABILITIES.iter().copied().filter(supports).map(|it| it as u32).collect();
+    capabilities.sort_unstable();
+    let controls = FloatControls {
+        denorm_preserve: supports(&DenormPreserve),
+        denorm_flush_to_zero: supports(&DenormFlushToZero),
+        signed_zero_inf_nan_preserve: supports(&SignedZeroInfNanPreserve),
+        rounding_mode_rte: supports(&RoundingModeRTE),
+        rounding_mode_rtz: supports(&RoundingModeRTZ),
+    };
+    let independent_denormals = machine.independent_denormals;
+    Features { capabilities, extensions: EXTENSIONS.into(), float_controls: [controls; 3], independent_denormals }
+}
+
 pub fn check_capability(number: u32) -> Result<()> {
-    use Capability::*;
-    match Capability::from_u32(number) {
-        Some(
-            Matrix | Shader | Float16 | Float64 | Int8 | Int16 | Int64 | Int64Atomics | DeviceGroup
-            | StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16
-            | StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8
-            | WorkgroupMemoryExplicitLayoutKHR | WorkgroupMemoryExplicitLayout8BitAccessKHR
-            | WorkgroupMemoryExplicitLayout16BitAccessKHR | VariablePointersStorageBuffer | VariablePointers
-            | PhysicalStorageBufferAddresses | VulkanMemoryModel | VulkanMemoryModelDeviceScope
-            | AtomicFloat32AddEXT | AtomicFloat32MinMaxEXT
-            | DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve | RoundingModeRTE | FloatControls2 | FMAKHR
-            | DotProduct | DotProductInputAll | DotProductInput4x8Bit | DotProductInput4x8BitPacked | BitInstructions
-            | ExpectAssumeKHR | ReplicatedCompositesEXT | UniformDecoration
-            | GroupNonUniform | GroupNonUniformVote | GroupNonUniformArithmetic | GroupNonUniformBallot
-            | GroupNonUniformShuffle | GroupNonUniformShuffleRelative | GroupNonUniformClustered | GroupNonUniformQuad
-            | GroupNonUniformRotateKHR | QuadControlKHR | SubgroupBallotKHR | SubgroupVoteKHR
-            | Sampled1D | Image1D | SampledBuffer | ImageBuffer | SampledCubeArray | ImageCubeArray | ImageQuery
-            | ImageGatherExtended | MinLod | StorageImageExtendedFormats | StorageImageReadWithoutFormat
-            | StorageImageWriteWithoutFormat | ShaderNonUniform | RuntimeDescriptorArray
-            | UniformBufferArrayDynamicIndexing | SampledImageArrayDynamicIndexing | StorageBufferArrayDynamicIndexing
-            | StorageImageArrayDynamicIndexing | UniformTexelBufferArrayDynamicIndexing
-            | StorageTexelBufferArrayDynamicIndexing | UniformBufferArrayNonUniformIndexing
-            | SampledImageArrayNonUniformIndexing | StorageBufferArrayNonUniformIndexing
-            | StorageImageArrayNonUniformIndexing | UniformTexelBufferArrayNonUniformIndexing
-            | StorageTexelBufferArrayNonUniformIndexing
-            | StorageImageMultisample | ImageMSArray | ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR
-            | ClipDistance | CullDistance | SampleRateShading | DerivativeControl | InterpolationFunction
-            | InputAttachment | InputAttachmentArrayDynamicIndexing | InputAttachmentArrayNonUniformIndexing
-            | MultiViewport | ShaderLayer | ShaderViewportIndex | ShaderViewportIndexLayerEXT | DrawParameters | MultiView
-            | StorageInputOutput16 | DemoteToHelperInvocation | StencilExportEXT | TransformFeedback,
-        ) => Ok(()),
-        // A fragment shader needs these for `PrimitiveId` and `Layer`, and they may serve the module's
-        // other entry points. What else they allow is refused at its use.
-        Some(Geometry | Tessellation | TessellationPointSize | GeometryPointSize | GeometryStreams) => Ok(()),
-        other => Err(unsupported_enumerant("capability", other, number)),
+    if CAPABILITIES.iter().chain(TOLERATED).any(|&known| known as u32 == number) {
+        return Ok(());
     }
+    Err(unsupported_enumerant("capability", Capability::from_u32(number), number))
 }
 
 /// The commonest come first.

@@ -59,6 +59,7 @@ impl Backend for X86 {
             divides: true,
             divides_by_reciprocal: false,
             shared_offsets_wrap: true,
+            independent_denormals: false,
             unaligned: true,
             scalar_descriptors: false,
             captures: false,

@@ -149,7 +149,7 @@ impl Translator<'_> {
     }
 }
 
-pub fn number_type(op: Spv, operands: &[u32]) -> Result<Scalar> {
+fn number_type(op: Spv, operands: &[u32]) -> Result<Scalar> {
     Ok(match (op, split(operands)?) {
         (Spv::TypeFloat, (_, &[encoding, ..])) => {
             return Err(unsupported_enumerant("float encoding", FPEncoding::from_u32(encoding), encoding));

@@ -2,8 +2,6 @@
 
 mod declare;
 
-pub use declare::number_type;
-
 use super::decorations::Qualifiers;
 use crate::ir::{Float, Ty};
 use crate::support::List;
