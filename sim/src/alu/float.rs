@@ -281,6 +281,11 @@ fn packing(t: &mut Table) {
     pair(t, 802, "v_cvt_pk_norm_u16_f32", |a: f32| to_unorm(a, 16));
     pair(t, 786, "v_cvt_pk_norm_i16_f16", |a: Half| to_snorm(a.0, 16));
     pair(t, 787, "v_cvt_pk_norm_u16_f16", |a: Half| to_unorm(a.0, 16));
+    t.op(550, "v_cvt_pk_u8_f32", |a: f32, byte: u32, word: u32| {
+        let shift = byte % 4 * 8;
+        word & !(0xff << shift) | u32::from(a as u8) << shift
+    })
+    .spread(Spread::Bits([u32::MAX, 3, 0]));
     t.op(VOP1 + 99, "v_cvt_norm_i16_f16", |a: Half| to_snorm(a.0, 16) as u16);
     t.op(VOP1 + 100, "v_cvt_norm_u16_f16", |a: Half| to_unorm(a.0, 16) as u16);
 }

@@ -107,6 +107,11 @@ pub const KERNELS: &[Kernel] = &[
         expected: |id| 3 * id + (1 << (id % 8)) + word(id) / 3 + 4 * id,
     },
     Kernel {
+        name: "packed bytes",
+        source: "void main() { results[id] = packUnorm4x8(unpackUnorm4x8(words[id]).wzyx * 0.9999); }",
+        expected: |id| word(id).swap_bytes(),
+    },
+    Kernel {
         name: "divergent loops",
         source: "void main() {
                 uint steps = 0;
