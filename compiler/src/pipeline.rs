@@ -14,8 +14,8 @@ use crate::passes::optimize::{phi_cycles::PhiCycles, promote::Promote, unroll::U
 use crate::spirv::{Frontend, features};
 use crate::support::{OutOfMemory, catch_out_of_memory};
 use crate::{
-    Binary, Error, ErrorKind, Features, GraphicsRequest, Observer, OptionalPass, Part, Request, Result, Stage, State,
-    Target,
+    Binary, Error, ErrorKind, Features, GraphicsRequest, Observer, OptionalPass, Options, Part, Request, Result,
+    RoutineKey, Stage, State, Target,
 };
 use run::{Run, Shader};
 
@@ -99,6 +99,16 @@ impl Compiler {
 
     pub fn features(target: Target) -> Features {
         features(Self::default().backends.of(target).machine())
+    }
+
+    /// The code of an image routine, which x86-64 shaders ask their runtime for.
+    pub fn compile_routine(
+        &mut self,
+        key: &RoutineKey,
+        options: &Options,
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<u8>> {
+        self.within_memory(|compiler| compiler.backends.cpu.routine(key, options, observer))
     }
 
     /// Turns a failed allocation into an error, and keeps no buffers that only a rare shader needs.

@@ -87,6 +87,10 @@ impl Format {
         Self { id, bits, numeric }
     }
 
+    pub fn numbered(id: u32) -> Option<Self> {
+        Self::ALL.iter().copied().find(|format| u32::from(format.id) == id)
+    }
+
     pub fn find(bits: [u8; 4], numeric: Numeric) -> Option<Self> {
         Self::ALL.iter().copied().find(|format| format.bits == bits && format.numeric == numeric)
     }

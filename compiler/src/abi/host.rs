@@ -10,9 +10,11 @@ use crate::state::{MAX_ATTRIBUTES, MAX_COLORS};
 pub const LINKED_ENTRY: usize = 7;
 
 /// Gives the routine for an image operation and its descriptors, or null. It is passed its own address.
-/// The result points to the code's address, with `Levels` 64 bytes further on.
+/// The result points to the code's address, with its `Levels` at `FOUND_LEVELS`.
 pub type FindRoutine =
     unsafe extern "C" fn(finder: *mut u8, operation: u32, image: *const u32, sampler: *const u32) -> *const u8;
+
+pub const FOUND_LEVELS: usize = 64;
 
 /// A null buffer is all zeros.
 #[derive(Clone, Copy, Debug, Default)]

@@ -2,7 +2,9 @@
 
 mod amd;
 mod cpu;
-mod images;
+mod queries;
+
+pub use cpu::{Levels, RoutineKey};
 
 use crate::machine::Backend;
 use crate::{Binary, Part, Result, State, Target};
@@ -12,7 +14,7 @@ pub use amd::{connect, join};
 #[derive(Default)]
 pub struct Backends {
     amd: amd::Rdna3,
-    cpu: cpu::X86,
+    pub cpu: cpu::X86,
 }
 
 impl Backends {

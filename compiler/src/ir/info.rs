@@ -41,6 +41,7 @@ impl ProvenBytes {
             Op::Input(Input::SetAddress(set)) => self.sets.get(usize::from(set)).copied().unwrap_or(0),
             Op::Input(Input::PushAddress) => self.push_constants,
             Op::Input(Input::DynamicAddress) => self.dynamic_descriptors,
+            Op::Input(Input::Host(_)) => u32::MAX,
             _ => 0,
         }
     }

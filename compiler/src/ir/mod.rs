@@ -241,7 +241,9 @@ impl Inst {
     pub fn is_argument_load(&self, body: &Body) -> bool {
         let limit = |base: &Inst| match base.op {
             Op::Input(Input::PushAddress) => crate::layout::root::PUSH_CONSTANT_BYTES,
-            Op::Input(Input::SetAddress(_) | Input::DynamicAddress | Input::VertexDescriptors) => 1 << 30,
+            Op::Input(Input::SetAddress(_) | Input::DynamicAddress | Input::VertexDescriptors | Input::Host(_)) => {
+                1 << 30
+            }
             _ => 0,
         };
         matches!(self.op, Op::Load(Access { space: Space::Global, .. }))

@@ -148,9 +148,6 @@ operations! {
     /// A tuple of the level that `sample_implicit` would read, and of its level of detail before clamping.
     QueryLevel(dim: Dim) "query_level" (image: Any, coordinates: Any, sampler: Any) -> Any,
         READS | CONVERGENT | QUADS, Divergent, ALWAYS;
-    /// A sample at a level, or a gather; `imm` holds `sample` bits. The tuple is packed offsets, depth
-    /// reference, coordinates and level. A cube's coordinates are s and t in [1, 2], then face + 8 * layer.
-    ImageSample(dim: Dim) "image_sample" (image: Any, coordinates: Any, sampler: Any) -> Any, READS, Divergent, ALWAYS;
 
     /// The lanes where the condition holds.
     Ballot "ballot" (condition: Bool) -> LaneBits, CONVERGENT, Uniform, ALWAYS;
@@ -178,6 +175,14 @@ operations! {
     Demote "demote" (condition: Bool) -> Void, HANDS_OVER, AsOperands, ALWAYS;
     /// Whether the lane lies outside its primitive, or has been demoted by now.
     IsHelper "is_helper" () -> Bool, PINNED, Divergent, ALWAYS;
+
+    /// x86-64: from this lane of the same quad. The operand was computed while all lanes ran.
+    QuadLane(lane: u8) "quad_lane" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
+    /// x86-64: `bytes` for each lane, active or not, where each run of `lanes` lies end to end.
+    LoadRuns(lanes: u8, bytes: u8) "load_runs" (base: B64, offset: B32) -> Any, READS, Divergent, ALWAYS;
+    /// x86-64: likewise. Where two runs are in one place, the earlier stays.
+    StoreRuns(lanes: u8, bytes: u8) "store_runs" (base: B64, offset: B32, data: Any) -> Void,
+        WRITES | CONVERGENT, AsOperands, ALWAYS;
 
     /// AMD: loads from byte `imm` of a vertex buffer's record, converting from a format if one is given.
     Fetch(format: u8) "fetch" (buffer: Any, index: B32) -> Any, READS, Divergent, ONCE_LOWERED;

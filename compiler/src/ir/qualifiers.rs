@@ -3,17 +3,6 @@
 use super::spelling::{Suffix, spelled};
 use super::{Op, Ty};
 
-/// The bits of `ImageSample`'s `imm`.
-pub mod sample {
-    /// The tuple starts with three 6-bit texel offsets, at bits 0, 8 and 16.
-    pub const OFFSET: u32 = 1;
-    /// Compares with a depth reference; without `GATHER`, only the first component is a result.
-    pub const COMPARE: u32 = 2;
-    /// Gathers one component of four texels from the base level; the tuple has no level of detail.
-    pub const GATHER: u32 = 4;
-    pub const COMPONENT_SHIFT: u32 = 4;
-}
-
 spelled! {
     Input {
         LocalId(axis: u8) = "local_id",
@@ -28,6 +17,8 @@ spelled! {
         PushAddress = "push_address",
         DynamicAddress = "dynamic_address",
         TableAddress = "table_address",
+        /// x86-64's own.
+        Host(pointer: HostPointer) = "host",
         VertexDescriptors = "vertex_descriptors",
 
         /// These two have their bases added.
@@ -54,10 +45,24 @@ spelled! {
     }
 }
 
+spelled! {
+    /// What x86-64 vertex and fragment code is called with, and what an image routine is.
+    HostPointer {
+        Batch = "batch",
+        State = "state",
+        Image = "image",
+        Sampler = "sampler",
+        Levels = "levels",
+        Rows = "rows",
+    }
+}
+
 impl Input {
     pub fn ty(self) -> Ty {
         match self {
-            Self::SetAddress(_) | Self::PushAddress | Self::DynamicAddress | Self::TableAddress => Ty::B64,
+            Self::SetAddress(_) | Self::PushAddress | Self::DynamicAddress | Self::TableAddress | Self::Host(_) => {
+                Ty::B64
+            }
             Self::VertexDescriptors => Ty::B64,
             Self::FrontFacing => Ty::Bool,
             _ => Ty::B32,
@@ -68,7 +73,8 @@ impl Input {
     pub fn is_divergent(self) -> bool {
         use Input::*;
         match self {
-            WaveId | GroupId(_) | GroupCount(_) | SetAddress(_) | PushAddress | DynamicAddress | TableAddress => false,
+            WaveId | GroupId(_) | GroupCount(_) | SetAddress(_) | PushAddress | DynamicAddress | TableAddress
+            | Host(_) => false,
             BaseVertex | BaseInstance | DrawIndex | ViewIndex | VertexDescriptors => false,
             LocalId(_) | LocalIndex | LaneId | VertexIndex | InstanceIndex | FragCoord(_) | FrontFacing => true,
             SampleId | Coverage | PointCoord(_) | PrimitiveId | Layer | Barycentric(..) | PullModel(_) => true,

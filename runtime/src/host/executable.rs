@@ -8,6 +8,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::atomic::AtomicU64;
 use std::{mem, process};
+use wavejit_compiler::host::LINKED_ENTRY;
 
 /// The calling convention of `wavejit_compiler::Binary`, which is C's on the only systems that can run it.
 pub type Entry = unsafe extern "C" fn(root: *const u8, workspace: *mut u8, x: u32, y: u32, z: u32, count: u32);
@@ -31,43 +32,48 @@ impl Executable {
         Ok(binary.executable().get_or_init(|| executable))
     }
 
-    /// The pages are writable first and executable afterwards, never both.
     pub fn map(binary: &Binary, perf_map: bool) -> Result<Self> {
         let target = binary.metadata().target;
         if !can_run(target) {
             let reason = if target.is_gpu() { "it is for a GPU" } else { "this CPU lacks its instructions" };
             return Err(Error::unsupported(format!("cannot dispatch {} code: {reason}", target.name())));
         }
-        if binary.bytes().is_empty() {
+        if binary.bytes().len() <= LINKED_ENTRY {
             return Err(Error::new(ErrorKind::BadData, "the binary has no code"));
         }
-        let code = MmapMut::map_anon(binary.bytes().len()).and_then(|mut pages| {
-            pages.copy_from_slice(binary.bytes());
-            pages.make_exec()
-        });
-        let code = code.map_err(|cause| Error::system("cannot map code for execution", cause))?;
-        if perf_map {
-            // A dispatch does not fail for want of a name in a profile.
-            let _ = add_to_perf_map(&code, binary);
-        }
+        let name = perf_map.then_some(binary.metadata().entry.as_str());
+        let code = map_code(binary.bytes(), binary.metadata().code_bytes as usize, name)?;
         Ok(Self { code, nanos_per_group: AtomicU64::new(0) })
     }
 
     pub fn entry(&self) -> Entry {
-        // SAFETY: the mapping is executable, and the compiler's code starts at its first byte.
-        unsafe { mem::transmute::<*const u8, Entry>(self.code.as_ptr()) }
+        // SAFETY: the mapping is executable, and the compiler's code has an entry there.
+        unsafe { mem::transmute::<*const u8, Entry>(self.code[LINKED_ENTRY..].as_ptr()) }
     }
 
     pub fn stage_entry(&self) -> StageEntry {
         // SAFETY: likewise.
-        unsafe { mem::transmute::<*const u8, StageEntry>(self.code.as_ptr()) }
+        unsafe { mem::transmute::<*const u8, StageEntry>(self.code[LINKED_ENTRY..].as_ptr()) }
     }
 }
 
-fn add_to_perf_map(code: &[u8], binary: &Binary) -> io::Result<()> {
+/// The pages are writable first and executable afterwards, never both. With a name, they appear in profiles.
+pub fn map_code(bytes: &[u8], code_bytes: usize, name: Option<&str>) -> Result<Mmap> {
+    let code = MmapMut::map_anon(bytes.len()).and_then(|mut pages| {
+        pages.copy_from_slice(bytes);
+        pages.make_exec()
+    });
+    let code = code.map_err(|cause| Error::system("cannot map code for execution", cause))?;
+    if let Some(name) = name {
+        // A dispatch does not fail for want of a name in a profile.
+        let _ = add_to_perf_map(&code, code_bytes, name);
+    }
+    Ok(code)
+}
+
+fn add_to_perf_map(code: &[u8], bytes: usize, name: &str) -> io::Result<()> {
     // Nearly every entry point is called `main`, so a hash tells them apart.
-    let (entry, hash) = (binary.metadata().entry.escape_default(), blake3::hash(code));
-    let (address, bytes) = (code.as_ptr().addr(), binary.metadata().code_bytes);
+    let (address, entry, hash) = (code.as_ptr().addr(), name.escape_default(), blake3::hash(code));
     let line = format!("{address:x} {bytes:x} wavejit:{entry}:{}\n", &hash.to_hex()[..8]);
     let mut options = OpenOptions::new();
     options.append(true).create(true).mode(0o600).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK);

@@ -43,7 +43,7 @@ struct Shared {
 #[derive(Default)]
 struct Offer {
     state: AtomicU32,
-    work: AtomicPtr<Work>,
+    work: AtomicPtr<Work<'static>>,
 }
 
 impl Helpers {
@@ -83,7 +83,7 @@ impl Helpers {
         }
         let _withdraw = Withdraw(self.shared.clone());
         let offer = &self.shared.offer;
-        offer.work.store(ptr::from_ref(work).cast_mut(), SeqCst);
+        offer.work.store(ptr::from_ref(work).cast_mut().cast(), SeqCst);
         offer.state.store(serial(offer.state.load(SeqCst)).wrapping_add(SERIAL_UNIT) | OPEN, SeqCst);
         body(self);
     }
@@ -123,7 +123,7 @@ impl Offer {
         // SAFETY: the work stays alive until all who joined have left.
         let work = unsafe { &*self.work.load(SeqCst) };
         // Without a workspace, this thread leaves the work to the others.
-        if let Ok(workspace) = workspace.reserve(work.workspace_bytes) {
+        if let Ok(workspace) = workspace.reserve(work.code, work.routines) {
             while let Some(chunk) = work.claim() {
                 // SAFETY: the promise made to `offering`.
                 unsafe { work.run(chunk, workspace) };

@@ -2,8 +2,10 @@
 
 mod cpu;
 mod executable;
+mod finder;
 mod helpers;
 mod pacing;
+mod routines;
 mod shading;
 #[cfg(test)]
 mod tests;
@@ -19,6 +21,8 @@ use crate::guest::{self, Lock};
 use crate::{Binary, Error, Result, Stage};
 use helpers::MAX_HELPERS;
 use pacing::{CHUNK_NANOS, Pacer};
+use routines::Routines;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use work::Work;
 use workspace::Workspace;
@@ -31,7 +35,7 @@ const MIN_CHUNKS: u64 = 8;
 
 pub struct Dispatcher {
     threads: Option<usize>,
-    perf_map: bool,
+    routines: Arc<Routines>,
     spare: Lock<Spare>,
 }
 
@@ -46,7 +50,7 @@ struct Spare {
 
 impl Dispatcher {
     pub fn new(threads: Option<usize>, perf_map: bool) -> Self {
-        Self { threads, perf_map, spare: Lock::default() }
+        Self { threads, routines: Arc::new(Routines::new(perf_map)), spare: Lock::default() }
     }
 
     /// # Safety
@@ -55,7 +59,7 @@ impl Dispatcher {
         if binary.metadata().stage != Stage::Compute {
             return Err(Error::invalid(format!("a {} shader cannot be dispatched", binary.metadata().stage.name())));
         }
-        let executable = Executable::of(binary, self.perf_map)?;
+        let executable = Executable::of(binary, self.routines.perf_map)?;
         let groups = grid.groups()?;
         if groups == 0 {
             return Ok(());
@@ -70,14 +74,15 @@ impl Dispatcher {
         let work = Work {
             entry: executable.entry(),
             root,
-            workspace_bytes: metadata.workspace_bytes as usize,
+            code: metadata,
+            routines: &self.routines,
             grid,
             groups,
             chunk_divisor: threads * CHUNKS_PER_THREAD,
             min_chunk: (CHUNK_NANOS / nanos_per_group).min(groups / MIN_CHUNKS.max(threads * CHUNKS_PER_THREAD)).max(1),
             next: Default::default(),
         };
-        let result = workspace.reserve(work.workspace_bytes).map(|workspace| match &mut pacer {
+        let result = workspace.reserve(metadata, &self.routines).map(|workspace| match &mut pacer {
             Some(pacer) => {
                 // SAFETY: the caller's promise, and the workspace is this thread's for now.
                 let measured = unsafe { pacer.run(&work, workspace, nanos_per_group) };
@@ -94,7 +99,7 @@ impl Dispatcher {
     }
 
     pub fn shader_thread(&self) -> ShaderThread {
-        ShaderThread::new(Workspace::default(), self.perf_map)
+        ShaderThread::new(self.routines.clone())
     }
 
     /// There is one set of helpers. A dispatch that finds them busy runs alone, since the cores are busy too.

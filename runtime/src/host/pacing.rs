@@ -2,6 +2,7 @@
 
 use super::helpers::{Helpers, SPIN_TIME};
 use super::work::Work;
+use super::workspace::Reserved;
 use std::time::Instant;
 
 /// Work that is worth a wake-up, which costs the caller microseconds and takes tens of them to act.
@@ -18,8 +19,8 @@ pub struct Pacer {
 
 /// The caller's own part in one dispatch.
 struct Share<'a> {
-    work: &'a Work,
-    workspace: *mut u8,
+    work: &'a Work<'a>,
+    workspace: Reserved,
     start: Instant,
     groups_done: u64,
     nanos_per_group: u64,
@@ -38,7 +39,7 @@ impl Pacer {
     ///
     /// # Safety
     /// As for `Work::run`.
-    pub unsafe fn run(&mut self, work: &Work, workspace: *mut u8, nanos_per_group: u64) -> u64 {
+    pub unsafe fn run(&mut self, work: &Work, workspace: Reserved, nanos_per_group: u64) -> u64 {
         let mut share = Share { work, workspace, start: Instant::now(), groups_done: 0, nanos_per_group };
         if share.start - self.last_end > SPIN_TIME {
             self.unshared_nanos = 0;

@@ -1,8 +1,10 @@
 //! Runs vertex and fragment code for a rasterizer, on the rasterizer's own threads.
 
 use super::executable::Executable;
+use super::routines::Routines;
 use super::workspace::Workspace;
 use crate::{Binary, Error, Result, Stage};
+use std::sync::Arc;
 use wavejit_compiler::host::{FragmentBatch, FragmentState, VertexBatch, VertexState};
 
 const QUAD_LANES: u32 = 4;
@@ -10,12 +12,12 @@ const QUAD_LANES: u32 = 4;
 /// What one thread needs to run x86-64 vertex and fragment code.
 pub struct ShaderThread {
     workspace: Workspace,
-    perf_map: bool,
+    routines: Arc<Routines>,
 }
 
 impl ShaderThread {
-    pub(super) fn new(workspace: Workspace, perf_map: bool) -> Self {
-        Self { workspace, perf_map }
+    pub(super) fn new(routines: Arc<Routines>) -> Self {
+        Self { workspace: Workspace::default(), routines }
     }
 
     /// # Safety
@@ -61,14 +63,14 @@ impl ShaderThread {
         state: *const u8,
         waves: u32,
     ) -> Result<()> {
-        let entry = Executable::of(binary, self.perf_map)?.stage_entry();
-        let workspace = self.workspace.reserve(binary.metadata().workspace_bytes as usize);
+        let entry = Executable::of(binary, self.routines.perf_map)?.stage_entry();
+        let workspace = self.workspace.reserve(binary.metadata(), &self.routines);
         let workspace = workspace.map_err(|cause| Error::system("cannot map a workspace", cause))?;
         if waves > 0 {
             // SAFETY: the caller's promise, and the workspace is this thread's.
-            unsafe { entry(root, workspace, batch, state, waves) };
+            unsafe { entry(root, workspace.for_call(), batch, state, waves) };
         }
-        Ok(())
+        self.workspace.failure().map_or(Ok(()), Err)
     }
 }
 

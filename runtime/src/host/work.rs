@@ -1,9 +1,12 @@
 //! The workgroups of one dispatch, handed out in order to the threads that run it.
 
 use super::executable::Entry;
-use crate::{Error, Result};
+use super::routines::Routines;
+use super::workspace::Reserved;
+use crate::{Error, Metadata, Result};
 use crossbeam_utils::CachePadded;
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The workgroups from id `base`, `count` of them along each axis.
@@ -21,10 +24,11 @@ impl Grid {
     }
 }
 
-pub struct Work {
+pub struct Work<'a> {
     pub entry: Entry,
     pub root: *const u8,
-    pub workspace_bytes: usize,
+    pub code: &'a Metadata,
+    pub routines: &'a Arc<Routines>,
     pub grid: Grid,
     pub groups: u64,
     /// A chunk is this fraction of what is left, so that chunks shrink and all threads end together.
@@ -33,7 +37,7 @@ pub struct Work {
     pub next: CachePadded<AtomicU64>,
 }
 
-impl Work {
+impl Work<'_> {
     pub fn claim(&self) -> Option<Range<u64>> {
         let end = |start: u64| {
             let left = self.groups - start;
@@ -44,8 +48,8 @@ impl Work {
     }
 
     /// # Safety
-    /// `root` is as `Runtime::dispatch` demands, and `workspace` is `workspace_bytes` of this thread's own.
-    pub unsafe fn run(&self, chunk: Range<u64>, workspace: *mut u8) {
+    /// `root` is as `Runtime::dispatch` demands, and `workspace` is this thread's own, reserved for `code`.
+    pub unsafe fn run(&self, chunk: Range<u64>, workspace: Reserved) {
         let Grid { base, count: [width, height, _] } = self.grid;
         let row = chunk.start / u64::from(width);
         let mut x = (chunk.start % u64::from(width)) as u32;
@@ -54,7 +58,7 @@ impl Work {
         while left > 0 {
             let count = left.min(u64::from(width - x)) as u32;
             // SAFETY: the caller's promise.
-            unsafe { (self.entry)(self.root, workspace, base[0] + x, base[1] + y, base[2] + z, count) };
+            unsafe { (self.entry)(self.root, workspace.for_call(), base[0] + x, base[1] + y, base[2] + z, count) };
             left -= u64::from(count);
             (x, y, z) = if y + 1 < height { (0, y + 1, z) } else { (0, 0, z + 1) };
         }

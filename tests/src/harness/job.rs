@@ -143,11 +143,19 @@ impl Job {
             wavejit_runtime::Request::new(wavejit_runtime::Module::new(self.module.clone()), options.target);
         (request.specialization, request.layout, request.options) =
             (self.specialization.clone(), Some(self.layout()), options);
-        let (binary, grid) = (runtime.compile(request)?, Grid { base: [0; 3], count: [self.groups, 1, 1] });
+        self.dispatch_in(runtime, &runtime.compile(request)?, &|addresses| self.describe(addresses))
+    }
+
+    pub fn dispatch_in(
+        &self,
+        runtime: &Runtime,
+        binary: &wavejit_runtime::Binary,
+        describe: Describe,
+    ) -> wavejit_runtime::Result<Vec<Vec<u8>>> {
+        let grid = Grid { base: [0; 3], count: [self.groups, 1, 1] };
         // SAFETY: a job has the buffers that its shader uses.
-        let (outcome, buffers) = self.in_host_memory(&|addresses| self.describe(addresses), |root| unsafe {
-            runtime.dispatch(&binary, root as *const u8, grid)
-        });
+        let (outcome, buffers) =
+            self.in_host_memory(describe, |root| unsafe { runtime.dispatch(binary, root as *const u8, grid) });
         outcome.map(|()| buffers)
     }
 

@@ -1,7 +1,11 @@
 //! Back ends for processors, on which a wave is one vector.
 
 mod emulate;
+mod image;
 mod shape;
+mod stage;
+mod texel;
 mod x86;
 
+pub use image::{Levels, RoutineKey};
 pub use x86::X86;

@@ -2,9 +2,10 @@
 
 use super::texture::Texture;
 use std::collections::BTreeMap;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use wavejit_compiler::{Binary, Target};
 use wavejit_runtime::layout::descriptor;
+use wavejit_runtime::{Config, Module, Request, Runtime};
 use wavejit_tests::harness::{self, Job, Machine};
 use wavejit_tests::tools;
 
@@ -15,8 +16,12 @@ pub const IMAGES: usize = 3;
 /// Two vectors. The shader sees them as the floats `p` and `q`, and as the integers `i` and `j`.
 pub type Query = [[u32; 4]; 2];
 
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new(Config::default()));
+
 pub struct Kernel {
     binary: Binary,
+    /// The same for a runtime, which gives x86-64 code specialized routines in place of its own general ones.
+    dispatched: Option<wavejit_runtime::Binary>,
 }
 
 pub struct Outcome {
@@ -63,7 +68,12 @@ impl Kernel {
         let images = &mut layout.bindings[2];
         (images.count, images.stride, images.sampler_offset) = (IMAGES as u32, descriptor::COMBINED, descriptor::IMAGE);
         let binary = harness::compile(&job.request(&layout, harness::checked(target)));
-        Self { binary: binary.unwrap_or_else(|failure| panic!("{body}: {failure}")) }
+        let dispatched = wavejit_runtime::can_run(target).then(|| {
+            let mut request = Request::new(Module::new(job.module.clone()), target);
+            request.layout = Some(layout.clone());
+            RUNTIME.compile(request).unwrap()
+        });
+        Self { dispatched, binary: binary.unwrap_or_else(|failure| panic!("{body}: {failure}")) }
     }
 
     pub fn run(&self, queries: &[Query], textures: &[&Texture]) -> Outcome {
@@ -92,6 +102,15 @@ impl Kernel {
         let buffers =
             job.execute_on(Machine::of(self.binary.metadata.target), &self.binary, &harness::simulator_config(), &set);
         let mut buffers = buffers.unwrap_or_else(|failure| panic!("{failure}"));
+        if let Some(binary) = &self.dispatched {
+            let general = std::mem::replace(&mut buffers, job.dispatch_in(&RUNTIME, binary, &set).unwrap());
+            assert!(general[2..] == buffers[2..], "the routines store different bytes");
+            for (a, b) in harness::words(&general[1]).into_iter().zip(harness::words(&buffers[1])) {
+                let [x, y] = [a, b].map(f32::from_bits);
+                let are_near = x.is_normal() && (x - y).abs() <= 1e-4 * x.abs().max(1.0) || x.is_nan() && y.is_nan();
+                assert!(a == b || are_near, "the general routine gives {x} ({a:#x}), the specialized one {y} ({b:#x})");
+            }
+        }
         Outcome { results: harness::words(&buffers[1]).as_chunks().0.into(), memory: buffers.swap_remove(2) }
     }
 }

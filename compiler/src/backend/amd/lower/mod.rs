@@ -4,7 +4,7 @@ mod fetch;
 mod float;
 mod sample;
 
-use crate::backend::images::queries;
+use crate::backend::queries;
 use crate::ir::{Builder, Dim, Input, Inst, Op, Sample, Slot, Space, Ty, Value};
 
 pub use fetch::{Fetcher, UNTYPED};

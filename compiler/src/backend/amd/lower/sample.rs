@@ -1,8 +1,7 @@
 //! Samples, with their operands in the order and the form in which the texture unit takes them.
 
 use crate::backend::amd::isa::Mnemonic::{self, *};
-use crate::backend::images::pack_offsets;
-use crate::ir::{Builder, CubePart, Dim, Flags, Float, Inst, Level, Op, Relation, Sample, Ty, Value, Values};
+use crate::ir::{Builder, CubePart, Dim, Flags, Float, Inst, Level, Op, Relation, Sample, Sign, Ty, Value, Values};
 
 const F32: Float = Float::F32;
 
@@ -148,5 +147,14 @@ fn orient(out: &mut Builder, [x, y, z]: [Value; 3], face: Value, major: Value) -
     [[inward_z, x, outward_x], [down, outward_z, down], [outward_x, outward_y, outward_z]].map(|[on_x, on_y, on_z]| {
         let sideways = out.select(along_x, on_x, on_y);
         out.select(not_along_z, sideways, on_z)
+    })
+}
+
+/// Six bits for each axis, in a byte each.
+fn pack_offsets(out: &mut Builder, offsets: &[Value]) -> Value {
+    offsets.iter().zip([0, 8, 16]).fold(Value::ZERO, |others, (&offset, shift)| {
+        let field = out.field(Sign::Unsigned, offset, 0, 6);
+        let placed = out.op_imm(Op::Shl, field, shift);
+        out.op(Op::Or, &[others, placed])
     })
 }

@@ -1,4 +1,4 @@
-//! Short ways to write the branches and loops that image operations need.
+//! Short ways to write the branches and loops that fixed functions need.
 
 use crate::ir::{Builder, Flags, Op, Relation, Value};
 use smallvec::SmallVec;
@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 impl Builder {
     /// Emits `body` once, to run `count` times (at least one). It takes the round's number and
     /// what the last round gave.
-    pub(super) fn rounds<const N: usize>(
+    pub(crate) fn rounds<const N: usize>(
         &mut self,
         count: Value,
         first: [Value; N],
@@ -27,7 +27,7 @@ impl Builder {
     }
 
     /// Branches to the case whose number is `key`; the last case takes every other key.
-    pub(super) fn cases<C: Copy + Into<u32>, const N: usize>(
+    pub(crate) fn cases<C: Copy + Into<u32>, const N: usize>(
         &mut self,
         key: Value,
         cases: &[C],
@@ -41,8 +41,20 @@ impl Builder {
         self.if_else(matches, |out| arm(out, case), |out| out.cases(key, rest, arm))
     }
 
+    /// Whether `condition` holds in some active lane.
+    pub(crate) fn in_any_lane(&mut self, condition: Value) -> Value {
+        if condition.is_constant() {
+            return condition;
+        }
+        let lanes = self.unary(Op::Ballot, condition);
+        self.unsigned_is(lanes, Relation::NE, 0)
+    }
+
     /// `values[index]`, or the first if there is no such one.
-    pub(super) fn pick(&mut self, values: &[Value], index: Value) -> Value {
+    pub(crate) fn pick(&mut self, values: &[Value], index: Value) -> Value {
+        if let Some(index) = self.bits(index) {
+            return *values.get(index as usize).unwrap_or(&values[0]);
+        }
         values.iter().zip(0u32..).skip(1).fold(values[0], |picked, (&value, n)| {
             let matches = self.unsigned_is(index, Relation::EQ, n);
             self.select(matches, value, picked)

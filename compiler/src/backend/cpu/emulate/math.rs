@@ -25,7 +25,7 @@ const COS: [f32; 5] = [1.0, -0.499_999_3, 0.041_663_963, -0.001_385_570_9, 2.318
 const PI_PARTS: [f32; 2] = [3.141_592_5, 1.509_958e-7];
 
 /// Adding this rounds a number below 2^22 to an integer, and leaves that in the sum's low bits.
-const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
+pub const ROUNDER: f32 = 1.5 * (1 << 23) as f32;
 
 const SCALE_OF_DENORMALS: f32 = (1 << 24) as f32;
 
@@ -53,7 +53,7 @@ fn normal_exp2(out: &mut Builder, x: Value) -> Value {
     let fraction = out.fsub(x, whole);
     let biased = out.fadd(whole, ROUNDER + 127.0);
     let scale = out.binary(Op::Shl, biased, 23);
-    let mantissa = polynomial(out, fraction, &EXP2);
+    let mantissa = out.polynomial(fraction, &EXP2);
     out.fmul(mantissa, scale)
 }
 
@@ -75,7 +75,7 @@ pub fn log2(out: &mut Builder, x: Value) -> Value {
     let mantissa = out.binary(Op::And, shifted, 0x7f_ffff);
     let mantissa = out.binary(Op::IAdd, mantissa, split);
     let excess = out.fadd(mantissa, -1.0);
-    let slope = polynomial(out, excess, &LOG2);
+    let slope = out.polynomial(excess, &LOG2);
     let logarithm = out.fma(excess, slope, exponent);
 
     let finite = out.float_is(x, Relation::LT, f32::INFINITY);
@@ -88,7 +88,7 @@ pub fn log2(out: &mut Builder, x: Value) -> Value {
 
 pub fn sin(out: &mut Builder, x: Value) -> Value {
     let angle = Angle::reduce(out, x);
-    let ratio = polynomial(out, angle.square, &SIN);
+    let ratio = out.polynomial(angle.square, &SIN);
     let sine = out.fmul(angle.rest, ratio);
     let sine = out.binary(Op::Xor, sine, angle.sign);
     out.choose(angle.lost, 0.0, sine)
@@ -96,7 +96,7 @@ pub fn sin(out: &mut Builder, x: Value) -> Value {
 
 pub fn cos(out: &mut Builder, x: Value) -> Value {
     let angle = Angle::reduce(out, x);
-    let cosine = polynomial(out, angle.square, &COS);
+    let cosine = out.polynomial(angle.square, &COS);
     let cosine = out.binary(Op::Xor, cosine, angle.sign);
     out.choose(angle.lost, 1.0, cosine)
 }
@@ -125,9 +125,4 @@ impl Angle {
 
 fn keeps_denormals(out: &Builder) -> bool {
     out.info.denormals[F32 as usize] == Denormals::Preserve
-}
-
-fn polynomial(out: &mut Builder, x: Value, coefficients: &[f32]) -> Value {
-    let highest = out.u32(coefficients[coefficients.len() - 1].to_bits());
-    coefficients.iter().rev().skip(1).fold(highest, |sum, &coefficient| out.fma(sum, x, coefficient))
 }

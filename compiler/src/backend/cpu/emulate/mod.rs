@@ -3,18 +3,16 @@
 mod arithmetic;
 mod control;
 mod exponent;
-mod image;
 mod math;
+mod memory;
 #[cfg(test)]
 mod tests;
 
 use crate::ir::{Builder, Float, Inst, Op, Value};
 
-/// Emits a replacement for `inst`, if it is a transcendental, works on a float's exponent, or
-/// touches an image. For `Rewriter::replace_each`.
-///
-/// Image operations bring branches and loops of their own, so this must precede `uniformity`.
-/// They also add to `Info::tables`.
+pub use math::ROUNDER;
+
+/// Emits a replacement for `inst`, if it is a transcendental or works on a float's exponent.
 pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
     let [a, b, _] = inst.args;
     Some(match inst.op {
@@ -25,10 +23,6 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         Op::Ldexp(float) => exponent::ldexp(out, float, a, b),
         Op::FrexpMantissa(float) => exponent::frexp_mantissa(out, float, a),
         Op::FrexpExponent(float) => exponent::frexp_exponent(out, float, a),
-        Op::ImageLoad(dim) => image::load(out, dim, inst),
-        Op::ImageStore(dim) => image::store(out, dim, inst),
-        Op::ImageAtomic(dim, atomic) => image::atomic(out, dim, atomic, inst),
-        Op::ImageSample(dim) => image::sample(out, dim, inst),
         _ => return None,
     })
 }

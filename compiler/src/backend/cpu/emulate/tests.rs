@@ -1,7 +1,7 @@
 //! Runs each expansion on constants, which the builder folds step by step as a machine would.
 
 use super::lower;
-use crate::ir::{Atomic, Body, Builder, Denormals, Dim, Float, Input, Inst, Op, Ty, Value, eval, sample, verify};
+use crate::ir::{Builder, Denormals, Float, Inst, Op, Ty, Value, eval};
 use Float::{F16, F32, F64};
 
 fn builder(denormals: Denormals) -> Builder {
@@ -145,34 +145,4 @@ fn a_cosine_shares_the_reduction_of_its_sine() {
         out.len() - before
     };
     assert_eq!((cost(Op::Sin(F32)), cost(Op::Cos(F32))), (14, 6));
-}
-
-/// What they compute is tested from GLSL, in the `tests` package.
-#[test]
-fn image_operations_are_short_valid_ir_with_one_set_of_tables() {
-    let mut table_sizes = Vec::new();
-    for dim in [Dim::D1, Dim::D2, Dim::D3, Dim::Cube, Dim::Array1D, Dim::Array2D] {
-        let mut out = builder(Denormals::Any);
-        let descriptor = out.input(Input::SetAddress(0));
-        let lane = out.push(Inst::new(Op::Input(Input::LaneId), Ty::B32, &[]));
-        let [coordinates, texel] = [6, 4].map(|count| out.tuple(&vec![lane; count]));
-        let sample = Inst::new(Op::ImageSample(dim), Ty::tuple(4), &[descriptor, coordinates, descriptor]);
-        for (inst, limit) in [
-            (sample, 520),
-            (sample.with_imm(sample::OFFSET | sample::COMPARE | sample::GATHER), 400),
-            (Inst::new(Op::ImageLoad(dim), Ty::tuple(4), &[descriptor, coordinates]).with_imm(1), 260),
-            (Inst::new(Op::ImageStore(dim), Ty::Void, &[descriptor, coordinates, texel]), 260),
-            (Inst::new(Op::ImageAtomic(dim, Atomic::Add), Ty::B32, &[descriptor, coordinates, lane]), 60),
-        ] {
-            let before = out.len();
-            lower(&mut out, &inst).unwrap();
-            let computing = Value::at(before).until(out.end()).filter(|&at| !out[at].op.is_control()).count();
-            assert!(computing <= limit, "{:?} takes {computing}", inst.op);
-            table_sizes.push(out.info.tables.len());
-        }
-        let mut body = Body::default();
-        out.finish(&mut body);
-        verify::structure(&body).unwrap();
-    }
-    assert!(table_sizes.iter().all(|&size| size == table_sizes[0]));
 }

@@ -97,6 +97,7 @@ impl Shape {
 
 #[derive(Default)]
 pub struct Shapes {
+    pub finds_invariants: bool,
     shapes: List<Shape>,
     patterns: List<Pattern>,
     /// By opener: whether lanes part inside it.
@@ -179,6 +180,7 @@ impl Shapes {
                 _ if inst.ty == Ty::Void || inst.op == Op::Tuple => continue,
                 _ => self.transfer(body, info, at, inst),
             };
+            shape.invariant &= self.finds_invariants;
             if mask_all && inst.ty == Ty::Bool && inst.is_divergent() {
                 shape = shape.at_most(Kind::Varying);
             }
@@ -244,6 +246,7 @@ impl Shapes {
                 return Shape { invariant: inst.is_speculable(), ..Shape::UNIFORM };
             }
             Op::Load(_) => return if patterns == 0 { Shape::UNIFORM.at_most(kind) } else { Shape::VARYING },
+            Op::QuadSwizzle if uniform => return Shape::UNIFORM_VECTOR,
             Op::Ballot => return Shape::UNIFORM,
             Op::ReadFirst | Op::ReadLane => return Shape::UNIFORM_VECTOR,
             Op::Shuffle if self.of(body, inst.args[1]).is_uniform() => return Shape::UNIFORM_VECTOR,
@@ -314,5 +317,5 @@ pub fn is_sum(body: &Body, inst: &Inst) -> bool {
 }
 
 fn has_scalar_form(op: Op) -> bool {
-    op.float_operands().is_none() && !matches!(op, Op::Dot4(..) | Op::SToF(_) | Op::UToF(_))
+    op.float_operands().is_none() && !matches!(op, Op::Dot4(..) | Op::QuadLane(_) | Op::SToF(_) | Op::UToF(_))
 }

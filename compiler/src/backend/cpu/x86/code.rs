@@ -7,7 +7,7 @@ use crate::backend::cpu::shape::Pattern;
 use crate::codegen::code::{File, Function, Opcode, Operand, Path, Role};
 use crate::ir::Info;
 use crate::support::List;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// How lanes map to vector registers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -83,6 +83,8 @@ pub enum Instr {
     /// An index into `Program::guards`. Operands: the buffer's size, the mask, and a store's data.
     Guard(u32),
     Barrier,
+    /// Calls the routine for the image operation with this number. It keeps no register.
+    Call(u32),
     Jump(BlockLabel),
     /// Goes to the first label if the condition holds, and otherwise to the second.
     Branch(Cond, BlockLabel, BlockLabel),
@@ -91,11 +93,11 @@ pub enum Instr {
 }
 
 /// The test before an access whose straight code treats all lanes alike, addressing from RDX. If
-/// it fails, a routine does the access lane by lane and points RDX at the bounce area, where that
+/// it fails, a slow path does the access lane by lane and points RDX at the bounce area, where that
 /// code then finds the loaded data or does no harm.
 #[derive(Clone, Copy, Debug)]
 pub struct Guard {
-    pub routine: Routine,
+    pub slow_path: SlowPath,
     /// The constants hold the access's `imm` here, then its reach, then its pattern.
     pub record: u32,
     /// RAX has the access's end, or with staged offsets the lanes that are out of bounds.
@@ -104,16 +106,28 @@ pub struct Guard {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Routine {
+pub struct SlowPath {
     pub stores: bool,
     /// Whether the offsets are in the workspace's row, or an origin (added to RDX) plus a pattern.
     pub staged: bool,
     pub bytes: u8,
 }
 
+/// How code is called.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Convention {
+    #[default]
+    Compute,
+    /// A vertex or fragment stage: each wave is a workgroup.
+    Stage,
+    /// An image routine: one wave, in its caller's workspace.
+    Routine,
+}
+
 #[derive(Default)]
 pub struct Program {
     pub geometry: Geometry,
+    pub convention: Convention,
     /// Block 0 computes the dispatch's invariants; a wave starts at block 1.
     pub function: Function<Instr>,
     /// By label.
@@ -126,6 +140,8 @@ pub struct Program {
     pub bounce_bytes: u32,
     /// How far into the workspace an inactive lane may read.
     pub reach: u32,
+    /// By image operation that it calls for: where the constants hold a routine that needs no runtime.
+    pub calls: BTreeMap<u32, Option<u32>>,
     pub has_barrier: bool,
     pub has_doubles: bool,
 }
@@ -136,9 +152,15 @@ impl Program {
         self.blocks.clear();
         self.cold.clear();
         self.guards.clear();
+        self.calls.clear();
         self.constants.start(&info.tables, self.geometry);
         self.invariants_end = workspace::invariants_start(info);
         (self.bounce_bytes, self.reach, self.has_barrier, self.has_doubles) = (0, 0, false, false);
+    }
+
+    /// Whether registers have to wait in the frame, at a barrier or a call.
+    pub fn saves_registers(&self) -> bool {
+        self.has_barrier || !self.calls.is_empty()
     }
 
     /// The last instruction of a block.
@@ -193,6 +215,12 @@ impl Constants {
         let dwords = pattern.iter().copied().take(self.geometry.lanes() as usize);
         let alignment = self.geometry.register_bytes() as usize;
         *self.patterns.entry(*pattern).or_insert_with(|| append(&mut self.bytes, alignment, dwords))
+    }
+
+    pub fn code(&mut self, code: &[u8]) -> u32 {
+        let start = append(&mut self.bytes, 64, []);
+        self.bytes.extend_from_slice(code);
+        start
     }
 
     pub fn record(&mut self, dwords: impl IntoIterator<Item = u32>) -> u32 {

@@ -1,13 +1,14 @@
-//! From allocated machine code to bytes. Cold blocks, the guards' detours and their routines go
+//! From allocated machine code to bytes. Cold blocks, the guards' detours and their slow paths go
 //! after the rest, and the constants after them.
 
 use super::assembler::{Arg, Arg::Imm, Arg::Reg, Assembler, Label};
-use super::barriers::{self, Exchange, Registers};
-use super::code::{BlockLabel, Guard, Instr, Program, Routine, tag};
+use super::calls::Calls;
+use super::code::{BlockLabel, Guard, Instr, Program, SlowPath, tag};
 use super::entry::Entry;
+use super::exchanges::{self, Exchange, Registers};
 use super::frame::{FILES, Frames};
 use super::isa::{Asm, Cond, R14, R15, RAX, Width::Dword, Width::Qword};
-use super::{routines, workspace};
+use super::{slow_path, workspace};
 use crate::codegen::code::{File, Opcode, Operand, Role};
 use crate::support::List;
 use std::slice::Iter;
@@ -24,7 +25,7 @@ pub struct Image<'a> {
     pub flushes_denormals: bool,
 }
 
-/// The way from a guard to its routine and back.
+/// The way from a guard to its slow path and back.
 struct Detour<'a> {
     guard: Guard,
     operands: &'a [Operand],
@@ -43,6 +44,7 @@ struct Encoder<'a> {
     detours: List<Detour<'a>>,
     constants: Label,
     end_of_wave: Label,
+    calls: Calls,
 }
 
 impl Image<'_> {
@@ -50,11 +52,29 @@ impl Image<'_> {
     pub fn encode(&self, out: &mut Assembler) {
         let Self { program, frames, waves, flushes_denormals, .. } = *self;
         out.start(program.geometry.evex, program.function.blocks.len());
-        let entry = Entry { frames, waves, flushes_denormals, next_group: out.label(), wave: out.label() };
-        let (constants, end_of_wave) = (out.label(), out.label());
+        let entry = Entry {
+            convention: program.convention,
+            frames,
+            waves,
+            flushes_denormals,
+            next_group: out.label(),
+            wave: out.label(),
+        };
+        let (constants, end_of_wave, calls) = (out.label(), out.label(), Calls::new(out));
         let (destinations, exchanges) = (destinations(program, end_of_wave), self.exchanges.iter());
-        Encoder { program, frames, entry, out, destinations, exchanges, detours: List::new(), constants, end_of_wave }
-            .run();
+        Encoder {
+            program,
+            frames,
+            entry,
+            out,
+            destinations,
+            exchanges,
+            detours: List::new(),
+            constants,
+            end_of_wave,
+            calls,
+        }
+        .run();
         out.bytes.resize(out.bytes.len().next_multiple_of(64), PADDING);
         out.bind(constants);
         out.finish();
@@ -88,6 +108,9 @@ impl<'a> Encoder<'a> {
         self.entry.end_wave(self.out);
         self.blocks(&cold, None);
         self.detours();
+        if !self.program.calls.is_empty() {
+            self.calls.dispatcher(self.out);
+        }
     }
 
     fn blocks(&mut self, blocks: &[u32], after: Option<Label>) {
@@ -109,7 +132,11 @@ impl<'a> Encoder<'a> {
                     self.out.emit_if(asm, cond, width, &args[..count]);
                 }
                 Opcode::Target(Instr::Guard(index)) => self.guard(self.program.guards[index as usize], operands),
-                Opcode::Target(Instr::Barrier) => self.barrier(),
+                Opcode::Target(Instr::Barrier) => self.with_registers_saved(|this| this.entry.barrier(this.out)),
+                Opcode::Target(Instr::Call(operation)) => self.with_registers_saved(|this| {
+                    let general = this.program.calls[&operation].map(|start| Arg::Near(this.constants, start as i32));
+                    this.calls.call(this.out, operation, general);
+                }),
                 Opcode::Target(Instr::Exit) => self.jump(self.end_of_wave, next),
                 Opcode::Target(Instr::Jump(target)) => self.jump(self.label(target), next),
                 Opcode::Target(Instr::Branch(cond, taken, other)) => {
@@ -175,12 +202,12 @@ impl<'a> Encoder<'a> {
         self.out.emit(asm, width, &[to, from]);
     }
 
-    fn barrier(&mut self) {
-        let exchange = *self.exchanges.next().expect("each barrier has an exchange");
+    fn with_registers_saved(&mut self, leave: impl FnOnce(&mut Self)) {
+        let exchange = *self.exchanges.next().expect("each barrier and call has an exchange");
         for (file, register) in each_register(exchange.saved) {
             self.copy(file, self.frames.saved(file, register), Reg(register as u8));
         }
-        self.entry.barrier(self.out);
+        leave(self);
         for (file, register) in each_register(exchange.restored) {
             self.copy(file, Reg(register as u8), self.frames.saved(file, register));
         }
@@ -190,7 +217,7 @@ impl<'a> Encoder<'a> {
         let (start, size, mask) = (self.out.label(), self.arg(operands[0]), self.arg(operands[1]));
         if guard.checks_bounds {
             let (asm, width, other) =
-                if guard.routine.staged { (Asm::Test, Dword, Reg(RAX)) } else { (Asm::Cmp, Qword, size) };
+                if guard.slow_path.staged { (Asm::Test, Dword, Reg(RAX)) } else { (Asm::Cmp, Qword, size) };
             self.out.emit(asm, width, &[Reg(RAX), other]);
             self.out.jump_if(Cond::ABOVE, start);
         }
@@ -205,7 +232,7 @@ impl<'a> Encoder<'a> {
 
     fn detours(&mut self) {
         let geometry = self.program.geometry;
-        let mut routines: Vec<(Routine, Label)> = Vec::new();
+        let mut slow_paths: Vec<(SlowPath, Label)> = Vec::new();
         for Detour { guard, operands, start, back } in std::mem::take(&mut self.detours) {
             self.out.bind(start);
             for (&data, n) in operands[2..].iter().zip(0..) {
@@ -221,21 +248,21 @@ impl<'a> Encoder<'a> {
                 };
                 self.out.emit(push, Dword, &[argument]);
             }
-            let known = routines.iter().find(|entry| entry.0 == guard.routine).map(|entry| entry.1);
-            let routine = known.unwrap_or_else(|| routines.push_mut((guard.routine, self.out.label())).1);
-            self.out.call(routine);
+            let known = slow_paths.iter().find(|entry| entry.0 == guard.slow_path).map(|entry| entry.1);
+            let slow_path = known.unwrap_or_else(|| slow_paths.push_mut((guard.slow_path, self.out.label())).1);
+            self.out.call(slow_path);
             self.out.jump(back);
         }
-        for (routine, label) in routines {
+        for (slow_path, label) in slow_paths {
             self.out.bind(label);
-            routines::emit(self.out, routine, geometry.lanes(), self.constants, self.frames.bounce as i32);
+            slow_path::emit(self.out, slow_path, geometry.lanes(), self.constants, self.frames.bounce as i32);
         }
     }
 }
 
 fn each_register(set: Registers) -> impl Iterator<Item = (File, u32)> {
     (0..Registers::BITS).filter(move |bit| set >> bit & 1 != 0).map(|bit| {
-        let file = FILES.into_iter().rfind(|&file| barriers::first_bit(file) <= bit).unwrap_or(File::Scalar);
-        (file, bit - barriers::first_bit(file))
+        let file = FILES.into_iter().rfind(|&file| exchanges::first_bit(file) <= bit).unwrap_or(File::Scalar);
+        (file, bit - exchanges::first_bit(file))
     })
 }

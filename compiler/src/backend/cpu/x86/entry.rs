@@ -4,9 +4,12 @@
 //! reaches a barrier or its end notes where to go on, and jumps to where the next one noted.
 
 use super::assembler::{Arg, Arg::Imm, Arg::Reg, Assembler, Label};
+use super::code::Convention;
 use super::frame::Frames;
 use super::isa::{Asm, Cond, R8, R9, R14, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, Width::Dword, Width::Qword};
-use super::workspace::{CALLER_MXCSR, GROUP_END, GROUP_ID, RESUME, ROOT, WAVE_ID, WAVES_LEFT};
+use super::workspace::{CALLER_MXCSR, FINDER, GROUP_END, GROUP_ID, RESUME, ROOT, WAVE_ID, WAVES_LEFT, place_of};
+use crate::host::LINKED_ENTRY;
+use crate::ir::HostPointer;
 
 const CALLEE_SAVED: [u8; 6] = [RBX, RBP, 12, 13, R14, R15];
 /// All exceptions masked, rounding to nearest.
@@ -14,6 +17,7 @@ const MXCSR: i32 = 0x1f80;
 const FLUSH_DENORMALS: i32 = 0x8040;
 
 pub struct Entry<'a> {
+    pub convention: Convention,
     pub frames: &'a Frames,
     pub waves: u32,
     pub flushes_denormals: bool,
@@ -24,9 +28,23 @@ pub struct Entry<'a> {
 impl Entry<'_> {
     /// What precedes the invariants.
     pub fn prologue(&self, out: &mut Assembler) {
+        if self.convention == Convention::Routine {
+            out.emit(Asm::Push, Dword, &[Reg(R14)]);
+            return self.first_frame(out);
+        }
+        out.emit(Asm::Mov, Qword, &[Arg::at(RSI, 0), Imm(0)]);
+        debug_assert_eq!(out.bytes.len(), LINKED_ENTRY);
         CALLEE_SAVED.iter().for_each(|&register| out.emit(Asm::Push, Dword, &[Reg(register)]));
         out.emit(Asm::Mov, Qword, &[Reg(R15), Reg(RSI)]);
         out.emit(Asm::Mov, Qword, &[Arg::at(R15, ROOT), Reg(RDI)]);
+        out.emit(Asm::Mov, Qword, &[Reg(RAX), Arg::at(R15, 0)]);
+        out.emit(Asm::Mov, Qword, &[Arg::at(R15, FINDER), Reg(RAX)]);
+        if self.convention == Convention::Stage {
+            out.emit(Asm::Mov, Qword, &[Arg::at(R15, place_of(HostPointer::Batch)), Reg(RDX)]);
+            out.emit(Asm::Mov, Qword, &[Arg::at(R15, place_of(HostPointer::State)), Reg(RCX)]);
+            out.emit(Asm::Mov, Dword, &[Reg(R9), Reg(R8)]);
+            out.emit(Asm::Xor, Dword, &[Reg(RDX), Reg(RDX)]);
+        }
         out.emit(Asm::Add, Dword, &[Reg(R9), Reg(RDX)]);
         for (register, place) in [RDX, RCX, R8].into_iter().zip(GROUP_ID).chain([(R9, GROUP_END)]) {
             out.emit(Asm::Mov, Dword, &[Reg(RAX), Reg(register)]);
@@ -88,6 +106,10 @@ impl Entry<'_> {
 
     /// What follows a wave's last instruction.
     pub fn end_wave(&self, out: &mut Assembler) {
+        if self.convention == Convention::Routine {
+            out.emit(Asm::Pop, Dword, &[Reg(R14)]);
+            return out.emit(Asm::Ret, Dword, &[]);
+        }
         if self.frames.count > 1 {
             // A wave that has ended passes its turn, so the others' barriers do not wait for it.
             let (passes, all_ended) = (out.label(), out.label());

@@ -1,7 +1,7 @@
 //! The parts of the workspace whose size is known only after register allocation.
 
 use super::assembler::Arg;
-use super::code::Program;
+use super::code::{Convention, Program};
 use super::isa::R14;
 use super::workspace::{self, SCALAR_SLOTS};
 use crate::codegen::code::File;
@@ -37,9 +37,12 @@ impl Frames {
             let slot_bytes = if file == File::Vector { program.geometry.register_bytes() } else { 8 };
             let start = end.next_multiple_of(slot_bytes);
             areas[file as usize] = Area { start, slot_bytes, slots: usage.slots };
-            end = start + slot_bytes * (usage.slots + if program.has_barrier { usage.registers } else { 0 });
+            end = start + slot_bytes * (usage.slots + if program.saves_registers() { usage.registers } else { 0 });
         }
-        let (lanes, start) = (program.geometry.lanes(), program.invariants_end.next_multiple_of(64));
+        let is_routine = program.convention == Convention::Routine;
+        let start =
+            if is_routine { workspace::ROUTINE_FRAME as u32 } else { program.invariants_end.next_multiple_of(64) };
+        let lanes = program.geometry.lanes();
         let scratch = workspace::scratch_bytes(info, lanes);
         // An odd number of cache lines spreads the waves' frames over all the cache's sets.
         let stride = (scratch + end).next_multiple_of(64) | 64;
@@ -54,7 +57,7 @@ impl Frames {
         Arg::at(R14, (area.start + slot * area.slot_bytes) as i32)
     }
 
-    /// Where a register waits during a barrier.
+    /// Where a register waits during a barrier or a call.
     pub fn saved(&self, file: File, register: u32) -> Arg {
         self.slot(file, self.areas[file as usize].slots + register)
     }

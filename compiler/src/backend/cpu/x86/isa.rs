@@ -221,6 +221,7 @@ forms! {
         PushImm "push" 0x68 None;
         Pop "pop" 0x58 Opcode rm(Qword);
         JmpIndirect "jmp" 0xff M digit(4) rm(Qword);
+        CallIndirect "call" 0xff M digit(2) rm(Qword);
         Ret "ret" 0xc3 None;
         RetImm "ret" 0xc2 None;
         Cqo "cqo" 0x99 None;

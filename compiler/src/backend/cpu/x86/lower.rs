@@ -1,6 +1,8 @@
 //! Expands, in IR, what x86-64 has no short way to do.
 
 use super::floats;
+use crate::backend::cpu::{emulate, image};
+use crate::backend::queries;
 use crate::ir::{Builder, Input, Inst, Op, Value};
 
 pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
@@ -10,12 +12,15 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         Op::UDiv | Op::SDiv | Op::UMod | Op::SRem => divide(out, inst.op, a, b),
         Op::UBfe | Op::SBfe if !b.is_constant() || !c.is_constant() => field(out, inst.op, a, b, c),
         Op::TrailingZeros | Op::LeadingZeros => count_zeros(out, inst.op, a),
+        Op::BufferSize => queries::buffer_size(out, a),
+        Op::ImageQuery(dim, query) => queries::image_query(out, dim, query, a, b),
+        Op::ImageAtomic(_, atomic) => image::atomic(out, atomic, inst),
         Op::BitReverse => reverse_bits(out, a),
         op if let Some(float) = op.float_operands() => return floats::lower(out, inst, float),
         Op::Scan(_, combine) if let Some(float) = combine.op().float_operands() => {
             return floats::lower(out, inst, float);
         }
-        _ => return crate::backend::cpu::emulate::lower(out, inst),
+        _ => return emulate::lower(out, inst),
     })
 }
 

@@ -4,53 +4,43 @@
 //! `select` makes machine code, and `encode` turns that into bytes once registers are allocated.
 
 mod assembler;
-mod barriers;
+mod calls;
 mod code;
 mod encode;
 mod entry;
+mod exchanges;
 mod floats;
 mod frame;
+mod generator;
 mod isa;
 mod listing;
 mod lower;
 mod pairing;
 mod routines;
 mod select;
+mod slow_path;
 mod workspace;
 
-use crate::backend::cpu::shape::Shapes;
-use crate::backend::images;
-use crate::codegen::code::{File, Path};
-use crate::codegen::regalloc::{Allocator, FileRules, Usage};
-use crate::ir::{Body, Builder, Info, Inst, Value};
+use super::image::RoutineKey;
+use super::stage;
+use crate::host::VertexRecord;
+use crate::ir::{Body, Builder, Info, Inst, Rewriter, Successor, Value};
 use crate::machine::{Backend, Machine};
 use crate::support::List;
-use crate::{
-    Binary, Dump, Error, ErrorKind, Metadata, Observer, OptionalPass, Options, Request, Result, Statistics, Target,
-};
-use assembler::Assembler;
-use barriers::Exchange;
-use code::{Geometry, Program};
-use encode::Image;
-use frame::{FILES, Frames};
-use listing::Listing;
+use crate::{Binary, Error, ErrorKind, Observer, Options, Request, Result, Stage, State};
+use code::Convention;
+use generator::Generator;
+use routines::Routines;
 
-/// RAX and RDX serve fixed sequences, and R14 and R15 point into the workspace.
-const SCALAR_REGISTERS: [u8; 11] = [1, 3, 6, 7, 5, 8, 9, 10, 11, 12, 13];
-/// `k0` cannot mask an instruction.
-const MASK_REGISTERS: [u8; 7] = [1, 2, 3, 4, 5, 6, 7];
 /// Keeps the workspace within reach of 32-bit displacements.
 const MAX_PRIVATE_BYTES: u64 = 1 << 30;
-/// What one instruction can need.
-const FEWEST_REGISTERS: usize = 4;
 
 #[derive(Default)]
 pub struct X86 {
-    shapes: Shapes,
-    buffers: select::Buffers,
-    program: Program,
-    allocator: Allocator,
-    assembler: Assembler,
+    generator: Generator,
+    routines: Routines,
+    /// Of the vertex shader that has been prepared.
+    record: Option<VertexRecord>,
 }
 
 impl Backend for X86 {
@@ -59,19 +49,41 @@ impl Backend for X86 {
             divides: true,
             divides_by_reciprocal: false,
             shared_offsets_wrap: true,
-            independent_denormals: false,
+            independent_denormals: true,
             unaligned: true,
             scalar_descriptors: false,
-            captures: false,
-            tests_depth: false,
+            captures: true,
+            tests_depth: true,
             argument_bytes: 4,
             indexed_array_bytes: 16,
             hoisted_values: 256,
         }
     }
 
+    fn prepare(
+        &mut self,
+        old: &Body,
+        out: &mut Builder,
+        map: &mut List<Successor>,
+        request: &Request,
+        state: &State,
+    ) -> Result<bool> {
+        if !matches!(state.samples, 1 | 4) {
+            let message =
+                format!("{} has 1 or 4 samples in a pixel, not {}", request.options.target.name(), state.samples);
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        self.record = (out.info.stage == Stage::Vertex).then(|| stage::record_layout(old, &out.info.graphics));
+        let rewriter = &mut Rewriter::new(old, out, map);
+        match &self.record {
+            Some(record) => stage::wrap_vertex(rewriter, state, record),
+            None => stage::wrap_fragment(rewriter, state),
+        }
+        Ok(true)
+    }
+
     fn legalize(&mut self, out: &mut Builder, inst: &Inst) -> Option<Value> {
-        images::lower(out, inst, lower::lower).or_else(|| lower::lower(out, inst))
+        lower::lower(out, inst)
     }
 
     fn emit(&mut self, body: &Body, info: &Info, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
@@ -82,121 +94,25 @@ impl Backend for X86 {
             let message = format!("a workgroup's private memory is above {} MiB", MAX_PRIVATE_BYTES >> 20);
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
-        let geometry = self.find_shapes(body, info, options);
-        self.program.geometry = geometry;
-        select::select(body, info, &self.shapes, &mut self.buffers, &mut self.program);
-        observer.pass_finished("select", &self.program);
-
-        let usage = self.allocate(options)?;
-        observer.pass_finished("regalloc", &self.program);
-
-        let program = &self.program;
-        let (frames, exchanges) = (Frames::new(program, info, &usage), exchanges(program, &usage));
-        let (waves, flushes_denormals) =
-            (info.invocations().div_ceil(geometry.lanes()), floats::machine_flushes(info, program.has_doubles));
-        let image = Image { program, frames: &frames, exchanges: &exchanges, waves, flushes_denormals };
-        image.encode(&mut self.assembler);
-        let binary = self.binary(info, options.target, &frames, &usage);
-        observer.pass_finished("encode", &image);
+        if info.stage == Stage::Compute {
+            return self.generator.generate(
+                body,
+                info,
+                options,
+                Convention::Compute,
+                observer,
+                Some(&mut self.routines),
+            );
+        }
+        let mut binary = self.generator.generate(body, info, options, Convention::Stage, observer, None)?;
+        (binary.metadata.record, binary.metadata.per_sample) = (self.record.take(), info.graphics.per_sample);
         Ok(binary)
     }
 }
 
 impl X86 {
-    /// Settles how many lanes run at once, which the shapes depend on.
-    fn find_shapes(&mut self, body: &Body, info: &Info, options: &Options) -> Geometry {
-        let (evex, mask_all) = (options.target == Target::Avx512, options.disabled.contains(OptionalPass::SkipUniform));
-        if pairing::is_possible(body, info, options) {
-            self.shapes.compute(body, info, 2 * info.wave_size, mask_all);
-            if pairing::pays(body, info, &self.shapes) {
-                return Geometry { evex, parts: 2 };
-            }
-        }
-        self.shapes.compute(body, info, info.wave_size, mask_all);
-        Geometry { evex, parts: 1 }
-    }
-
-    /// The result is in the order of `FILES`.
-    fn allocate(&mut self, options: &Options) -> Result<[Usage; 3]> {
-        let evex = self.program.geometry.evex;
-        let vectors: [u8; 32] = std::array::from_fn(|number| number as u8);
-        let mut allocation = self.allocator.start(&mut self.program.function, options.verify);
-        let (mut files, mut usage) = (Vec::new(), <[Usage; 3]>::default());
-        for (file, usage) in FILES.into_iter().zip(&mut usage) {
-            let (registers, limit) = match file {
-                File::Scalar => (&SCALAR_REGISTERS[..], options.registers.scalar),
-                File::Mask if evex => (&MASK_REGISTERS[..], options.registers.vector),
-                File::Mask => continue,
-                File::Vector => (&vectors[..if evex { 32 } else { 16 }], options.registers.vector),
-            };
-            let count = limit.map_or(usize::MAX, usize::from).clamp(FEWEST_REGISTERS, registers.len());
-            let rules = FileRules { file, registers: &registers[..count], path: Path::Wave, aligned: false };
-            *usage = allocation.allocate(files.push_mut(rules))?;
-        }
-        allocation.finish(&files)?;
-        Ok(usage)
-    }
-
-    fn binary(&self, info: &Info, target: Target, frames: &Frames, [scalar, mask, vector]: &[Usage; 3]) -> Binary {
-        let (code, constants, counts) = (&self.assembler.bytes, &self.program.constants.bytes, self.assembler.counts);
-        let scratch_bytes = info.scratch_bytes + 4 * vector.slots;
-        let metadata = Metadata {
-            target,
-            stage: Default::default(),
-            registers: Vec::new(),
-            per_sample: false,
-            varyings: 0,
-            missing_part: None,
-            record: None,
-            entry: info.entry.clone(),
-            code_bytes: code.len() as u32,
-            constant_bytes: constants.len() as u32,
-            wave_size: info.wave_size,
-            workgroup_size: info.workgroup_size,
-            shared_bytes: info.shared_bytes,
-            scratch_bytes,
-            rsrc: [0; 3],
-            root_copies: Vec::new(),
-            workspace_bytes: frames.workspace_bytes,
-        };
-        let statistics = Statistics::NAMES.map(|(name, _)| match name {
-            "Instructions" => counts.instructions,
-            "Code size" => code.len() as u64,
-            "VALU" => counts.vector,
-            "SALU" => counts.instructions - counts.vector - counts.branches,
-            "Branches" => counts.branches,
-            "SGPRs" => scalar.registers.into(),
-            "VGPRs" => vector.registers.into(),
-            "Spilled SGPRs" => (scalar.spilled + mask.spilled).into(),
-            "Spilled VGPRs" => vector.spilled.into(),
-            "Scratch size" => (scratch_bytes * info.wave_size).into(),
-            "LDS size" => info.shared_bytes.into(),
-            _ => 0,
-        });
-        let mut bytes = List::with_capacity(code.len() + constants.len());
-        [code, constants].into_iter().for_each(|part| bytes.extend_from_slice(part));
-        Binary { bytes: bytes.into_vec(), metadata, statistics: Statistics(statistics) }
-    }
-}
-
-fn exchanges(program: &Program, usage: &[Usage; 3]) -> Vec<Exchange> {
-    let mut exchanges = vec![Exchange::default(); usage[0].live_across.len()];
-    for (file, usage) in FILES.into_iter().zip(usage) {
-        for (exchange, live) in exchanges.iter_mut().zip(&usage.live_across) {
-            live.iter().for_each(|&register| exchange.live |= 1 << (barriers::first_bit(file) + u32::from(register)));
-        }
-    }
-    if program.has_barrier {
-        barriers::plan(program, &mut exchanges);
-    }
-    exchanges
-}
-
-impl Dump for Image<'_> {
-    fn text(&self) -> String {
-        let mut assembler = Assembler::default();
-        assembler.listing = Some(Listing::default());
-        self.encode(&mut assembler);
-        assembler.listing.take().map_or_else(String::new, |listing| listing.render(&assembler))
+    /// The code of a specialized image routine.
+    pub fn routine(&mut self, key: &RoutineKey, options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
+        self.routines.compile(key, options, observer)
     }
 }

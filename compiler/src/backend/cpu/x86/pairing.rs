@@ -4,6 +4,7 @@
 //! arithmetic. It pays while the values fit in the registers, and is allowed when the shader cannot
 //! tell which lanes form a wave.
 
+use super::select::is_call;
 use crate::backend::cpu::shape::Shapes;
 use crate::ir::{Body, Info, Input, Op, Ty};
 use crate::support::List;
@@ -17,7 +18,8 @@ const MAX_PRESSURE: u32 = 22;
 
 /// Whether a pair would be right, and is worth finding the shapes for.
 pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
-    let sees_waves = |op: Op| op.is_convergent() || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
+    let sees_waves =
+        |op: Op| op.is_convergent() || is_call(op) || matches!(op, Op::Input(Input::LaneId | Input::WaveId));
     info.invocations().is_multiple_of(2 * info.wave_size)
         // Without a loop, a pair of 512-bit waves only takes longer to compile.
         && (body.may_have_loops() || options.target == Target::Avx2 && fits_a_row(info))

@@ -1,99 +1,66 @@
-//! The slow side of a `Guard`: an access done lane by lane, with each dword checked alone.
-//!
-//! A routine keeps every register but RAX and RDX. On the stack it finds, and removes, the record's
-//! offset, the mask and the buffer's size. A store's data is in the workspace's rows.
+//! Compiles image routines. They are built as the back end likes them, so of all the passes they need only `uniformity`.
 
-use super::assembler::{Arg, Arg::Imm, Arg::Reg, Assembler, Label};
-use super::code::Routine;
-use super::isa::{Asm, Cond, R8, R9, R15, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, Width::Dword, Width::Qword};
-use super::workspace::{DATA, OFFSETS, ROW};
+use super::code::{Convention, Program};
+use super::generator::Generator;
+use super::workspace::{ROUTINE_FRAME, ROUTINE_FRAME_BYTES};
+use crate::analysis::nest::Nest;
+use crate::analysis::uniformity::Uniformity;
+use crate::backend::cpu::image::{self, Operation, RoutineKey};
+use crate::ir::{Body, Builder, verify};
+use crate::{Error, ErrorKind, Observer, Options, Result, Target};
+use std::collections::{BTreeMap, HashMap};
 
-const MASK: u8 = RBX;
-const LANE: u8 = RCX;
-const RECORD: u8 = RSI;
-const OFFSET: u8 = RDI;
-const ORIGIN: u8 = RBP;
-const BOUNCED: u8 = R8;
-const SIZE: u8 = R9;
-const SAVED: [u8; 7] = [MASK, LANE, RECORD, OFFSET, ORIGIN, BOUNCED, SIZE];
+/// More general routines than these are not kept between shaders.
+const MAX_KEPT: usize = 64;
 
-const IMM: Arg = Arg::at(RECORD, 0);
-const REACH: Arg = Arg::at(RECORD, 4);
-const PATTERN: Arg = Arg::indexed(RECORD, LANE, 2, 8);
-/// What one lane takes in the bounce area when its offset was staged.
-pub const STAGED_STRIDE: u32 = 16;
-
-pub fn emit(out: &mut Assembler, routine: Routine, lanes: u32, constants: Label, bounce: i32) {
-    SAVED.iter().for_each(|&register| out.emit(Asm::Push, Dword, &[Reg(register)]));
-    let argument = |n: usize| Arg::at(RSP, 8 * (SAVED.len() + 1 + n) as i32);
-    out.emit(Asm::Lea, Qword, &[Reg(RECORD), Arg::Near(constants, 0)]);
-    out.emit(Asm::Add, Qword, &[Reg(RECORD), argument(0)]);
-    out.emit(Asm::Mov, Dword, &[Reg(MASK), argument(1)]);
-    out.emit(Asm::Mov, Qword, &[Reg(SIZE), argument(2)]);
-    if !routine.staged {
-        out.emit(Asm::Mov, Dword, &[Reg(ORIGIN), Reg(RAX)]);
-        out.emit(Asm::Sub, Dword, &[Reg(ORIGIN), REACH]);
-        out.emit(Asm::Sub, Qword, &[Reg(RDX), Reg(ORIGIN)]);
-    }
-
-    let next_lane = out.label_here();
-    out.emit(Asm::Tzcnt, Dword, &[Reg(LANE), Reg(MASK)]);
-    if routine.staged {
-        out.emit(Asm::Mov, Dword, &[Reg(OFFSET), Arg::indexed(R15, LANE, 2, OFFSETS)]);
-        out.emit(Asm::ImulImm, Dword, &[Reg(BOUNCED), Reg(LANE), Imm(STAGED_STRIDE as i32)]);
-    } else {
-        out.emit(Asm::Mov, Dword, &[Reg(BOUNCED), PATTERN]);
-        out.emit(Asm::Lea, Dword, &[Reg(OFFSET), Arg::indexed(ORIGIN, BOUNCED, 0, 0)]);
-    }
-    out.emit(Asm::Mov, Dword, &[Reg(RAX), IMM]);
-    out.emit(Asm::Add, Qword, &[Reg(OFFSET), Reg(RAX)]);
-    move_lane(out, routine, bounce);
-    out.emit(Asm::Blsr, Dword, &[Reg(MASK), Reg(MASK)]);
-    out.jump_if(Cond::NOT_EQUAL, next_lane);
-
-    for lane in (0..lanes as i32).filter(|_| routine.staged) {
-        out.emit(Asm::Mov, Dword, &[Arg::at(R15, OFFSETS + 4 * lane), Imm(lane * STAGED_STRIDE as i32)]);
-    }
-    out.emit(Asm::Lea, Qword, &[Reg(RDX), Arg::at(R15, bounce)]);
-    out.emit(Asm::Mov, Dword, &[Reg(RAX), IMM]);
-    out.emit(Asm::Sub, Qword, &[Reg(RDX), Reg(RAX)]);
-    SAVED.iter().rev().for_each(|&register| out.emit(Asm::Pop, Dword, &[Reg(register)]));
-    out.emit(Asm::RetImm, Dword, &[Imm(24)]);
+#[derive(Default)]
+pub struct Routines {
+    builder: Builder,
+    body: Body,
+    nest: Nest,
+    uniformity: Uniformity,
+    generator: Generator,
+    general: HashMap<(Target, RoutineKey), Vec<u8>>,
 }
 
-fn move_lane(out: &mut Assembler, routine: Routine, bounce: i32) {
-    let unit = routine.bytes.min(4);
-    let (load, store) = scalar_moves(unit);
-    for dword in 0..i32::from(routine.bytes / unit) {
-        let in_buffer = Arg::indexed(RDX, OFFSET, 0, 4 * dword);
-        let (from, to) = if routine.stores {
-            (Arg::indexed(R15, LANE, 2, DATA + ROW * dword), in_buffer)
-        } else {
-            (in_buffer, Arg::indexed(R15, BOUNCED, 0, bounce + 4 * dword))
-        };
-        let outside = out.label();
-        out.emit(Asm::Lea, Qword, &[Reg(RAX), Arg::at(OFFSET, 4 * dword + i32::from(unit))]);
-        out.emit(Asm::Cmp, Qword, &[Reg(RAX), Reg(SIZE)]);
-        if !routine.stores {
-            out.emit(Asm::Mov, Dword, &[Reg(RAX), Imm(0)]);
+impl Routines {
+    pub fn compile(&mut self, key: &RoutineKey, options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
+        let options = &Options { verify: options.verify, ..Options::new(options.target) };
+        let lanes = options.wave_size()?;
+        self.builder.start_shader(lanes);
+        self.builder.info.workgroup_size[0] = lanes;
+        image::build(&mut self.builder, key);
+        self.builder.finish(&mut self.body);
+        if options.verify {
+            verify::structure(&self.body)?;
         }
-        out.jump_if(Cond::ABOVE, outside);
-        out.emit(load, Dword, &[Reg(RAX), from]);
-        if !routine.stores {
-            out.bind(outside);
+        self.uniformity.run(&mut self.body, &mut self.nest, lanes, false);
+        observer.pass_finished("uniformity", &self.body);
+        let binary =
+            self.generator.generate(&self.body, &self.builder.info, options, Convention::Routine, observer, None)?;
+        if binary.metadata.workspace_bytes > ROUTINE_FRAME as u32 + ROUTINE_FRAME_BYTES {
+            return Err(Error::new(ErrorKind::Internal, "an image routine's frame is too large"));
         }
-        out.emit(store, Dword, &[to, Reg(RAX)]);
-        if routine.stores {
-            out.bind(outside);
-        }
+        Ok(binary.bytes)
     }
-}
 
-/// The instructions that load, zero-extended, and store this many bytes.
-pub fn scalar_moves(bytes: u8) -> (Asm, Asm) {
-    match bytes {
-        1 => (Asm::MovzxByte, Asm::MovByte),
-        2 => (Asm::MovzxWord, Asm::MovWord),
-        _ => (Asm::Mov, Asm::Mov),
+    /// Adds a general routine for each operation that the program calls for.
+    pub fn embed(&mut self, program: &mut Program, options: &Options) -> Result<()> {
+        let mut starts = BTreeMap::new();
+        for (&number, start) in &mut program.calls {
+            let operation =
+                Operation { wanted: Operation::ALL_RESULTS, ..Operation::numbered(number).expect("selection made it") };
+            let key = (options.target, RoutineKey { operation, modes: None });
+            if !self.general.contains_key(&key) {
+                if self.general.len() == MAX_KEPT {
+                    self.general.clear();
+                }
+                let code = self.compile(&key.1, options, &mut ())?;
+                self.general.insert(key, code);
+            }
+            *start =
+                Some(*starts.entry(operation.number()).or_insert_with(|| program.constants.code(&self.general[&key])));
+        }
+        Ok(())
     }
 }

@@ -2,10 +2,11 @@
 //! the wave that is running.
 //!
 //! ```text
-//! offsets | state | rows | margin | shared | margin | invariants | frames | bounce
+//! offsets | state | rows | pointers | call rows | routine's frame | shared | margin | invariants | frames | bounce
 //! ```
 
-use crate::ir::Info;
+use crate::backend::cpu::image::Row;
+use crate::ir::{HostPointer, Info};
 
 /// A row has a dword for each lane.
 pub const ROW: i32 = 128;
@@ -22,9 +23,19 @@ pub const ADDRESSES: i32 = DATA + 4 * ROW;
 pub const OLD_VALUES: i32 = ADDRESSES + 2 * ROW;
 /// Takes the stores of inactive lanes.
 pub const TRASH: i32 = OLD_VALUES + 2 * ROW;
+/// The `FindRoutine`'s address, or zero. Each `HostPointer` follows it.
+pub const FINDER: i32 = TRASH + ROW;
+/// What a shader and an image routine exchange.
+pub const CALL_ROWS: i32 = FINDER + 64;
+pub const ROUTINE_FRAME: i32 = CALL_ROWS + Row::END as i32;
+pub const ROUTINE_FRAME_BYTES: u32 = 16 << 10;
 /// Inactive lanes may read this far outside shared memory.
 pub const MARGIN: i32 = 2048;
-pub const SHARED: i32 = TRASH + ROW + MARGIN;
+pub const SHARED: i32 = ROUTINE_FRAME + ROUTINE_FRAME_BYTES as i32;
+
+pub const fn place_of(pointer: HostPointer) -> i32 {
+    FINDER + 8 + 8 * pointer as i32
+}
 
 /// From R14: where the wave goes on after a barrier, and its number. Private memory lies below.
 pub const RESUME: i32 = 0;

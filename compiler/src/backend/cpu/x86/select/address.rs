@@ -6,9 +6,9 @@
 use super::Selector;
 use super::emit::{FRAME, Mem, RAX, RDX, WORKSPACE, imm};
 use crate::backend::cpu::shape::{Kind, MAX_LANES, Pattern};
-use crate::backend::cpu::x86::code::{Guard, Instr, Routine, number};
+use crate::backend::cpu::x86::code::{Guard, Instr, SlowPath, number};
 use crate::backend::cpu::x86::isa::{Asm, Cond, Width::Dword, Width::Qword};
-use crate::backend::cpu::x86::routines::STAGED_STRIDE;
+use crate::backend::cpu::x86::slow_path::STAGED_STRIDE;
 use crate::backend::cpu::x86::workspace::{self, ADDRESSES, MARGIN, OFFSETS, ROW, SHARED, TRASH};
 use crate::codegen::code::{File, Operand, Role};
 use crate::ir::{Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
@@ -213,8 +213,8 @@ impl Selector<'_> {
             .program
             .constants
             .record([address.imm, reach].into_iter().chain(spread.offsets).take(2 + spread.lanes));
-        let routine = Routine { stores: !data.is_empty(), staged: false, bytes: address.bytes as u8 };
-        self.guard(Guard { routine, record, checks_bounds, checks_mask }, size, spread.span, data);
+        let slow_path = SlowPath { stores: !data.is_empty(), staged: false, bytes: address.bytes as u8 };
+        self.guard(Guard { slow_path, record, checks_bounds, checks_mask }, size, spread.span, data);
         Mem::at(RDX, address.imm as i32)
     }
 
@@ -262,9 +262,9 @@ impl Selector<'_> {
         }
         self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
         if address.robust {
-            let routine = Routine { stores, staged: true, bytes: address.bytes as u8 };
+            let slow_path = SlowPath { stores, staged: true, bytes: address.bytes as u8 };
             let record = self.program.constants.record([address.imm]);
-            let guard = Guard { routine, record, checks_bounds: true, checks_mask: false };
+            let guard = Guard { slow_path, record, checks_bounds: true, checks_mask: false };
             self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, data);
         }
         Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged }

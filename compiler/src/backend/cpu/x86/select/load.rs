@@ -6,12 +6,13 @@ use super::emit::{Mem, WORKSPACE, imm};
 use super::scalar::width_of;
 use super::vector::ZERO_BYTE;
 use super::{Form, Held, Selector};
+use crate::Stage;
 use crate::backend::cpu::shape::{Kind, MAX_LANES};
 use crate::backend::cpu::x86::isa::{Asm, Width, Width::Dword, Width::Qword, Width::Xmm};
-use crate::backend::cpu::x86::routines::scalar_moves;
+use crate::backend::cpu::x86::slow_path::scalar_moves;
 use crate::backend::cpu::x86::workspace::{DATA, ROW, SHARED};
 use crate::codegen::code::{File, Operand};
-use crate::ir::{Access, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::ir::{Access, HostPointer, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 use smallvec::smallvec;
 
 /// Past this, permuting a table costs more than loading lane by lane.
@@ -32,7 +33,10 @@ enum Plan {
 
 impl Selector<'_> {
     pub(super) fn load(&mut self, at: Value, inst: &Inst, access: Access) {
-        let address = Address::new(inst, access.space, access.bytes.into());
+        let mut address = Address::new(inst, access.space, access.bytes.into());
+        // A helper lane lies outside its primitive, so even a valid shader's index may be anything there.
+        let has_helpers = self.info.stage == Stage::Fragment && self.info.graphics.needs_quads;
+        address.robust |= has_helpers && address.space == Space::Buffer && !self.shape(address.offset).is_uniform();
         let dwords = match self.spread(&address).map(|spread| (plan(&spread, address.bytes), spread)) {
             _ if address.space == Space::Scratch => self.load_scratch(&address),
             _ if self.needs_loop(&address) => self.load_each_lane(&address),
@@ -49,7 +53,7 @@ impl Selector<'_> {
         self.hold_dwords(at, &dwords);
     }
 
-    fn hold_dwords(&mut self, at: Value, dwords: &[Operand]) {
+    pub(super) fn hold_dwords(&mut self, at: Value, dwords: &[Operand]) {
         let shape = self.shape(at);
         let needs_scalars = shape.is_uniform() && self.held(at, Form::Scalar).is_none();
         if self.body[at].ty == Ty::B64 {
@@ -151,7 +155,9 @@ impl Selector<'_> {
             self.program.reach = self.program.reach.max(SHARED as u32 + address.imm + address.bytes + limit);
             return Some(Mem::at(WORKSPACE, SHARED).offset(address.imm));
         }
-        self.body.def(address.base).filter(|base| base.op == Op::Input(Input::TableAddress))?;
+        self.body
+            .def(address.base)
+            .filter(|base| matches!(base.op, Op::Input(Input::TableAddress | Input::Host(HostPointer::Levels))))?;
         let base = self.scalar(address.base);
         Some(Mem::at(self.in_register(File::Scalar, base), 0).offset(address.imm))
     }
@@ -172,7 +178,7 @@ impl Selector<'_> {
     }
 
     /// Loads each lane's bytes at once, and transposes.
-    fn load_lanes(&mut self, place: &Place, bytes: u32) -> Dwords {
+    pub(super) fn load_lanes(&mut self, place: &Place, bytes: u32) -> Dwords {
         if let Some(starts) = self.whole_registers(place, bytes) {
             return self.load_registers(&starts);
         }
@@ -244,7 +250,7 @@ impl Selector<'_> {
     }
 
     /// A vector value from the 16 bytes of each four lanes.
-    fn by_quads(&mut self, mut piece: impl FnMut(&mut Self, u32) -> Piece) -> Operand {
+    pub(super) fn by_quads(&mut self, mut piece: impl FnMut(&mut Self, u32) -> Piece) -> Operand {
         let (out, quads, width) =
             (self.fresh(File::Vector, false), self.geometry.register_lanes() / 4, self.geometry.width());
         for part in 0..self.geometry.parts {
@@ -308,7 +314,7 @@ pub fn place_after_transposing(lane: u32, rows: u32) -> u32 {
 }
 
 /// 16 bytes of a vector.
-enum Piece {
+pub enum Piece {
     Memory(Mem),
     Register(Operand),
 }

@@ -12,17 +12,21 @@ mod emit;
 mod float;
 mod guess;
 mod half;
+mod image;
 mod lane_loop;
 mod load;
 mod mask;
 mod prune;
 mod rows;
+mod runs;
 mod scalar;
 mod store;
 mod subgroup;
 mod update;
 mod vector;
 mod wide;
+
+pub use image::is_call;
 
 use super::code::{BlockLabel, Geometry, Instr, Program, in_memory, tag};
 use super::isa::{Asm, Width};
@@ -71,6 +75,8 @@ pub struct Buffers {
     first_held: List<u32>,
     held: List<Held>,
     uses: List<u32>,
+    /// By tuple: a bit for each dword that is read. Empty until an image operation asks.
+    read_dwords: List<u8>,
     /// By scope: whether it is still open. Scope 0 always is.
     open_scopes: List<bool>,
     pruner: Pruner<Instr>,
@@ -127,6 +133,7 @@ impl Buffers {
         self.first_held.clear();
         self.first_held.resize(body.len(), u32::MAX);
         self.held.clear();
+        self.read_dwords.clear();
         body.count_uses(&mut self.uses);
         self.open_scopes.clear();
         self.open_scopes.push(true);
@@ -167,6 +174,9 @@ impl Selector<'_> {
             Op::Load(access) => self.load(at, inst, access),
             Op::Store(access) => self.store(inst, access),
             Op::Atomic(space, atomic) => self.atomic(at, inst, space, atomic),
+            Op::LoadRuns(lanes, bytes) => self.load_runs(at, inst, lanes.into(), bytes.into()),
+            Op::StoreRuns(lanes, bytes) => self.store_runs(inst, lanes.into(), bytes.into()),
+            op if is_call(op) => self.image(at, inst),
             op if op.is_convergent() => self.subgroup(at, inst),
             _ if self.shape(at).is_derived() => {}
             _ if self.shape(at).in_vector => self.vector_instruction(at, inst),

@@ -1,13 +1,13 @@
 //! Arithmetic in scalar registers: uniform integers, and the origins of those with a pattern.
 //! A `B32` is always zero-extended there.
 
-use super::emit::{Mem, RAX, RDX, imm};
+use super::emit::{Mem, RAX, RDX, WORKSPACE, imm};
 use super::{Form, Selector};
 use crate::backend::cpu::x86::code::{Instr, in_memory, number, tag};
 use crate::backend::cpu::x86::isa::{Asm, Cond, Width, Width::Dword, Width::Qword};
 use crate::backend::cpu::{shape, x86::workspace};
 use crate::codegen::code::{File, Operand, Role};
-use crate::ir::{Input, Inst, Op, Relation, Sign, Ty, Value, eval};
+use crate::ir::{HostPointer, Input, Inst, Op, Relation, Sign, Ty, Value, eval};
 use crate::layout::root;
 
 pub fn width_of(ty: Ty) -> Width {
@@ -58,13 +58,19 @@ impl Selector<'_> {
         };
         let origin = match input {
             Input::GroupCount(axis) => in_root(Asm::Mov, Dword, root::GROUP_COUNTS + 4 * u32::from(axis)),
+            Input::BaseVertex => in_root(Asm::Mov, Dword, root::BASE_VERTEX),
+            Input::BaseInstance => in_root(Asm::Mov, Dword, root::FIRST_INSTANCE),
+            Input::DrawIndex => in_root(Asm::Mov, Dword, root::DRAW_INDEX),
+            Input::ViewIndex => in_root(Asm::Mov, Dword, root::VIEW_INDEX),
             Input::SetAddress(set) => in_root(Asm::Mov, Qword, root::SET_ADDRESSES + 8 * u32::from(set)),
             Input::PushAddress => in_root(Asm::Lea, Qword, root::PUSH_CONSTANTS),
             Input::DynamicAddress => in_root(Asm::Lea, Qword, root::DYNAMIC_DESCRIPTORS),
             Input::TableAddress => self.one(Asm::Lea, Qword, &[in_memory(tag::CONSTANT, 0)], None),
             Input::GroupId(axis) => in_memory(tag::WORKSPACE, workspace::GROUP_ID[usize::from(axis)] as u32),
+            Input::Host(HostPointer::Rows) => self.read(Asm::Lea, Qword, Mem::at(WORKSPACE, workspace::CALL_ROWS)),
+            Input::Host(pointer) => in_memory(tag::WORKSPACE, workspace::place_of(pointer) as u32),
             Input::WaveId => wave,
-            _ if self.shape(at).invariant => imm(0),
+            _ if self.shape(at).has_zero_origin() => imm(0),
             _ => self.in_place(Asm::Shl, Dword, wave, Some(imm(self.geometry.lanes().ilog2()))),
         };
         self.hold(at, Form::Scalar, origin);

@@ -6,7 +6,7 @@ use super::emit::{Mem, imm};
 use super::load::place_after_transposing;
 use super::scalar::width_of;
 use crate::backend::cpu::x86::isa::{Asm, Width, Width::Xmm};
-use crate::backend::cpu::x86::routines::scalar_moves;
+use crate::backend::cpu::x86::slow_path::scalar_moves;
 use crate::backend::cpu::x86::workspace::{DATA, ROW};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Access, Inst, Op, Space, Ty, Value};
@@ -126,7 +126,7 @@ impl Selector<'_> {
     }
 
     /// Lays the dwords of each four lanes end to end, over the same 128 bits of all the results.
-    fn interleave(&mut self, data: &[Operand]) -> Dwords {
+    pub(super) fn interleave(&mut self, data: &[Operand]) -> Dwords {
         match *data {
             [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
             [_, _] => [self.op(Asm::Unpackld, data), self.op(Asm::Unpackhd, data)].into_iter().collect(),

@@ -19,6 +19,7 @@ impl Selector<'_> {
         let result = match inst.op {
             Op::Scan(Extent::Reduce, combine) => self.reduce(combine, value, inst.imm),
             Op::Scan(extent, combine) => self.prefix(extent, combine, value),
+            Op::QuadSwizzle => self.op_imm(Asm::Pshufd, &[value], inst.imm as u8),
             Op::ReadFirst => self.read_first(value),
             _ => self.shuffle(value, inst.args[1]),
         };

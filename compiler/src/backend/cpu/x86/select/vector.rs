@@ -64,6 +64,10 @@ impl Selector<'_> {
         let [a, b, c] = inst.args;
         match inst.op {
             Op::Copy => self.vector(a),
+            Op::QuadLane(lane) => {
+                let quads = self.vector(a);
+                self.op_imm(Asm::Pshufd, &[quads], lane * 0b01_01_01_01)
+            }
             Op::Select if let Some(extreme) = self.selected_extreme(inst.args) => extreme,
             Op::Select => {
                 let (condition, then, otherwise) = (self.condition(a), self.vector(b), self.vector(c));

@@ -1,10 +1,10 @@
-//! Which registers a wave saves and restores at each barrier.
+//! Which registers a wave saves and restores at each barrier. A call counts as one here.
 //!
 //! Each register has its own place in the wave's frame. So one that has not been written since the
 //! last barrier need not be saved again, and one that is not read before the next need not be restored.
 
-use super::code::{Instr, Program};
-use crate::codegen::code::{File, Opcode, Operand};
+use super::code::Program;
+use crate::codegen::code::{File, Operand};
 use crate::support::List;
 
 /// A set of registers of all files, numbered from `first_bit`.
@@ -88,7 +88,7 @@ fn stretches(program: &Program) -> (List<Stretch>, List<(usize, usize)>) {
             };
             stretch.read_first |= registers(Operand::reads) & !stretch.written;
             stretch.written |= registers(Operand::writes);
-            if inst.opcode == Opcode::Target(Instr::Barrier) {
+            if inst.reports_live {
                 stretches.push(Stretch { barrier: barriers.next(), ..std::mem::take(&mut stretch) });
             }
         }

@@ -1,0 +1,237 @@
+//! Filtering and gathering: along a line, through one or two levels, over each one's taps.
+//!
+//! The filter works on stored channels, and the view's selects apply to its result.
+
+use super::cube::{self, Face};
+use super::detail::{self, Line, STEPS, Selection};
+use super::footprint::{Footprint, Point};
+use super::sampler::Sampler;
+use super::view::View;
+use super::{Kind, Operation, Row, argument, is_active};
+use crate::abi::descriptor::sampler::{MAGNIFIES_LINEARLY, MINIFIES_LINEARLY};
+use crate::backend::cpu::texel::Texel;
+use crate::backend::cpu::texel::decode::{self, Precision};
+use crate::format::{Format, Numeric};
+use crate::ir::{Builder, Combine, Extent, Float::F32, Inst, Op, Relation, Ty, Value};
+use std::array::from_fn;
+
+/// No image has more layers.
+const LAST_LAYER: f32 = u16::MAX as f32;
+const FACES: u32 = 6;
+
+/// What all of a sample's taps share.
+struct Lookup<'a> {
+    view: &'a View,
+    sampler: Sampler,
+    reference: Option<Value>,
+    /// Of a cube, its first face's.
+    layer: Value,
+    face: Option<Value>,
+    may_be_linear: Value,
+    /// Whether channels are filtered as whole bytes, which is exact, and are scaled only at the end.
+    filters_bytes: bool,
+}
+
+pub fn run(out: &mut Builder, operation: &Operation, view: &View) -> Texel {
+    let (sampler, is_cube) = (Sampler::read(out, view), operation.dim.is_cube());
+    let mut arguments =
+        |count: usize, row: fn(usize) -> Row| from_fn(|n| if n < count { argument(out, row(n)) } else { Value::ZERO });
+    let given = arguments(operation.dim.axes() + usize::from(is_cube), Row::Coordinate);
+    let offsets = arguments(if operation.has_offset { operation.dim.axes() } else { 0 }, Row::Offset);
+    let face = is_cube.then(|| Face::met_by(out, given));
+    let point = Point { coordinates: face.as_ref().map_or(given, |face| face.coordinates(out)), offsets };
+    let lookup = Lookup::new(out, view, sampler, face.as_ref());
+    if operation.kind == Kind::Gather {
+        return lookup.gather(out, &point);
+    }
+    let selection = detail::select(out, view, sampler, given, face.as_ref());
+    if operation.kind == Kind::QueryDetail {
+        let [level, detail] = [selection.level, selection.detail].map(|integer| out.unary(Op::SToF(F32), integer));
+        return [out.fadd(level, selection.blend), out.fmul(detail, 1.0 / STEPS), Value::ZERO, Value::ZERO];
+    }
+    let mut stored = match &selection.line {
+        Some(line) => lookup.filter_line(out, &point, &selection, line),
+        None => lookup.filter_levels(out, &point, &selection),
+    };
+    if lookup.filters_bytes {
+        let largest = out.u32(u8::MAX.into());
+        stored = stored.map(|sum| decode::fraction(out, sum, largest));
+    }
+    view.swizzle(out, stored)
+}
+
+impl<'a> Lookup<'a> {
+    fn new(out: &mut Builder, view: &'a View, sampler: Sampler, face: Option<&Face>) -> Self {
+        let operation = &view.operation;
+        let reference = operation.compares.then(|| {
+            let reference = argument(out, Row::Reference);
+            let clamped = out.clamp_float(reference, 0.0, 1.0);
+            out.select(view.format.is_unorm, clamped, reference)
+        });
+        let mut layer = Value::ZERO;
+        if operation.dim.is_array() {
+            let number = argument(out, Row::Layer);
+            let number = out.clamp_float(number, 0.0, LAST_LAYER);
+            let number = out.unary(Op::RoundEven(F32), number);
+            let (number, slices) = (out.unary(Op::FToS(F32), number), if face.is_some() { FACES } else { 1 });
+            let (first, last) =
+                (out.binary(Op::IMul, number, slices), out.binary(Op::ISub, view.last_layer, slices - 1));
+            layer = out.binary(Op::UMin, first, last);
+        }
+        let [magnifying, minifying] = [MAGNIFIES_LINEARLY, MINIFIES_LINEARLY].map(|field| sampler.is_set(out, field));
+        let has_bytes = |format: Format| {
+            format.numeric == Numeric::Unorm && format.bits.iter().all(|&bits| bits % 8 == 0 && bits <= 8)
+        };
+        Self {
+            view,
+            sampler,
+            reference,
+            layer,
+            face: face.map(|face| face.number(out)),
+            may_be_linear: out.binary(Op::Or, magnifying, minifying),
+            filters_bytes: operation.kind == Kind::Sample
+                && !operation.compares
+                && view.format.constant.is_some_and(has_bytes),
+        }
+    }
+
+    fn gather(&self, out: &mut Builder, point: &Point) -> Texel {
+        let (footprint, count) =
+            (Footprint::new(out, self.view, self.sampler, point, Value::ZERO, Value::TRUE), out.u32(4));
+        let [near_left, near_right, far_left, far_right] =
+            self.view.rounds(out, count, [Value::ZERO; 4], |out, tap, [_, first, second, third]| {
+                let stored = self.tap(out, &footprint, tap);
+                [first, second, third, self.view.swizzle(out, stored)[usize::from(self.view.operation.component)]]
+            });
+        [far_left, far_right, near_right, near_left]
+    }
+
+    fn filter_line(&self, out: &mut Builder, point: &Point, selection: &Selection, line: &Line) -> Texel {
+        let (is_active, samples) = (is_active(out), out.unary(Op::FToS(F32), line.samples));
+        let wanted = out.choose(is_active, samples, 1);
+        let most = Inst::new(Op::Scan(Extent::Reduce, Combine::UMax), Ty::B32, &[wanted]).with_imm(out.info.wave_size);
+        let (most, share, empty) = (out.emit(most), out.unary(Op::Rcp(F32), line.samples), self.sampler.empty_sum(out));
+        out.rounds(most, empty, |out, round, sum| {
+            let centre = out.unary(Op::SToF(F32), round);
+            let centre = out.fadd(centre, 0.5);
+            let along = out.fma(centre, share, -0.5);
+            let coordinates = from_fn(|axis| out.fma(line.direction[axis], along, point.coordinates[axis]));
+            let texel = self.filter_levels(out, &Point { coordinates, ..*point }, selection);
+            let counts = out.unsigned_is(round, Relation::LT, samples);
+            let weight = out.choose(counts, share, 0.0);
+            self.add(out, sum, texel, weight)
+        })
+    }
+
+    fn filter_levels(&self, out: &mut Builder, point: &Point, selection: &Selection) -> Texel {
+        let (is_between, weights) =
+            (out.float_is(selection.blend, Relation::GT, 0.0), [out.fsub(1.0, selection.blend), selection.blend]);
+        let blends = out.in_any_lane(is_between);
+        let (count, empty) = (out.choose(blends, 2, 1), self.sampler.empty_sum(out));
+        self.view.rounds(out, count, empty, |out, round, sum| {
+            let level = out.binary(Op::IAdd, selection.level, round);
+            let level = out.binary(Op::UMin, level, self.view.last_level);
+            let footprint = Footprint::new(out, self.view, self.sampler, point, level, selection.linear);
+            let (texel, weight) = (self.filter_level(out, &footprint), out.pick(&weights, round));
+            self.add(out, sum, texel, weight)
+        })
+    }
+
+    fn filter_level(&self, out: &mut Builder, footprint: &Footprint) -> Texel {
+        let bytes = self.view.format.constant.map(Format::bytes);
+        let Some(bytes) = bytes.filter(|&bytes| bytes <= 8 && self.may_be_linear == Value::TRUE) else {
+            return self.filter_taps(out, footprint);
+        };
+        let is_in_pairs = footprint.is_in_pairs(out, self.view);
+        let is_apart = out.not(is_in_pairs);
+        let some_are_apart = out.in_any_lane(is_apart);
+        out.if_else(
+            some_are_apart,
+            |out| self.filter_taps(out, footprint),
+            |out| self.filter_pairs(out, footprint, bytes),
+        )
+    }
+
+    fn filter_taps(&self, out: &mut Builder, footprint: &Footprint) -> Texel {
+        let (count, empty) =
+            (out.choose(self.may_be_linear, 1 << self.view.operation.dim.axes(), 1), self.sampler.empty_sum(out));
+        self.view.rounds(out, count, empty, |out, tap, sum| {
+            let weight = if self.face.is_some() && self.may_be_linear != Value::FALSE {
+                footprint.weight_on_cube(out, tap)
+            } else {
+                footprint.weight(out, tap)
+            };
+            let texel = self.tap(out, footprint, tap);
+            self.add(out, sum, texel, weight)
+        })
+    }
+
+    /// Loads are most of a filter's time, and here one fetches two taps.
+    fn filter_pairs(&self, out: &mut Builder, footprint: &Footprint, bytes: u32) -> Texel {
+        let (mut sum, slice) = (self.sampler.empty_sum(out), self.slice(out, self.face));
+        for left in (0..1 << self.view.operation.dim.axes()).step_by(2) {
+            let taps = [left, left + 1].map(|tap| out.u32(tap));
+            let position = footprint.position(out, taps[0]);
+            let address = self.view.address(out, &footprint.level, position, slice);
+            let both = self.view.load(out, address, 2 * bytes as u8);
+            let second = from_fn(|n| out.binary(Op::LShr, both[(n + bytes as usize / 4) % 4], 8 * bytes % 32));
+            for (tap, words) in taps.into_iter().zip([both, second]) {
+                let stored = self.decode(out, words);
+                let (texel, weight) = (self.compared(out, stored), footprint.weight(out, tap));
+                sum = self.add(out, sum, texel, weight);
+            }
+        }
+        sum
+    }
+
+    /// A tap's stored channels, or the result of its depth test.
+    fn tap(&self, out: &mut Builder, footprint: &Footprint, tap: Value) -> Texel {
+        let (level, mut position, mut face) = (&footprint.level, footprint.position(out, tap), self.face);
+        let mut is_inside = Value::TRUE;
+        if let Some(own) = self.face {
+            let [x, y, other] = cube::cross_edges(out, level.size[0], [position[0], position[1], own]);
+            (position, face) = ([x, y, Value::ZERO], Some(other));
+        } else if footprint.may_leave != Value::FALSE {
+            is_inside = self.view.contains(out, level, position);
+            position = position.map(|index| out.choose(is_inside, index, 0));
+        }
+        let slice = self.slice(out, face);
+        let address = self.view.address(out, level, position, slice);
+        let words = self.view.load_texel(out, address);
+        let one = if self.filters_bytes { out.u32(255f32.to_bits()) } else { self.view.format.one };
+        let (stored, border) = (self.decode(out, words), self.sampler.border(out, self.view, one));
+        let stored = from_fn(|channel| out.select(is_inside, stored[channel], border[channel]));
+        self.compared(out, stored)
+    }
+
+    fn slice(&self, out: &mut Builder, face: Option<Value>) -> Value {
+        let layer = face.map_or(self.layer, |face| {
+            let layer = out.binary(Op::IAdd, self.layer, face);
+            out.binary(Op::UMin, layer, self.view.last_layer)
+        });
+        self.view.slice(out, layer, Value::ZERO)
+    }
+
+    fn decode(&self, out: &mut Builder, words: [Value; 4]) -> Texel {
+        if self.filters_bytes {
+            return from_fn(|channel| {
+                let byte = out.unsigned_field(words[0], 8 * channel as u32, 8);
+                out.unary(Op::SToF(F32), byte)
+            });
+        }
+        let is_filtered = self.view.operation.kind == Kind::Sample && self.may_be_linear == Value::TRUE;
+        self.view.decode(out, words, if is_filtered { Precision::Approximate } else { Precision::Exact })
+    }
+
+    fn compared(&self, out: &mut Builder, stored: Texel) -> Texel {
+        self.reference.map_or(stored, |reference| [self.sampler.compare(out, reference, stored[0]); 4])
+    }
+
+    fn add(&self, out: &mut Builder, sum: Texel, texel: Texel, weight: Value) -> Texel {
+        let is_bounded = if self.reference.is_some() { Value::TRUE } else { self.view.format.is_bounded };
+        from_fn(|channel| match self.view.needs_channel(channel) {
+            true => self.sampler.add(out, sum[channel], texel[channel], weight, is_bounded),
+            false => Value::ZERO,
+        })
+    }
+}

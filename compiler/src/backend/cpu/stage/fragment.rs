@@ -1,0 +1,233 @@
+//! A fragment shader, between its quads and its attachments: the order of the tests, and which lanes count.
+
+use super::depth::{self, Fragment};
+use super::quads::{Place, Quads};
+use super::{Outputs, color, run_shader};
+use crate::State;
+use crate::host::FragmentBatch;
+use crate::ir::{
+    Access, Builder, Flags, Float::F32, Graphics, HostPointer, Input, Inst, Op, Relation, Rewriter, Slot, Space, Ty,
+    Value,
+};
+use std::mem::offset_of;
+
+/// A wave's samples that one run of the shader serves.
+pub struct Samples<'a> {
+    pub state: &'a State,
+    pub quads: &'a Quads,
+    /// With `None`, all of each pixel's.
+    only: Option<Value>,
+}
+
+pub fn wrap_fragment(rewriter: &mut Rewriter, state: &State) {
+    let graphics = rewriter.out.info.graphics;
+    let quads = &Quads::load(rewriter.out, state.samples);
+    if !graphics.per_sample || state.samples == 1 {
+        return shade(
+            rewriter,
+            &graphics,
+            &Samples { state, quads, only: (state.samples == 1).then_some(Value::ZERO) },
+        );
+    }
+    let each_sample = rewriter.out.open_loop(&[Value::ZERO]);
+    rewriter.out.add_flags(each_sample, Flags::KEEP);
+    shade(rewriter, &graphics, &Samples { state, quads, only: Some(each_sample.phi(0)) });
+    let out = &mut *rewriter.out;
+    let next = out.binary(Op::IAdd, each_sample.phi(0), 1);
+    let is_done = out.unsigned_is(next, Relation::EQ, u32::from(state.samples));
+    out.jump_if(is_done, each_sample, &[]);
+    out.repeat(&[next]);
+    out.close();
+}
+
+fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
+    let (out, state, writes) = (&mut *rewriter.out, samples.state, |slot| graphics.outputs.contains(slot));
+    let region = out.open_block();
+    // Then even a fragment that fails the tests must be shaded.
+    let is_decisive = writes(Slot::DEPTH) || writes(Slot::STENCIL) || graphics.writes_memory;
+    let may_drop_samples = graphics.kills || writes(Slot::SAMPLE_MASK) || state.alpha_to_coverage;
+    let tests_late = !graphics.early_tests && (is_decisive || may_drop_samples);
+
+    let mut coverage = samples.covered(out);
+    if !tests_late {
+        coverage = samples.test(out, coverage, None);
+    } else if !is_decisive {
+        coverage = samples.filter(out, coverage, |out, fragment| depth::may_pass(out, samples, fragment));
+    }
+    let is_live = out.unsigned_is(coverage, Relation::NE, 0);
+    leave_unless_any(out, is_live, region, &[]);
+    let (outputs, is_live) = run(rewriter, graphics, samples, is_live);
+
+    let out = &mut *rewriter.out;
+    if graphics.kills {
+        coverage = out.choose(is_live, coverage, 0);
+    }
+    coverage = samples.masked(out, coverage, &outputs);
+    if tests_late {
+        coverage = samples.test(out, coverage, Some(&outputs));
+    }
+    color::write_all(out, samples, coverage, &outputs);
+    out.jump(region, &[]);
+    out.close();
+}
+
+/// Returns the outputs, and which lanes were not demoted.
+fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples, is_live: Value) -> (Outputs, Value) {
+    let (out, quads) = (&mut *rewriter.out, samples.quads);
+    let runs = if graphics.needs_quads { in_any_lane_of_quad(out, is_live) } else { is_live };
+    let live = Variable::new(out, is_live, graphics.kills);
+    let place = samples.only.filter(|_| graphics.per_sample).map(|sample| quads.sample_place(out, sample));
+    let place: Place = place.unwrap_or_else(|| Quads::centre(out));
+    let outputs = run_shader(rewriter, runs, |out, inst, ending| match inst.op {
+        Op::Input(Input::SampleId) => Some(samples.only.unwrap_or(Value::ZERO)),
+        Op::Input(input) => quads.input(out, input, place),
+        Op::LoadInput => Some(quads.flat(out, Slot(inst.imm))),
+        Op::Interpolate => Some(quads.interpolate(out, Slot(inst.imm), [inst.args[0], inst.args[1]])),
+        Op::IsHelper => {
+            let is_live = live.get(out);
+            Some(out.not(is_live))
+        }
+        Op::Demote => {
+            let (was_live, stays) = (live.get(out), out.not(inst.condition()));
+            let is_live = out.binary(Op::And, was_live, stays);
+            live.set(out, is_live);
+            // Further in, lanes that are not here may yet need these as helpers.
+            if out.innermost() == ending.region && !is_live.is_constant() {
+                leave_unless_any(out, is_live, ending.region, &ending.undefined);
+            }
+            Some(Value::ZERO)
+        }
+        _ => None,
+    });
+    (outputs, live.get(rewriter.out))
+}
+
+impl Samples<'_> {
+    fn covered(&self, out: &mut Builder) -> Value {
+        let own = self.only.map(|sample| out.binary(Op::Shl, 1, sample));
+        own.map_or(self.quads.coverage, |own| out.binary(Op::And, self.quads.coverage, own))
+    }
+
+    /// Emits `visit` once, to run for each sample. It takes the sample, and whether `coverage` has it.
+    /// The result has the samples for which it gives true.
+    pub fn each(
+        &self,
+        out: &mut Builder,
+        coverage: Value,
+        mut visit: impl FnMut(&mut Builder, Value, Value) -> Value,
+    ) -> Value {
+        let mut step = |out: &mut Builder, sample: Value, [kept]: [Value; 1]| {
+            let bit = out.binary(Op::Shl, 1, sample);
+            let own = out.binary(Op::And, coverage, bit);
+            let is_covered = out.unsigned_is(own, Relation::NE, 0);
+            let stays = visit(out, sample, is_covered);
+            let bit = out.choose(stays, bit, 0);
+            [out.binary(Op::Or, kept, bit)]
+        };
+        let count = out.u32(self.state.samples.into());
+        let [kept] = match self.only {
+            Some(sample) => step(out, sample, [Value::ZERO]),
+            None => out.rounds(count, [Value::ZERO], step),
+        };
+        kept
+    }
+
+    fn filter(
+        &self,
+        out: &mut Builder,
+        coverage: Value,
+        mut passes: impl FnMut(&mut Builder, Fragment) -> Value,
+    ) -> Value {
+        self.each(out, coverage, |out, sample, is_covered| {
+            let place = self.quads.sample_place(out, sample);
+            let depth = self.quads.depth(out, place);
+            passes(out, Fragment { sample, is_covered, depth, stencil: None })
+        })
+    }
+
+    /// The depth and stencil tests, and the count of samples that pass.
+    fn test(&self, out: &mut Builder, coverage: Value, outputs: Option<&Outputs>) -> Value {
+        let [depth, stencil] = [Slot::DEPTH, Slot::STENCIL].map(|slot| outputs?.get(slot));
+        let depth = depth.map(|depth| Quads::clamp_depth(out, depth));
+        self.filter(out, coverage, |out, fragment| {
+            let passes =
+                depth::test(out, self, Fragment { depth: depth.unwrap_or(fragment.depth), stencil, ..fragment });
+            count(out, passes);
+            passes
+        })
+    }
+
+    /// Applies the shader's sample mask, and its alpha.
+    fn masked(&self, out: &mut Builder, mut coverage: Value, outputs: &Outputs) -> Value {
+        if let Some(mask) = outputs.get(Slot::SAMPLE_MASK) {
+            coverage = out.binary(Op::And, coverage, mask);
+        }
+        let Some(alpha) = outputs.get(Slot::at(0, 3)).filter(|_| self.state.alpha_to_coverage) else { return coverage };
+        let alpha = out.clamp_float(alpha, 0.0, 1.0);
+        let samples = out.fma(alpha, f32::from(self.state.samples), 0.5);
+        let samples = out.unary(Op::FToS(F32), samples);
+        let dropped = out.binary(Op::Shl, u32::MAX, samples);
+        let kept = out.not(dropped);
+        out.binary(Op::And, coverage, kept)
+    }
+}
+
+fn count(out: &mut Builder, passes: Value) {
+    let (batch, access) = (out.input(Input::Host(HostPointer::Batch)), Access::scalar(Space::Global, 4));
+    let at = |inst: Inst| inst.with_imm(offset_of!(FragmentBatch, samples_passed) as u32);
+    let (lanes, before) =
+        (out.unary(Op::Ballot, passes), out.emit(at(Inst::new(Op::Load(access), Ty::B32, &[batch, Value::ZERO]))));
+    let added = out.unary(Op::BitCount, lanes);
+    let after = out.binary(Op::IAdd, before, added);
+    out.emit(at(Inst::new(Op::Store(access), Ty::Void, &[batch, Value::ZERO, after])));
+}
+
+fn leave_unless_any(out: &mut Builder, is_live: Value, region: Value, results: &[Value]) {
+    let some_live = out.in_any_lane(is_live);
+    let none_lives = out.not(some_live);
+    out.jump_if(none_lives, region, results);
+}
+
+fn in_any_lane_of_quad(out: &mut Builder, condition: Value) -> Value {
+    const ACROSS: u32 = 0b10_11_00_01;
+    const DOWN: u32 = 0b01_00_11_10;
+    let flag = out.choose(condition, 1, 0);
+    let any = [ACROSS, DOWN].into_iter().fold(flag, |flag, lanes| {
+        let other = out.emit(Inst::new(Op::QuadSwizzle, Ty::B32, &[flag]).with_imm(lanes));
+        out.binary(Op::Or, flag, other)
+    });
+    out.unsigned_is(any, Relation::NE, 0)
+}
+
+/// A `Bool` of each lane's own, which takes a local only if it changes.
+enum Variable {
+    Fixed(Value),
+    Local(Value),
+}
+
+impl Variable {
+    const ACCESS: Access = Access { space: Space::Local, bytes: 4, align: 4 };
+
+    fn new(out: &mut Builder, first: Value, changes: bool) -> Self {
+        if !changes {
+            return Self::Fixed(first);
+        }
+        let variable = Self::Local(out.u32(out.info.locals.len() as u32));
+        out.info.locals.push(4);
+        variable.set(out, first);
+        variable
+    }
+
+    fn get(&self, out: &mut Builder) -> Value {
+        match *self {
+            Self::Fixed(value) => value,
+            Self::Local(local) => out.emit(Inst::new(Op::Load(Self::ACCESS), Ty::Bool, &[local, Value::ZERO])),
+        }
+    }
+
+    fn set(&self, out: &mut Builder, value: Value) {
+        if let Self::Local(local) = *self {
+            out.emit(Inst::new(Op::Store(Self::ACCESS), Ty::Void, &[local, Value::ZERO, value]));
+        }
+    }
+}

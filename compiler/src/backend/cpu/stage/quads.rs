@@ -1,0 +1,214 @@
+//! A fragment wave's quads: where each lane is, and what its primitive gives it.
+//!
+//! Each quad has a primitive of its own. It loads four dwords of that, or of a vertex, into its four lanes, and each
+//! lane then takes the one that it needs. So no attribute is set up for a triangle, however small.
+
+use super::record::FIRST_VARYING;
+use super::{batch_field, own_dword};
+use crate::host::{FragmentBatch, Primitive, Quad};
+use crate::ir::{Builder, Flags, Float::F32, Input, Inst, Op, Relation, Slot, Ty, Value, Weights};
+use std::mem::offset_of;
+
+/// Vulkan's standard places of four samples, in sixteenths of a pixel: x and y, with a digit for each sample.
+const SAMPLE_PLACES: [u32; 2] = [0xa2e6, 0xea62];
+
+#[derive(Clone, Copy)]
+pub enum Plane {
+    Depth,
+    InverseW,
+    IOverW,
+    JOverW,
+}
+
+/// A place within each lane's pixel, from its top left corner.
+pub type Place = [Value; 2];
+
+pub struct Quads {
+    pub pixel: [Value; 2],
+    /// A bit for each sample that the primitive covers.
+    pub coverage: Value,
+    samples: u8,
+    /// In bytes, four times the lane's place in its quad.
+    own: Value,
+    /// Where the lane's dword of the primitive's first four is.
+    primitive: Value,
+}
+
+impl Quads {
+    pub fn load(out: &mut Builder, samples: u8) -> Self {
+        let (dwords, lane) = (own_dword(out, offset_of!(FragmentBatch, quads)), out.input(Input::LaneId));
+        let [x, y, coverage, primitive] =
+            [offset_of!(Quad, x), offset_of!(Quad, y), offset_of!(Quad, coverage), offset_of!(Quad, primitive)]
+                .map(|field| out.unary(Op::QuadLane(field as u8 / 4), dwords));
+        let pixel = [(x, 0), (y, 1)].map(|(first, bit)| {
+            let step = out.unsigned_field(lane, bit, 1);
+            out.binary(Op::IAdd, first, step)
+        });
+        let place = out.binary(Op::And, lane, 3);
+        let mut coverage = out.binary(Op::LShr, coverage, place);
+        if samples > 1 {
+            // The product has every fourth bit side by side.
+            let spread = out.binary(Op::And, coverage, 0x1111);
+            let gathered = out.binary(Op::IMul, spread, 0x1248);
+            coverage = out.binary(Op::LShr, gathered, 12);
+        }
+        let (own, start) =
+            (out.binary(Op::Shl, place, 2), out.binary(Op::IMul, primitive, size_of::<Primitive>() as u32));
+        Self {
+            pixel,
+            coverage: out.unsigned_field(coverage, 0, samples.into()),
+            samples,
+            own,
+            primitive: out.binary(Op::IAdd, start, own),
+        }
+    }
+
+    pub fn centre(out: &mut Builder) -> Place {
+        [out.u32(0.5f32.to_bits()); 2]
+    }
+
+    pub fn sample_place(&self, out: &mut Builder, sample: Value) -> Place {
+        if self.samples == 1 {
+            return Self::centre(out);
+        }
+        let digit = out.binary(Op::Shl, sample, 2);
+        SAMPLE_PLACES.map(|digits| {
+            let digits = out.u32(digits);
+            let sixteenths = out.unsigned_field(digits, digit, 4);
+            let sixteenths = out.unary(Op::SToF(F32), sixteenths);
+            out.fmul(sixteenths, 1.0 / 16.0)
+        })
+    }
+
+    /// The first covered sample, unless all or none are.
+    fn centroid(&self, out: &mut Builder) -> Place {
+        /// By coverage, two bits each.
+        const FIRST_SAMPLE: u32 = 0x1213_1210;
+        let (table, entry) = (out.u32(FIRST_SAMPLE), out.binary(Op::Shl, self.coverage, 1));
+        let first = out.unsigned_field(table, entry, 2);
+        let less_one = out.binary(Op::ISub, self.coverage, 1);
+        let is_partial = out.unsigned_is(less_one, Relation::LT, (1u32 << self.samples) - 2);
+        self.sample_place(out, first).map(|place| out.choose(is_partial, place, 0.5))
+    }
+
+    /// The value of an input that depends on the quad, in a shader that runs at `place`.
+    pub fn input(&self, out: &mut Builder, input: Input, place: Place) -> Option<Value> {
+        let (centre, batch) = (Self::centre(out), |out: &mut Builder, field| batch_field(out, Ty::B32, field));
+        Some(match input {
+            Input::FragCoord(2) => self.depth(out, place),
+            Input::FragCoord(3) => self.plane(out, Plane::InverseW, place),
+            Input::FragCoord(axis) => self.coordinate(out, axis.into(), place),
+            Input::FrontFacing => self.is_front(out),
+            Input::Coverage => self.coverage,
+            Input::PrimitiveId => {
+                self.dword_of_primitive(out, offset_of!(Primitive, vertices) + 4, offset_of!(Primitive, id))
+            }
+            Input::Layer => batch(out, offset_of!(FragmentBatch, layer)),
+            Input::PointCoord(axis) => self.weight(out, axis.into(), place, true),
+            Input::PullModel(axis) => {
+                self.plane(out, [Plane::IOverW, Plane::JOverW, Plane::InverseW][usize::from(axis)], centre)
+            }
+            Input::Barycentric(weights, axis) => {
+                let place = match weights {
+                    Weights::Center | Weights::LinearCenter => centre,
+                    Weights::Centroid | Weights::LinearCentroid => self.centroid(out),
+                    Weights::Sample | Weights::LinearSample => place,
+                };
+                self.weight(
+                    out,
+                    axis.into(),
+                    place,
+                    matches!(weights, Weights::Center | Weights::Centroid | Weights::Sample),
+                )
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn is_front(&self, out: &mut Builder) -> Value {
+        let is_front = self.dword_of_primitive(out, offset_of!(Primitive, vertices), offset_of!(Primitive, is_front));
+        out.unsigned_is(is_front, Relation::NE, 0)
+    }
+
+    pub fn depth(&self, out: &mut Builder, place: Place) -> Value {
+        let depth = self.plane(out, Plane::Depth, place);
+        Self::clamp_depth(out, depth)
+    }
+
+    pub fn clamp_depth(out: &mut Builder, depth: Value) -> Value {
+        let [least, greatest] =
+            [0, 4].map(|end| batch_field(out, Ty::B32, offset_of!(FragmentBatch, depth_range) + end));
+        // `FMax` and `FMin` would spend more on a limit that might be NaN.
+        [(Relation::GT, least), (Relation::LT, greatest)].into_iter().fold(depth, |depth, (relation, limit)| {
+            let is_within = out.float_is(depth, relation, limit);
+            out.select(is_within, depth, limit)
+        })
+    }
+
+    pub fn flat(&self, out: &mut Builder, slot: Slot) -> Value {
+        let dwords = self.location(out, 0, slot);
+        out.unary(Op::QuadLane(slot.component() as u8), dwords)
+    }
+
+    pub fn interpolate(&self, out: &mut Builder, slot: Slot, [i, j]: [Value; 2]) -> Value {
+        let [first, second, third] = [0, 1, 2].map(|vertex| self.location(out, vertex, slot));
+        let [start, by_i, by_j] = [first, out.fsub(second, first), out.fsub(third, first)]
+            .map(|dwords| out.unary(Op::QuadLane(slot.component() as u8), dwords));
+        let partly = out.fma(by_i, i, start);
+        out.fma(by_j, j, partly)
+    }
+
+    fn coordinate(&self, out: &mut Builder, axis: usize, place: Place) -> Value {
+        let corner = out.unary(Op::SToF(F32), self.pixel[axis]);
+        out.fadd(corner, place[axis])
+    }
+
+    fn plane(&self, out: &mut Builder, plane: Plane, place: Place) -> Value {
+        let term = |out: &mut Builder, planes: usize| self.dword_of_primitive(out, planes, planes + 4 * plane as usize);
+        let start = term(out, offset_of!(Primitive, planes));
+        [offset_of!(Primitive, planes_dx), offset_of!(Primitive, planes_dy)].into_iter().enumerate().fold(
+            start,
+            |sum, (axis, slopes)| {
+                let origin = self.dword_of_primitive(
+                    out,
+                    offset_of!(Primitive, origin),
+                    offset_of!(Primitive, origin) + 4 * axis,
+                );
+                let (slope, coordinate) = (term(out, slopes), self.coordinate(out, axis, place));
+                let distance = out.fsub(coordinate, origin);
+                out.fma(slope, distance, sum)
+            },
+        )
+    }
+
+    fn weight(&self, out: &mut Builder, axis: usize, place: Place, in_perspective: bool) -> Value {
+        let over_w = self.plane(out, [Plane::IOverW, Plane::JOverW][axis], place);
+        let scale = if in_perspective {
+            let inverse_w = self.plane(out, Plane::InverseW, place);
+            out.unary(Op::Rcp(F32), inverse_w)
+        } else {
+            self.dword_of_primitive(out, offset_of!(Primitive, origin), offset_of!(Primitive, linear_scale) + 4 * axis)
+        };
+        out.fmul(over_w, scale)
+    }
+
+    /// The dword at `field`, which is among the four from `first` on.
+    fn dword_of_primitive(&self, out: &mut Builder, first: usize, field: usize) -> Value {
+        let dwords = four_dwords(out, offset_of!(FragmentBatch, primitives), self.primitive, first as u32);
+        out.unary(Op::QuadLane((field - first) as u8 / 4), dwords)
+    }
+
+    /// The four components of a slot's location at one of the primitive's vertices.
+    fn location(&self, out: &mut Builder, vertex: usize, slot: Slot) -> Value {
+        let record =
+            self.dword_of_primitive(out, offset_of!(Primitive, vertices), offset_of!(Primitive, vertices) + 4 * vertex);
+        let start = out.binary(Op::Shl, record, 2);
+        let own = out.binary(Op::IAdd, start, self.own);
+        four_dwords(out, offset_of!(FragmentBatch, records), own, 4 * (FIRST_VARYING + 4 * slot.location()))
+    }
+}
+
+fn four_dwords(out: &mut Builder, array: usize, own: Value, offset: u32) -> Value {
+    let operands = [batch_field(out, Ty::B64, array), own];
+    out.emit(Inst::new(Op::LoadRuns(4, 4), Ty::B32, &operands).with_imm(offset).with_flags(Flags::READ_ONLY))
+}
