@@ -123,19 +123,19 @@ impl Compiler {
     fn compute(&mut self, request: &Request, observer: &mut dyn Observer) -> Result<Binary> {
         let Self { shaders: [shader, _], passes, backends } = self;
         let (backend, run) = (backends.of(request.options.target), &mut Run { shader, request, observer });
-        passes.translate(run, Stage::Compute, &State::default())?;
+        passes.translate(run, Stage::Compute, &State::default(), backend.machine())?;
         passes.simplify(run, backend.machine())?;
         passes.generate(run, backend)
     }
 }
 
 impl Passes {
-    fn translate(&mut self, run: &mut Run, stage: Stage, state: &State) -> Result<()> {
+    fn translate(&mut self, run: &mut Run, stage: Stage, state: &State, machine: &Machine) -> Result<()> {
         let Run { shader, request, observer } = run;
         shader.builder.start_shader(request.options.wave_size()?);
         shader.builder.info.stage = stage;
         let step_done = &mut |step| observer.pass_finished(step, &Body::default());
-        self.frontend.translate(request, state, &mut shader.builder, step_done)?;
+        self.frontend.translate(request, state, machine.lacks, &mut shader.builder, step_done)?;
         run.finish("structurize", true)?;
         run.reach(Phase::Translated)
     }

@@ -1,6 +1,7 @@
 //! Local simplification. Each rule looks at an instruction and at what made its operands, and
 //! gives something no larger, so rewriting ends.
 
+use super::table::Class;
 use super::{Builder, Denormals, Flags, Float, Input, Inst, Op, Relation, Sign, Space, Ty, Value, eval};
 use crate::Stage;
 
@@ -47,13 +48,20 @@ impl Builder {
 
     fn fold_constants(&mut self, inst: &Inst) -> Option<Value> {
         let operands = &inst.args[..inst.op.arity()];
-        if inst.op == Op::Copy {
+        if inst.op == Op::Copy || self.is_truncated(inst.op) {
             return None;
         }
         let ty = self.ty(*operands.first()?);
         let bits = inst.args.map(|arg| self.bits(arg).unwrap_or(0));
         let result = eval::with_flushing(inst.op, ty, bits, Float::ALL.map(|float| self.info.flushes(float)))?;
         Some(self.constant(inst.ty, result))
+    }
+
+    /// `eval` rounds to nearest, so what rounds toward zero is left to the machine.
+    fn is_truncated(&self, op: Op) -> bool {
+        let rounds = || !matches!(op, Op::FNeg(_) | Op::FAbs(_) | Op::FMin(_) | Op::FMax(_));
+        self.info.truncates != [false; 3]
+            && matches!(op.result_class(), Class::Real(float) if self.info.truncates[float as usize] && rounds())
     }
 
     fn fold_effect(&mut self, inst: &mut Inst) -> Option<Value> {

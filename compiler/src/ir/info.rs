@@ -21,6 +21,8 @@ pub struct Info {
     pub tables: List<u8>,
     /// Denormals of each `Float`, as the shader asks for them.
     pub denormals: [Denormals; 3],
+    /// By `Float`: whether its results round toward zero, and not to nearest.
+    pub truncates: [bool; 3],
     pub proven: ProvenBytes,
     /// Indices are clamped to keep the shader inside its memory, so bounds must hold on any input.
     pub confines_indices: bool,

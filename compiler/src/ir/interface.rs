@@ -91,6 +91,8 @@ pub struct Graphics {
     pub inputs: Slots,
     pub flat: Slots,
     pub outputs: Slots,
+    /// The inputs that are read at each vertex. They have locations of their own too.
+    pub per_vertex: Slots,
     /// If both stages are linked: how many locations, from 0 on, pass between them.
     pub varyings: Option<u32>,
     /// The fragment stage reads the primitive's id, or may.

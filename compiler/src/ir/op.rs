@@ -162,11 +162,17 @@ operations! {
     Scan(extent: Extent, combine: Combine) "scan" (value: B32) -> B32, CONVERGENT, Special, ALWAYS;
     /// From a lane of the same quad. `imm` names it in two bits for each lane.
     QuadSwizzle "quad_swizzle" (value: B32) -> B32, CONVERGENT | QUADS, AsOperands, ALWAYS;
+    /// `a * b + sum`, of 16 x 16 matrices that are spread over a whole wave. Lane `n` has row `n % 16` of
+    /// `a` and that column of `b`, packed into tuples. Dword `i` of `sum` is that column's element in row
+    /// `i * (lanes / 16) + n / 16`. `imm` holds `matrix` bits.
+    MatrixProduct(factors: Factors) "matrix_product" (a: Any, b: Any, sum: Any) -> Any, CONVERGENT, Divergent, ALWAYS;
 
     /// The dword of a vertex attribute, or of a flat input, in the `Slot` that `imm` names.
     LoadInput "load_input" () -> B32, PURE, Divergent, ALWAYS;
     /// The `f32` in slot `imm` at vertex 0, moved by `i` toward vertex 1 and by `j` toward vertex 2.
     Interpolate "interpolate" (i: B32, j: B32) -> B32, PURE, Divergent, ALWAYS;
+    /// The dword in slot `imm` at one of the primitive's three vertices.
+    LoadVertex(vertex: u8) "load_vertex" () -> B32, PURE, Divergent, ALWAYS;
     /// To slot `imm`. These stand together at the end of the body, which every lane reaches.
     StoreOutput "store_output" (value: B32) -> Void, HANDS_OVER, AsOperands, ALWAYS;
     /// For transform feedback; it stands among the outputs. `imm` is the buffer times 2^24, plus the offset.
@@ -234,6 +240,12 @@ impl Op {
     #[inline(always)]
     pub fn is_arithmetic(self) -> bool {
         self.effects().is_pure()
+    }
+
+    /// Whether it reads the slot that `imm` names.
+    #[inline]
+    pub fn reads_slot(self) -> bool {
+        matches!(self, Self::LoadInput | Self::Interpolate | Self::LoadVertex(_))
     }
 
     #[inline]

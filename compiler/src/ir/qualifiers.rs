@@ -156,6 +156,23 @@ spelled! {
     }
 }
 
+/// The bits of `MatrixProduct`'s `imm`, all of which are for integers.
+pub mod matrix {
+    pub const SIGNED_A: u32 = 1;
+    pub const SIGNED_B: u32 = 2;
+    /// The sum is signed, and stops at the ends of its range.
+    pub const SATURATES: u32 = 4;
+}
+
+spelled! {
+    /// The elements of two matrices, and of the sum of their product.
+    Factors {
+        F16ToF16 = "f16_f16",
+        F16ToF32 = "f16_f32",
+        I8ToI32 = "i8_i32",
+    }
+}
+
 spelled! { Scope { Wave = "wave", Workgroup = "workgroup", Device = "device", } }
 spelled! { Order { Acquire = "acquire", Release = "release", Both = "both", } }
 spelled! { Fenced { Shared = "shared", All = "all", } }

@@ -34,7 +34,7 @@ impl Inst {
 
     /// The place of an input or an output.
     pub fn slot(&self) -> Slot {
-        debug_assert!(matches!(self.op, Op::LoadInput | Op::Interpolate | Op::StoreOutput));
+        debug_assert!(self.op.reads_slot() || self.op == Op::StoreOutput);
         Slot(self.imm)
     }
 

@@ -3,9 +3,12 @@
 use crate::ir::{Body, Builder, Info, Inst, Successor, Value};
 use crate::support::List;
 use crate::{Binary, Error, ErrorKind, Observer, Request, Result, State};
+use spirv::Capability;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Machine {
+    /// Of the capabilities that the front end knows, those that a module must not declare.
+    pub lacks: &'static [Capability],
     /// It divides 32-bit integers by a variable itself.
     pub divides: bool,
     /// It divides floats by multiplying with a reciprocal.

@@ -48,7 +48,7 @@ impl Compiler {
 
 impl Passes {
     fn start_fragment(&mut self, run: &mut Run, state: &State, machine: &Machine) -> Result<()> {
-        self.translate(run, Stage::Fragment, state)?;
+        self.translate(run, Stage::Fragment, state, machine)?;
         let graphics = run.shader.builder.info.graphics;
         self.simplify_for(run, machine, |slot| link::is_read_from_fragment(slot, state, &graphics))
     }
@@ -60,7 +60,7 @@ impl Passes {
         machine: &Machine,
         reader: Option<&Graphics>,
     ) -> Result<()> {
-        self.translate(run, Stage::Vertex, state)?;
+        self.translate(run, Stage::Vertex, state, machine)?;
         if run.shader.builder.info.graphics.capture_strides != [0; 4] && !machine.captures {
             let message = format!("transform feedback is not supported on {}", run.request.options.target.name());
             return Err(Error::new(ErrorKind::Unsupported, message));

@@ -22,6 +22,7 @@ pub use reflect::reflect;
 use crate::ir::Builder;
 use crate::support::List;
 use crate::{Request, State};
+use ::spirv::Capability;
 use control::{structurize, walk};
 use memory::variables;
 use module::{binary, declarations, decorations, types, values};
@@ -52,6 +53,7 @@ impl Frontend {
         &mut self,
         request: &Request,
         state: &State,
+        lacking: &[Capability],
         out: &mut Builder,
         stage_done: &mut dyn FnMut(&'static str),
     ) -> crate::Result<()> {
@@ -70,6 +72,7 @@ impl Frontend {
             words,
             request,
             state,
+            lacking,
             out,
             ids,
             types,
@@ -95,6 +98,8 @@ struct Translator<'a> {
     words: &'a [u32],
     request: &'a Request<'a>,
     state: &'a State,
+    /// The capabilities that the machine lacks.
+    lacking: &'a [Capability],
     out: &'a mut Builder,
     ids: &'a mut values::Ids,
     types: &'a mut types::Types,

@@ -23,6 +23,8 @@ const PRELUDE: &str = "
 ";
 
 const MACHINE: Machine = Machine {
+    lacks: &[],
+    independent_denormals: true,
     divides: false,
     divides_by_reciprocal: true,
     shared_offsets_wrap: false,

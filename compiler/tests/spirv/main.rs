@@ -93,7 +93,7 @@ impl Shader {
     fn translate(request: &Request, wave_size: u32) -> Result<Self> {
         let (mut out, mut body) = (Builder::default(), Body::default());
         out.start_shader(wave_size);
-        Frontend::default().translate(request, &Default::default(), &mut out, &mut |_| {})?;
+        Frontend::default().translate(request, &Default::default(), &[], &mut out, &mut |_| {})?;
         out.finish(&mut body);
         verify::structure(&body).unwrap_or_else(|error| panic!("{error}\n{body}"));
         Ok(Self { body, info: out.info })

@@ -45,14 +45,14 @@ fn headers() {
 fn what_is_not_supported_is_named() {
     for (capabilities, name) in [
         ("OpCapability RayQueryKHR", "capability RayQueryKHR"),
-        ("OpCapability RoundingModeRTZ", "capability RoundingModeRTZ"),
+        ("OpCapability SparseResidency", "capability SparseResidency"),
         ("OpExtension \"SPV_KHR_ray_query\"", "extension SPV_KHR_ray_query"),
         ("%set = OpExtInstImport \"OpenCL.std\"", "instruction set OpenCL.std"),
     ] {
         assert_eq!(refuses(&Text { capabilities, ..returning() }.assemble(), Unsupported, name).word, Some(7));
     }
-    let modes = "OpExecutionMode %main RoundingModeRTZ 32";
-    refuses(&Text { modes, ..returning() }.assemble(), Unsupported, "execution mode RoundingModeRTZ");
+    let modes = "OpExecutionMode %main SubgroupsPerWorkgroup 2";
+    refuses(&Text { modes, ..returning() }.assemble(), Unsupported, "execution mode SubgroupsPerWorkgroup");
     refuses(&Text { declarations: "%queue = OpTypeQueue", ..returning() }.assemble(), Unsupported, "OpTypeQueue");
     refuses(
         &assemble("%f = OpBitcast %float %lane %x = OpDPdx %float %f OpReturn"),

@@ -28,6 +28,7 @@ use operand::{SPARE_PAIR, VCC};
 use resources::Taken;
 use schedule::Schedule;
 use select::WHOLE_WAVE_REGISTERS;
+use spirv::Capability;
 use stage::Plan;
 use std::ops::Range;
 
@@ -51,6 +52,12 @@ pub struct Rdna3 {
 impl Backend for Rdna3 {
     fn machine(&self) -> &'static Machine {
         &Machine {
+            lacks: &[
+                Capability::CooperativeMatrixKHR,
+                Capability::FragmentBarycentricKHR,
+                Capability::RoundingModeRTZ,
+                Capability::Int64ImageEXT,
+            ],
             divides: false,
             divides_by_reciprocal: true,
             shared_offsets_wrap: true,

@@ -28,13 +28,17 @@ pub fn drop_outputs(body: &mut Body, is_read: impl Fn(Slot) -> bool) {
 
 /// Notes what the body exchanges with the pipeline.
 pub fn survey(body: &Body, graphics: &mut Graphics) {
-    (graphics.inputs, graphics.flat, graphics.outputs) = Default::default();
+    (graphics.inputs, graphics.flat, graphics.per_vertex, graphics.outputs) = Default::default();
     (graphics.kills, graphics.writes_memory, graphics.passes_primitive_id) = (false, false, false);
     for (_, inst) in body.iter() {
         match inst.op {
-            Op::Interpolate => graphics.inputs.insert(inst.slot()),
-            Op::LoadInput => {
-                [&mut graphics.inputs, &mut graphics.flat].into_iter().for_each(|slots| slots.insert(inst.slot()))
+            op if op.reads_slot() => {
+                graphics.inputs.insert(inst.slot());
+                match op {
+                    Op::LoadInput => graphics.flat.insert(inst.slot()),
+                    Op::LoadVertex(_) => graphics.per_vertex.insert(inst.slot()),
+                    _ => {}
+                }
             }
             Op::StoreOutput => graphics.outputs.insert(inst.slot()),
             Op::Demote => graphics.kills = true,
@@ -62,7 +66,9 @@ pub fn forward_constants(mut cx: Context, inputs: Slots, sources: &Sources) -> b
         return false;
     }
     cx.rewriter().replace_each(|out, inst| match inst.op {
-        Op::LoadInput | Op::Interpolate if let Source::Constant(bits) = sources[inst.slot().index()] => {
+        op if op.reads_slot()
+            && let Source::Constant(bits) = sources[inst.slot().index()] =>
+        {
             Some(out.u32(bits))
         }
         _ => None,
@@ -73,7 +79,7 @@ pub fn forward_constants(mut cx: Context, inputs: Slots, sources: &Sources) -> b
 /// Gives the other inputs their new slots, in place.
 pub fn move_inputs(body: &mut Body, sources: &Sources) {
     for at in Value::ROOT.until(body.end()) {
-        if matches!(body[at].op, Op::LoadInput | Op::Interpolate)
+        if body[at].op.reads_slot()
             && let Source::Slot(slot) = sources[body[at].slot().index()]
         {
             body.set_imm(at, slot.0);

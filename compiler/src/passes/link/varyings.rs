@@ -8,10 +8,12 @@ use crate::ir::{Body, Flags, Graphics, Slot, Value, Values};
 pub fn pack(vertex: &mut Body, fragment: &Graphics) -> (Sources, u32) {
     let mut sources = [Source::Constant(0); Slot::COUNT];
     let stores: Values = outputs(vertex).filter(|&at| vertex[at].slot().is_varying()).collect();
-    let (flat, smooth): (Values, Values) =
-        stores.into_iter().rev().partition(|&at| fragment.flat.contains(vertex[at].slot()));
+    let class_of =
+        |slot: Slot| usize::from(fragment.flat.contains(slot)) + 2 * usize::from(fragment.per_vertex.contains(slot));
+    let mut classes: [Values; 4] = Default::default();
+    stores.into_iter().rev().for_each(|at| classes[class_of(vertex[at].slot())].push(at));
     let mut next = 0u32;
-    for class in [smooth, flat] {
+    for class in classes {
         let mut passed = Values::new();
         for at in class {
             let (value, slot) = (vertex[at].value(), vertex[at].slot());

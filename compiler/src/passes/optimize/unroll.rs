@@ -45,7 +45,8 @@ pub struct Unroll {
 
 impl Unroll {
     pub fn run(&mut self, mut cx: Context) -> bool {
-        if !self.measure(cx.old) {
+        // Trips are counted with floats rounded to nearest.
+        if cx.out.info.truncates != [false; 3] || !self.measure(cx.old) {
             return false;
         }
         self.active.clear();

@@ -41,6 +41,8 @@ pub struct Traits {
     pub centroid: bool,
     pub sample: bool,
     pub invariant: bool,
+    /// In an array that is decorated `PerVertexKHR`: which vertex.
+    pub vertex: Option<u8>,
     pub second_source: bool,
     pub capture_buffer: u32,
     pub capture_stride: u32,
@@ -73,16 +75,28 @@ impl Translator<'_> {
         }
         let (first, mut cursor) = (self.interface.cells.len() as u32, Cursor::default());
         let decorations = (self.ids.slot(global.id).decorations, WHOLE);
+        // Each vertex's element has the same locations.
+        let is_per_vertex = self.decoration(global.id, Decoration::PerVertexKHR).is_some();
+        let first_location = self.decoration(global.id, Decoration::Location);
+        let of_vertex =
+            self.types.element(global.pointee, Packing::Local, Strides::default()).map(|(element, _)| element);
         let mut pending: SmallVec<[Part; 8]> =
             smallvec![Part { ty: global.pointee, offset: 0, traits: Traits::default(), decorations }];
         while let Some(Part { ty, offset, mut traits, decorations }) = pending.pop() {
             self.apply(decorations, &mut traits, &mut cursor)?;
+            if is_per_vertex && Some(ty) == of_vertex {
+                cursor.location = first_location;
+            }
             match (self.types[ty].kind, self.types.element(ty, Packing::Local, Strides::default())) {
                 (Kind::Scalar | Kind::Vector(_), _) => self.add_cells(global.id, ty, offset, traits, &mut cursor)?,
                 (_, Some((element, stride))) => pending.extend((0..self.types[ty].len).rev().map(|n| Part {
                     ty: element,
                     offset: offset + n * stride,
-                    traits,
+                    traits: if is_per_vertex && ty == global.pointee {
+                        Traits { vertex: Some(n.min(2) as u8), ..traits }
+                    } else {
+                        traits
+                    },
                     decorations: (0, WHOLE),
                 })),
                 (Kind::Struct(_), _) => {

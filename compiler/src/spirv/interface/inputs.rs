@@ -9,6 +9,7 @@ use crate::spirv::memory::pointer::{Pointer, Root};
 use crate::spirv::memory::variables::Global;
 use crate::spirv::module::types::{Leaf, Scalar};
 use crate::spirv::refusal::{Result, ensure, invalid};
+use ::spirv::BuiltIn;
 
 impl Translator<'_> {
     pub fn input_pointer(&mut self, global: &Global) -> Result<Pointer> {
@@ -42,6 +43,13 @@ impl Translator<'_> {
     fn read_cell(&mut self, cell: Cell, position: Option<Position>) -> Result<Value> {
         let slot = match cell.place {
             Place::Slot(slot) => slot,
+            Place::BuiltIn(built_in @ (BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR), n) => {
+                self.require_stage(Stage::Fragment, format_args!("{built_in:?}"))?;
+                ensure(cell.scalar == Scalar::F32, "the built-in has another type")?;
+                let mut traits = cell.traits;
+                traits.linear = built_in == BuiltIn::BaryCoordNoPerspKHR;
+                return Ok(self.weight_of_vertex(n, traits, position));
+            }
             Place::BuiltIn(built_in, n) => match self.built_in_varying(built_in, n) {
                 Some(slot) => slot,
                 None => {
@@ -53,25 +61,28 @@ impl Translator<'_> {
         };
         let stage = self.out.info.stage;
         ensure(stage != Stage::Compute, "a compute shader's inputs are built-ins")?;
-        let interpolates =
-            stage == Stage::Fragment && !cell.traits.flat && matches!(cell.scalar, Scalar::F16 | Scalar::F32);
+        let vertex = cell.traits.vertex.filter(|_| stage == Stage::Fragment);
+        let interpolates = stage == Stage::Fragment
+            && !cell.traits.flat
+            && vertex.is_none()
+            && matches!(cell.scalar, Scalar::F16 | Scalar::F32);
         let value = if interpolates {
             let weights = self.weights(cell.traits, position);
             self.out.emit(Inst::new(Op::Interpolate, Ty::B32, &weights).with_imm(slot.0))
         } else {
-            self.load_input(slot)
+            self.load_input(vertex, slot)
         };
         Ok(match cell.scalar {
             Scalar::F16 => self.out.op(Op::FConvert(Float::F32, Float::F16), &[value]),
             Scalar::I64 | Scalar::F64 => {
-                let high = self.load_input(slot.plus(1));
+                let high = self.load_input(vertex, slot.plus(1));
                 self.out.op(Op::Pack64, &[value, high])
             }
             _ => value,
         })
     }
 
-    fn load_input(&mut self, slot: Slot) -> Value {
-        self.out.emit(Inst::new(Op::LoadInput, Ty::B32, &[]).with_imm(slot.0))
+    fn load_input(&mut self, vertex: Option<u8>, slot: Slot) -> Value {
+        self.out.emit(Inst::new(vertex.map_or(Op::LoadInput, Op::LoadVertex), Ty::B32, &[]).with_imm(slot.0))
     }
 }

@@ -72,6 +72,19 @@ impl Translator<'_> {
         [0, 1].map(|axis| self.out.input(Input::Barycentric(choices[usize::from(traits.linear)], axis)))
     }
 
+    pub fn weight_of_vertex(&mut self, vertex: u32, traits: Traits, position: Option<Position>) -> Value {
+        let [i, j] = self.weights(traits, position);
+        let mut floats = Mode::F32.on(self.out);
+        match vertex {
+            0 => {
+                let rest = floats.subtract_from(1.0, i);
+                floats.subtract(rest, j)
+            }
+            1 => i,
+            _ => j,
+        }
+    }
+
     fn weights_at(&mut self, slopes: &Slopes, [x, y]: [Value; 2], linear: bool) -> [Value; 2] {
         let mut floats = Mode::F32.on(self.out);
         let mut moved = |[center, along_x, along_y]: [Value; 3]| {

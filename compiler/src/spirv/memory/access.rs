@@ -21,7 +21,7 @@ pub struct Hints {
 impl Hints {
     /// Reads one set of memory operands, and returns what follows it.
     #[inline]
-    fn read(operands: &[u32]) -> Result<(Self, &[u32])> {
+    pub fn read(operands: &[u32]) -> Result<(Self, &[u32])> {
         let Some((&mask, rest)) = operands.split_first() else { return Ok((Self::default(), operands)) };
         let scoped = MemoryAccess::MAKE_POINTER_AVAILABLE | MemoryAccess::MAKE_POINTER_VISIBLE;
         let coherent = scoped | MemoryAccess::NON_PRIVATE_POINTER;

@@ -3,7 +3,7 @@
 use super::access::Hints;
 use super::pointer::{Pointer, Root};
 use crate::Stage;
-use crate::ir::{Atomic, Fenced, Flags, Inst, Op, Order, Scope, Space, Ty};
+use crate::ir::{Atomic, Builder, Fenced, Flags, Float, Inst, Op, Order, Scope, Space, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::{nth, split, take};
 use crate::spirv::module::decorations::Qualifiers;
@@ -96,11 +96,12 @@ impl Translator<'_> {
     }
 
     pub fn atomic_load(&mut self, c: Computation) -> Result<()> {
-        let ((pointer, _, fences), mark) = (self.atomic_target(take(c.args)?)?, self.mark());
+        let ((pointer, scalar, fences), mark) = (self.atomic_target(take(c.args)?)?, self.mark());
         if let Root::Texel { dim, at, len } = pointer.root {
             let coordinates = self.parts(Operand { ty: c.ty, at, len });
             let texel = self.load_texel(dim, pointer.base, &coordinates, false, Flags::COHERENT);
-            self.ids.scalars.push(self.out.extract(Ty::B32, texel, 0));
+            let value = self.component_of(texel, scalar, 0);
+            self.ids.scalars.push(value);
         } else {
             self.read(pointer, ATOMIC)?;
         }
@@ -143,23 +144,43 @@ impl Translator<'_> {
             _ => self.scalar(nth(rest, 0)?, scalar)?,
         };
         let inst = match pointer.root {
-            Root::Texel { dim, at, len } if !is_float => {
+            Root::Texel { dim, at, len } => {
                 let coordinates = self.parts(Operand { ty: c.ty, at, len });
                 let operands = [pointer.base, self.out.tuple(&coordinates), data];
-                Inst::new(Op::ImageAtomic(dim, atomic), Ty::B32, &operands).with_flags(self.image_robustness())
+                Inst::new(Op::ImageAtomic(dim, atomic), scalar.ty(), &operands).with_flags(self.image_robustness())
             }
             Root::Memory(space) => {
                 let robust = Flags::ROBUST.when(self.access_flags(&pointer, ATOMIC).has(Flags::ROBUST));
                 let inst = Inst::new(Op::Atomic(space, atomic), scalar.ty(), &[pointer.base, pointer.offset, data]);
                 inst.with_imm(pointer.imm).with_flags(robust)
             }
-            _ => return Err(unsupported("float arithmetic on an image")),
+            _ => return Err(invalid("an atomic works on a buffer, an image or workgroup memory")),
         };
         self.fence(fences, Order::Release);
-        let old = self.out.emit(inst);
+        let old = if is_float && inst.space().is_none() { by_exchange(self.out, inst) } else { self.out.emit(inst) };
         self.fence(fences, Order::Acquire);
         self.define(c, &[old])
     }
+}
+
+/// No machine has float atomics on images. The first round only learns the texel, unless that is zero.
+fn by_exchange(out: &mut Builder, mut inst: Inst) -> Value {
+    let Op::ImageAtomic(dim, atomic) = inst.op else { return out.emit(inst) };
+    let combine = match atomic {
+        Atomic::FMin => Op::FMin,
+        Atomic::FMax => Op::FMax,
+        _ => Op::FAdd,
+    };
+    let region = out.open_loop(&[Value::ZERO]);
+    let expected = region.phi(0);
+    let wanted = out.op_with(combine(Float::F32), &[expected, inst.data()], Flags::EXACT);
+    inst = inst.with_args([inst.image(), inst.coordinates(), out.tuple(&[wanted, expected])]);
+    inst.op = Op::ImageAtomic(dim, Atomic::CompareExchange);
+    let found = out.emit(inst);
+    let is_done = out.equal(found, expected);
+    out.jump_if(is_done, region, &[found]);
+    out.repeat(&[found]);
+    out.close()[0]
 }
 
 fn fences(scope: Option<Scope>, semantics: Semantics) -> Fences {

@@ -64,5 +64,7 @@ impl Translator<'_> {
 /// Whether the operation only computes: composites, conversions, arithmetic, comparisons and bits.
 fn is_constant_expression(op: Spv) -> bool {
     let within = |first: Spv, last: Spv| (first as u32..=last as u32).contains(&(op as u32));
-    within(Spv::VectorShuffle, Spv::CompositeInsert) || within(Spv::ConvertFToU, Spv::BitCount)
+    op == Spv::CooperativeMatrixLengthKHR
+        || within(Spv::VectorShuffle, Spv::CompositeInsert)
+        || within(Spv::ConvertFToU, Spv::BitCount)
 }

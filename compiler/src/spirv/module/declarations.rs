@@ -102,9 +102,22 @@ impl<'a> Translator<'a> {
                 let ([group], members) = split(operands)?;
                 members.as_chunks().0.iter().try_for_each(|&[id, member]| self.apply_group(group, id, member))
             }
-            TypeVoid | TypeBool | TypeInt | TypeFloat | TypeVector | TypeMatrix | TypeImage | TypeSampler
-            | TypeSampledImage | TypeArray | TypeRuntimeArray | TypeStruct | TypePointer | TypeForwardPointer
-            | TypeFunction => self.declare_type(op, operands),
+            TypeVoid
+            | TypeBool
+            | TypeInt
+            | TypeFloat
+            | TypeVector
+            | TypeMatrix
+            | TypeImage
+            | TypeSampler
+            | TypeSampledImage
+            | TypeArray
+            | TypeRuntimeArray
+            | TypeStruct
+            | TypePointer
+            | TypeForwardPointer
+            | TypeFunction
+            | TypeCooperativeMatrixKHR => self.declare_type(op, operands),
             ConstantTrue
             | ConstantFalse
             | Constant
@@ -139,7 +152,7 @@ impl<'a> Translator<'a> {
         self.module.variable_pointers |= number == Capability::VariablePointers as u32;
         self.module.sample_rate_shading |= number == Capability::SampleRateShading as u32;
         self.module.interpolation_functions |= number == Capability::InterpolationFunction as u32;
-        features::check_capability(number)
+        features::check_capability(number, self.lacking)
     }
 
     fn import(&mut self, operands: &[u32]) -> Result<()> {

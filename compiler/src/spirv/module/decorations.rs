@@ -93,14 +93,14 @@ impl Translator<'_> {
         let value = match decoration {
             Offset | ArrayStride | MatrixStride | SpecId | Binding | DescriptorSet | BuiltIn => nth(literals, 0)?,
             Location | Component | Index | XfbBuffer | XfbStride => nth(literals, 0)?,
-            Flat | NoPerspective | Centroid | Sample | Invariant => 0,
+            Flat | NoPerspective | Centroid | Sample | Invariant | PerVertexKHR => 0,
             Block | BufferBlock | RowMajor | NonWritable | Aliased | Coherent | Volatile => 0,
             NoContraction | FPFastMathMode => {
                 self.ids.slot_mut(id)?.exact |= decoration == NoContraction || forbids_folding(nth(literals, 0)?);
                 return Ok(());
             }
             FPRoundingMode => {
-                self.ids.slot_mut(id)?.truncates = rounds_toward_zero(nth(literals, 0)?)?;
+                self.ids.slot_mut(id)?.truncates = Some(rounds_toward_zero(nth(literals, 0)?)?);
                 return Ok(());
             }
             _ => return Ok(()),
@@ -120,7 +120,7 @@ impl Translator<'_> {
         let group = self.ids.slot(group);
         let slot = self.ids.slot_mut(id)?;
         slot.exact |= group.exact;
-        slot.truncates |= group.truncates;
+        slot.truncates = slot.truncates.or(group.truncates);
         let mut link = group.decorations;
         while link != 0 {
             self.budget.spend(size_of::<Entry>() as u32)?;

@@ -98,6 +98,7 @@ impl<'a> Translator<'a> {
             Some(LocalSize | LocalSizeId) => self.module.size_mode = Some(self.word),
             Some(DenormPreserve) => self.out.info.denormals[float()?] = Denormals::Preserve,
             Some(DenormFlushToZero) => self.out.info.denormals[float()?] = Denormals::Flush,
+            Some(RoundingModeRTZ) => self.out.info.truncates[float()?] = true,
             Some(SignedZeroInfNanPreserve) => self.module.exact[float()?] = true,
             Some(FPFastMathDefault) => self.module.fast_math_modes.push(self.word),
             Some(DerivativeGroupQuadsKHR) => self.module.derivative_group = Some(DerivativeGroup::Quads),

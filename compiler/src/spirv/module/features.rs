@@ -29,16 +29,17 @@ const CAPABILITIES: &[Capability] = &[
     ComputeDerivativeGroupLinearKHR, ClipDistance, CullDistance, SampleRateShading, DerivativeControl,
     InterpolationFunction, InputAttachment, InputAttachmentArrayDynamicIndexing, InputAttachmentArrayNonUniformIndexing,
     MultiViewport, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT, DrawParameters, MultiView,
-    StorageInputOutput16, DemoteToHelperInvocation, StencilExportEXT, TransformFeedback,
+    StorageInputOutput16, DemoteToHelperInvocation, StencilExportEXT, TransformFeedback, CooperativeMatrixKHR,
+    FragmentBarycentricKHR, RoundingModeRTZ, Int64ImageEXT,
 ];
 
 /// A fragment shader needs these for `PrimitiveId` and `Layer`, and they may serve the module's
 /// other entry points. What else they allow is refused at its use.
 const TOLERATED: &[Capability] = &[Geometry, Tessellation, TessellationPointSize, GeometryPointSize, GeometryStreams];
 
-/// A machine refuses the others at their use.
+/// Transform feedback is refused at its use, since it may serve another entry point.
 fn has(machine: &Machine, capability: Capability) -> bool {
-    capability != TransformFeedback || machine.captures
+    !machine.lacks.contains(&capability) && (capability != TransformFeedback || machine.captures)
 }
 
 pub fn features(machine: &Machine) -> Features {
@@ -53,11 +54,13 @@ pub fn features(machine: &Machine) -> Features {
         rounding_mode_rtz: supports(&RoundingModeRTZ),
     };
     let independent_denormals = machine.independent_denormals;
-    Features { capabilities, extensions: EXTENSIONS.into(), float_controls: [controls; 3], independent_denormals }
+    let is_of_use = |name: &&str| NEEDS.iter().all(|(extension, capability)| extension != name || supports(capability));
+    let extensions = EXTENSIONS.iter().copied().filter(is_of_use).collect();
+    Features { capabilities, extensions, float_controls: [controls; 3], independent_denormals }
 }
 
-pub fn check_capability(number: u32) -> Result<()> {
-    if CAPABILITIES.iter().chain(TOLERATED).any(|&known| known as u32 == number) {
+pub fn check_capability(number: u32, lacking: &[Capability]) -> Result<()> {
+    if CAPABILITIES.iter().chain(TOLERATED).any(|known| *known as u32 == number && !lacking.contains(known)) {
         return Ok(());
     }
     Err(unsupported_enumerant("capability", Capability::from_u32(number), number))
@@ -74,10 +77,12 @@ const EXTENSIONS: &[&str] = &[
     "SPV_KHR_physical_storage_buffer",
     "SPV_KHR_bit_instructions",
     "SPV_KHR_compute_shader_derivatives",
+    "SPV_KHR_cooperative_matrix",
     "SPV_KHR_device_group",
     "SPV_KHR_expect_assume",
     "SPV_KHR_float_controls2",
     "SPV_KHR_fma",
+    "SPV_KHR_fragment_shader_barycentric",
     "SPV_KHR_maximal_reconvergence",
     "SPV_KHR_multiview",
     "SPV_KHR_no_integer_wrap_decoration",
@@ -98,6 +103,7 @@ const EXTENSIONS: &[&str] = &[
     "SPV_EXT_replicated_composites",
     "SPV_EXT_shader_atomic_float_add",
     "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_EXT_shader_image_int64",
     "SPV_EXT_shader_stencil_export",
     "SPV_EXT_shader_viewport_index_layer",
     "SPV_NV_compute_shader_derivatives",
@@ -106,6 +112,13 @@ const EXTENSIONS: &[&str] = &[
     "SPV_GOOGLE_decorate_string",
     "SPV_GOOGLE_hlsl_functionality1",
     "SPV_GOOGLE_user_type",
+];
+
+/// The extensions that hold nothing but one capability, which a machine may lack.
+const NEEDS: &[(&str, Capability)] = &[
+    ("SPV_KHR_cooperative_matrix", CooperativeMatrixKHR),
+    ("SPV_KHR_fragment_shader_barycentric", FragmentBarycentricKHR),
+    ("SPV_EXT_shader_image_int64", Int64ImageEXT),
 ];
 
 pub fn check_extension(name: Literal) -> Result<()> {

@@ -38,8 +38,8 @@ pub struct Slot {
     pub decorations: u32,
     /// Its float arithmetic may not be fused or simplified.
     pub exact: bool,
-    /// It is a conversion that rounds toward zero.
-    pub truncates: bool,
+    /// Whether it is a conversion that rounds toward zero, if a decoration says.
+    pub truncates: Option<bool>,
 }
 
 #[derive(Default)]
@@ -179,7 +179,9 @@ impl Translator<'_> {
     pub fn shape(&self, ty: TypeId) -> Result<Numbers> {
         let ty = &self.types[ty];
         match (ty.kind, ty.scalar) {
-            (Kind::Scalar | Kind::Vector(_) | Kind::Matrix(_), Some(scalar)) => Ok(scalar.times(ty.scalars)),
+            (Kind::Scalar | Kind::Vector(_) | Kind::Matrix(_) | Kind::Cooperative(..), Some(scalar)) => {
+                Ok(scalar.times(ty.scalars))
+            }
             _ => Err(invalid("a scalar or vector is needed, not another type")),
         }
     }

@@ -21,6 +21,9 @@ impl Translator<'_> {
     }
 
     pub fn construct(&mut self, c: Computation) -> Result<()> {
+        if let Kind::Cooperative(..) = self.types[c.ty].kind {
+            return self.replicate(c);
+        }
         // Reading a pointer appends its scalars, which must not land among the result's.
         let mut operands = SmallVec::<[Operand; 8]>::new();
         for &id in c.args {

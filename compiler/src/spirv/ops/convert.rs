@@ -17,9 +17,12 @@ impl Translator<'_> {
         let (from, to) = (self.operand_shape(c, 0)?, self.shape(c.ty)?);
         let signed = matches!(c.op, Spv::ConvertFToS | Spv::ConvertSToF | Spv::SConvert);
         let sign = if signed { Sign::Signed } else { Sign::Unsigned };
-        let truncates = self.ids.slot(c.id).truncates;
+        let mode_truncates = to.scalar.float().is_some_and(|float| self.out.info.truncates[float as usize]);
+        let truncates = self.ids.slot(c.id).truncates.unwrap_or(mode_truncates);
         match c.op {
-            Spv::ConvertUToF | Spv::ConvertSToF if truncates => Err(unsupported("rounding mode RTZ")),
+            _ if truncates != mode_truncates && (mode_truncates || c.op != Spv::FConvert) => {
+                Err(unsupported("on this conversion, a rounding mode other than the shader's"))
+            }
             Spv::UConvert | Spv::SConvert => {
                 let (from, to) = (from.integers()?, to.integers()?);
                 self.each(c, from, |out, [value]| Integers::new(out, from.scalar).resize(sign, value, to.scalar))

@@ -152,6 +152,7 @@ impl Translator<'_> {
     }
 
     pub fn store_texel(&mut self, dim: Dim, image: Value, address: &[Value], texel: &[Value], flags: Flags) {
+        let texel = if self.out.ty(texel[0]) == Ty::B64 { &self.out.halves(texel[0]) } else { texel };
         let texel: [Value; 4] = std::array::from_fn(|n| texel.get(n).copied().unwrap_or(Value::ZERO));
         let (operands, flags) =
             ([image, self.out.tuple(address), self.out.tuple(&texel)], flags | self.image_robustness());
@@ -161,8 +162,20 @@ impl Translator<'_> {
     pub fn define_texel(&mut self, c: Computation, texel: Value) -> Result<()> {
         let shape = self.shape(c.ty)?;
         check_texel(shape.scalar, shape.len)?;
-        let components: Components = (0..shape.len).map(|n| self.out.extract(Ty::B32, texel, n)).collect();
+        let components: Components = (0..shape.len).map(|n| self.component_of(texel, shape.scalar, n)).collect();
         self.define(c, &components)
+    }
+
+    /// A 64-bit format has one channel, which a descriptor describes as two.
+    pub fn component_of(&mut self, texel: Value, scalar: Scalar, n: u32) -> Value {
+        match (scalar, n) {
+            (Scalar::I64, 0) => {
+                let halves = [0, 1].map(|half| self.out.extract(Ty::B32, texel, half));
+                self.out.op(Op::Pack64, &halves)
+            }
+            (Scalar::I64, _) => self.out.u64((n == 3).into()),
+            _ => self.out.extract(Ty::B32, texel, n),
+        }
     }
 
     pub fn image_read(&mut self, c: Computation) -> Result<()> {
@@ -235,7 +248,7 @@ impl Translator<'_> {
 }
 
 fn check_texel(scalar: Scalar, components: u32) -> Result<()> {
-    if !matches!(scalar, Scalar::I32 | Scalar::F32) {
+    if !matches!(scalar, Scalar::I32 | Scalar::F32 | Scalar::I64) {
         return Err(unsupported(format_args!("a texel of {scalar:?}")));
     }
     ensure(components <= 4, "a texel has at most four components")

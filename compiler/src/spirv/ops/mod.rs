@@ -3,6 +3,7 @@
 pub mod arithmetic;
 pub mod composite;
 pub mod convert;
+pub mod cooperative;
 pub mod derivatives;
 pub mod floats;
 pub mod functions;
@@ -39,6 +40,7 @@ impl Translator<'_> {
             MemoryBarrier => self.memory_barrier(take(operands)?),
             AtomicStore => self.atomic_store(take(operands)?),
             DemoteToHelperInvocation => self.demote(),
+            CooperativeMatrixStoreKHR => self.store_matrix(operands),
             ImageWrite => self.image_write(operands),
             _ => family(op)?(self, self.computation(op, operands)?),
         }
@@ -89,6 +91,9 @@ fn family(op: Spv) -> Result<Family> {
         | FUnordGreaterThan | FOrdLessThanEqual | FUnordLessThanEqual | FOrdGreaterThanEqual
         | FUnordGreaterThanEqual | IsNan | IsInf => |t, c| t.compare_floats(c),
         Dot | VectorTimesMatrix | MatrixTimesVector | MatrixTimesMatrix | OuterProduct => |t, c| t.product(c),
+        CooperativeMatrixLoadKHR => |t, c| t.load_matrix(c),
+        CooperativeMatrixMulAddKHR => |t, c| t.multiply_matrices(c),
+        CooperativeMatrixLengthKHR => |t, c| t.matrix_length(c),
         Transpose => |t, c| t.transpose(c),
         ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert
         | QuantizeToF16 => |t, c| t.convert(c),

@@ -31,6 +31,7 @@ use crate::{Binary, Error, ErrorKind, Observer, Options, Request, Result, Stage,
 use code::Convention;
 use generator::Generator;
 use routines::Routines;
+use spirv::Capability;
 
 /// Keeps the workspace within reach of 32-bit displacements.
 const MAX_PRIVATE_BYTES: u64 = 1 << 30;
@@ -46,6 +47,12 @@ pub struct X86 {
 impl Backend for X86 {
     fn machine(&self) -> &'static Machine {
         &Machine {
+            lacks: &[
+                Capability::CooperativeMatrixKHR,
+                Capability::FragmentBarycentricKHR,
+                Capability::RoundingModeRTZ,
+                Capability::Int64ImageEXT,
+            ],
             divides: true,
             divides_by_reciprocal: false,
             shared_offsets_wrap: true,

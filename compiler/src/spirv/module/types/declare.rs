@@ -4,6 +4,7 @@ use super::*;
 use crate::spirv::module::binary::{nth, split, take};
 use crate::spirv::module::decorations::WHOLE;
 use crate::spirv::module::values::Def;
+use crate::spirv::ops::cooperative::SIDE;
 use crate::spirv::refusal::{Result, ensure, exceeded, invalid, unsupported, unsupported_enumerant};
 use crate::spirv::{Translator, limits};
 use ::spirv::{FPEncoding, Op as Spv};
@@ -16,6 +17,7 @@ impl Translator<'_> {
             Spv::TypeInt | Spv::TypeFloat => Type::run(Kind::Scalar, number_type(op, operands)?, 1),
             Spv::TypeVector | Spv::TypeMatrix => self.vector_or_matrix(op, operands)?,
             Spv::TypeArray | Spv::TypeRuntimeArray => self.array_type(op, id, operands)?,
+            Spv::TypeCooperativeMatrixKHR => self.cooperative_type(take(operands)?)?,
             Spv::TypeStruct => self.struct_type(id, operands)?,
             Spv::TypeForwardPointer => self.pointer_type(id, [nth(operands, 0)?, 0])?,
             Spv::TypePointer => {
@@ -60,6 +62,24 @@ impl Translator<'_> {
             }
             _ => Err(invalid("a vector is made of scalars, and a matrix of vectors")),
         }
+    }
+
+    fn cooperative_type(&mut self, [element, scope, rows, columns, role]: [u32; 5]) -> Result<Type> {
+        let element = self.type_id(element)?;
+        let scalar = self.shape(element)?.scalar;
+        ensure(
+            matches!(self.types[element].kind, Kind::Scalar) && scalar != Scalar::Bool,
+            "a matrix is made of numbers",
+        )?;
+        let role = CooperativeMatrixUse::from_u32(self.constant_u32(role)?)
+            .ok_or_else(|| invalid("the matrix has no known use"))?;
+        let given = [self.constant_u32(scope)?, self.constant_u32(rows)?, self.constant_u32(columns)?];
+        let lanes = self.out.info.wave_size;
+        if given != [::spirv::Scope::Subgroup as u32, SIDE, SIDE] || lanes < 2 * SIDE {
+            return Err(unsupported("a cooperative matrix, but for one of 16 x 16 in a subgroup of 32 or 64,"));
+        }
+        let len = if role == CooperativeMatrixUse::MatrixAccumulatorKHR { SIDE * SIDE / lanes } else { SIDE };
+        Ok(Type::run(Kind::Cooperative(element, role), scalar, len))
     }
 
     fn array_type(&mut self, op: Spv, id: u32, operands: &[u32]) -> Result<Type> {

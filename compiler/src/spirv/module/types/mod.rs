@@ -5,7 +5,7 @@ mod declare;
 use super::decorations::Qualifiers;
 use crate::ir::{Float, Ty};
 use crate::support::List;
-use ::spirv::{Decoration, StorageClass};
+use ::spirv::{CooperativeMatrixUse, Decoration, StorageClass};
 use smallvec::SmallVec;
 use std::ops::Index;
 
@@ -82,6 +82,8 @@ pub enum Kind {
     Scalar,
     Vector(TypeId),
     Matrix(TypeId),
+    /// Its element. A lane holds `Type::len` of them, as `Op::MatrixProduct` lays them out.
+    Cooperative(TypeId, CooperativeMatrixUse),
     /// Its element, and the stride in each packing.
     Array(TypeId, [u32; 2]),
     /// Where its members start in `Types::members`.
@@ -160,7 +162,10 @@ impl Type {
     }
 
     pub fn is_composite(&self) -> bool {
-        matches!(self.kind, Kind::Vector(_) | Kind::Matrix(_) | Kind::Array(..) | Kind::Struct(_))
+        matches!(
+            self.kind,
+            Kind::Vector(_) | Kind::Matrix(_) | Kind::Cooperative(..) | Kind::Array(..) | Kind::Struct(_)
+        )
     }
 
     pub fn stride(&self, packing: Packing) -> u32 {
@@ -248,7 +253,7 @@ impl Types {
     pub fn element(&self, ty: TypeId, packing: Packing, strides: Strides) -> Option<(TypeId, u32)> {
         let (element, stride) = match self[ty].kind {
             Kind::Array(element, stride) => return Some((element, stride[packing as usize])),
-            Kind::Vector(component) => (component, strides.component),
+            Kind::Vector(component) | Kind::Cooperative(component, _) => (component, strides.component),
             Kind::Matrix(column) => (column, strides.column),
             _ => return None,
         };
