@@ -128,6 +128,8 @@ operations! {
     /// The workgroup's waves wait for each other. It orders no memory by itself.
     Barrier "barrier" () -> Void, WRITES, AsOperands, ALWAYS;
     Fence(scope: Scope, order: Order, memory: Fenced) "fence" () -> Void, WRITES, AsOperands, ALWAYS;
+    /// A count that never falls, and that all waves share. Accesses to memory stay on their side of it.
+    ReadClock "read_clock" () -> B64, PINNED | WRITES, Uniform, ALWAYS;
     /// The bytes that the buffer's descriptor at this address covers.
     BufferSize "buffer_size" (buffer: B64) -> B32, READS, AsOperands, UNTIL_LOWERED;
 

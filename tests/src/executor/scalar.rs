@@ -3,8 +3,11 @@
 use super::machine::{Flags, Machine, ones, signed, size};
 use super::{Fault, unknown};
 use iced_x86::{ConditionCode, FlowControl, Instruction, Mnemonic::*, Register};
+use std::sync::LazyLock;
+use std::time::Instant;
 
 const EXCEPTIONS_MASKED: u32 = 0x1f80;
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 pub fn step(machine: &mut Machine, inst: &Instruction) -> Result<(), Fault> {
     if inst.condition_code() != ConditionCode::None {
@@ -34,7 +37,12 @@ pub fn step(machine: &mut Machine, inst: &Instruction) -> Result<(), Fault> {
         Cqo => machine.set(Register::RDX, (signed(machine.get(Register::RAX), 8) >> 63) as u64),
         Div | Idiv => divide(machine, inst)?,
         Xchg | Xadd | Cmpxchg => exchange(machine, inst)?,
-        Mfence => {}
+        Mfence | Lfence => {}
+        Rdtsc => {
+            let time = START.elapsed().as_nanos() as u64;
+            machine.set(Register::EAX, time & 0xffff_ffff);
+            machine.set(Register::EDX, time >> 32);
+        }
         Vstmxcsr => machine.write(inst, 0, machine.mxcsr.into())?,
         Vldmxcsr => {
             let value = machine.read(inst, 0)? as u32;

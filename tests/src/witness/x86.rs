@@ -9,7 +9,7 @@ const PADDING: u8 = 0xcc;
 fn is_available(feature: CpuidFeature, target: Target) -> bool {
     use CpuidFeature::*;
     match feature {
-        INTEL8086 | INTEL186 | INTEL386 | INTEL486 | X64 | CMOV | POPCNT | MULTIBYTENOP => true,
+        INTEL8086 | INTEL186 | INTEL386 | INTEL486 | X64 | CMOV | POPCNT | MULTIBYTENOP | SSE2 | TSC => true,
         AVX | AVX2 | BMI1 | BMI2 | F16C | FMA | LZCNT => true,
         AVX512F | AVX512BW | AVX512DQ | AVX512VL => target == Target::Avx512,
         _ => false,

@@ -34,6 +34,7 @@ mod amd_rules;
 mod arguments;
 mod arithmetic;
 mod bad_input;
+mod clock;
 mod exact_bits;
 mod executor;
 mod front_end;

@@ -108,7 +108,7 @@ instructions! {
         s_bcnt1_i32_b32 24 (SCC), s_wqm_b32 28 (SCC), s_wqm_b64 29 (SCC), s_not_b32 30 (SCC), s_not_b64 31 (SCC),
         s_and_saveexec_b32 32 (SCC | WRITES_EXEC), s_and_saveexec_b64 33 (SCC | WRITES_EXEC),
         s_or_saveexec_b32 34 (SCC | WRITES_EXEC), s_or_saveexec_b64 35 (SCC | WRITES_EXEC),
-        s_getpc_b64 71, s_setpc_b64 72,
+        s_getpc_b64 71, s_setpc_b64 72, s_sendmsg_rtn_b64 77,
     }
     Sop2 {
         s_add_u32 0 (SCC), s_sub_u32 1 (SCC), s_addc_u32 4 (SCC | READS_SCC), s_subb_u32 5 (SCC | READS_SCC),
@@ -318,6 +318,9 @@ pub enum Segment {
 
 /// In the `imm` of a typed load, above its offset.
 pub const FORMAT_SHIFT: u32 = 12;
+
+/// The `imm` of an `s_sendmsg_rtn_b64` that asks for the device's clock.
+pub const GET_REALTIME: u32 = 0x83;
 
 /// An export's `imm` is its target, as these give it, and whether it is the last.
 pub mod export {

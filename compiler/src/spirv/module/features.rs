@@ -30,7 +30,7 @@ const CAPABILITIES: &[Capability] = &[
     InterpolationFunction, InputAttachment, InputAttachmentArrayDynamicIndexing, InputAttachmentArrayNonUniformIndexing,
     MultiViewport, ShaderLayer, ShaderViewportIndex, ShaderViewportIndexLayerEXT, DrawParameters, MultiView,
     StorageInputOutput16, DemoteToHelperInvocation, StencilExportEXT, TransformFeedback, CooperativeMatrixKHR,
-    FragmentBarycentricKHR, RoundingModeRTZ, Int64ImageEXT,
+    FragmentBarycentricKHR, RoundingModeRTZ, Int64ImageEXT, ShaderClockKHR,
 ];
 
 /// A fragment shader needs these for `PrimitiveId` and `Layer`, and they may serve the module's
@@ -89,6 +89,7 @@ const EXTENSIONS: &[&str] = &[
     "SPV_KHR_quad_control",
     "SPV_KHR_relaxed_extended_instruction",
     "SPV_KHR_shader_ballot",
+    "SPV_KHR_shader_clock",
     "SPV_KHR_shader_draw_parameters",
     "SPV_KHR_subgroup_rotate",
     "SPV_KHR_subgroup_uniform_control_flow",

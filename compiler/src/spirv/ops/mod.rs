@@ -1,6 +1,7 @@
 //! The instructions in a block, a file for each family. This one hands each instruction to its family.
 
 pub mod arithmetic;
+pub mod clock;
 pub mod composite;
 pub mod convert;
 pub mod cooperative;
@@ -131,6 +132,7 @@ fn family(op: Spv) -> Result<Family> {
 
         DPdx | DPdy | Fwidth | DPdxFine | DPdyFine | FwidthFine | DPdxCoarse | DPdyCoarse
         | FwidthCoarse => |t, c| t.derivative(c),
+        ReadClockKHR => |t, c| t.read_clock(c),
         IsHelperInvocationEXT => |t, c| {
             let is_helper = t.built_in(::spirv::BuiltIn::HelperInvocation, 0)?;
             t.define(c, &[is_helper])

@@ -122,6 +122,9 @@ fn encode(line: &Line, words: &mut List<u32>) {
     match instr.op.format() {
         Format::Pseudo => {}
         Format::Sop1 if instr.op == s_setpc_b64 => words.push(0xbe80_0000 | code << 8 | source(a)),
+        Format::Sop1 if instr.op == s_sendmsg_rtn_b64 => {
+            words.push(0xbe80_0000 | a.value << 16 | code << 8 | instr.imm)
+        }
         Format::Sop1 => words.push(0xbe80_0000 | a.value << 16 | code << 8 | if b == OFF { 0 } else { source(b) }),
         Format::Sop2 => words.push(0x8000_0000 | code << 23 | a.value << 16 | source(c) << 8 | source(b)),
         Format::Sopc => {

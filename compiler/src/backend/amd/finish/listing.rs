@@ -58,6 +58,7 @@ fn instruction(line: &Line) -> String {
     let (instr, name) = (line.instr, line.op().describe().name);
     match instr.op.format() {
         Format::Sopp => format!("{name} {}", program_control(line)),
+        _ if instr.op == s_sendmsg_rtn_b64 => format!("{name} {}, {:#x}", registers(line.operands()), instr.imm),
         Format::Sopk => format!("{name} {}, {:#x}", registers(line.operands()), instr.imm),
         Format::Sopc => {
             let relation = ["", "lt", "eq", "le", "gt", "lg", "ge"][instr.imm as usize];

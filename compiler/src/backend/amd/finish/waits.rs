@@ -93,7 +93,9 @@ impl Waits {
 
     #[inline]
     pub fn after(&mut self, line: &Line) {
-        let (format, result) = (line.op().format(), line.operands[0]);
+        // A message's answer is counted as a scalar load is.
+        let format = if line.op() == s_sendmsg_rtn_b64 { Format::Smem } else { line.op().format() };
+        let result = line.operands[0];
         let counter = match format {
             Format::Vmem | Format::Mimg if !matches!(line.op(), gl0_inv | gl1_inv) => VM,
             Format::Ds | Format::Smem => LGKM,

@@ -27,7 +27,7 @@ mod vertex;
 
 use super::Shader;
 use super::arguments::Inputs;
-use super::isa::{Instr, WRITES_SCC};
+use super::isa::{GET_REALTIME, Instr, Mnemonic, WRITES_SCC};
 use super::operand::{OFF, Source};
 use super::stage::Plan;
 use crate::Result;
@@ -177,6 +177,7 @@ impl Selector<'_> {
             Op::Fetch(format) => self.fetch(inst, format),
             Op::LoadInput if let Some(register) = self.handed_over(Slot(inst.imm)) => register,
             Op::LoadInput | Op::Interpolate => self.varying_input(at),
+            Op::ReadClock => self.read_clock(),
             Op::IsHelper => self.is_helper(),
             Op::Demote => return self.demote(inst.condition()),
             Op::StoreOutput => return self.tables.outputs.push((Slot(inst.imm), inst.value())),
@@ -188,6 +189,12 @@ impl Selector<'_> {
             op if op.float_operands().is_some() => self.float(inst),
             _ => self.integer(inst),
         };
+    }
+
+    fn read_clock(&mut self) -> Operand {
+        let time = self.code.register(File::Scalar, 2);
+        self.emit(Mnemonic::s_sendmsg_rtn_b64.with(GET_REALTIME), &[time]);
+        time
     }
 
     /// Operations that only group or split registers.

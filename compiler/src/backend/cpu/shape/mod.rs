@@ -247,7 +247,7 @@ impl Shapes {
             }
             Op::Load(_) => return if patterns == 0 { Shape::UNIFORM.at_most(kind) } else { Shape::VARYING },
             Op::QuadSwizzle if uniform => return Shape::UNIFORM_VECTOR,
-            Op::Ballot => return Shape::UNIFORM,
+            Op::Ballot | Op::ReadClock => return Shape::UNIFORM,
             Op::ReadFirst | Op::ReadLane => return Shape::UNIFORM_VECTOR,
             Op::Shuffle if self.of(body, inst.args[1]).is_uniform() => return Shape::UNIFORM_VECTOR,
             Op::Scan(Extent::Reduce, _) if inst.imm as usize >= self.lanes => return Shape::UNIFORM_VECTOR,

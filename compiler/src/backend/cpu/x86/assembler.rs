@@ -262,6 +262,7 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
     }
     match (form.fields, args) {
         (Fields::None, _) => {}
+        (Fields::Digit, _) => encoding.rm = Some(Arg::Reg(0)),
         (Fields::Any, &[rm, Arg::Imm(_)]) => {
             let arithmetic = if encoding.immediate_bytes == 1 { 0x83 } else { 0x81 };
             (encoding.opcode, encoding.rm) = (if asm == Asm::Mov { 0xc7 } else { arithmetic }, Some(rm));

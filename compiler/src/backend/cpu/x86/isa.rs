@@ -58,6 +58,8 @@ pub enum Scheme {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fields {
     None,
+    /// No operand, but a ModRM byte for the opcode's extension.
+    Digit,
     Rm,
     Mr,
     Rvm,
@@ -225,6 +227,8 @@ forms! {
         Ret "ret" 0xc3 None;
         RetImm "ret" 0xc2 None;
         Cqo "cqo" 0x99 None;
+        Lfence "lfence" 0x01ae Digit digit(5);
+        Rdtsc "rdtsc" 0x0131 None;
     }
     Vex {
         Andn "andn" 0x02f2 Rvm;

@@ -171,6 +171,7 @@ impl Selector<'_> {
         match inst.op {
             Op::Input(input) => self.input(at, input),
             Op::Extract => self.extract(at, inst),
+            Op::ReadClock => self.read_clock(at),
             Op::Load(access) => self.load(at, inst, access),
             Op::Store(access) => self.store(inst, access),
             Op::Atomic(space, atomic) => self.atomic(at, inst, space, atomic),

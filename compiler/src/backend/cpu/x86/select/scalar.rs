@@ -50,6 +50,15 @@ impl Selector<'_> {
         self.in_place(Asm::Or, Qword, high, Some(low))
     }
 
+    /// Without the fence, the counter could be read before an earlier load has its value.
+    pub(super) fn read_clock(&mut self, at: Value) {
+        self.plain(Asm::Lfence, Dword, &[]);
+        self.plain(Asm::Rdtsc, Dword, &[]);
+        let [low, high] = [RAX, RDX].map(|half| self.one(Asm::Mov, Dword, &[half], None));
+        let time = self.join_halves(low, high);
+        self.hold(at, Form::Scalar, time);
+    }
+
     pub(super) fn input(&mut self, at: Value, input: Input) {
         let wave = in_memory(tag::FRAME, workspace::WAVE_ID as u32);
         let mut in_root = |asm: Asm, width: Width, offset: u32| {
