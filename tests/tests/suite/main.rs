@@ -45,6 +45,7 @@ mod programs;
 mod rewrites;
 mod snapshots;
 mod stray_indices;
+mod trinary;
 mod unusual_input;
 mod witness;
 mod workgroups;

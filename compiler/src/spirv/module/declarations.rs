@@ -160,6 +160,8 @@ impl<'a> Translator<'a> {
         let name = Literal(name);
         if name.is("GLSL.std.450") {
             self.ids.declare(id, Def::Glsl)
+        } else if name.is("SPV_AMD_shader_trinary_minmax") {
+            self.ids.declare(id, Def::TrinaryMinmax)
         } else if name.starts_with("NonSemantic.") || name.is("OpenCL.DebugInfo.100") || name.is("DebugInfo") {
             self.ids.declare(id, Def::NonSemantic)
         } else {

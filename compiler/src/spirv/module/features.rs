@@ -110,6 +110,7 @@ const EXTENSIONS: &[&str] = &[
     "SPV_NV_compute_shader_derivatives",
     "SPV_AMD_gpu_shader_half_float",
     "SPV_AMD_gpu_shader_int16",
+    "SPV_AMD_shader_trinary_minmax",
     "SPV_GOOGLE_decorate_string",
     "SPV_GOOGLE_hlsl_functionality1",
     "SPV_GOOGLE_user_type",

@@ -27,6 +27,7 @@ pub enum Def {
     Function(u32),
     Block(u32),
     Glsl,
+    TrinaryMinmax,
     /// An instruction set that carries only debug information.
     NonSemantic,
 }

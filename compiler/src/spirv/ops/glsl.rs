@@ -6,21 +6,17 @@ use super::integers::Integers;
 use crate::ir::{Float, Op, Relation, Sign, Value};
 use crate::spirv::Translator;
 use crate::spirv::memory::access::Hints;
-use crate::spirv::module::binary::{nth, split};
+use crate::spirv::module::binary::nth;
 use crate::spirv::module::types::Scalar;
-use crate::spirv::module::values::{Components, Computation, Def};
+use crate::spirv::module::values::{Components, Computation};
 use crate::spirv::refusal::{Result, ensure, unsupported_enumerant};
 use ::spirv::GlslStd450Op::{self as Glsl, *};
 use smallvec::smallvec;
 use std::f64::consts::PI;
 
 impl Translator<'_> {
-    pub fn glsl(&mut self, c: Computation) -> Result<()> {
-        let ([set, number], args) = split(c.args)?;
-        if !matches!(self.ids.slot(set).def, Def::Glsl) {
-            return Err(self.ids.misused(set, "an instruction set"));
-        }
-        let (c, op) = (Computation { args, ..c }, Glsl::from_u32(number));
+    pub fn glsl(&mut self, c: Computation, number: u32) -> Result<()> {
+        let op = Glsl::from_u32(number);
         let usable = op.filter(|&op| op != IMix);
         let op = usable.ok_or_else(|| unsupported_enumerant("GLSL.std.450 instruction", op, number))?;
         match op {

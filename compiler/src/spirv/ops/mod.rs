@@ -14,11 +14,12 @@ pub mod integers;
 pub mod matrix;
 pub mod sampling;
 pub mod subgroup;
+pub mod trinary;
 
 use crate::ir::Value;
 use crate::spirv::Translator;
 use crate::spirv::module::binary::{nth, split, take};
-use crate::spirv::module::values::Computation;
+use crate::spirv::module::values::{Computation, Def};
 use crate::spirv::refusal::{Result, unsupported};
 use ::spirv::Op as Spv;
 
@@ -49,6 +50,16 @@ impl Translator<'_> {
 
     pub fn compute(&mut self, c: Computation) -> Result<()> {
         family(c.op)?(self, c)
+    }
+
+    fn extended(&mut self, c: Computation) -> Result<()> {
+        let ([set, number], args) = split(c.args)?;
+        let c = Computation { args, ..c };
+        match self.ids.slot(set).def {
+            Def::Glsl => self.glsl(c, number),
+            Def::TrinaryMinmax => self.trinary(c, number),
+            _ => Err(self.ids.misused(set, "an instruction set")),
+        }
     }
 }
 
@@ -100,7 +111,7 @@ fn family(op: Spv) -> Result<Family> {
         | QuantizeToF16 => |t, c| t.convert(c),
         ConvertPtrToU | ConvertUToPtr => |t, c| t.convert_address(c),
         Bitcast => |t, c| t.bitcast(c),
-        ExtInst => |t, c| t.glsl(c),
+        ExtInst => |t, c| t.extended(c),
 
         AtomicLoad => |t, c| t.atomic_load(c),
         AtomicExchange | AtomicCompareExchange | AtomicCompareExchangeWeak | AtomicIIncrement | AtomicIDecrement
