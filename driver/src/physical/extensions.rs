@@ -23,6 +23,7 @@ const INSTANCE: &[Extension] = extensions![
 
 /// Core features are listed under their old names too, because programs look for those.
 const DEVICE: &[Extension] = extensions![
+    amd::shader_trinary_minmax,
     ext::calibrated_timestamps,
     ext::descriptor_indexing,
     ext::external_memory_host,
@@ -65,6 +66,7 @@ const DEVICE: &[Extension] = extensions![
     khr::relaxed_block_layout,
     khr::sampler_mirror_clamp_to_edge,
     khr::shader_atomic_int64,
+    khr::shader_clock,
     khr::shader_float16_int8,
     khr::shader_float_controls,
     khr::shader_integer_dot_product,

@@ -152,6 +152,7 @@ const SETS: &[FeatureSet] = feature_sets! {
     PhysicalDeviceShaderAtomicFloat2FeaturesEXT => {
         shader_buffer_float32_atomic_min_max, shader_shared_float32_atomic_min_max,
     }
+    PhysicalDeviceShaderClockFeaturesKHR => { shader_subgroup_clock, shader_device_clock }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR => { shader_maximal_reconvergence }
     PhysicalDeviceShaderModuleIdentifierFeaturesEXT => { shader_module_identifier }
     PhysicalDeviceShaderSubgroupRotateFeaturesKHR => { shader_subgroup_rotate, shader_subgroup_rotate_clustered }

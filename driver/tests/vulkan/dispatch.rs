@@ -31,6 +31,28 @@ fn a_base_moves_the_ids_but_not_the_counts() {
 }
 
 #[test]
+fn shaders_read_clocks_and_take_medians() {
+    let source = "#extension GL_AMD_shader_trinary_minmax : require
+        #extension GL_ARB_gpu_shader_int64 : require
+        #extension GL_ARB_shader_clock : require
+        #extension GL_EXT_shader_realtime_clock : require
+        layout(binding = 0) buffer B { uint median, a, b, c; uint64_t first; uint rose; };
+        void main() {
+            median = mid3(a, b, c);
+            if (first == 0) first = clockARB(); else rose = uint(clockRealtimeEXT() > first);
+        }";
+    for target in TARGETS {
+        validated(target, |gpu| {
+            let data = gpu.buffer(&[0, 9, 2, 5, 0, 0, 0]);
+            let (layout, set) = gpu.storage_set(&[data.whole()]);
+            let kernel = gpu.kernel(source, &[layout]);
+            (0..2).for_each(|_| gpu.run_one_group(kernel, &[set]));
+            assert_eq!([data.read()[0], data.read()[6]], [5, 1]);
+        });
+    }
+}
+
+#[test]
 fn indirect_counts_are_read_when_the_command_runs() {
     on_each_target(|gpu| unsafe {
         let (cells, counts) = (gpu.buffer(&[0; 64]), gpu.buffer(&[0, 1, 3, 4]));

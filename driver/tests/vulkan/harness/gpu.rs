@@ -1,7 +1,7 @@
 //! An instance and a device with nearly everything enabled.
 
 use ash::prelude::VkResult;
-use ash::{ext, khr, vk};
+use ash::{amd, ext, khr, vk};
 use std::ffi::{CStr, c_void};
 use std::ops::Deref;
 use std::sync::{LazyLock, Mutex};
@@ -89,12 +89,14 @@ impl Gpu {
             let mut identifiers = vk::PhysicalDeviceShaderModuleIdentifierFeaturesEXT::default();
             let mut per_pipeline = vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default();
             let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
+            let mut clocks = vk::PhysicalDeviceShaderClockFeaturesKHR::default();
             let mut all = vk::PhysicalDeviceFeatures2::default()
                 .push_next(&mut v11)
                 .push_next(&mut v12)
                 .push_next(&mut executables)
                 .push_next(&mut identifiers)
                 .push_next(&mut per_pipeline)
+                .push_next(&mut clocks)
                 .push_next(&mut feedback);
             instance.get_physical_device_features2(physical, &mut all);
             instance.get_physical_device_features2(
@@ -109,6 +111,7 @@ impl Gpu {
                 .null_descriptor(robust);
 
             let extensions = [
+                amd::shader_trinary_minmax::NAME,
                 ext::calibrated_timestamps::NAME,
                 ext::external_memory_host::NAME,
                 ext::pipeline_robustness::NAME,
@@ -116,6 +119,7 @@ impl Gpu {
                 ext::shader_module_identifier::NAME,
                 khr::pipeline_executable_properties::NAME,
                 khr::push_descriptor::NAME,
+                khr::shader_clock::NAME,
                 khr::swapchain::NAME,
                 ext::transform_feedback::NAME,
             ];
