@@ -12,11 +12,16 @@ pub use varyings::pack;
 use crate::ir::{Body, Graphics, Input, Op, Slot, Slots, Value, Values};
 use crate::passes::Context;
 
-/// The stores of outputs, which stand at the body's end.
-fn outputs(body: &Body) -> impl Iterator<Item = Value> + '_ {
-    let is_last = |op: Op| matches!(op, Op::StoreOutput | Op::Capture | Op::Nop);
-    let before_exit = Value::ROOT.until(body.end().previous().previous()).rev();
-    before_exit.take_while(move |&at| is_last(body[at].op)).filter(|&at| body[at].op == Op::StoreOutput)
+/// Where the run of outputs begins that only the jump out of the body follows.
+pub fn outputs_start(body: &Body) -> Value {
+    let exit = body.end().previous().previous();
+    let is_output = |at: &Value| matches!(body[*at].op, Op::StoreOutput | Op::Capture | Op::Nop);
+    Value::ROOT.until(exit).rev().take_while(is_output).last().unwrap_or(exit)
+}
+
+/// The stores of outputs.
+pub fn outputs(body: &Body) -> impl Iterator<Item = Value> + '_ {
+    outputs_start(body).until(body.end()).filter(|&at| body[at].op == Op::StoreOutput)
 }
 
 /// Also drops those that the shader never writes.

@@ -11,7 +11,7 @@ pub fn pack(vertex: &mut Body, fragment: &Graphics) -> (Sources, u32) {
     let class_of =
         |slot: Slot| usize::from(fragment.flat.contains(slot)) + 2 * usize::from(fragment.per_vertex.contains(slot));
     let mut classes: [Values; 4] = Default::default();
-    stores.into_iter().rev().for_each(|at| classes[class_of(vertex[at].slot())].push(at));
+    stores.into_iter().for_each(|at| classes[class_of(vertex[at].slot())].push(at));
     let mut next = 0u32;
     for class in classes {
         let mut passed = Values::new();

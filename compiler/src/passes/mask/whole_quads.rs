@@ -2,13 +2,14 @@
 //!
 //! If anything needs whole quads, helper lanes run from the start, through all of the shader. What
 //! must be exact, a store or an atomic, goes under `if (!is_helper)`, and later passes mask that like
-//! any branch. A helper's atomic gives zero, so once quads are no longer needed, helpers leave each
-//! loop that may wait on memory.
+//! any branch. A helper's atomic gives zero, so once quads are no longer needed, helpers leave the
+//! shader from each loop that may wait on memory.
 //!
 //! Needs: `link`'s survey.
 
-use crate::ir::{Flags, Inst, Op, Rewriter, Ty, Value, Values};
-use crate::passes::Context;
+use crate::ir::{Body, Flags, Inst, Op, Rewriter, Ty, Value, Values};
+use crate::passes::{Context, link};
+use crate::support::List;
 
 pub fn run(mut cx: Context) -> bool {
     let (old, graphics) = (cx.old, &mut cx.out.info.graphics);
@@ -18,14 +19,16 @@ pub fn run(mut cx: Context) -> bool {
     if !graphics.writes_memory || !(graphics.needs_quads || graphics.kills) {
         return false;
     }
-    // The end of the outermost loop so far.
-    let mut looping_until = Value::ROOT;
-    cx.rewriter().run(|rewriter, at| match old[at].op {
-        Op::Loop if at > looping_until => {
-            looping_until = old[at].link();
+    let mut waiting = waiting_loops(old, last_in_quads.unwrap_or(Value::ROOT)).into_iter().peekable();
+    let mut rewriter = cx.rewriter();
+    let exit = waiting.peek().map(|_| Exit::open(&mut rewriter));
+    rewriter.run(|rewriter, at| match exit {
+        Some(exit) if at >= exit.first_output => old.end(),
+        Some(exit) if old[at].op == Op::Loop => {
             let next = rewriter.step(at);
-            if Some(at) > last_in_quads {
-                send_helpers_out(rewriter, at);
+            while waiting.next_if(|&opener| opener < at).is_some() {}
+            if waiting.peek() == Some(&at) {
+                exit.send_helpers(rewriter);
             }
             next
         }
@@ -38,6 +41,9 @@ pub fn run(mut cx: Context) -> bool {
             at.next()
         }
     });
+    if let Some(exit) = exit {
+        exit.close(&mut rewriter);
+    }
     true
 }
 
@@ -69,16 +75,47 @@ fn guard_stores(rewriter: &mut Rewriter, first: Value) -> Value {
     at
 }
 
-/// At the top of a loop that has just been opened, sends helpers along its first exit.
-fn send_helpers_out(rewriter: &mut Rewriter, opener: Value) {
-    let old = rewriter.old;
-    let inside = || opener.until(old[opener].link()).map(|at| &old[at]);
+/// The loops that may wait on memory, of those that run only after the last use of quads.
+fn waiting_loops(body: &Body, last_in_quads: Value) -> List<Value> {
     let may_wait = |inst: &Inst| inst.ty != Ty::Void && (inst.op.writes_memory() || inst.flags.has(Flags::COHERENT));
-    if let Some(exit) = inside().find(|inst| inst.op == Op::Break && inst.link() <= opener)
-        && inside().any(may_wait)
-    {
-        let zeros: Values = old.break_parts(exit).1.iter().map(|&arg| rewriter.out.constant(old.ty(arg), 0)).collect();
+    let mut waits = body.iter().filter(|(_, inst)| may_wait(inst)).map(|(at, _)| at).peekable();
+    let (mut quads_end, mut loops) = (last_in_quads, List::new());
+    for (opener, inst) in body.iter().filter(|(_, inst)| inst.op == Op::Loop) {
+        while waits.next_if(|&wait| wait < opener).is_some() {}
+        if opener < quads_end {
+            quads_end = quads_end.max(inst.link());
+        } else if waits.peek().is_some_and(|&wait| wait < inst.link()) {
+            loops.push(opener);
+        }
+    }
+    loops
+}
+
+/// A block around all but the outputs. A helper that left only its loop would go on with made-up results.
+#[derive(Clone, Copy)]
+struct Exit {
+    block: Value,
+    first_output: Value,
+}
+
+impl Exit {
+    fn open(rewriter: &mut Rewriter) -> Self {
+        Self { block: rewriter.out.open_block(), first_output: link::outputs_start(rewriter.old) }
+    }
+
+    fn send_helpers(self, rewriter: &mut Rewriter) {
+        let zeros: Values = link::outputs(rewriter.old).map(|_| Value::ZERO).collect();
         let is_helper = rewriter.out.op(Op::IsHelper, &[]);
-        rewriter.out.jump_if(is_helper, rewriter.get(exit.link()), &zeros);
+        rewriter.out.jump_if(is_helper, self.block, &zeros);
+    }
+
+    fn close(self, rewriter: &mut Rewriter) {
+        let old = rewriter.old;
+        let values: Values = link::outputs(old).map(|at| rewriter.get(old[at].value())).collect();
+        rewriter.out.jump(self.block, &values);
+        for (at, value) in link::outputs(old).zip(rewriter.out.close()) {
+            rewriter.out.emit(Inst::new(Op::StoreOutput, Ty::Void, &[value]).with_imm(old[at].imm));
+        }
+        rewriter.out.jump(Value::ROOT, &[]);
     }
 }
