@@ -1,6 +1,7 @@
 //! The front end alone: what it refuses, the shape of its IR, and what that IR computes.
 
 mod arithmetic;
+mod interface;
 mod memory;
 mod refusals;
 mod structurize;

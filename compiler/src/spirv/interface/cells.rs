@@ -46,6 +46,8 @@ pub struct Traits {
     pub second_source: bool,
     pub capture_buffer: u32,
     pub capture_stride: u32,
+    /// Its place in an array of blocks, each of which is captured in the buffer after the last one's.
+    pub block: u32,
     built_in: Option<BuiltIn>,
     component: u32,
     captured: bool,
@@ -89,16 +91,20 @@ impl Translator<'_> {
             }
             match (self.types[ty].kind, self.types.element(ty, Packing::Local, Strides::default())) {
                 (Kind::Scalar | Kind::Vector(_), _) => self.add_cells(global.id, ty, offset, traits, &mut cursor)?,
-                (_, Some((element, stride))) => pending.extend((0..self.types[ty].len).rev().map(|n| Part {
-                    ty: element,
-                    offset: offset + n * stride,
-                    traits: if is_per_vertex && ty == global.pointee {
-                        Traits { vertex: Some(n.min(2) as u8), ..traits }
-                    } else {
-                        traits
-                    },
-                    decorations: (0, WHOLE),
-                })),
+                (_, Some((element, stride))) => {
+                    let (innermost, count) = self.types.innermost(element);
+                    let blocks = if self.types[innermost].block.is_some() { count } else { 0 };
+                    pending.extend((0..self.types[ty].len).rev().map(|n| Part {
+                        ty: element,
+                        offset: offset + n * stride,
+                        traits: Traits {
+                            block: traits.block + n * blocks,
+                            vertex: (is_per_vertex && ty == global.pointee).then_some(n.min(2) as u8).or(traits.vertex),
+                            ..traits
+                        },
+                        decorations: (0, WHOLE),
+                    }))
+                }
                 (Kind::Struct(_), _) => {
                     pending.extend(self.types.members(ty).iter().enumerate().rev().map(|(n, member)| Part {
                         ty: member.ty,

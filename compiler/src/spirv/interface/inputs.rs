@@ -51,7 +51,8 @@ impl Translator<'_> {
                 return Ok(self.weight_of_vertex(n, traits, position));
             }
             Place::BuiltIn(built_in, n) => match self.built_in_varying(built_in, n) {
-                Some(slot) => slot,
+                Some(slot) if matches!(cell.scalar, Scalar::F32 | Scalar::I32) => slot,
+                Some(_) => return Err(invalid("the built-in has another type")),
                 None => {
                     let value = self.built_in(built_in, n)?;
                     ensure(self.out.ty(value) == cell.scalar.ty(), "the built-in has another type")?;

@@ -3,7 +3,7 @@
 //! Games take derivatives after `OpKill`, as Direct3D lets them, though Vulkan calls the result
 //! undefined. So a killed lane *lingers*: it runs on as a helper, as if its branch had not been taken.
 //! The kill may have guarded what follows, so its indices are confined, and it leaves before a loop,
-//! a subgroup operation or a physical pointer.
+//! a subgroup operation, a physical pointer or a computed descriptor, which may never have been written.
 
 use crate::Stage;
 use crate::ir::{Access, Inst, Op, Space, Ty, Value};

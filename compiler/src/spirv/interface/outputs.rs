@@ -1,17 +1,19 @@
 //! Outputs are ordinary variables while the shader runs. This hands them over at its end.
 
-use super::cells::{Cell, Place};
+use super::cells::{Cell, Place, Traits};
 use crate::Stage;
 use crate::format::Numeric;
-use crate::ir::{Flags, Float, Input, Inst, Op, Sign, Slot, Ty, Value};
+use crate::ir::{Access, Flags, Float, Input, Inst, Op, Sign, Slot, Space, Ty, Value};
 use crate::spirv::Translator;
 use crate::spirv::memory::access::Hints;
+use crate::spirv::memory::pointer::{Pointer, Root};
 use crate::spirv::module::types::Scalar;
 use crate::spirv::ops::integers::Integers;
 use crate::spirv::refusal::{Result, ensure, exceeded, unsupported_enumerant};
 use crate::state::Blend;
 use ::spirv::{BuiltIn, StorageClass};
 use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
 
 const MAX_DISTANCES: u32 = 8;
 const MAX_CAPTURE_STRIDE: u32 = 2048;
@@ -23,10 +25,19 @@ impl Translator<'_> {
             let global = self.variables.globals[index];
             let Some(pointer) = global.pointer.filter(|_| global.class == StorageClass::Output) else { continue };
             let (cells, mark) = (self.lay_out(&global)?, self.mark());
+            let unwritten = self.unwritten_built_ins(&pointer, cells.clone());
             self.read(pointer, Hints::default())?;
             for (cell, scalar) in cells.zip(mark..) {
-                self.store_cell(self.interface.cells[cell as usize], self.ids.scalars[scalar as usize], &mut stores)?;
+                let cell = self.interface.cells[cell as usize];
+                if !matches!(cell.place, Place::BuiltIn(built_in, _) if unwritten.contains(&built_in)) {
+                    self.store_cell(cell, self.ids.scalars[scalar as usize], &mut stores)?;
+                }
             }
+        }
+        let distances = Slot::CLIP_DISTANCES.0..Slot::CULL_DISTANCES.plus(MAX_DISTANCES).0;
+        let is_distance = |store: &&Inst| store.op == Op::StoreOutput && distances.contains(&store.imm);
+        if stores.iter().filter(is_distance).count() > MAX_DISTANCES as usize {
+            return Err(exceeded("clip and cull distances together", MAX_DISTANCES));
         }
         if self.out.info.stage == Stage::Vertex && self.state.multiview {
             stores.insert(0, output(Slot::LAYER, self.out.input(Input::ViewIndex)));
@@ -38,6 +49,25 @@ impl Translator<'_> {
             self.out.emit(store);
         }
         Ok(())
+    }
+
+    /// The built-ins that a block only declares, as `gl_PerVertex` does its distances. Later passes cannot tell:
+    /// to them a computed index into one member may reach the next, which would then cull by whatever it holds.
+    fn unwritten_built_ins(&self, variable: &Pointer, cells: Range<u32>) -> SmallVec<[BuiltIn; 4]> {
+        let cells = &self.interface.cells[cells.start as usize..cells.end as usize];
+        let built_in = |cell: &Cell| if let Place::BuiltIn(built_in, _) = cell.place { Some(built_in) } else { None };
+        let mut unwritten: SmallVec<[BuiltIn; 4]> = cells.iter().filter_map(built_in).collect();
+        unwritten.dedup();
+        if unwritten.len() < 2 || variable.root != Root::Memory(Space::Local) {
+            return SmallVec::new();
+        }
+        for (_, inst) in self.out.iter() {
+            if matches!(inst.op, Op::Store(Access { space: Space::Local, .. })) && inst.base() == variable.base {
+                let written = cells.get(cells.partition_point(|cell| cell.offset < inst.imm)).and_then(built_in);
+                unwritten.retain(|&mut other| Some(other) != written);
+            }
+        }
+        unwritten
     }
 
     fn store_cell(&mut self, cell: Cell, value: Value, stores: &mut SmallVec<[Inst; 64]>) -> Result<()> {
@@ -104,7 +134,8 @@ impl Translator<'_> {
     }
 
     fn capture(&mut self, cell: Cell, offset: u32, value: Value) -> Result<Inst> {
-        let (buffer, stride) = (cell.traits.capture_buffer, cell.traits.capture_stride);
+        let Traits { capture_buffer, block, capture_stride: stride, .. } = cell.traits;
+        let buffer = capture_buffer.saturating_add(block);
         let strides = &mut self.out.info.graphics.capture_strides;
         let buffers = strides.len() as u32;
         let known = strides.get_mut(buffer as usize).ok_or_else(|| exceeded("transform feedback buffers", buffers))?;

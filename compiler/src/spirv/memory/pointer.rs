@@ -221,6 +221,9 @@ impl Translator<'_> {
         let len = self.types[outer].len;
         match pointer.root {
             Root::Descriptors { stride, count, .. } => {
+                if !index.is_constant() {
+                    self.dismiss_lingering_lanes();
+                }
                 let inner = self.types.innermost(element).1;
                 let len = count.map(|count| count / inner).into_iter().chain((len != 0).then_some(len)).min();
                 if let Some(len) = len.filter(|_| self.confines_indices()) {
