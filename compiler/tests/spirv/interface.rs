@@ -10,7 +10,13 @@ fn translate_module(stage: Stage, module: &[u8]) -> Result<Shader> {
     let (mut out, mut body) = (Builder::default(), Body::default());
     out.start_shader(LANES);
     out.info.stage = stage;
-    Frontend::default().translate(&Request::new(module, Target::Avx2), &Default::default(), &mut out, &mut |_| {})?;
+    Frontend::default().translate(
+        &Request::new(module, Target::Avx2),
+        &Default::default(),
+        &[],
+        &mut out,
+        &mut |_| {},
+    )?;
     out.finish(&mut body);
     verify::structure(&body).unwrap_or_else(|error| panic!("{error}\n{body}"));
     Ok(Shader { body, info: out.info })
