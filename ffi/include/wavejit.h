@@ -179,6 +179,9 @@
 // The fragment shader must run for each sample.
 #define WJ_BINARY_PER_SAMPLE 1
 
+// This stage or the next lacks a prolog or an epilog, and cannot run before `wj_link`.
+#define WJ_BINARY_NEEDS_LINK 2
+
 #define WJ_NUMERIC_UNORM 0
 
 #define WJ_NUMERIC_SNORM 1
@@ -511,7 +514,7 @@ typedef struct wj_pipeline_state {
     uint32_t topology;
     uint32_t polygon_mode;
     uint32_t view_mask;
-    // `rasterizationSamples`; 0 counts as 1.
+    // `rasterizationSamples`. 0 counts as 1, or in a library with no output state as not known.
     uint32_t samples;
     // 0 unless `sampleShadingEnable` is set.
     float min_sample_shading;
@@ -520,7 +523,8 @@ typedef struct wj_pipeline_state {
     // A format that lacks the aspect counts as none, so a subpass gives its attachment's format for both.
     uint32_t depth_format;
     uint32_t stencil_format;
-    uint32_t reserved;
+    // For a library, the `VkGraphicsPipelineLibraryFlagsEXT` whose state this has; 0 for a whole pipeline.
+    uint32_t library_parts;
 } wj_pipeline_state;
 
 // A compute shader, or the first stage of a graphics pipeline. A pipeline has one key, one job and one binary.
@@ -1031,6 +1035,16 @@ enum wj_status wj_binary_load(const void *data, size_t bytes, struct wj_binary *
 enum wj_status wj_binary_share(const struct wj_binary *binary, struct wj_binary **shared);
 
 void wj_binary_release(struct wj_binary *binary);
+
+// Makes a pipeline of stages that were compiled as libraries or with dynamic state. It compiles no shader, only a
+// prolog and an epilog the first time that it meets their state, and takes microseconds: call it at the draw if need
+// be. `state` is the whole pipeline's, with the current values of what is dynamic. `fragment` is null if `vertex`
+// has both stages, or if there is no fragment shader.
+enum wj_status wj_link(const struct wj_runtime *runtime,
+                       const struct wj_binary *vertex,
+                       const struct wj_binary *fragment,
+                       const struct wj_pipeline_state *state,
+                       struct wj_binary **binary);
 
 // Runs the workgroups on this thread and, where that pays, on the runtime's, and returns when all have ended.
 // The shader is native code in your process: all that it can reach from the root block must be valid. Code that this

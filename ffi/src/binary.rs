@@ -22,6 +22,8 @@ const _: () = assert!(size_of::<wj_register>() == size_of::<Register>());
 
 /// The fragment shader must run for each sample.
 pub const WJ_BINARY_PER_SAMPLE: u32 = 1;
+/// This stage or the next lacks a prolog or an epilog, and cannot run before `wj_link`.
+pub const WJ_BINARY_NEEDS_LINK: u32 = 2;
 
 /// The pointers last as long as the handle.
 #[repr(C)]
@@ -94,7 +96,8 @@ pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj
             stage: stage_number(metadata.stage),
             registers: metadata.registers.as_ptr().cast(),
             register_count: metadata.registers.len() as u32,
-            flags: u32::from(metadata.per_sample) * WJ_BINARY_PER_SAMPLE,
+            flags: u32::from(metadata.per_sample) * WJ_BINARY_PER_SAMPLE
+                + u32::from(binary.needs_link()) * WJ_BINARY_NEEDS_LINK,
             statistic_count: Statistics::NAMES.len() as u32,
         };
         // SAFETY: the header's contract.
@@ -129,9 +132,10 @@ pub unsafe extern "C" fn wj_binary_statistic(
 ) -> wj_status {
     guard(|| {
         // SAFETY: the header's contract.
-        let values = unsafe { borrow(binary, "binary") }?.0.statistics().0;
-        let found = Statistics::NAMES.into_iter().zip(values).nth(index as usize);
-        let ((name, description), value) = found.ok_or_else(|| invalid(format!("there is no statistic {index}")))?;
+        let values = unsafe { borrow(binary, "binary") }?.0.statistics().iter();
+        let found = Statistics::NAMES.iter().zip(values).nth(index as usize);
+        let ((name, description), (_, value)) =
+            found.ok_or_else(|| invalid(format!("there is no statistic {index}")))?;
         let found = wj_statistic { struct_size: 0, value, name: c_array(name), description: c_array(description) };
         // SAFETY: the header's contract.
         unsafe { write_tagged(statistic, found, "statistic") }

@@ -66,7 +66,7 @@ pub struct wj_pipeline_state {
     pub topology: u32,
     pub polygon_mode: u32,
     pub view_mask: u32,
-    /// `rasterizationSamples`; 0 counts as 1.
+    /// `rasterizationSamples`. 0 counts as 1, or in a library with no output state as not known.
     pub samples: u32,
     /// 0 unless `sampleShadingEnable` is set.
     pub min_sample_shading: f32,
@@ -75,7 +75,8 @@ pub struct wj_pipeline_state {
     /// A format that lacks the aspect counts as none, so a subpass gives its attachment's format for both.
     pub depth_format: u32,
     pub stencil_format: u32,
-    pub reserved: u32,
+    /// For a library, the `VkGraphicsPipelineLibraryFlagsEXT` whose state this has; 0 for a whole pipeline.
+    pub library_parts: u32,
 }
 size_tagged!(wj_pipeline_state);
 
@@ -100,7 +101,6 @@ pub(crate) unsafe fn read_state(state: *const wj_pipeline_state) -> Result<Pipel
         )
     };
     known_flags(given.flags, 2 * WJ_STATE_LOGIC_OP - 1, "state")?;
-    known_flags(given.reserved, 0, "reserved")?;
     let has = |flag: u32| given.flags & flag != 0;
 
     let mut state = PipelineState::default();
@@ -122,6 +122,7 @@ pub(crate) unsafe fn read_state(state: *const wj_pipeline_state) -> Result<Pipel
         write_mask: color.write_mask,
     })?;
     state.dynamic_states = memory::copied(dynamic_states)?;
+    state.library_parts = given.library_parts;
     state.topology = given.topology;
     state.polygon_mode = given.polygon_mode;
     state.rasterizer_discard = has(WJ_STATE_RASTERIZER_DISCARD);
@@ -178,6 +179,6 @@ pub(crate) fn with_c_state<T>(state: &PipelineState, body: impl FnOnce(&wj_pipel
         logic_op: state.logic_op.unwrap_or(0),
         depth_format: state.depth_format,
         stencil_format: state.stencil_format,
-        reserved: 0,
+        library_parts: state.library_parts,
     })
 }

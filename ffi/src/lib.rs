@@ -28,6 +28,8 @@ mod job;
 
 mod binary;
 
+mod link;
+
 mod dispatch;
 
 mod shade;
@@ -49,6 +51,7 @@ pub use graphics::*;
 pub use job::*;
 pub use layout::*;
 pub use library::*;
+pub use link::*;
 pub use reflect::*;
 pub use request::*;
 pub use runtime::*;

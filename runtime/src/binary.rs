@@ -23,7 +23,6 @@ struct Shared {
 }
 
 impl Binary {
-    #[cfg(test)]
     pub(crate) fn new(compiled: wavejit_compiler::Binary) -> Self {
         Self::followed_by(None, compiled)
     }
@@ -32,11 +31,26 @@ impl Binary {
         stages.into_iter().rfold(None, |next_stage, compiled| Some(Self::followed_by(next_stage, compiled)))
     }
 
-    fn followed_by(next_stage: Option<Self>, compiled: wavejit_compiler::Binary) -> Self {
+    pub(crate) fn followed_by(next_stage: Option<Self>, compiled: wavejit_compiler::Binary) -> Self {
+        if cfg!(debug_assertions) {
+            let mut bytes = Vec::new();
+            compiled.metadata.put(&mut bytes);
+            assert_eq!(Metadata::take(&mut &bytes[..]).as_ref(), Some(&compiled.metadata), "the codec lacks a field");
+        }
         Self(Arc::new(Shared { compiled, next_stage, executable: OnceLock::new() }))
     }
 
-    /// This one, and then the fragment stage if it has one.
+    pub(crate) fn compiled(&self) -> &wavejit_compiler::Binary {
+        &self.0.compiled
+    }
+
+    /// Whether it lacks a prolog or an epilog, which [`Runtime::link`](crate::Runtime::link) adds.
+    pub fn needs_link(&self) -> bool {
+        self.stages().any(|stage| stage.metadata().missing_part.is_some())
+    }
+
+    /// This one, and then the fragment stage if it has one. Where the sample count was left open and the fragment
+    /// code depends on it, there is such a stage for each count.
     pub fn stages(&self) -> impl Iterator<Item = &Self> {
         iter::successors(Some(self), |stage| stage.0.next_stage.as_ref())
     }

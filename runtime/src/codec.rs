@@ -207,12 +207,35 @@ impl Codec for Place {
 
 impl Codec for Statistics {
     fn put(&self, out: &mut Vec<u8>) {
-        self.0.put(out);
+        self.iter().for_each(|(_, value)| value.put(out));
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
-        Codec::take(input).map(Self)
+        Self::from_values(&<[u64; Statistics::NAMES.len()]>::take(input)?)
     }
+}
+
+/// Only the compiler can name all of its fields at once, so a debug build checks that none is missing here.
+macro_rules! metadata {
+    ($($field:ident),*) => {
+        impl Codec for Metadata {
+            fn put(&self, out: &mut Vec<u8>) {
+                self.target.put(out);
+                $(self.$field.put(out);)*
+            }
+
+            fn take(input: &mut &[u8]) -> Option<Self> {
+                let mut metadata = Self::new(Codec::take(input)?);
+                $(metadata.$field = Codec::take(input)?;)*
+                Some(metadata)
+            }
+        }
+    };
+}
+
+metadata! {
+    entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc, root_copies,
+    workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, missing_part
 }
 
 /// A field that is added to one of these structs does not compile until it is listed here.
@@ -248,7 +271,7 @@ structs! {
     PipelineState {
         vertex_bindings, vertex_attributes, topology, polygon_mode, rasterizer_discard, view_mask, samples,
         min_sample_shading, alpha_to_coverage, alpha_to_one, colors, logic_op, depth_format, stencil_format,
-        dynamic_states
+        dynamic_states, library_parts
     }
     VertexBinding { binding, input_rate, divisor }
     VertexAttribute { location, binding, format, offset }
@@ -258,10 +281,6 @@ structs! {
 // Only the compiler that wrote these reads them or hashes them into keys, so they may change freely.
 structs! {
     Binary { bytes, metadata, statistics }
-    Metadata {
-        target, entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc,
-        root_copies, workspace_bytes, stage, registers, per_sample, record, varyings, missing_part
-    }
     VertexRecord { dwords, point_size, layer, viewport, distances, clip_distances, cull_distances, captures }
     Capture { place, buffer, offset, stride }
     Register { address, value }

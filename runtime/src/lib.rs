@@ -24,6 +24,7 @@ pub mod fossilize;
 #[doc(hidden)]
 pub mod guest;
 mod host;
+mod link;
 mod pool;
 mod portable;
 mod request;

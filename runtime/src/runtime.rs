@@ -5,7 +5,9 @@ use crate::counters::Tally;
 use crate::engine::Engine;
 use crate::guest::memory;
 use crate::host::Dispatcher;
+use crate::link::Linker;
 use crate::pool::Pool;
+use crate::vulkan::PipelineState;
 use crate::{Binary, Callback, Config, Counters, Grid, Job, Key, PassSet, Priority, Request, Result, guest};
 use std::sync::Arc;
 use wavejit_compiler::{Dump, Observer};
@@ -16,6 +18,7 @@ use wavejit_compiler::{Dump, Observer};
 pub struct Runtime {
     engine: Arc<Engine>,
     pool: Pool,
+    linker: Linker,
     dispatcher: Dispatcher,
     disabled: PassSet,
 }
@@ -51,7 +54,13 @@ impl Runtime {
         let (threads, queue_limit, disabled) = (config.compile_threads, config.queue_limit, config.disabled);
         let tally = Arc::new(Tally::default());
         let engine = Arc::new(Engine::new(Caches::new(config, tally.clone()), tally));
-        Self { pool: Pool::new(engine.clone(), threads, queue_limit), engine, dispatcher, disabled }
+        Self {
+            pool: Pool::new(engine.clone(), threads, queue_limit),
+            engine,
+            linker: Linker::default(),
+            dispatcher,
+            disabled,
+        }
     }
 
     /// Finds the binary in a cache, shares an equal compile in flight, or compiles it on this thread.
@@ -83,6 +92,13 @@ impl Runtime {
             Some(binary) => Ok(Job::finished(binary, callback)),
             None => self.pool.submit(request, key, priority, callback),
         }
+    }
+
+    /// Makes a pipeline of stages that were compiled as libraries or with dynamic state, and compiles no shader.
+    /// `state` is the whole pipeline's, with the current values of what is dynamic. `fragment` is `None` if `vertex`
+    /// has both stages, or if there is no fragment shader.
+    pub fn link(&self, vertex: &Binary, fragment: Option<&Binary>, state: &PipelineState) -> Result<Binary> {
+        self.linker.link(&self.engine, vertex, fragment, state)
     }
 
     /// Looks in the caches, and never compiles.

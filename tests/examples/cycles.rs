@@ -4,7 +4,7 @@
 //! `cargo run -p wavejit-tests --example cycles -- [gfx1100] [gfx1100-wave64]`
 
 use std::error::Error;
-use wavejit_compiler::{OptionalPass, Options, PassSet, Target};
+use wavejit_compiler::{OptionalPass, PassSet, Target};
 use wavejit_sim::Report;
 use wavejit_tests::harness::{self, Failure, Job, bytes};
 use wavejit_tests::tools;
@@ -30,7 +30,7 @@ fn jobs() -> [(&'static str, Job); 4] {
 }
 
 fn measure(job: &Job, target: Target, disabled: PassSet) -> Result<Report, Failure> {
-    let binary = job.compile(Options { disabled, ..harness::checked(target) })?;
+    let binary = job.compile(harness::checked(target).with_disabled(disabled))?;
     Ok(job.simulate(&binary, &harness::simulator_config(), &|addresses| job.describe(addresses))?.1)
 }
 

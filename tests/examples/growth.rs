@@ -47,7 +47,7 @@ struct Cost {
 /// For each module, the fastest of several compiles and the most memory that one held. They take
 /// turns, so that a slow spell of the machine meets both.
 fn costs(modules: [Vec<u8>; 2], target: Target) -> wavejit_compiler::Result<[Cost; 2]> {
-    let (options, state) = (Options { verify: false, ..Options::new(target) }, State::default());
+    let (options, state) = (Options::new(target).with_verify(false), State::default());
     let mut compilers = [Compiler::default(), Compiler::default()];
     let mut costs = [(); 2].map(|()| Cost { milliseconds: f64::MAX, kibibytes: 0.0, slowest_pass: "" });
     for _ in 0..RUNS {

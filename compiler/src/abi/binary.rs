@@ -19,6 +19,7 @@ pub struct Binary {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Metadata {
     pub target: Target,
     pub stage: Stage,
@@ -42,6 +43,8 @@ pub struct Metadata {
     pub missing_part: Option<Part>,
     /// A fragment shader must run for each sample.
     pub per_sample: bool,
+    /// The sample count that a fragment shader's code has built in, if it has one.
+    pub only_samples: Option<u8>,
     /// AMD with the root block: the user SGPRs after the pointers hold the root dwords with these indices.
     pub root_copies: Vec<u16>,
     /// x86-64: the memory that one thread needs to run a workgroup.
@@ -51,6 +54,30 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// Of no code at all.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            stage: Stage::Compute,
+            entry: String::new(),
+            code_bytes: 0,
+            constant_bytes: 0,
+            wave_size: target.default_wave_size(),
+            workgroup_size: [1; 3],
+            shared_bytes: 0,
+            scratch_bytes: 0,
+            rsrc: [0; 3],
+            registers: Vec::new(),
+            varyings: 0,
+            missing_part: None,
+            per_sample: false,
+            only_samples: None,
+            root_copies: Vec::new(),
+            workspace_bytes: 0,
+            record: None,
+        }
+    }
+
     /// The value for the register at `address`, if this code sets it.
     pub fn register(&self, address: u32) -> Option<u32> {
         self.registers.iter().find(|register| register.address == address).map(|register| register.value)
@@ -101,11 +128,13 @@ impl Register {
 
 /// Static counts, with RADV's names and meanings. x86-64 fills those that have a counterpart.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Statistics(pub [u64; Statistics::NAMES.len()]);
+pub struct Statistics(pub(crate) [u64; Statistics::TABLE.len()]);
 
 impl Statistics {
     /// Each statistic's name and description.
-    pub const NAMES: [(&str, &str); 14] = [
+    pub const NAMES: &[(&str, &str)] = &Self::TABLE;
+
+    pub(crate) const TABLE: [(&str, &str); 14] = [
         ("Instructions", "Instruction count, with waits, delays and clauses"),
         ("Code size", "Code size in bytes"),
         ("VALU", "Vector ALU instructions"),
@@ -122,8 +151,13 @@ impl Statistics {
         ("Subgroups per SIMD", "Subgroups in flight on one SIMD; a wave64 counts twice"),
     ];
 
+    /// In the order of `NAMES`.
+    pub fn from_values(values: &[u64]) -> Option<Self> {
+        values.try_into().ok().map(Self)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        Self::NAMES.into_iter().map(|(name, _)| name).zip(self.0)
+        Self::TABLE.into_iter().map(|(name, _)| name).zip(self.0)
     }
 
     pub fn get(&self, name: &str) -> Option<u64> {

@@ -4,6 +4,7 @@ use super::{Error, ErrorKind, Result, Target};
 use std::str::FromStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Options {
     pub target: Target,
     pub subgroup: SubgroupRules,
@@ -27,6 +28,18 @@ impl Options {
         }
     }
 
+    pub fn with_robustness(self, robustness: Robustness) -> Self {
+        Self { robustness, ..self }
+    }
+
+    pub fn with_disabled(self, disabled: PassSet) -> Self {
+        Self { disabled, ..self }
+    }
+
+    pub fn with_verify(self, verify: bool) -> Self {
+        Self { verify, ..self }
+    }
+
     /// The number of lanes that the code will have.
     pub fn wave_size(&self) -> Result<u32> {
         match self.subgroup.required_size {
@@ -42,6 +55,7 @@ impl Options {
 /// Waves are always filled in order and never vary in size, so Vulkan's "full" and "varying"
 /// flags hold for every binary and need no field here.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct SubgroupRules {
     pub required_size: Option<u32>,
 }

@@ -103,6 +103,8 @@ pub struct Graphics {
     pub capture_strides: [u32; 4],
 
     pub per_sample: bool,
+    /// The code is right only for the state's sample count. Other code for several samples serves one too.
+    pub depends_on_samples: bool,
     pub early_tests: bool,
     pub depth_order: DepthOrder,
     /// Some lane may be demoted.

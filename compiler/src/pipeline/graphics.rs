@@ -87,7 +87,10 @@ impl Passes {
         if !run.shader.builder.info.locals.is_empty() {
             run.pass("promote", |cx| self.promote.run(cx, Some(backend.machine().indexed_array_bytes)))?;
         }
-        self.generate(run, backend)
+        let depends_on_samples = run.shader.builder.info.graphics.depends_on_samples;
+        let mut binary = self.generate(run, backend)?;
+        binary.metadata.only_samples = binary.metadata.only_samples.or(depends_on_samples.then_some(state.samples));
+        Ok(binary)
     }
 }
 

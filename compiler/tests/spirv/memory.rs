@@ -114,7 +114,7 @@ fn decorations_and_robustness_become_flags() {
 
     let robustness = Robustness { uniform_buffers: true, ..Robustness::default() };
     let request = Request {
-        options: Options { robustness, ..Options::new(Target::Avx2) },
+        options: Options::new(Target::Avx2).with_robustness(robustness),
         ..Request::new(&module, Target::Avx2)
     };
     let robust = loads(&Shader::translate(&request, LANES).unwrap(), Space::Buffer);

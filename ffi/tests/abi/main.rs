@@ -5,6 +5,7 @@ mod arguments;
 mod caching;
 mod database;
 mod dispatch;
+mod graphics;
 mod header;
 mod layouts;
 mod machine;

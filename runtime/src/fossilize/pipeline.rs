@@ -68,8 +68,8 @@ impl Pipeline {
         if let Some(other) = self.stages.iter().find(|stage| ![VERTEX, FRAGMENT, COMPUTE].contains(&stage.stage)) {
             return Err(Error::unsupported(format!("pipelines with {} shaders", stage_name(other.stage))));
         }
-        if self.library_parts.is_some() {
-            return Err(Error::unsupported("pipeline libraries, which count where they are linked"));
+        if self.library_parts.is_some() && self.stages.is_empty() {
+            return Err(Error::unsupported("pipeline libraries with no shader"));
         }
         let described: Vec<_> = self.bindings.iter().map(|binding| binding.described).collect();
         let derive = if self.layout_flags & INDEPENDENT_SETS != 0 { derive_independent_layout } else { derive_layout };
@@ -103,7 +103,7 @@ impl Pipeline {
         };
         match (&self.state, request_for(VERTEX)) {
             (None, _) => request_for(COMPUTE).ok_or_else(|| damaged("it has no compute stage")),
-            (Some(_), None) => Err(damaged("it has no vertex stage")),
+            (Some(_), None) if self.library_parts.is_none() => Err(damaged("it has no vertex stage")),
             (Some(state), vertex) => Request::graphics(vertex, request_for(FRAGMENT), Some(state)),
         }
     }
@@ -119,6 +119,8 @@ impl Databases {
                 let recorded: GraphicsPipeline = parse(&self.read(id)?)?;
                 reader.read_graphics(&recorded, &mut { MAX_LIBRARY_DEPTH })?;
                 reader.pipeline.library_parts = recorded.is_library()?.then_some(reader.parts);
+                reader.pipeline.state.get_or_insert_default().library_parts =
+                    reader.pipeline.library_parts.unwrap_or(0);
             }
             _ => return Err(Error::unsupported("ray tracing pipelines")),
         }

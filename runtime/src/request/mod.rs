@@ -125,6 +125,12 @@ impl Request {
         iter::once(&mut self.module).chain(next.map(|next| &mut next.module))
     }
 
+    /// Whether only a link will tell the fragment stage's sample count.
+    pub(crate) fn leaves_samples_open(&self) -> bool {
+        let graphics = self.graphics.as_ref().filter(|graphics| graphics.state.needs_epilog);
+        graphics.and_then(|graphics| graphics.given.as_ref()).is_some_and(PipelineState::leaves_samples_open)
+    }
+
     /// Whether it can be compiled, and not only looked up.
     pub(crate) fn has_all_modules(&self) -> bool {
         self.modules().all(|module| module.bytes().is_some())

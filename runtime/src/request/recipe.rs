@@ -11,6 +11,7 @@ impl Request {
         IDENTITY.put(&mut bytes);
         self.stage().put(&mut bytes);
         self.graphics.iter().for_each(|graphics| graphics.state.put(&mut bytes));
+        self.leaves_samples_open().put(&mut bytes);
         for stage in self.stages() {
             // Requiring the size that the target has anyway changes nothing.
             let Options { subgroup, target, .. } = stage.options;

@@ -34,7 +34,7 @@ pub fn words(bytes: &[u8]) -> Vec<u32> {
 
 /// A target's options with every check on, whatever the build.
 pub fn checked(target: Target) -> Options {
-    Options { verify: true, ..Options::new(target) }
+    Options::new(target).with_verify(true)
 }
 
 /// Ends a runaway loop in about a second.

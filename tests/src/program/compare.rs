@@ -41,10 +41,7 @@ impl Trial {
 
     pub fn options_for(&self, program: &Program) -> Options {
         let robust = program.robust;
-        Options {
-            robustness: Robustness { storage_buffers: robust, uniform_buffers: robust, images: false },
-            ..self.options
-        }
+        self.options.with_robustness(Robustness { storage_buffers: robust, uniform_buffers: robust, images: false })
     }
 
     /// The program that a seed gives.

@@ -14,8 +14,7 @@ const TARGETS: [Target; 2] = [Target::Gfx1100, Target::Avx2];
 const GLSL: &str = include_str!("../../shaders/resources.comp");
 
 fn on_a_small_stack(module: &[u8], target: Target) -> Result<Vec<u8>, Error> {
-    let request =
-        Request { options: Options { verify: false, ..Options::new(target) }, ..Request::new(module, target) };
+    let request = Request { options: Options::new(target).with_verify(false), ..Request::new(module, target) };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(256 << 10);
         thread
@@ -164,7 +163,7 @@ fn large_modules_compile_on_a_small_stack() {
 #[test]
 fn large_modules_pass_the_allocation_checker() {
     for (shape, target) in Shape::ALL.into_iter().flat_map(|shape| TARGETS.map(|target| (shape, target))) {
-        let (module, options) = (shape.module(Stage::Compute, 150), Options { verify: true, ..Options::new(target) });
+        let (module, options) = (shape.module(Stage::Compute, 150), Options::new(target).with_verify(true));
         let outcome = Compiler::default().compile(&Request { options, ..Request::new(&module, target) });
         assert_eq!(outcome.err(), None, "{shape:?} for {}", target.name());
     }

@@ -44,25 +44,8 @@ fn run(assembly: &str) -> Result<Vec<u32>, String> {
     );
     let object = tools::filter("llvm-mc-22", &["-triple=x86_64", "-filetype=obj"], text.as_bytes()).unwrap();
     let bytes = tools::filter("llvm-objcopy-22", &["-O", "binary", "--only-section=.text", "-", "-"], &object).unwrap();
-    let metadata = Metadata {
-        target: Target::Avx512,
-        stage: Default::default(),
-        registers: Vec::new(),
-        per_sample: false,
-        varyings: 0,
-        missing_part: None,
-        record: None,
-        entry: String::new(),
-        code_bytes: bytes.len() as u32,
-        constant_bytes: 0,
-        wave_size: 16,
-        workgroup_size: [1; 3],
-        shared_bytes: 0,
-        scratch_bytes: 0,
-        rsrc: [0; 3],
-        root_copies: Vec::new(),
-        workspace_bytes: 64,
-    };
+    let mut metadata = Metadata::new(Target::Avx512);
+    (metadata.code_bytes, metadata.workspace_bytes) = (bytes.len() as u32, 64);
     let mut regions = [Region { start: 0x1000, bytes: harness::bytes(0..16), writable: true }];
     executor::run(&Binary { bytes, metadata, statistics: Statistics::default() }, 0x1000, 1, &mut regions, 100)?;
     Ok(harness::words(&regions[0].bytes))

@@ -102,7 +102,7 @@ fn robust_shaders_stay_in_their_memory(target: Target) {
         for index in [64, 1000, 1 << 20, 0x3fff_ffff, u32::MAX] {
             let mut job = job(8, declarations, body, &[index, 0]);
             job.buffers.push(bytes([0]));
-            assert_eq!(run(&job, Options { robustness, ..harness::checked(target) }), [index, 0], "{body}");
+            assert_eq!(run(&job, harness::checked(target).with_robustness(robustness)), [index, 0], "{body}");
         }
     }
 }
@@ -191,7 +191,7 @@ fn expansions_count_toward_a_limit() {
         (1..=16).map(|k| format!("uint64_t f{k}(uint64_t x) {{ return f{0}(f{0}(x)); }}", k - 1)).collect();
     let declarations = format!("uint64_t f0(uint64_t x) {{ return x / (x % d[1]); }} {calls}");
     let job = job(1, &declarations, "d[0] = uint(f16(d[0]));", &[]);
-    let outcome = job.compile(Options { verify: false, ..harness::checked(Target::Gfx1100) });
+    let outcome = job.compile(harness::checked(Target::Gfx1100).with_verify(false));
     assert!(matches!(outcome, Err(Failure::Refused(error)) if error.kind == ErrorKind::LimitExceeded));
 }
 

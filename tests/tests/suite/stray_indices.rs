@@ -2,7 +2,7 @@
 //!
 //! x86-64 code runs in the executor, which reports a stray access where the CPU would crash the tests.
 
-use wavejit_compiler::{Options, Robustness, SpecValue, Target};
+use wavejit_compiler::{Robustness, SpecValue, Target};
 use wavejit_tests::harness::{self, Job, Machine, bytes};
 use wavejit_tests::tools;
 
@@ -76,7 +76,7 @@ fn faults(target: Target, robustness: Robustness, accesses: &[(&str, &str)]) -> 
                 ..Job::default()
             };
             let outcome = job
-                .compile(Options { robustness, ..harness::checked(target) })
+                .compile(harness::checked(target).with_robustness(robustness))
                 .and_then(|binary| job.execute_on(machine, &binary, &config, &|addresses| job.describe(addresses)));
             faults.extend(
                 outcome.err().map(|failure| format!("`{access}` at `{}`, {far:#x}: {failure}", INDICES[number])),

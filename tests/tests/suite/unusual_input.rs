@@ -32,7 +32,7 @@ fn check(options: Options, input: &[u8], cases: &[(&str, &str, [u32; 4])]) {
 
 fn robust(target: Target) -> Options {
     let robustness = Robustness { storage_buffers: true, uniform_buffers: true, images: true };
-    Options { robustness, ..harness::checked(target) }
+    harness::checked(target).with_robustness(robustness)
 }
 
 fn tables_that_are_not_quite_constant(target: Target) {

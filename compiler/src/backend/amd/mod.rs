@@ -146,6 +146,7 @@ impl Rdna3 {
             varyings: plan.varyings().0,
             missing_part: None,
             per_sample: info.graphics.per_sample,
+            only_samples: None,
             root_copies: inputs.root_copies.clone(),
             workspace_bytes: 0,
             record: None,

@@ -40,6 +40,7 @@ impl Translator<'_> {
             }
         }
         self.out.info.graphics.per_sample = wanted && self.state.samples > 1;
+        self.out.info.graphics.depends_on_samples |= wanted;
         Ok(())
     }
 
@@ -130,6 +131,7 @@ impl Translator<'_> {
 
     /// One coordinate of a sample within its pixel, by Vulkan's standard locations.
     pub fn sample_position(&mut self, sample: Value, axis: usize) -> Value {
+        self.out.info.graphics.depends_on_samples = true;
         // In sixteenths, with the first sample in the lowest digit.
         let table = match self.state.samples {
             2 => [0x4c, 0x4c],

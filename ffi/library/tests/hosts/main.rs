@@ -1,5 +1,7 @@
 //! What only a real C process can show. Each host in this folder checks for itself, and must end well and in silence.
 
+mod skeleton;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;

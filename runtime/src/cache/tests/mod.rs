@@ -37,25 +37,8 @@ pub fn binary(n: u32) -> Binary {
 
 fn binary_for(target: Target, n: u32) -> Binary {
     let bytes = noise(!n, 64 + n % 13 * 50);
-    let metadata = Metadata {
-        target,
-        entry: "main".into(),
-        code_bytes: bytes.len() as u32,
-        constant_bytes: 0,
-        wave_size: 32,
-        workgroup_size: [n, 1, 1],
-        shared_bytes: 4,
-        scratch_bytes: 8,
-        rsrc: [1, 2, 3],
-        root_copies: vec![0, 1],
-        workspace_bytes: 0,
-        stage: Default::default(),
-        registers: Vec::new(),
-        per_sample: false,
-        varyings: 0,
-        missing_part: None,
-        record: None,
-    };
+    let mut metadata = Metadata::new(target);
+    (metadata.entry, metadata.code_bytes, metadata.workgroup_size) = ("main".into(), bytes.len() as u32, [n, 1, 1]);
     Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() })
 }
 

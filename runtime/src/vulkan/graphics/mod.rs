@@ -26,7 +26,7 @@ pub struct PipelineState {
     pub rasterizer_discard: bool,
     /// Of the subpass, or of `VkPipelineRenderingCreateInfo`, as the formats are.
     pub view_mask: u32,
-    /// `rasterizationSamples`; 0 counts as 1.
+    /// `rasterizationSamples`. 0 counts as 1, or in a library with no output state as not known.
     pub samples: u32,
     /// 0 unless `sampleShadingEnable` is set.
     pub min_sample_shading: f32,
@@ -41,6 +41,17 @@ pub struct PipelineState {
     pub stencil_format: u32,
     /// `VkDynamicState`s, in any order.
     pub dynamic_states: Vec<u32>,
+    /// For a library, the `VkGraphicsPipelineLibraryFlagsEXT` whose state this has; 0 for a whole pipeline.
+    pub library_parts: u32,
+}
+
+/// The bits of `VkGraphicsPipelineLibraryFlagsEXT`.
+mod part {
+    pub const VERTEX_INPUT: u32 = 1;
+    pub const PRE_RASTERIZATION: u32 = 2;
+    pub const FRAGMENT_SHADER: u32 = 4;
+    pub const FRAGMENT_OUTPUT: u32 = 8;
+    pub const ALL: u32 = 15;
 }
 
 /// The `VkDynamicState`s that concern code.
@@ -63,46 +74,97 @@ mod dynamic {
 impl PipelineState {
     /// If not, a fragment shader never runs.
     pub(crate) fn may_rasterize(&self) -> bool {
-        !self.rasterizer_discard || self.is_dynamic(dynamic::RASTERIZER_DISCARD_ENABLE)
+        self.known().may_rasterize()
     }
 
+    pub(crate) fn leaves_samples_open(&self) -> bool {
+        self.known().leaves_samples_open()
+    }
+
+    /// For compiling these shaders.
     pub(crate) fn derive(&self, target: Target, has_vertex_shader: bool, has_fragment_shader: bool) -> Result<State> {
+        let known = self.known();
+        let needed = u32::from(has_vertex_shader) * part::PRE_RASTERIZATION
+            + u32::from(has_fragment_shader) * part::FRAGMENT_SHADER;
+        if known.parts > part::ALL || !known.has(needed) {
+            return Err(Error::invalid(format!(
+                "a library with the parts {:#x} cannot have these stages",
+                known.parts
+            )));
+        }
+        known.derive(target, has_vertex_shader, has_fragment_shader)
+    }
+
+    /// For a link, when nothing is left open. Whether to discard may still be decided at the draw.
+    pub(crate) fn derive_complete(&self, target: Target, has_fragment_shader: bool) -> Result<State> {
+        let known = Known { given: self, parts: part::ALL, dynamic_states: &[dynamic::RASTERIZER_DISCARD_ENABLE] };
+        known.derive(target, true, has_fragment_shader)
+    }
+
+    fn known(&self) -> Known<'_> {
+        let parts = if self.library_parts == 0 { part::ALL } else { self.library_parts };
+        Known { given: self, parts, dynamic_states: &self.dynamic_states }
+    }
+}
+
+/// A state, and how much of it holds.
+#[derive(Clone, Copy)]
+struct Known<'a> {
+    given: &'a PipelineState,
+    parts: u32,
+    dynamic_states: &'a [u32],
+}
+
+impl Known<'_> {
+    fn derive(self, target: Target, has_vertex_shader: bool, has_fragment_shader: bool) -> Result<State> {
         let mut state = State {
             attributes: Some(Vec::new()),
             draws_points: false,
-            multiview: self.view_mask != 0,
-            linked_later: !has_vertex_shader,
+            multiview: self.given.view_mask != 0,
+            linked_later: !has_vertex_shader || !self.has(part::FRAGMENT_SHADER),
             colors: Some([None; MAX_COLORS]),
             ..State::default()
         };
         if has_vertex_shader {
-            if self.is_dynamic(dynamic::VERTEX_INPUT) {
-                return Err(Error::unsupported("dynamic vertex input needs a prolog, which is not supported"));
-            }
-            state.attributes = Some(input::attributes(self)?);
+            state.needs_prolog = !self.has(part::VERTEX_INPUT) || self.is_dynamic(dynamic::VERTEX_INPUT);
+            state.attributes = (!state.needs_prolog).then(|| input::attributes(self.given)).transpose()?;
             state.draws_points = self.may_rasterize() && self.may_draw_points()?;
         }
-        if self.may_rasterize() {
+        if self.has(part::FRAGMENT_SHADER) && (!has_vertex_shader || self.may_rasterize()) {
             output::derive(self, target, has_fragment_shader, &mut state)?;
+        }
+        if !target.is_gpu() && (state.needs_prolog || state.needs_epilog) {
+            return Err(Error::unsupported(format!("{} has no prologs or epilogs", target.name())));
         }
         Ok(state)
     }
 
-    fn may_draw_points(&self) -> Result<bool> {
+    fn may_rasterize(self) -> bool {
+        !self.given.rasterizer_discard || self.is_dynamic(dynamic::RASTERIZER_DISCARD_ENABLE)
+    }
+
+    fn leaves_samples_open(self) -> bool {
+        self.is_dynamic(dynamic::RASTERIZATION_SAMPLES) || (self.given.samples == 0 && !self.has(part::FRAGMENT_OUTPUT))
+    }
+
+    fn may_draw_points(self) -> Result<bool> {
         const POINT_LIST: u32 = 0;
         const PATCH_LIST: u32 = 10;
         const POLYGONS_AS_POINTS: u32 = 2;
-        if self.is_dynamic(dynamic::PRIMITIVE_TOPOLOGY) || self.is_dynamic(dynamic::POLYGON_MODE) {
-            return Ok(true);
-        }
-        match self.topology {
-            ..PATCH_LIST => Ok(self.topology == POINT_LIST || self.polygon_mode == POLYGONS_AS_POINTS),
+        let is_dynamic = self.is_dynamic(dynamic::PRIMITIVE_TOPOLOGY) || self.is_dynamic(dynamic::POLYGON_MODE);
+        match self.given.topology {
+            _ if is_dynamic || !self.has(part::VERTEX_INPUT) => Ok(true),
+            topology @ ..PATCH_LIST => Ok(topology == POINT_LIST || self.given.polygon_mode == POLYGONS_AS_POINTS),
             PATCH_LIST => Err(Error::invalid("a patch list needs tessellation shaders")),
             other => Err(Error::invalid(format!("{other} is not a VkPrimitiveTopology"))),
         }
     }
 
-    fn is_dynamic(&self, state: u32) -> bool {
+    fn has(self, parts: u32) -> bool {
+        self.parts & parts == parts
+    }
+
+    fn is_dynamic(self, state: u32) -> bool {
         self.dynamic_states.contains(&state)
     }
 }

@@ -1,6 +1,6 @@
 //! Samples, attachments and blending. x86-64 code tests and blends; on a GPU, fixed-function hardware does.
 
-use super::{PipelineState, dynamic};
+use super::{Known, dynamic, part};
 use crate::guest::with_default_floats;
 use crate::vulkan::channels::attachment_channels;
 use crate::{Error, ErrorKind, Result, Target};
@@ -9,6 +9,9 @@ use wavejit_compiler::format::Numeric;
 use wavejit_compiler::state::{Blend, Channels, Color, DepthFormat, Equation, MAX_COLORS};
 
 const ONE: u8 = 1;
+const MAX_SAMPLES: u8 = 8;
+/// Code for several samples serves one too.
+const SAMPLES_IF_OPEN: u8 = 4;
 
 /// An attachment's format, and its `VkPipelineColorBlendAttachmentState`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,21 +25,26 @@ pub struct ColorAttachment {
     pub write_mask: u32,
 }
 
-pub(super) fn derive(given: &PipelineState, target: Target, has_shader: bool, state: &mut State) -> Result<()> {
-    let is_native = !target.is_gpu();
+pub(super) fn derive(known: Known, target: Target, has_shader: bool, state: &mut State) -> Result<()> {
+    let (given, is_native) = (known.given, !target.is_gpu());
+    if !has_shader && !is_native {
+        return Ok(());
+    }
+    let is_open = known.leaves_samples_open();
+    state.samples = if is_open { SAMPLES_IF_OPEN } else { samples(given.samples)? };
+    let most_samples = if is_open { MAX_SAMPLES } else { state.samples };
+    state.sample_shading =
+        has_shader && with_default_floats(|| given.min_sample_shading * f32::from(most_samples) > 1.0);
+    if is_open || !known.has(part::FRAGMENT_OUTPUT) || (has_shader && has_dynamic_output(known, is_native)) {
+        (state.needs_epilog, state.colors) = (true, None);
+        return Ok(());
+    }
     if is_native {
         (state.depth, state.has_stencil) = (aspects(given.depth_format)?.0, aspects(given.stencil_format)?.1);
-    }
-    if has_shader || is_native {
-        state.samples = samples(given)?;
     }
     if !has_shader {
         return Ok(());
     }
-    if needs_epilog(given, is_native) {
-        return Err(Error::unsupported("dynamic blending or coverage needs an epilog, which is not supported"));
-    }
-    state.sample_shading = with_default_floats(|| given.min_sample_shading * f32::from(state.samples) > 1.0);
     (state.alpha_to_coverage, state.alpha_to_one) = (given.alpha_to_coverage, given.alpha_to_one);
 
     if given.colors.len() > MAX_COLORS {
@@ -45,7 +53,7 @@ pub(super) fn derive(given: &PipelineState, target: Target, has_shader: bool, st
     }
     let mut colors = [None; MAX_COLORS];
     for (color, attachment) in colors.iter_mut().zip(&given.colors) {
-        let may_blend = given.logic_op.is_none() || given.is_dynamic(dynamic::LOGIC_OP_ENABLE);
+        let may_blend = given.logic_op.is_none() || known.is_dynamic(dynamic::LOGIC_OP_ENABLE);
         *color = derive_color(attachment, may_blend)?.map(if is_native { |color| color } else { as_exported });
     }
     state.colors = Some(colors);
@@ -55,10 +63,10 @@ pub(super) fn derive(given: &PipelineState, target: Target, has_shader: bool, st
     Ok(())
 }
 
-fn needs_epilog(given: &PipelineState, is_native: bool) -> bool {
+fn has_dynamic_output(Known { given, dynamic_states, .. }: Known, is_native: bool) -> bool {
     use dynamic::*;
     let has_colors = given.colors.iter().any(|color| color.format != 0);
-    given.dynamic_states.iter().any(|&state| match state {
+    dynamic_states.iter().any(|&state| match state {
         ALPHA_TO_COVERAGE_ENABLE | ALPHA_TO_ONE_ENABLE => true,
         COLOR_BLEND_ENABLE | COLOR_BLEND_EQUATION | COLOR_WRITE_MASK | COLOR_BLEND_ADVANCED => has_colors,
         LOGIC_OP_ENABLE => has_colors && is_native,
@@ -67,11 +75,8 @@ fn needs_epilog(given: &PipelineState, is_native: bool) -> bool {
     })
 }
 
-fn samples(given: &PipelineState) -> Result<u8> {
-    match given.samples.max(1) {
-        _ if given.is_dynamic(dynamic::RASTERIZATION_SAMPLES) => {
-            Err(Error::unsupported("a dynamic sample count is not supported"))
-        }
+fn samples(count: u32) -> Result<u8> {
+    match count.max(1) {
         samples @ (1 | 2 | 4 | 8) => Ok(samples as u8),
         samples @ (16 | 32 | 64) => Err(Error::unsupported(format!("{samples} samples are not supported"))),
         other => Err(Error::invalid(format!("{other} is not a VkSampleCountFlagBits"))),

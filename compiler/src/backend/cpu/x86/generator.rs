@@ -108,6 +108,7 @@ impl Generator {
             stage: info.stage,
             registers: Vec::new(),
             per_sample: false,
+            only_samples: None,
             varyings: 0,
             missing_part: None,
             record: None,
@@ -122,7 +123,7 @@ impl Generator {
             root_copies: Vec::new(),
             workspace_bytes: frames.workspace_bytes,
         };
-        let statistics = Statistics::NAMES.map(|(name, _)| match name {
+        let statistics = Statistics::TABLE.map(|(name, _)| match name {
             "Instructions" => counts.instructions,
             "Code size" => code.len() as u64,
             "VALU" => counts.vector,
