@@ -7,7 +7,8 @@ pub struct Chip {
     vgprs: u32,
     /// A wave32 compute wave with fewer than 16 user and system SGPRs starts with wrong ones.
     pub(crate) needs_16_sgprs: bool,
-    /// RDNA3.5 lacks the trans use and mad forwarding hazards, and has that of export priority.
+    /// RDNA3.5 lacks the trans use and mad forwarding hazards, and has that of export priority. It also has
+    /// scalar floats, and lets DPP take a scalar second source.
     pub(crate) is_rdna3_5: bool,
 }
 

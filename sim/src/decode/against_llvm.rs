@@ -66,7 +66,11 @@ fn registers(operands: &str) -> BTreeSet<u16> {
 
 #[test]
 fn opcodes_decode_as_llvm_decodes_them() {
-    let setup = Setup::new(Chip::GFX1100, Stage::Fragment, 64, [63, 1], 0).unwrap();
+    ["gfx1100", "gfx1150"].into_iter().for_each(compare_with_llvm);
+}
+
+fn compare_with_llvm(chip: &str) {
+    let setup = Setup::new(Chip::named(chip).unwrap(), Stage::Fragment, 64, [63, 1], 0).unwrap();
     let (mut input, mut accepted) = (String::new(), Vec::new());
     for words in candidates() {
         let bytes = words.map(u32::to_le_bytes).concat();
@@ -81,7 +85,7 @@ fn opcodes_decode_as_llvm_decodes_them() {
     let file = tempfile::NamedTempFile::new().unwrap();
     // A marker after each instruction shows which ones LLVM refused.
     std::fs::write(&file, input.replace('\n', "\n[0x00,0x00,0x9f,0xbf]\n")).unwrap();
-    let arguments = ["-triple=amdgcn", "-mcpu=gfx1100", "-mattr=+wavefrontsize64", "-disassemble"];
+    let arguments = ["-triple=amdgcn", &format!("-mcpu={chip}"), "-mattr=+wavefrontsize64", "-disassemble"];
     let output =
         String::from_utf8(Command::new("llvm-mc-22").args(arguments).arg(file.path()).output().unwrap().stdout)
             .unwrap();

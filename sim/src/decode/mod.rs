@@ -9,6 +9,7 @@ mod lds;
 mod matrix;
 mod memory;
 mod scalar;
+mod scalar_float;
 mod vector;
 
 use crate::alu::Type;
@@ -145,6 +146,8 @@ impl Encoding {
         let extends = |source: u32| source == LITERAL || dpp::is_dpp(source);
         let (base, extended) = match self {
             Self::Sop1 => (1, field(first, 7, 0) == LITERAL),
+            // s_fmaak_f32 and s_fmamk_f32
+            Self::Sop2 if matches!(field(first, 29, 23), 69 | 70) => (1, true),
             Self::Sop2 | Self::Sopc => (1, field(first, 7, 0) == LITERAL || field(first, 15, 8) == LITERAL),
             Self::Sopk => (1, field(first, 27, 23) == 19),
             Self::Sopp | Self::Ldsdir | Self::Unknown => (1, false),
@@ -175,7 +178,7 @@ struct Decoder<'a> {
 
 impl Decoder<'_> {
     fn finish(mut self, encoding: Encoding) -> Inst {
-        let op = match encoding {
+        let op = self.scalar_float(encoding).unwrap_or_else(|| match encoding {
             Encoding::Sop1 => self.sop1(),
             Encoding::Sop2 => self.sop2(),
             Encoding::Sopc => self.sopc(),
@@ -195,7 +198,7 @@ impl Decoder<'_> {
             Encoding::Ldsdir => self.lds_direct(),
             Encoding::Exp => self.export(),
             Encoding::Unknown => self.unknown(),
-        };
+        });
         match op {
             Ok(op) => {
                 let timing = Timing::new(self.inst.unit, &self.inst.uses, self.setup.halves() as u8);

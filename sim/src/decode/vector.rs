@@ -236,7 +236,8 @@ impl Decoder<'_> {
         require!(!is_wide && !is_packed && def.rate != Rate::Quarter, Operand, "this operation has no DPP form");
         let has_literal = f.sources.contains(&LITERAL) || matches!(def.form, Form::LiteralFactor | Form::LiteralAddend);
         require!(!has_literal, Operand, "DPP takes no literal");
-        require!(signature.sources().count() < 2 || f.sources[1] >= VGPR, Operand, "DPP needs src1 in a VGPR");
+        let is_second_legal = signature.sources().count() < 2 || f.sources[1] >= VGPR || self.setup.chip.is_rdna3_5;
+        require!(is_second_legal, Operand, "DPP needs src1 in a VGPR");
         let dpp = dpp::decode(f.sources[0], self.literal)?;
         f.sources[0] = VGPR + field(self.literal, 7, 0);
         Ok(Some(Box::new(dpp)))

@@ -65,7 +65,8 @@ impl Wave<'_> {
         );
         let offsets = per_lane(|lane| targets.addresses[lane].wrapping_sub(ring.address));
         let size = (ring.lanes * ring.stride()) as u64;
-        let is_inside = |lane: usize| targets.bytes[lane] as usize == bytes && offsets[lane] < size;
+        let is_inside =
+            |lane: usize| targets.bytes[lane] as usize == bytes && offsets[lane].saturating_add(bytes as u64) <= size;
         let stray =
             at.lanes & !lanes_where(|lane| is_inside(lane) && offsets[lane].is_multiple_of(bytes.min(4) as u64));
         require!(stray == 0, Access, "lanes {stray:#x} store outside the group's part of the attribute ring");

@@ -5,10 +5,10 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Instant;
 
 use super::{Group, Wave};
-use crate::alu::{ScalarDef, Scc, Shadowed};
+use crate::alu::{Inputs, Outputs, ScalarDef, Scc, Shadowed};
 use crate::bit;
 use crate::fault::Result;
-use crate::inst::{Reg, SavedExec, Scalar, ScalarLoad, ScalarOp};
+use crate::inst::{Reg, SavedExec, Scalar, ScalarFloatOp, ScalarLoad, ScalarOp};
 use crate::texture::BufferDescriptor;
 
 impl Wave<'_> {
@@ -34,6 +34,27 @@ impl Wave<'_> {
             Some(dst) => self.scalars.set(dst, dwords, if def.exec == Some(SavedExec::Old) { b } else { result }),
             None => Ok(()),
         }
+    }
+
+    /// Runs the VALU's kernel, and takes one lane.
+    pub(super) fn scalar_float(&mut self, op: &ScalarFloatOp) -> Result {
+        let shift = if op.reads_high_half { 16 } else { 0 };
+        let sources = op.sources.map(|source| self.scalars.get(source));
+        let rows = sources.map(|source| [(source.value >> shift) as u32; 32]);
+        let (kernel, mut outputs) = (op.def.directed.as_ref().unwrap_or(&op.def.kernel), Outputs::default());
+        (kernel.run)(
+            &Inputs { words: rows.each_ref().map(|row| [row; 2]), flags: 0, first_lane: 0, mode: self.mode },
+            &mut outputs,
+        );
+
+        let mut used = sources.iter().zip(kernel.signature.sources());
+        let is_poison =
+            used.any(|(source, ty)| source.poison >> shift & if ty.is_half() { 0xffff } else { u64::MAX } != 0);
+        let result = match op.dst {
+            Reg::SCC => Shadowed::flag(bit(outputs.flags, 0), is_poison),
+            _ => Shadowed { value: outputs.words[0][0].into(), poison: if is_poison { u64::MAX } else { 0 } },
+        };
+        self.scalars.set(op.dst, 1, result)
     }
 
     pub(super) fn scalar_load(&mut self, load: &ScalarLoad, group: &mut Group) -> Result {

@@ -180,6 +180,7 @@ impl<'a> Wave<'a> {
                 self.scalars.set_clean(*dst, value >> shift & u32::MAX >> (32 - bits))
             }
             Op::Scalar(op) => self.scalar(op)?,
+            Op::ScalarFloat(op) => self.scalar_float(op)?,
             Op::Vector { ops, dpp } => self.vector(ops, dpp.as_deref(), &mut group.valu)?,
             Op::Lane(op) => self.lane_op(op, &mut group.valu)?,
             Op::Indexed(op) => self.indexed_move(op, inst.unit)?,

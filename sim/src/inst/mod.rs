@@ -13,7 +13,7 @@ pub use register::*;
 pub use vector::*;
 
 use crate::Hazard;
-use crate::alu::ScalarDef;
+use crate::alu::{ScalarDef, VectorDef};
 use crate::check::Timing;
 use crate::fault::Trap;
 
@@ -130,6 +130,7 @@ pub enum Op {
         bits: u32,
     },
     Scalar(ScalarOp),
+    ScalarFloat(ScalarFloatOp),
     /// Two operations both read before either writes: VOPD, packed math and swaps.
     Vector {
         ops: Box<[VectorOp]>,
@@ -185,6 +186,14 @@ pub struct ScalarOp {
     pub def: &'static ScalarDef,
     pub sources: [Scalar; 2],
     pub dst: Option<Reg>,
+}
+
+pub struct ScalarFloatOp {
+    pub def: &'static VectorDef,
+    pub sources: [Scalar; 3],
+    pub reads_high_half: bool,
+    /// SCC, for a compare.
+    pub dst: Reg,
 }
 
 /// In the `saveexec` family the result goes to EXEC, and the destination gets the old EXEC or the new.

@@ -10,9 +10,10 @@ pub const BUFFER_BYTES: u32 = 1024;
 pub const RAW_BUFFER: u32 = 0x3001_6fac;
 
 /// Statements are separated by `;`.
-pub fn assemble(text: &str, wave_size: u32) -> Vec<u8> {
+pub fn assemble(text: &str, chip: Chip, wave_size: u32) -> Vec<u8> {
+    let cpu = format!("-mcpu={}", chip.name());
     let wave = format!("-mattr=+wavefrontsize{wave_size}");
-    let arguments = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1100", &wave, "-filetype=obj"];
+    let arguments = ["-triple=amdgcn-amd-amdhsa", &cpu, &wave, "-filetype=obj"];
     let elf = pipe("llvm-mc-22", &arguments, format!("{}\ns_endpgm\n", text.replace(';', "\n")).as_bytes());
     object::File::parse(&*elf).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
 }
@@ -49,7 +50,7 @@ impl Bench {
     }
 
     pub fn run(&self, text: &str) -> Result<Report, Fault> {
-        let program = Program::new(&assemble(text, self.info.wave_size), self.info).unwrap();
+        let program = Program::new(&assemble(text, self.info.chip, self.info.wave_size), self.info).unwrap();
         let descriptor = [self.buffer as u32, (self.buffer >> 32) as u32, BUFFER_BYTES, RAW_BUFFER];
         let user_sgprs = [&descriptor[..], &self.sgprs].concat();
         let dispatch = Dispatch { user_sgprs: &user_sgprs, base: [0; 3], groups: self.groups };

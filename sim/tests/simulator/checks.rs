@@ -1,9 +1,10 @@
 //! Each rule, on a snippet that breaks it and on the nearest one that does not.
 
 use wavejit_sim::FaultKind::{self, *};
-use wavejit_sim::{Chip, Dispatch, Program, ProgramInfo};
+use wavejit_sim::{Chip, Dispatch, FragmentShader, Program, ProgramInfo, VertexShader};
 
-use crate::assembly::Bench;
+use crate::assembly::{Bench, assemble};
+use crate::stages::{FragmentBench, VertexBench};
 use crate::tools::{expect_fault, to_bytes};
 
 #[track_caller]
@@ -306,13 +307,40 @@ fn programs_that_the_hardware_could_not_launch_are_refused() {
     assert!(refusal(ProgramInfo { rsrc: [31, good.rsrc[1], 0], workgroup_size: [1024, 1, 1], ..good }).contains("fit"));
 }
 
-#[test]
-fn random_instructions_run_or_fault_but_never_panic() {
+fn random_words() -> impl FnMut() -> u32 {
     let mut state = 1u64;
-    let mut random = move || {
+    move || {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 32) as u32
-    };
+    }
+}
+
+#[test]
+fn random_instructions_in_graphics_stages_never_panic() {
+    let (mut random, mut finished) = (random_words(), 0);
+    let (mut vertex, mut fragment) = (VertexBench::new(64, 2), FragmentBench::new(32));
+    (vertex.count, fragment.coverage, fragment.config.step_limit) = (70, vec![1, 15, 6], 100);
+    let start = assemble(&format!("{}; {}", VertexBench::VERTICES, vertex.ring(2)), Chip::GFX1100, 64);
+    // EXP, LDSDIR, VINTERP, VOP3P, MUBUF, MTBUF, MIMG and SOP2.
+    let encodings =
+        [0xf800_0000, 0xce00_0000, 0xcd00_0000, 0xcc00_0000, 0xe000_0000, 0xe800_0000, 0xf000_0000, 0xa000_0000];
+    for encoding in encodings.into_iter().cycle().take(40_000) {
+        let words = [encoding | random() & random() & 0x03ff_ffff, random() & 0x0f8f_0f0f, 0xbf80_0000];
+        let chip = Chip::named("gfx1150").unwrap();
+        let code = [&start[..start.len() - 4], &to_bytes(&words), &start[start.len() - 4..]].concat();
+        assert!(vertex.run_shader(&VertexShader::new(chip, &[&code], vertex.registers).unwrap()).is_err());
+        // s_mov_b32 m0, s16 comes before them, and exp mrt0 v0 done and s_endpgm after.
+        let code = to_bytes(&[&[0xbefd_0010], &words[..], &[0xf800_0801, 0, 0xbfb0_0000]].concat());
+        fragment.sgprs = [(); 16].map(|()| random() & random());
+        let shader = FragmentShader::new(Chip::GFX1100, &[&code], fragment.registers).unwrap();
+        finished += u32::from(fragment.run_shader(&shader).is_ok());
+    }
+    assert!(finished > 500, "{finished}");
+}
+
+#[test]
+fn random_instructions_run_or_fault_but_never_panic() {
+    let mut random = random_words();
     let (mut finished, mut faulted) = (0, 0);
     for wave_size in [32, 64] {
         let mut bench = Bench::new(wave_size);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use object::{Object, ObjectSection, ObjectSymbol};
 use wavejit_sim::Hazard::{self, DualScalars, MadForwarding, MaskWrite, TwoPasses};
-use wavejit_sim::{Config, Dispatch, FaultKind, Memory, Program, ProgramInfo};
+use wavejit_sim::{Chip, Config, Dispatch, FaultKind, Memory, Program, ProgramInfo};
 use wavejit_test_tools::pipe;
 
 use crate::tools::to_words;
@@ -60,16 +60,17 @@ struct Kernel {
 }
 
 /// With `llc_22`, LLVM 22 generates the code, which brings true16 and the newest hazard rules.
-fn compile(wave_size: u32, llc_22: bool) -> Vec<Kernel> {
+fn compile(chip: &str, wave_size: u32, llc_22: bool) -> Vec<Kernel> {
     let (source, wave) = (format!("{FOLDER}/kernels.cl"), format!("-DWAVE={wave_size}"));
-    let mut arguments = vec!["--target=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-nogpulib", "-cl-std=CL2.0", "-O2", "-w"];
+    let cpu = format!("-mcpu={chip}");
+    let mut arguments = vec!["--target=amdgcn-amd-amdhsa", &cpu, "-nogpulib", "-cl-std=CL2.0", "-O2", "-w"];
     arguments.extend(["-cl-fp32-correctly-rounded-divide-sqrt", "-ffp-contract=off", "-fwrapv", "-fvisibility=hidden"]);
     arguments.extend(["-Xclang", "-target-feature", "-Xclang", "-unaligned-access-mode", &wave, &source, "-c", "-o-"]);
     arguments.extend((wave_size == 64).then_some("-mwavefrontsize64"));
     arguments.extend(llc_22.then_some("-emit-llvm"));
     let mut object = pipe("clang-19", &arguments, b"");
     if llc_22 {
-        object = pipe("llc-22", &["-mcpu=gfx1100", "-filetype=obj"], &object);
+        object = pipe("llc-22", &[&cpu, "-filetype=obj"], &object);
     }
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("kernels.o").display().to_string();
@@ -84,7 +85,7 @@ fn compile(wave_size: u32, llc_22: bool) -> Vec<Kernel> {
         let entry = (symbol.address() as u32).wrapping_add(descriptor[4]) as usize;
         assert_eq!(descriptor[14] & 0x7f, 8, "{name} wants more than the kernarg pointer");
         let info = ProgramInfo {
-            chip: wavejit_sim::Chip::GFX1100,
+            chip: Chip::named(chip).unwrap(),
             wave_size,
             rsrc: [descriptor[12], descriptor[13], descriptor[11]],
             lds_bytes: descriptor[0],
@@ -108,8 +109,8 @@ fn simulate(kernel: &Kernel, bytes: &[u8], config: &Config) -> Result<Vec<u8>, w
 
 /// LLVM lets a 64-bit mad's result overlap the undefined half of an addend, and a compare's mask overlap its scalar
 /// source. It gives one half of a VOPD both VCC and a literal. LLVM 19 also lacks half of the mask write rule.
-fn compare_with_host(wave_size: u32, llc_22: bool, waived_hazards: &'static [Hazard]) {
-    let (kernels, host) = (compile(wave_size, llc_22), &HOST[wave_size as usize / 64]);
+fn compare_with_host(chip: &str, wave_size: u32, llc_22: bool, waived_hazards: &'static [Hazard]) {
+    let (kernels, host) = (compile(chip, wave_size, llc_22), &HOST[wave_size as usize / 64]);
     assert_eq!(kernels.len(), host.len());
     let plain = Config { waived_hazards, check_undefined: true, ..Config::default() };
     let shaken = |bias| Config { wave_order_seed: 7, transcendental_bias: bias, threads: 2, ..plain };
@@ -145,20 +146,25 @@ fn compare_with_host(wave_size: u32, llc_22: bool, waived_hazards: &'static [Haz
 
 #[test]
 fn clang_19_wave32() {
-    compare_with_host(32, false, &[MadForwarding, DualScalars]);
+    compare_with_host("gfx1100", 32, false, &[MadForwarding, DualScalars]);
 }
 
 #[test]
 fn clang_19_wave64() {
-    compare_with_host(64, false, &[MadForwarding, TwoPasses, MaskWrite]);
+    compare_with_host("gfx1100", 64, false, &[MadForwarding, TwoPasses, MaskWrite]);
 }
 
 #[test]
 fn llc_22_wave32() {
-    compare_with_host(32, true, &[MadForwarding, DualScalars]);
+    compare_with_host("gfx1100", 32, true, &[MadForwarding, DualScalars]);
 }
 
 #[test]
 fn llc_22_wave64() {
-    compare_with_host(64, true, &[MadForwarding, TwoPasses]);
+    compare_with_host("gfx1100", 64, true, &[MadForwarding, TwoPasses]);
+}
+
+#[test]
+fn llc_22_rdna3_5() {
+    compare_with_host("gfx1150", 32, true, &[DualScalars]);
 }

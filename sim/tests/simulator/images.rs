@@ -94,6 +94,12 @@ fn loads_stores_atomics_and_sizes() {
     assert_eq!(plane.run(text, &[2, 1], 1), [7]);
     assert_eq!(to_words(&plane.bench.memory.read(plane.address + 256, 16)), [10, 11, 7 * 33, 13]);
 
+    // Texels of two dwords. The sum carries into the second.
+    let wide = Scene::new(PLANE, 48, [4, 4, 1], 1);
+    let text = "v_mov_b32 v1, -1; v_mov_b32 v2, 0; image_atomic_add v[1:2], v[5:6], s[4:11] dmask:3 dim:2D unorm glc";
+    assert_eq!(wide.run(text, &[1, 0], 2), [2, 3]);
+    assert_eq!(to_words(&wide.bench.memory.read(wide.address + 8, 8)), [2u32.wrapping_sub(32), 34]);
+
     assert_eq!(Bench::new(32).results("image_load v[1:2], v0, s[4:11] dmask:9 dim:1D", 2)[0], [0, 0]);
 }
 

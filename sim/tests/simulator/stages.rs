@@ -16,7 +16,7 @@ fn rsrc1(wave_size: u32) -> u32 {
 /// In a snippet, `MASK` is the suffix of an operation on masks, and `EXEC` and `SAVED` are masks.
 fn for_wave(text: &str, wave_size: u32) -> Vec<u8> {
     let [mask, exec, saved] = if wave_size == 32 { ["b32", "exec_lo", "s40"] } else { ["b64", "exec", "s[40:41]"] };
-    assemble(&text.replace("MASK", mask).replace("EXEC", exec).replace("SAVED", saved), wave_size)
+    assemble(&text.replace("MASK", mask).replace("EXEC", exec).replace("SAVED", saved), Chip::GFX1100, wave_size)
 }
 
 pub struct VertexBench {
@@ -71,13 +71,18 @@ impl VertexBench {
         )
     }
 
-    /// Vertex `i` has the index `i`, and is of instance 7.
     pub fn run(&self, text: &str) -> Result<Vec<Vertex>, Fault> {
-        let shader = VertexShader::new(Chip::GFX1100, &[&for_wave(text, self.wave_size)], self.registers).unwrap();
+        self.run_shader(&VertexShader::new(Chip::GFX1100, &[&for_wave(text, self.wave_size)], self.registers).unwrap())
+    }
+
+    /// Vertex `i` has the index `i`, and is of instance 7.
+    pub fn run_shader(&self, shader: &VertexShader) -> Result<Vec<Vertex>, Fault> {
         let (indices, instances) = (Vec::from_iter(0..self.count), vec![7; self.count as usize]);
         let vertices =
             Vertices { ring_table: self.ring_table, user_sgprs: &self.sgprs, indices: &indices, instances: &instances };
-        shader.run(&vertices, &self.memory, &Config::default()).map(|(vertices, _)| vertices)
+        shader
+            .run(&vertices, &self.memory, &Config { step_limit: 1000, ..Config::default() })
+            .map(|(vertices, _)| vertices)
     }
 }
 

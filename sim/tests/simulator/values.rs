@@ -180,3 +180,24 @@ fn the_cycle_estimate_rewards_good_schedules() {
     assert!(pair("", "v0") < pair(hint, "v1") && pair(hint, "v1") < pair("", "v1"));
     assert_eq!(pair(hint, "v0"), pair(hint, "v1"));
 }
+
+#[test]
+fn scalar_floats() {
+    let mut bench = Bench::new(32);
+    bench.info.chip = wavejit_sim::Chip::named("gfx1150").unwrap();
+    // s4 is 2.5, and the halves of s5 are 1.5 and -3.
+    bench.sgprs[..2].copy_from_slice(&[2.5f32.to_bits(), 0xc200_3e00]);
+    for (text, expected) in [
+        ("s_sub_f32 s20, s4, 4.0", (-1.5f32).to_bits()),
+        ("s_fmamk_f32 s20, s4, 0x40400000, 1.0", 8.5f32.to_bits()),
+        ("s_fmaak_f32 s20, s4, 2.0, 0x40400000", 8f32.to_bits()),
+        ("s_mov_b32 s20, 1.0; s_fmac_f32 s20, s4, s4", 7.25f32.to_bits()),
+        ("s_cvt_i32_f32 s20, s4", 2),
+        ("s_cvt_hi_f32_f16 s20, s5", (-3f32).to_bits()),
+        ("s_mul_f16 s20, s5, 2.0", 0x4200),
+        ("s_cmp_gt_f32 s4, 2.0; s_cselect_b32 s20, 7, 9", 7),
+        ("s_cmp_gt_f16 s5, 2.0; s_cselect_b32 s20, 7, 9", 9),
+    ] {
+        assert_eq!(bench.results(&format!("{text}; v_mov_b32 v1, s20"), 1)[0], [expected], "{text}");
+    }
+}

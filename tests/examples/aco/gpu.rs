@@ -1,6 +1,5 @@
 //! Compiles with one of the two compilers, binds as a driver would, and runs on the simulator.
 
-use wavejit_compiler::Target;
 use wavejit_compiler::layout::root;
 use wavejit_raster::SAMPLE_POSITIONS;
 use wavejit_sim::{ATTRIBUTE_RING, Config, Dispatch, Hazard, Memory, Report};
@@ -79,10 +78,9 @@ impl<'a> Gpu<'a> {
     fn bind(&mut self, pipeline: &Pipeline, groups: [u32; 3]) -> Result<(Compiled, Tables)> {
         let set = self.radv.write_set(&pipeline.resources, &mut self.heap)?;
         let records = self.radv.compile(pipeline)?;
-        let target = if records[0].wave_size() == 32 { Target::Gfx1100 } else { Target::Gfx1100Wave64 };
         let compiled = match self.compiler {
-            Compiler::Aco => record::load(&records)?,
-            Compiler::Wavejit => ours::compile(pipeline, &set, target)?,
+            Compiler::Aco => record::load(&records, self.radv.chip)?,
+            Compiler::Wavejit => ours::compile(pipeline, &set, self.radv.chip, records[0].wave_size())?,
         };
 
         let mut root_dwords = vec![0; root::DYNAMIC_DESCRIPTORS as usize / 4];

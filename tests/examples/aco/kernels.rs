@@ -20,6 +20,7 @@ const PRELUDE: &str = "#version 460
     #extension GL_KHR_shader_subgroup_shuffle : require
     #extension GL_KHR_cooperative_matrix : enable
     #extension GL_KHR_memory_scope_semantics : require
+    #extension GL_EXT_spirv_intrinsics : require
     #extension GL_EXT_shader_realtime_clock : require
     layout(local_size_x = 128) in;
     layout(binding = 0) coherent buffer Results { uint results[]; };
@@ -105,6 +106,25 @@ pub const KERNELS: &[Kernel] = &[
                 results[id] = uint(round(sqrt(x * x * 9) + exp2(id % 8))) + uint(double(words[id]) / 3.0lf) + uint(float16_t(x) * 4.0hf);
             }",
         expected: |id| 3 * id + (1 << (id % 8)) + word(id) / 3 + 4 * id,
+    },
+    Kernel {
+        name: "uniform floats",
+        source: "void main() {
+                float x = float(seven), y = floor(x * 2.5 + float(gl_WorkGroupID.x));
+                float16_t h = float16_t(x) * 1.5hf - float16_t(y);
+                results[id] = uint(max(fma(x, y, 3.25), -x) * 4) + (y > 17.5 ? id : uint(ceil(-h)));
+            }",
+        expected: |id| if id < GROUP_SIZE { 489 + 7 } else { 517 + id },
+    },
+    Kernel {
+        name: "rounding toward zero",
+        source: "spirv_execution_mode(capabilities = [4468], 4463, 32);
+            void main() { results[id] = floatBitsToUint(float(words[id] >> 8) * float(seven)); }",
+        expected: |id| {
+            let product = (word(id) >> 8) * 7;
+            let dropped = product.checked_ilog2().unwrap_or(0).saturating_sub(23);
+            ((product >> dropped << dropped) as f32).to_bits()
+        },
     },
     Kernel {
         name: "packed bytes",

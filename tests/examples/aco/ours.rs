@@ -2,7 +2,7 @@
 
 use ash::vk;
 use wavejit_compiler::layout::{Binding, BindingKind};
-use wavejit_compiler::{Layout, Register, Target};
+use wavejit_compiler::{Layout, Register};
 use wavejit_runtime::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 use wavejit_runtime::{Binary, Config, Module, Request, Runtime};
 use wavejit_sim::{Chip, FragmentRegisters, FragmentShader, Program, ProgramInfo, VertexRegisters, VertexShader};
@@ -12,7 +12,9 @@ use crate::pipeline::Pipeline;
 use crate::radv::Set;
 use crate::stage::{Compiled, Graphics, Stage, Tables, UserSgprs, halves};
 
-pub fn compile(pipeline: &Pipeline, set: &Set, target: Target) -> Result<Compiled> {
+pub fn compile(pipeline: &Pipeline, set: &Set, chip: Chip, wave_size: u32) -> Result<Compiled> {
+    let name = format!("{}{}", chip.name(), if wave_size == 64 { "-wave64" } else { "" });
+    let target = wavejit_tests::harness::targets_named(&[name])?[0];
     let binding = |(&(offset, stride), binding): (&(u32, u32), u32)| Binding {
         set: 0,
         binding,
@@ -38,12 +40,12 @@ pub fn compile(pipeline: &Pipeline, set: &Set, target: Target) -> Result<Compile
     let binary = Runtime::new(Config::default()).compile_direct(request)?;
     Ok(match Vec::from_iter(binary.stages())[..] {
         [vertex_binary, fragment_binary] => Compiled::Graphics(Box::new(Graphics {
-            vertex: vertex(vertex_binary)?,
-            fragment: fragment(fragment_binary)?,
+            vertex: vertex(vertex_binary, chip)?,
+            fragment: fragment(fragment_binary, chip)?,
             vertex_buffers: u32::MAX,
             per_sample: fragment_binary.metadata().per_sample,
         })),
-        _ => Compiled::Compute(compute(&binary)?),
+        _ => Compiled::Compute(compute(&binary, chip)?),
     })
 }
 
@@ -84,10 +86,10 @@ fn user_sgprs(binary: &Binary, pointers: fn(&Tables) -> Vec<u64>) -> UserSgprs {
     })
 }
 
-fn compute(binary: &Binary) -> Result<Stage<Program>> {
+fn compute(binary: &Binary, chip: Chip) -> Result<Stage<Program>> {
     let metadata = binary.metadata();
     let info = ProgramInfo {
-        chip: Chip::GFX1100,
+        chip,
         wave_size: metadata.wave_size,
         rsrc: metadata.rsrc,
         lds_bytes: metadata.shared_bytes,
@@ -97,7 +99,7 @@ fn compute(binary: &Binary) -> Result<Stage<Program>> {
     Ok(Stage { code: Program::new(binary.bytes(), info)?, user_sgprs: user_sgprs(binary, |tables| vec![tables.root]) })
 }
 
-fn vertex(binary: &Binary) -> Result<Stage<VertexShader>> {
+fn vertex(binary: &Binary, chip: Chip) -> Result<Stage<VertexShader>> {
     let metadata = binary.metadata();
     let register = |address: u32| metadata.register(address).unwrap_or(0);
     let registers = VertexRegisters {
@@ -110,10 +112,10 @@ fn vertex(binary: &Binary) -> Result<Stage<VertexShader>> {
         scratch_bytes_per_lane: metadata.scratch_bytes,
     };
     let user_sgprs = user_sgprs(binary, |tables| vec![tables.root, tables.vertex_buffers]);
-    Ok(Stage { code: VertexShader::new(Chip::GFX1100, &[binary.bytes()], registers)?, user_sgprs })
+    Ok(Stage { code: VertexShader::new(chip, &[binary.bytes()], registers)?, user_sgprs })
 }
 
-fn fragment(binary: &Binary) -> Result<Stage<FragmentShader>> {
+fn fragment(binary: &Binary, chip: Chip) -> Result<Stage<FragmentShader>> {
     let metadata = binary.metadata();
     let register = |address: u32| metadata.register(address).unwrap_or(0);
     let registers = FragmentRegisters {
@@ -131,5 +133,5 @@ fn fragment(binary: &Binary) -> Result<Stage<FragmentShader>> {
         scratch_bytes_per_lane: metadata.scratch_bytes,
     };
     let user_sgprs = user_sgprs(binary, |tables| vec![tables.root]);
-    Ok(Stage { code: FragmentShader::new(Chip::GFX1100, &[binary.bytes()], registers)?, user_sgprs })
+    Ok(Stage { code: FragmentShader::new(chip, &[binary.bytes()], registers)?, user_sgprs })
 }

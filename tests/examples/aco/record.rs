@@ -89,9 +89,9 @@ impl Record {
         })
     }
 
-    fn compute(&self) -> Result<Stage<Program>> {
+    fn compute(&self, chip: Chip) -> Result<Stage<Program>> {
         let info = ProgramInfo {
-            chip: Chip::GFX1100,
+            chip,
             wave_size: self.wave_size(),
             rsrc: RSRC.map(|offset| self.dword(offset)),
             lds_bytes: 512 * self.dword(LDS_BLOCKS),
@@ -105,7 +105,7 @@ impl Record {
         Ok(Stage { code: Program::new(self.code(), info)?, user_sgprs })
     }
 
-    fn vertex(&self) -> Result<Stage<VertexShader>> {
+    fn vertex(&self, chip: Chip) -> Result<Stage<VertexShader>> {
         let passthrough_without_message = if self.flag(IS_PASSTHROUGH) { 3 << 25 } else { 0 };
         let registers = VertexRegisters {
             rsrc1: self.dword(RSRC[0]),
@@ -121,10 +121,10 @@ impl Record {
             // The draw's bases.
             _ => vec![0; 3],
         });
-        Ok(Stage { code: VertexShader::new(Chip::GFX1100, &[self.code()], registers)?, user_sgprs })
+        Ok(Stage { code: VertexShader::new(chip, &[self.code()], registers)?, user_sgprs })
     }
 
-    fn fragment(&self, vertex: &Self) -> Result<Stage<FragmentShader>> {
+    fn fragment(&self, vertex: &Self, chip: Chip) -> Result<Stage<FragmentShader>> {
         let is_per_sample = self.flag(USES_SAMPLE_SHADING);
         let formats = (0..8).map(|attachment| self.dword(SPI_SHADER_COL_FORMAT) >> (4 * attachment) & 15);
         let squeezed = formats.rev().filter(|&format| format != 0).fold(0, |later, format| later << 4 | format);
@@ -146,7 +146,7 @@ impl Record {
         // The number of samples, those that one invocation shades, and that primitives are triangles.
         let user_sgprs =
             self.user_sgprs(|kind, tables| Vec::from_iter((kind == 22).then_some(tables.samples | 1 << 6 | 2 << 22)));
-        Ok(Stage { code: FragmentShader::new(Chip::GFX1100, &[self.code()], registers)?, user_sgprs })
+        Ok(Stage { code: FragmentShader::new(chip, &[self.code()], registers)?, user_sgprs })
     }
 
     /// SPI_PS_INPUT_CNTL, in the order in which the fragment shader numbers its inputs.
@@ -179,12 +179,12 @@ impl Record {
     }
 }
 
-pub fn load(records: &[Record]) -> Result<Compiled> {
+pub fn load(records: &[Record], chip: Chip) -> Result<Compiled> {
     Ok(match records {
-        [compute] => Compiled::Compute(compute.compute()?),
+        [compute] => Compiled::Compute(compute.compute(chip)?),
         [vertex, fragment] => Compiled::Graphics(Box::new(Graphics {
-            vertex: vertex.vertex()?,
-            fragment: fragment.fragment(vertex)?,
+            vertex: vertex.vertex(chip)?,
+            fragment: fragment.fragment(vertex, chip)?,
             vertex_buffers: vertex.dword(VERTEX_BUFFER_MASK),
             per_sample: fragment.flag(USES_SAMPLE_SHADING),
         })),
