@@ -10,10 +10,6 @@ pub fn logs_to_stderr() -> bool {
     variable("WAVEJIT_LOG").is_some_and(|value| value != "0")
 }
 
-pub fn claims_graphics() -> bool {
-    variable("WAVEJIT_CLAIM_GRAPHICS").is_some_and(|value| value != "0") || target().starts_with("gfx")
-}
-
 fn variable(name: &str) -> Option<String> {
     guest::variable(name).filter(|value| !value.is_empty()).map(|value| value.to_string_lossy().into_owned())
 }

@@ -69,7 +69,9 @@ pub unsafe extern "system" fn create_pipeline_layout(
     _: Allocator<'_>,
     out: *mut vk::PipelineLayout,
 ) -> vk::Result {
-    create(device, out, |_| PipelineLayout::new(objects((*info).p_set_layouts, (*info).set_layout_count).cloned()))
+    let layouts = array((*info).p_set_layouts, (*info).set_layout_count).iter().map(|set| set.get_optional().cloned());
+    let is_independent = (*info).flags.contains(vk::PipelineLayoutCreateFlags::INDEPENDENT_SETS_EXT);
+    create(device, out, |_| PipelineLayout::new(layouts, is_independent))
 }
 
 /// Each set has its own memory, so a pool only counts sets.

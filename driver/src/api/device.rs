@@ -9,7 +9,7 @@ use super::physical::feature_structures;
 use crate::chain::find;
 use crate::error::{Error, Result};
 use crate::fallible;
-use crate::physical::{PhysicalDevice, features};
+use crate::physical::{PhysicalDevice, extensions, features};
 use crate::wj::RobustFeatures;
 use ash::vk;
 
@@ -22,7 +22,7 @@ pub unsafe extern "system" fn create(
     let (physical, info) = (physical.get(), &*info);
     status(&physical.log, || {
         fallible::check_reserve()?;
-        let offered = physical.extensions();
+        let offered = extensions::of_device(physical.target);
         let enabled = enable_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
         check_features(info, physical)?;
         out.write(Handle::create(Device::new(physical.clone(), enabled, robust_features(info))?));
@@ -31,7 +31,7 @@ pub unsafe extern "system" fn create(
 }
 
 unsafe fn check_features(info: &vk::DeviceCreateInfo<'_>, physical: &PhysicalDevice) -> Result<()> {
-    let base = (features::base(physical.claims_graphics), info.p_enabled_features.cast_mut().cast::<vk::Bool32>());
+    let base = (features::BASE_SET, info.p_enabled_features.cast_mut().cast::<vk::Bool32>());
     let base = (!info.p_enabled_features.is_null()).then_some(base);
     for (set, wanted) in feature_structures(info.p_next, physical).chain(base) {
         let wanted = array(wanted, set.count as u32);

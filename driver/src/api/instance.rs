@@ -8,7 +8,6 @@ use crate::error::{Error, Result, catch};
 use crate::fallible;
 use crate::physical::API_VERSION;
 use crate::physical::extensions::{self, Extension};
-use crate::settings::claims_graphics;
 use ash::vk;
 use std::ffi::{CStr, c_char};
 
@@ -22,7 +21,7 @@ pub unsafe extern "system" fn enumerate_extensions(
     count: *mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
-    list_extensions(&extensions::of_instance(claims_graphics()), layer, count, out)
+    list_extensions(extensions::INSTANCE, layer, count, out)
 }
 
 pub unsafe fn list_extensions(
@@ -59,8 +58,7 @@ pub unsafe extern "system" fn create(
     let info = &*info;
     let created = catch(|| {
         fallible::check_reserve()?;
-        let offered = extensions::of_instance(claims_graphics());
-        enable_extensions(&offered, info.pp_enabled_extension_names, info.enabled_extension_count)?;
+        enable_extensions(extensions::INSTANCE, info.pp_enabled_extension_names, info.enabled_extension_count)?;
         out.write(vk::Instance::create(Instance::from_environment()));
         Ok(())
     });

@@ -33,7 +33,7 @@ impl Instance {
     pub fn from_environment() -> Self {
         let log = Arc::new(Log::new(settings::logs_to_stderr()));
         let device = Target::named(&settings::target())
-            .map(|target| Owned::new(Arc::new(PhysicalDevice::new(target, settings::claims_graphics(), log.clone()))));
+            .map(|target| Owned::new(Arc::new(PhysicalDevice::new(target, log.clone()))));
         Self { log, device }
     }
 

@@ -5,7 +5,7 @@ use super::handle::Handle;
 use super::instance::list_extensions;
 use crate::chain::{OutChain, chain, find, put};
 use crate::physical::features::{self, FeatureSet};
-use crate::physical::{HOST_MEMORY, PhysicalDevice, formats};
+use crate::physical::{HOST_MEMORY, PhysicalDevice, extensions, formats};
 use ash::vk;
 use std::ffi::c_char;
 
@@ -15,7 +15,7 @@ pub unsafe extern "system" fn enumerate_extensions(
     count: *mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
-    list_extensions(&device.get().extensions(), layer, count, out)
+    list_extensions(&extensions::of_device(device.get().target), layer, count, out)
 }
 
 pub unsafe extern "system" fn enumerate_layers(
@@ -39,15 +39,16 @@ pub unsafe fn feature_structures<T>(
     first: *const T,
     device: &PhysicalDevice,
 ) -> impl Iterator<Item = (FeatureSet, *mut vk::Bool32)> {
-    chain(first).filter_map(move |link| Some((device.features((*link).s_type)?, link.add(1).cast())))
+    chain(first)
+        .filter_map(move |link| Some((features::of_structure((*link).s_type, device.target)?, link.add(1).cast())))
 }
 
 unsafe fn write_features(set: FeatureSet, out: *mut vk::Bool32) {
     write_all(out, (0..set.count).map(|index| set.supports(index).into()));
 }
 
-pub unsafe extern "system" fn features(device: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures) {
-    write_features(features::base(device.get().claims_graphics), out.cast());
+pub unsafe extern "system" fn features(_: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures) {
+    write_features(features::BASE_SET, out.cast());
 }
 
 pub unsafe extern "system" fn features2(device: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures2<'_>) {
@@ -182,4 +183,20 @@ pub unsafe extern "system" fn time_domains(
     out: *mut vk::TimeDomainKHR,
 ) -> vk::Result {
     enumerate(&[vk::TimeDomainKHR::DEVICE, vk::TimeDomainKHR::CLOCK_MONOTONIC], count, out)
+}
+
+/// What RDNA3's WMMA instructions take.
+pub unsafe extern "system" fn cooperative_matrices(
+    device: vk::PhysicalDevice,
+    count: *mut u32,
+    out: *mut vk::CooperativeMatrixPropertiesKHR<'_>,
+) -> vk::Result {
+    use vk::ComponentTypeKHR as Type;
+    const TYPES: &[[Type; 2]] =
+        &[[Type::FLOAT16; 2], [Type::FLOAT16, Type::FLOAT32], [Type::SINT8, Type::SINT32], [Type::UINT8, Type::UINT32]];
+    let offered = if device.get().target.has(spirv::Capability::CooperativeMatrixKHR) { TYPES } else { &[] };
+    enumerate_with(offered, count, out, |&[factor, sum], out| {
+        let shape = vk::CooperativeMatrixPropertiesKHR::default().m_size(16).n_size(16).k_size(16);
+        put(out, shape.a_type(factor).b_type(factor).c_type(sum).result_type(sum).scope(vk::ScopeKHR::SUBGROUP));
+    })
 }

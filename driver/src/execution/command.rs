@@ -5,7 +5,7 @@ use super::rendering::{Rendering, Slot};
 use super::transfer::{ClearValue, Transfer};
 use crate::object::draw_state::DrawState;
 use crate::object::memory::Region;
-use crate::object::pipeline::Pipeline;
+use crate::object::pipeline::Code;
 use crate::object::query::QueryPool;
 use crate::object::swapchain::Swapchain;
 use crate::object::sync::Counter;
@@ -63,7 +63,7 @@ pub enum QueryAction {
 }
 
 pub struct Dispatch {
-    pub pipeline: Arc<Pipeline>,
+    pub code: Arc<Code>,
     pub arguments: Arc<Arguments>,
     pub groups: Groups,
 }
@@ -74,7 +74,8 @@ pub enum Groups {
 }
 
 pub struct Draw {
-    pub pipeline: Arc<Pipeline>,
+    pub code: Arc<Code>,
+    pub fetches_robustly: bool,
     pub arguments: Arc<Arguments>,
     pub state: Arc<DrawState>,
     pub inputs: Arc<VertexInputs>,

@@ -58,7 +58,7 @@ impl Executor {
         Ok(())
     }
 
-    fn dispatch(&self, Dispatch { pipeline, arguments, groups }: &Dispatch) -> Result<()> {
+    fn dispatch(&self, Dispatch { code, arguments, groups }: &Dispatch) -> Result<()> {
         let (base, count) = match groups {
             Groups::Direct { base, count } => (*base, *count),
             Groups::Indirect(region) => ([0; 3], region.words(0)),
@@ -68,11 +68,11 @@ impl Executor {
         }
         let mut root = arguments.root.clone();
         root.set_group_counts(count);
-        match pipeline.simulated()? {
+        match code.simulated()? {
             Some(Simulated::Compute(stage)) => {
                 simulator::dispatch(stage, &root, arguments.sets(), &self.heap, base, count)
             }
-            _ => self.runtime.dispatch(&pipeline.binary, &root, base, count),
+            _ => self.runtime.dispatch(&code.first, &root, base, count),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::transfer::Transfers;
 use crate::error::{Error, Result};
 use crate::fallible;
 use crate::object::draw_state::DrawState;
-use crate::object::pipeline::Pipeline;
+use crate::object::pipeline::{Code, Pipeline};
 use ash::vk;
 use std::mem;
 use std::sync::Arc;
@@ -21,8 +21,8 @@ pub struct Recorder {
     pub feedback_buffers: FeedbackRegions,
     /// What commands have set.
     dynamic_state: DrawState,
-    /// That, merged with the pipeline's, until either changes.
-    draw_state: Option<Arc<DrawState>>,
+    /// That, merged with the pipeline's, and the code for it, until either changes.
+    merged: Option<(Arc<DrawState>, Arc<Code>)>,
     pass: Option<PassInstance>,
     /// For the end of the current rendering.
     resolves: Transfers,
@@ -51,7 +51,7 @@ impl Recorder {
 
     pub fn bind_pipeline(&mut self, point: vk::PipelineBindPoint, pipeline: &Arc<Pipeline>) {
         self.bindings(point).pipeline = Some(pipeline.clone());
-        self.draw_state = None;
+        self.merged = None;
     }
 
     pub fn inputs(&mut self) -> &mut VertexInputs {
@@ -59,20 +59,28 @@ impl Recorder {
     }
 
     pub fn dynamic_state(&mut self) -> &mut DrawState {
-        self.draw_state = None;
+        self.merged = None;
         &mut self.dynamic_state
     }
 
     pub fn dispatch(&mut self, groups: Groups) -> Result<()> {
-        let (pipeline, arguments) = (self.compute.pipeline()?.clone(), self.compute.arguments.clone());
-        self.push(Command::Dispatch(Dispatch { pipeline, arguments, groups }))
+        let (code, arguments) = (self.compute.pipeline()?.code()?, self.compute.arguments.clone());
+        self.push(Command::Dispatch(Dispatch { code, arguments, groups }))
     }
 
     pub fn draw(&mut self, is_indexed: bool, counts: Counts) -> Result<()> {
-        let (pipeline, arguments) = (self.graphics.pipeline()?.clone(), self.graphics.arguments.clone());
+        let (pipeline, arguments, inputs) =
+            (self.graphics.pipeline()?, self.graphics.arguments.clone(), self.inputs.clone());
         let graphics = pipeline.graphics()?;
-        let state = self.draw_state.get_or_insert_with(|| graphics.state_with(&self.dynamic_state)).clone();
-        self.push(Command::Draw(Draw { pipeline, arguments, state, inputs: self.inputs.clone(), is_indexed, counts }))
+        let (state, code) = match &self.merged {
+            Some(merged) => merged.clone(),
+            None => {
+                let state = Arc::new(graphics.state_with(&self.dynamic_state));
+                self.merged.insert((state.clone(), pipeline.code_for(&state)?)).clone()
+            }
+        };
+        let fetches_robustly = graphics.fetches_robustly();
+        self.push(Command::Draw(Draw { code, fetches_robustly, arguments, state, inputs, is_indexed, counts }))
     }
 
     pub fn begin_rendering(&mut self, plan: Plan) -> Result<()> {

@@ -12,16 +12,22 @@ use wavejit_sim::{Config, Dispatch, Memory, Program};
 pub struct Table<'a> {
     start: *mut u8,
     bytes: usize,
+    /// Where the shader's pointer leads.
+    entry: usize,
     lent: PhantomData<&'a mut ()>,
 }
 
 impl<'a> Table<'a> {
-    pub fn new<T: Clone>(data: &'a mut T) -> Self {
-        Self { start: std::ptr::from_mut(data).cast(), bytes: size_of::<T>(), lent: PhantomData }
+    pub fn new<T: Copy>(data: &'a mut [T]) -> Self {
+        Self { bytes: size_of_val(data), start: data.as_mut_ptr().cast(), entry: 0, lent: PhantomData }
+    }
+
+    pub fn of_root(root: &'a mut Root) -> Self {
+        Self { entry: Root::ENTRY, ..Self::new(root.chunks()) }
     }
 
     pub fn address(&self) -> u64 {
-        self.start as u64
+        self.start as u64 + self.entry as u64
     }
 }
 
@@ -42,7 +48,7 @@ pub fn with_memory<'a, T>(
     // A descriptor's size is rounded up to whole dwords, which the padding has room for.
     let allocated = allocations.iter().map(|region| (region.address(), region.size().next_multiple_of(4) as usize));
     for (address, size) in
-        allocated.chain(sets.map(Set::visible)).chain(tables.iter().map(|table| (table.address(), table.bytes)))
+        allocated.chain(sets.map(Set::visible)).chain(tables.iter().map(|table| (table.start as u64, table.bytes)))
     {
         // SAFETY: the borrows and `allocations` keep these alive. Sets are atomics, tables are lent, and device
         // memory is not written through references.
@@ -60,7 +66,7 @@ pub fn dispatch<'a>(
     groups: [u32; 3],
 ) -> Result<()> {
     let mut lent = root.clone();
-    let table = Table::new(&mut lent);
+    let table = Table::of_root(&mut lent);
     let user_sgprs = user_sgprs(&[&table], root, &stage.root_copies);
     let config = Config { threads: wavejit::guest::cores(), ..Config::default() };
     with_memory(heap, sets, &[table], |memory| {

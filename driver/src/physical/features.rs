@@ -1,6 +1,8 @@
 //! The features on offer. A feature structure is a header and then booleans, so each is kept as a bit set.
 
+use crate::wj::Target;
 use ash::vk::{self, TaggedStructure};
+use spirv::Capability;
 use std::mem::offset_of;
 
 #[derive(Clone, Copy)]
@@ -45,45 +47,12 @@ const BASE: u64 = bits!(PhysicalDeviceFeatures, 0, {
     shader_uniform_buffer_array_dynamic_indexing, shader_sampled_image_array_dynamic_indexing,
     shader_storage_buffer_array_dynamic_indexing, shader_storage_image_array_dynamic_indexing,
     shader_float64, shader_int64, shader_int16,
-});
-
-const GRAPHICS: u64 = bits!(PhysicalDeviceFeatures, 0, {
     full_draw_index_uint32, multi_draw_indirect, draw_indirect_first_instance, vertex_pipeline_stores_and_atomics,
     shader_clip_distance, shader_cull_distance, multi_viewport, depth_clamp, depth_bias_clamp, fill_mode_non_solid,
     wide_lines, large_points, sample_rate_shading, variable_multisample_rate, fragment_stores_and_atomics, alpha_to_one,
     depth_bounds, independent_blend, dual_src_blend, logic_op, occlusion_query_precise, inherited_queries,
-    sampler_anisotropy, texture_compression_bc, shader_storage_image_multisample,
+    sampler_anisotropy, texture_compression_bc, shader_storage_image_multisample, shader_resource_min_lod,
 });
-
-const GRAPHICS_SETS: &[FeatureSet] = feature_sets! {
-    PhysicalDeviceVulkan11Features, PhysicalDevice16BitStorageFeatures => { storage_input_output16 }
-    PhysicalDeviceVulkan11Features, PhysicalDeviceMultiviewFeatures => { multiview }
-    PhysicalDeviceVulkan11Features, PhysicalDeviceShaderDrawParametersFeatures => { shader_draw_parameters }
-
-    PhysicalDeviceVulkan12Features => { draw_indirect_count, shader_output_viewport_index, shader_output_layer }
-    PhysicalDeviceVulkan12Features, PhysicalDeviceDescriptorIndexingFeatures => {
-        shader_input_attachment_array_dynamic_indexing, shader_input_attachment_array_non_uniform_indexing,
-    }
-    PhysicalDeviceVulkan12Features, PhysicalDeviceImagelessFramebufferFeatures => { imageless_framebuffer }
-    PhysicalDeviceVulkan12Features, PhysicalDeviceSeparateDepthStencilLayoutsFeatures => { separate_depth_stencil_layouts }
-
-    PhysicalDeviceVulkan13Features, PhysicalDeviceDynamicRenderingFeatures => { dynamic_rendering }
-    PhysicalDeviceVulkan13Features, PhysicalDeviceShaderDemoteToHelperInvocationFeatures => {
-        shader_demote_to_helper_invocation,
-    }
-    PhysicalDeviceVulkan13Features, PhysicalDeviceShaderTerminateInvocationFeatures => { shader_terminate_invocation }
-
-    PhysicalDeviceDepthClipControlFeaturesEXT => { depth_clip_control }
-    PhysicalDeviceDepthClipEnableFeaturesEXT => { depth_clip_enable }
-    PhysicalDeviceExtendedDynamicStateFeaturesEXT => { extended_dynamic_state }
-    PhysicalDeviceExtendedDynamicState2FeaturesEXT => { extended_dynamic_state2 }
-    PhysicalDeviceIndexTypeUint8FeaturesKHR => { index_type_uint8 }
-    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT => { primitive_topology_list_restart }
-    PhysicalDeviceProvokingVertexFeaturesEXT => { provoking_vertex_last }
-    PhysicalDeviceVertexAttributeDivisorFeaturesKHR => {
-        vertex_attribute_instance_rate_divisor, vertex_attribute_instance_rate_zero_divisor,
-    }
-};
 
 const SETS: &[FeatureSet] = feature_sets! {
     PhysicalDeviceVulkan11Features, PhysicalDevice16BitStorageFeatures => {
@@ -92,6 +61,9 @@ const SETS: &[FeatureSet] = feature_sets! {
     PhysicalDeviceVulkan11Features, PhysicalDeviceVariablePointersFeatures => {
         variable_pointers_storage_buffer, variable_pointers,
     }
+    PhysicalDeviceVulkan11Features, PhysicalDevice16BitStorageFeatures => { storage_input_output16 }
+    PhysicalDeviceVulkan11Features, PhysicalDeviceMultiviewFeatures => { multiview }
+    PhysicalDeviceVulkan11Features, PhysicalDeviceShaderDrawParametersFeatures => { shader_draw_parameters }
 
     PhysicalDeviceVulkan12Features => {
         sampler_mirror_clamp_to_edge, sampler_filter_minmax, descriptor_indexing, subgroup_broadcast_dynamic_id,
@@ -123,6 +95,12 @@ const SETS: &[FeatureSet] = feature_sets! {
     PhysicalDeviceVulkan12Features, PhysicalDeviceVulkanMemoryModelFeatures => {
         vulkan_memory_model, vulkan_memory_model_device_scope, vulkan_memory_model_availability_visibility_chains,
     }
+    PhysicalDeviceVulkan12Features => { draw_indirect_count, shader_output_viewport_index, shader_output_layer }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceDescriptorIndexingFeatures => {
+        shader_input_attachment_array_dynamic_indexing, shader_input_attachment_array_non_uniform_indexing,
+    }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceImagelessFramebufferFeatures => { imageless_framebuffer }
+    PhysicalDeviceVulkan12Features, PhysicalDeviceSeparateDepthStencilLayoutsFeatures => { separate_depth_stencil_layouts }
 
     PhysicalDeviceVulkan13Features, PhysicalDeviceImageRobustnessFeatures => { robust_image_access }
     PhysicalDeviceVulkan13Features, PhysicalDeviceInlineUniformBlockFeatures => {
@@ -141,16 +119,42 @@ const SETS: &[FeatureSet] = feature_sets! {
     }
     PhysicalDeviceVulkan13Features, PhysicalDeviceShaderIntegerDotProductFeatures => { shader_integer_dot_product }
     PhysicalDeviceVulkan13Features, PhysicalDeviceMaintenance4Features => { maintenance4 }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceDynamicRenderingFeatures => { dynamic_rendering }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceShaderDemoteToHelperInvocationFeatures => {
+        shader_demote_to_helper_invocation,
+    }
+    PhysicalDeviceVulkan13Features, PhysicalDeviceShaderTerminateInvocationFeatures => { shader_terminate_invocation }
 
+    PhysicalDeviceDepthClipControlFeaturesEXT => { depth_clip_control }
+    PhysicalDeviceDepthClipEnableFeaturesEXT => { depth_clip_enable }
+    PhysicalDeviceExtendedDynamicStateFeaturesEXT => { extended_dynamic_state }
+    PhysicalDeviceExtendedDynamicState2FeaturesEXT => { extended_dynamic_state2, extended_dynamic_state2_logic_op }
+    PhysicalDeviceExtendedDynamicState3FeaturesEXT => {
+        extended_dynamic_state3_depth_clamp_enable, extended_dynamic_state3_depth_clip_enable,
+        extended_dynamic_state3_depth_clip_negative_one_to_one, extended_dynamic_state3_provoking_vertex_mode,
+        extended_dynamic_state3_polygon_mode, extended_dynamic_state3_sample_mask,
+        extended_dynamic_state3_alpha_to_coverage_enable, extended_dynamic_state3_alpha_to_one_enable,
+        extended_dynamic_state3_logic_op_enable, extended_dynamic_state3_color_blend_enable,
+        extended_dynamic_state3_color_blend_equation, extended_dynamic_state3_color_write_mask,
+    }
+    PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT => { graphics_pipeline_library }
+    PhysicalDeviceVertexInputDynamicStateFeaturesEXT => { vertex_input_dynamic_state }
+    PhysicalDeviceIndexTypeUint8FeaturesKHR => { index_type_uint8 }
+    PhysicalDevicePrimitiveTopologyListRestartFeaturesEXT => { primitive_topology_list_restart }
+    PhysicalDeviceProvokingVertexFeaturesEXT => { provoking_vertex_last }
+    PhysicalDeviceVertexAttributeDivisorFeaturesKHR => {
+        vertex_attribute_instance_rate_divisor, vertex_attribute_instance_rate_zero_divisor,
+    }
     PhysicalDevicePipelineExecutablePropertiesFeaturesKHR => { pipeline_executable_info }
     PhysicalDevicePipelineRobustnessFeaturesEXT => { pipeline_robustness }
     PhysicalDeviceRobustness2FeaturesEXT => { robust_buffer_access2, robust_image_access2, null_descriptor }
     PhysicalDeviceShaderAtomicFloatFeaturesEXT => {
         shader_buffer_float32_atomics, shader_buffer_float32_atomic_add,
         shader_shared_float32_atomics, shader_shared_float32_atomic_add,
+        shader_image_float32_atomics, shader_image_float32_atomic_add,
     }
     PhysicalDeviceShaderAtomicFloat2FeaturesEXT => {
-        shader_buffer_float32_atomic_min_max, shader_shared_float32_atomic_min_max,
+        shader_buffer_float32_atomic_min_max, shader_shared_float32_atomic_min_max, shader_image_float32_atomic_min_max,
     }
     PhysicalDeviceShaderClockFeaturesKHR => { shader_subgroup_clock, shader_device_clock }
     PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR => { shader_maximal_reconvergence }
@@ -163,36 +167,39 @@ const SETS: &[FeatureSet] = feature_sets! {
         workgroup_memory_explicit_layout8_bit_access, workgroup_memory_explicit_layout16_bit_access,
     }
 
-    // Core structures must be filled in even when all their features are for graphics.
-    PhysicalDeviceMultiviewFeatures, PhysicalDeviceProtectedMemoryFeatures,
-    PhysicalDeviceSamplerYcbcrConversionFeatures, PhysicalDeviceShaderDrawParametersFeatures,
-    PhysicalDeviceImagelessFramebufferFeatures, PhysicalDeviceSeparateDepthStencilLayoutsFeatures,
-    PhysicalDeviceShaderDemoteToHelperInvocationFeatures, PhysicalDeviceShaderTerminateInvocationFeatures,
-    PhysicalDeviceTextureCompressionASTCHDRFeatures, PhysicalDeviceDynamicRenderingFeatures => {}
+    // A structure of the core must be filled in even if none of its features is on.
+    PhysicalDeviceProtectedMemoryFeatures, PhysicalDeviceSamplerYcbcrConversionFeatures,
+    PhysicalDeviceTextureCompressionASTCHDRFeatures => {}
 };
 
-const NATIVE_SETS: &[FeatureSet] = feature_sets! {
-    PhysicalDeviceTransformFeedbackFeaturesEXT => { transform_feedback }
-};
+/// These are on where the target has the SPIR-V capability.
+#[rustfmt::skip]
+const OPTIONAL_SETS: &[(Capability, &[FeatureSet])] = &[
+    (Capability::ComputeDerivativeGroupQuadsKHR, feature_sets! {
+        PhysicalDeviceComputeShaderDerivativesFeaturesNV => { compute_derivative_group_quads, compute_derivative_group_linear }
+    }),
+    (Capability::CooperativeMatrixKHR, feature_sets! { PhysicalDeviceCooperativeMatrixFeaturesKHR => { cooperative_matrix } }),
+    (Capability::FragmentBarycentricKHR, feature_sets! {
+        PhysicalDeviceFragmentShaderBarycentricFeaturesKHR => { fragment_shader_barycentric }
+    }),
+    (Capability::Int64ImageEXT, feature_sets! { PhysicalDeviceShaderImageAtomicInt64FeaturesEXT => { shader_image_int64_atomics } }),
+    (Capability::QuadControlKHR, feature_sets! { PhysicalDeviceShaderQuadControlFeaturesKHR => { shader_quad_control } }),
+    (Capability::TransformFeedback, feature_sets! { PhysicalDeviceTransformFeedbackFeaturesEXT => { transform_feedback } }),
+];
 
 /// The features of `VkPhysicalDeviceFeatures`.
-pub fn base(claims_graphics: bool) -> FeatureSet {
-    FeatureSet {
-        structure: vk::PhysicalDeviceFeatures2::STRUCTURE_TYPE,
-        name: "PhysicalDeviceFeatures",
-        count: size_of::<vk::PhysicalDeviceFeatures>() / BOOL_BYTES,
-        supported: if claims_graphics { BASE | GRAPHICS } else { BASE },
-    }
-}
+pub const BASE_SET: FeatureSet = FeatureSet {
+    structure: vk::PhysicalDeviceFeatures2::STRUCTURE_TYPE,
+    name: "PhysicalDeviceFeatures",
+    count: size_of::<vk::PhysicalDeviceFeatures>() / BOOL_BYTES,
+    supported: BASE,
+};
 
 /// `None` if the structure is not a feature structure that this driver knows.
-pub fn of_structure(structure: vk::StructureType, claims_graphics: bool, is_native: bool) -> Option<FeatureSet> {
-    let sets = SETS
-        .iter()
-        .chain(if claims_graphics { GRAPHICS_SETS } else { &[] })
-        .chain(if claims_graphics && is_native { NATIVE_SETS } else { &[] })
-        .copied()
-        .chain([base(claims_graphics)])
-        .filter(|set| set.structure == structure);
+pub fn of_structure(structure: vk::StructureType, target: Target) -> Option<FeatureSet> {
+    let optional = OPTIONAL_SETS.iter().flat_map(|&(needed, sets)| {
+        sets.iter().map(move |&set| if target.has(needed) { set } else { FeatureSet { supported: 0, ..set } })
+    });
+    let sets = SETS.iter().copied().chain([BASE_SET]).chain(optional).filter(|set| set.structure == structure);
     sets.reduce(|all, set| FeatureSet { supported: all.supported | set.supported, ..all })
 }

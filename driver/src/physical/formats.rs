@@ -29,6 +29,7 @@ fn image_features(storage: Storage) -> Features {
             without_format(in_shaders(format), Features::STORAGE_IMAGE)
                 | match wj::numeric(format) {
                     _ if format == vk::Format::E5B9G9R9_UFLOAT_PACK32 => filtered,
+                    _ if [vk::Format::R64_UINT, vk::Format::R64_SINT].contains(&format) => Features::empty(),
                     wj::Numeric::Integer => drawn,
                     _ => drawn | filtered | Features::COLOR_ATTACHMENT_BLEND,
                 }

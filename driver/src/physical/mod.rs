@@ -25,14 +25,13 @@ pub const HOST_MEMORY: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHan
 
 pub struct PhysicalDevice {
     pub target: Target,
-    pub claims_graphics: bool,
     pub memory_bytes: u64,
     pub log: Arc<Log>,
 }
 
 impl PhysicalDevice {
-    pub fn new(target: Target, claims_graphics: bool, log: Arc<Log>) -> Self {
-        Self { target, claims_graphics, memory_bytes: host::memory_bytes(), log }
+    pub fn new(target: Target, log: Arc<Log>) -> Self {
+        Self { target, memory_bytes: host::memory_bytes(), log }
     }
 
     pub fn properties(&self) -> vk::PhysicalDeviceProperties {
@@ -56,14 +55,6 @@ impl PhysicalDevice {
         }
     }
 
-    pub fn extensions(&self) -> Vec<extensions::Extension> {
-        extensions::of_device(self.claims_graphics, !self.target.is_simulated())
-    }
-
-    pub fn features(&self, structure: vk::StructureType) -> Option<features::FeatureSet> {
-        features::of_structure(structure, self.claims_graphics, !self.target.is_simulated())
-    }
-
     pub fn memory(&self) -> vk::PhysicalDeviceMemoryProperties {
         use vk::MemoryPropertyFlags as Flags;
         let property_flags = Flags::DEVICE_LOCAL | Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
@@ -73,9 +64,8 @@ impl PhysicalDevice {
     }
 
     pub fn queue_family(&self) -> vk::QueueFamilyProperties {
-        let claimed = if self.claims_graphics { vk::QueueFlags::GRAPHICS } else { vk::QueueFlags::empty() };
         vk::QueueFamilyProperties {
-            queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | claimed,
+            queue_flags: vk::QueueFlags::COMPUTE | vk::QueueFlags::TRANSFER | vk::QueueFlags::GRAPHICS,
             queue_count: limits::QUEUE_COUNT as u32,
             timestamp_valid_bits: 64,
             min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },

@@ -3,6 +3,7 @@
 use super::limits::{BUFFER_OFFSET_ALIGNMENT, DESCRIPTORS, DYNAMIC_BUFFERS, INLINE_BLOCK_BYTES, INLINE_BLOCKS};
 use super::{PhysicalDevice, c_text, limits};
 use crate::chain::OutChain;
+use crate::wj::Target;
 use ash::vk::{self, ShaderFloatControlsIndependence as Independence, ShaderStageFlags as Stages, TRUE};
 
 /// Writes an extension's structure, and sets the same fields in the core version's.
@@ -18,7 +19,7 @@ impl PhysicalDevice {
         self.vulkan_1_1(chain);
         self.vulkan_1_2(chain);
         self.vulkan_1_3(chain);
-        extensions(chain);
+        extensions(chain, self.target);
     }
 
     fn vulkan_1_1(&self, chain: &mut OutChain) {
@@ -66,28 +67,29 @@ impl PhysicalDevice {
             .framebuffer_integer_color_sample_counts(limits::SAMPLE_COUNTS);
         promoted! { chain, core, PhysicalDeviceDriverProperties {
             driver_name: c_text("wavejit"),
-            driver_info: c_text(concat!(env!("CARGO_PKG_VERSION"), ", compute only, not certified")),
-            // Zero is the truth, and makes some programs ignore the device.
-            conformance_version: vk::ConformanceVersion::default().major(self.claims_graphics.into()),
+            driver_info: c_text(concat!(env!("CARGO_PKG_VERSION"), ", not certified")),
+            // Zero would be the truth, but it makes wgpu ignore the device.
+            conformance_version: vk::ConformanceVersion::default().major(1),
         }}
-        // gfx1100 has a denormal mode for 32 bits alone. x86 has one for all widths.
-        let denormal_independence =
-            if self.target.is_simulated() { Independence::TYPE_32_ONLY } else { Independence::NONE };
+        let [half, single, double] = self.target.float_controls();
         promoted! { chain, core, PhysicalDeviceFloatControlsProperties {
-            denorm_behavior_independence: denormal_independence,
+            denorm_behavior_independence: self.target.denormal_independence(),
             rounding_mode_independence: Independence::NONE,
-            shader_signed_zero_inf_nan_preserve_float16: TRUE,
-            shader_signed_zero_inf_nan_preserve_float32: TRUE,
-            shader_signed_zero_inf_nan_preserve_float64: TRUE,
-            shader_denorm_preserve_float16: TRUE,
-            shader_denorm_preserve_float32: TRUE,
-            shader_denorm_preserve_float64: TRUE,
-            shader_denorm_flush_to_zero_float16: TRUE,
-            shader_denorm_flush_to_zero_float32: TRUE,
-            shader_denorm_flush_to_zero_float64: TRUE,
-            shader_rounding_mode_rte_float16: TRUE,
-            shader_rounding_mode_rte_float32: TRUE,
-            shader_rounding_mode_rte_float64: TRUE,
+            shader_signed_zero_inf_nan_preserve_float16: half.keeps_specials.into(),
+            shader_signed_zero_inf_nan_preserve_float32: single.keeps_specials.into(),
+            shader_signed_zero_inf_nan_preserve_float64: double.keeps_specials.into(),
+            shader_denorm_preserve_float16: half.keeps_denormals.into(),
+            shader_denorm_preserve_float32: single.keeps_denormals.into(),
+            shader_denorm_preserve_float64: double.keeps_denormals.into(),
+            shader_denorm_flush_to_zero_float16: half.flushes_denormals.into(),
+            shader_denorm_flush_to_zero_float32: single.flushes_denormals.into(),
+            shader_denorm_flush_to_zero_float64: double.flushes_denormals.into(),
+            shader_rounding_mode_rte_float16: half.rounds_to_even.into(),
+            shader_rounding_mode_rte_float32: single.rounds_to_even.into(),
+            shader_rounding_mode_rte_float64: double.rounds_to_even.into(),
+            shader_rounding_mode_rtz_float16: half.rounds_to_zero.into(),
+            shader_rounding_mode_rtz_float32: single.rounds_to_zero.into(),
+            shader_rounding_mode_rtz_float64: double.rounds_to_zero.into(),
         }}
         promoted! { chain, core, PhysicalDeviceDescriptorIndexingProperties {
             max_update_after_bind_descriptors_in_all_pools: u32::MAX,
@@ -156,7 +158,18 @@ impl PhysicalDevice {
     }
 }
 
-fn extensions(chain: &mut OutChain) {
+fn extensions(chain: &mut OutChain, target: Target) {
+    chain.put(
+        vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT::default()
+            .graphics_pipeline_library_fast_linking(target.links())
+            .graphics_pipeline_library_independent_interpolation_decoration(true),
+    );
+    chain.put(vk::PhysicalDeviceExtendedDynamicState3PropertiesEXT::default());
+    chain.put(vk::PhysicalDeviceFragmentShaderBarycentricPropertiesKHR::default());
+    chain.put(
+        vk::PhysicalDeviceCooperativeMatrixPropertiesKHR::default()
+            .cooperative_matrix_supported_stages(Stages::COMPUTE),
+    );
     chain.put(
         vk::PhysicalDeviceTransformFeedbackPropertiesEXT::default()
             .max_transform_feedback_streams(1)

@@ -49,6 +49,19 @@ impl Binary {
         output(|info| unsafe { wj_binary_query(self.pointer(), info) })
     }
 
+    /// The first, if it has two.
+    pub fn stage(&self) -> Result<vk::ShaderStageFlags> {
+        Ok(match self.info()?.stage {
+            WJ_STAGE_VERTEX => vk::ShaderStageFlags::VERTEX,
+            WJ_STAGE_FRAGMENT => vk::ShaderStageFlags::FRAGMENT,
+            _ => vk::ShaderStageFlags::COMPUTE,
+        })
+    }
+
+    pub fn needs_link(&self) -> Result<bool> {
+        Ok(self.info()?.flags & WJ_BINARY_NEEDS_LINK != 0)
+    }
+
     pub fn fragment_stage(&self) -> Result<Option<Self>> {
         // SAFETY: the binary is live.
         match Self::new(|out| unsafe { wj_binary_stage(self.pointer(), WJ_STAGE_FRAGMENT, out) }) {

@@ -7,6 +7,7 @@ mod resources;
 mod root;
 mod runtime;
 mod shading;
+mod state;
 mod target;
 
 pub use binary::Binary;
@@ -16,8 +17,9 @@ pub use resources::*;
 pub use root::{DYNAMIC_BUFFERS, Root};
 pub use runtime::{Job, Key, Runtime};
 pub use shading::*;
+pub use state::*;
 pub use target::{Target, compiler_uuid};
-pub use wavejit::{WJ_MAX_SETS as MAX_SETS, WJ_PUSH_CONSTANT_BYTES as PUSH_CONSTANT_BYTES};
+pub use wavejit::{WJ_MAX_LAYOUT_SETS as MAX_SETS, WJ_PUSH_CONSTANT_BYTES as PUSH_CONSTANT_BYTES};
 pub use wavejit::{
     wj_binary_info as BinaryInfo, wj_binding as Binding, wj_capture as Capture, wj_spec_value as SpecValue,
 };

@@ -1,17 +1,12 @@
 //! What to compile.
 
-use super::{Binding, Owned, SpecValue, Target, output};
+use super::{Binding, GraphicsState, Owned, SpecValue, Target, output};
 use crate::error::Result;
-use ash::vk::{self, ShaderStageFlags as Stages};
+use ash::vk::ShaderStageFlags as Stages;
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::Arc;
 use wavejit::*;
-
-pub use wavejit::{WJ_STATE_ALPHA_TO_COVERAGE, WJ_STATE_ALPHA_TO_ONE, WJ_STATE_LOGIC_OP, WJ_STATE_RASTERIZER_DISCARD};
-pub use wavejit::{
-    wj_color_attachment as ColorAttachment, wj_pipeline_state as PlainState, wj_vertex_binding as VertexBinding,
-};
 
 pub type Digest = [u8; WJ_HASH_BYTES];
 
@@ -36,19 +31,20 @@ impl Module {
     }
 }
 
-pub struct Request<'a> {
-    /// A compute or a vertex shader.
-    pub first: Shader<'a>,
-    pub fragment: Option<Shader<'a>>,
-    pub state: Option<GraphicsState<'a>>,
-    pub bindings: &'a [Binding],
+pub struct Request {
+    /// Of any stage, if it is alone.
+    pub first: Shader,
+    pub fragment: Option<Shader>,
+    pub state: Option<GraphicsState>,
     pub target: Target,
 }
 
-pub struct Shader<'a> {
+#[derive(Clone)]
+pub struct Shader {
     pub stage: Stages,
     pub module: Arc<Module>,
-    pub entry: &'a CStr,
+    pub entry: Arc<CStr>,
+    pub bindings: Arc<[Binding]>,
     pub specialization: Vec<SpecValue>,
     /// 0 is the target's default.
     pub required_subgroup_size: u32,
@@ -56,33 +52,28 @@ pub struct Shader<'a> {
     pub robustness: u32,
 }
 
-pub struct GraphicsState<'a> {
-    /// Its pointers are not used.
-    pub plain: PlainState,
-    pub bindings: Vec<VertexBinding>,
-    pub attributes: &'a [vk::VertexInputAttributeDescription],
-    pub colors: Vec<ColorAttachment>,
-    pub dynamic: &'a [vk::DynamicState],
-}
-
-impl Shader<'_> {
+impl Shader {
     /// If so, AMD vertex code wants a descriptor for each attribute.
     pub fn fetches_robustly(&self) -> bool {
         self.robustness & WJ_ROBUST_STORAGE_BUFFERS != 0
     }
 }
 
-impl Request<'_> {
+impl Request {
     /// Every pointer in what `call` is given stays valid until it returns.
     pub(super) fn lend<T>(&self, call: impl FnOnce(&wj_request) -> T) -> T {
-        let layout =
-            wj_layout { bindings: self.bindings.as_ptr(), binding_count: self.bindings.len(), ..Default::default() };
-        let describe = |shader: &Shader<'_>| wj_request {
+        let layout = |shader: &Shader| wj_layout {
+            bindings: shader.bindings.as_ptr(),
+            binding_count: shader.bindings.len(),
+            ..Default::default()
+        };
+        let layouts = (layout(&self.first), self.fragment.as_ref().map(layout));
+        let describe = |shader: &Shader, layout: &wj_layout| wj_request {
             module: shader.module.0.object,
             entry: shader.entry.as_ptr(),
             specialization: shader.specialization.as_ptr(),
             specialization_count: shader.specialization.len(),
-            layout: &layout,
+            layout,
             target: self.target.id(),
             stage: match shader.stage {
                 Stages::VERTEX => WJ_STAGE_VERTEX,
@@ -93,22 +84,12 @@ impl Request<'_> {
             robustness: shader.robustness,
             ..Default::default()
         };
-        let fragment = self.fragment.as_ref().map(describe);
-        let state = self.state.as_ref().map(|state| wj_pipeline_state {
-            vertex_bindings: state.bindings.as_ptr(),
-            vertex_binding_count: state.bindings.len(),
-            vertex_attributes: state.attributes.as_ptr().cast(),
-            vertex_attribute_count: state.attributes.len(),
-            colors: state.colors.as_ptr(),
-            color_count: state.colors.len(),
-            dynamic_states: state.dynamic.as_ptr().cast(),
-            dynamic_state_count: state.dynamic.len(),
-            ..state.plain
-        });
+        let fragment = self.fragment.as_ref().zip(layouts.1.as_ref()).map(|(shader, layout)| describe(shader, layout));
+        let state = self.state.as_ref().map(GraphicsState::describe);
         call(&wj_request {
             next_stage: fragment.as_ref().map_or(ptr::null(), ptr::from_ref),
             state: state.as_ref().map_or(ptr::null(), ptr::from_ref),
-            ..describe(&self.first)
+            ..describe(&self.first, &layouts.0)
         })
     }
 }

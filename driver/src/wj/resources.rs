@@ -12,14 +12,24 @@ pub type BufferDescriptor = [u32; WJ_BUFFER_DESCRIPTOR_BYTES / 4];
 pub type ImageDescriptor = [u32; WJ_IMAGE_DESCRIPTOR_BYTES / 4];
 pub type SamplerDescriptor = [u32; WJ_SAMPLER_DESCRIPTOR_BYTES / 4];
 
-/// The bindings with their places, in the order given, and the size of each set.
-pub fn derive_layout(described: &[VulkanBinding]) -> Result<(Vec<Binding>, [u32; WJ_MAX_SETS])> {
+/// The bindings with their places, in the order given, and the size of the first set.
+pub fn derive_layout(described: &[VulkanBinding]) -> Result<(Vec<Binding>, u32)> {
     let (mut bindings, mut set_bytes) = (fallible::defaults(described.len())?, [0; WJ_MAX_SETS]);
     // SAFETY: each array has the length that the header asks for.
     check(unsafe {
         wj_derive_layout(described.as_ptr(), described.len(), bindings.as_mut_ptr(), set_bytes.as_mut_ptr())
     })?;
-    Ok((bindings, set_bytes))
+    Ok((bindings, set_bytes[0]))
+}
+
+/// The dynamic buffers of set n start at n times `DYNAMIC_BUFFERS`.
+pub fn derive_independent_layout(described: &[VulkanBinding]) -> Result<Vec<Binding>> {
+    const _: () =
+        assert!(WJ_INDEPENDENT_DYNAMIC_BYTES as usize == super::DYNAMIC_BUFFERS * size_of::<BufferDescriptor>());
+    let mut bindings = fallible::defaults(described.len())?;
+    // SAFETY: both arrays have the length given.
+    check(unsafe { wj_derive_independent_layout(described.as_ptr(), described.len(), bindings.as_mut_ptr()) })?;
+    Ok(bindings)
 }
 
 /// The enabled features that change a device's code.

@@ -1,6 +1,6 @@
 //! Compiling and dispatching.
 
-use super::{Binary, Owned, Request, Root, check, output};
+use super::{Binary, GraphicsState, Owned, Request, Root, check, output};
 use crate::error::Result;
 use crate::log::Log;
 use std::ffi::{CStr, c_char, c_void};
@@ -50,18 +50,18 @@ impl Runtime {
         self.runtime.object
     }
 
-    pub fn compile(&self, request: &Request<'_>) -> Result<Binary> {
+    pub fn compile(&self, request: &Request) -> Result<Binary> {
         // SAFETY: the runtime is live, and `lend` vouches for the request.
         request.lend(|request| Binary::new(|out| unsafe { wj_compile(self.runtime.object, request, out) }))
     }
 
     /// A miss is `VK_PIPELINE_COMPILE_REQUIRED`.
-    pub fn lookup(&self, request: &Request<'_>) -> Result<Binary> {
+    pub fn lookup(&self, request: &Request) -> Result<Binary> {
         // SAFETY: as in `compile`.
         request.lend(|request| Binary::new(|out| unsafe { wj_lookup(self.runtime.object, request, out) }))
     }
 
-    pub fn submit(&self, request: &Request<'_>) -> Result<Job> {
+    pub fn submit(&self, request: &Request) -> Result<Job> {
         // SAFETY: as in `compile`; the job keeps no pointer into the request.
         let submit = |request: &wj_request, out: &mut *mut wj_job| unsafe {
             wj_submit(self.runtime.object, request, WJ_PRIORITY_HIGH, None, std::ptr::null_mut(), out)
@@ -69,23 +69,29 @@ impl Runtime {
         request.lend(|request| Owned::new(wj_job_release, |out| submit(request, out))).map(Job)
     }
 
-    pub fn key(&self, request: &Request<'_>) -> Result<Key> {
+    pub fn link(&self, vertex: &Binary, fragment: Option<&Binary>, state: &GraphicsState) -> Result<Binary> {
+        let (fragment, state) = (fragment.map_or(std::ptr::null(), Binary::pointer), state.describe());
+        // SAFETY: the runtime and the binaries are live, and so is what the state points to.
+        Binary::new(|out| unsafe { wj_link(self.runtime.object, vertex.pointer(), fragment, &state, out) })
+    }
+
+    pub fn key(&self, request: &Request) -> Result<Key> {
         request.lend(|request| {
             // SAFETY: as in `compile`, and a key has the size that the header asks for.
             output(|key: &mut Key| unsafe { wj_request_key(self.runtime.object, request, key.as_mut_ptr()) })
         })
     }
 
-    pub fn ir(&self, request: &Request<'_>) -> Result<Vec<String>> {
+    pub fn ir(&self, request: &Request) -> Result<Vec<String>> {
         self.listing(request, WJ_LISTING_IR)
     }
 
-    pub fn assembly(&self, request: &Request<'_>) -> Result<Vec<String>> {
+    pub fn assembly(&self, request: &Request) -> Result<Vec<String>> {
         self.listing(request, WJ_LISTING_ASSEMBLY)
     }
 
     /// A text for each stage.
-    fn listing(&self, request: &Request<'_>, kind: u32) -> Result<Vec<String>> {
+    fn listing(&self, request: &Request, kind: u32) -> Result<Vec<String>> {
         unsafe extern "C" fn receive(out: *mut c_void, text: *const c_char, _: usize) {
             // SAFETY: `out` is the vector below, and `text` is a C string.
             unsafe { (*out.cast::<Vec<String>>()).push(CStr::from_ptr(text).to_string_lossy().into_owned()) }

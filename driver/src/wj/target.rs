@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use ash::vk;
 use std::ffi::CString;
 use std::ops::RangeInclusive;
+use std::slice;
 use wavejit::*;
 use wavejit_sim::Chip;
 
@@ -13,6 +14,20 @@ pub struct Target {
     info: wj_target_info,
     /// What to simulate, unless the code is native.
     pub chip: Option<Chip>,
+}
+
+// SAFETY: the lists that the description points to never change, and are never freed.
+unsafe impl Send for Target {}
+// SAFETY: likewise.
+unsafe impl Sync for Target {}
+
+/// The modes that one width of float can have.
+pub struct FloatControls {
+    pub keeps_specials: bool,
+    pub keeps_denormals: bool,
+    pub flushes_denormals: bool,
+    pub rounds_to_even: bool,
+    pub rounds_to_zero: bool,
 }
 
 impl Target {
@@ -38,8 +53,34 @@ impl Target {
         }
     }
 
+    /// Whether stages can be compiled before their state is known. If not, linking compiles the whole pipeline.
+    pub fn links(self) -> bool {
+        self.is_simulated()
+    }
+
     pub fn is_simulated(self) -> bool {
         self.chip.is_some()
+    }
+
+    pub fn has(self, capability: spirv::Capability) -> bool {
+        // SAFETY: the header gives the list's length.
+        unsafe { slice::from_raw_parts(self.info.capabilities, self.info.capability_count) }
+            .contains(&(capability as u32))
+    }
+
+    /// For 16, 32 and 64 bits.
+    pub fn float_controls(self) -> [FloatControls; 3] {
+        self.info.float_controls.map(|modes| FloatControls {
+            keeps_specials: modes & WJ_FLOAT_SIGNED_ZERO_INF_NAN_PRESERVE != 0,
+            keeps_denormals: modes & WJ_FLOAT_DENORM_PRESERVE != 0,
+            flushes_denormals: modes & WJ_FLOAT_DENORM_FLUSH_TO_ZERO != 0,
+            rounds_to_even: modes & WJ_FLOAT_ROUNDING_MODE_RTE != 0,
+            rounds_to_zero: modes & WJ_FLOAT_ROUNDING_MODE_RTZ != 0,
+        })
+    }
+
+    pub fn denormal_independence(self) -> vk::ShaderFloatControlsIndependence {
+        vk::ShaderFloatControlsIndependence::from_raw(self.info.denorm_independence as i32)
     }
 
     pub fn default_subgroup_size(self) -> u32 {

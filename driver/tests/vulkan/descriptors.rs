@@ -233,3 +233,16 @@ fn one_pipeline_can_ask_for_robustness() {
         assert_eq!([a.read(), b.read()], [[5, 6, 7, 0], [1, 2, 3, 8]]);
     });
 }
+
+#[test]
+fn all_thirty_two_sets_are_reached() {
+    on_each_target(|gpu| {
+        let buffers: Vec<Buffer> = (0..32).map(|set| gpu.buffer(&[1 << set])).collect();
+        let (layouts, sets): (Vec<_>, Vec<_>) = buffers.iter().map(|buffer| gpu.storage_set(&[buffer.whole()])).unzip();
+        let blocks: String =
+            (0..32).map(|n| format!("layout(set = {n}, binding = 0) buffer B{n} {{ uint word{n}; }};")).collect();
+        let sum: String = (0..31).map(|n| format!("word31 += word{n};")).collect();
+        gpu.run_one_group(gpu.kernel(&format!("{blocks} void main() {{ {sum} }}"), &layouts), &sets);
+        assert_eq!(buffers[31].read(), [u32::MAX]);
+    });
+}

@@ -11,7 +11,6 @@ const CAPTURED: &str = "layout(location = 0, xfb_buffer = 0, xfb_offset = 4, xfb
 const UNTOUCHED: u32 = 99;
 
 #[test]
-#[ignore = "no target draws yet"]
 fn whole_primitives_are_captured_counted_resumed_and_drawn_again() {
     validated("host", |gpu| unsafe {
         let functions = transform_feedback::Device::new(&gpu.instance, gpu).fp().clone();

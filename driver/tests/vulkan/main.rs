@@ -11,6 +11,7 @@ mod feedback;
 mod guest;
 mod harness;
 mod images;
+mod libraries;
 mod passes;
 mod pipelines;
 mod sync;

@@ -17,8 +17,7 @@ fn only_the_loaders_symbols_are_exported() {
 
 #[test]
 fn vulkaninfo_runs_clean() {
-    let claim = ("WAVEJIT_CLAIM_GRAPHICS", "1");
-    for variables in [&[][..], &[("WAVEJIT_TARGET", "gfx1100")], &[claim], &[claim, VALIDATION]] {
+    for variables in [&[][..], &[("WAVEJIT_TARGET", "gfx1100")], &[VALIDATION]] {
         let folder = tempfile::tempdir().unwrap();
         let output = command("vulkaninfo", folder.path(), variables)
             .env_remove("DISPLAY")
@@ -36,7 +35,7 @@ fn vulkaninfo_runs_clean() {
 fn the_validation_layer_prints_for_a_shader_and_finds_no_fault() {
     let printf = ("VK_LAYER_ENABLES", "VK_VALIDATION_FEATURE_ENABLE_DEBUG_PRINTF_EXT");
     for target in TARGETS {
-        with(&[("WAVEJIT_TARGET", target), ("WAVEJIT_CLAIM_GRAPHICS", "1"), VALIDATION, printf], |gpu| {
+        with(&[("WAVEJIT_TARGET", target), VALIDATION, printf], |gpu| {
             let buffer = gpu.buffer(&[40, 41, 42, 43]);
             let (layout, set) = gpu.storage_set(&[buffer.whole()]);
             let source = r#"#extension GL_EXT_debug_printf : require

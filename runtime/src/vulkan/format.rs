@@ -1,6 +1,7 @@
 //! `VkFormat`s as hardware formats with channel selects.
 
 use crate::{Error, Result};
+use std::sync::LazyLock;
 use wavejit_compiler::format::{Format, Numeric};
 
 // The values of a descriptor's channel selects.
@@ -11,6 +12,8 @@ pub(super) const Y: u32 = 5;
 pub(super) const Z: u32 = 6;
 pub(super) const W: u32 = 7;
 
+const R64_UINT: u32 = 110;
+const R64_SINT: u32 = 111;
 const D16_UNORM: u32 = 124;
 const X8_D24_UNORM: u32 = 125;
 const D32_SFLOAT: u32 = 126;
@@ -22,14 +25,26 @@ pub struct TexelFormat {
     /// Where red, green, blue and alpha come from.
     pub(super) selects: [u32; 4],
     depth: bool,
+    /// One channel of 64 bits, which the hardware keeps as two.
+    wide: bool,
 }
 
 impl TexelFormat {
     pub fn new(vk_format: u32) -> Result<Self> {
-        let format = describe(vk_format).and_then(|(bits, numeric, selects)| {
-            let depth = matches!(vk_format, D16_UNORM | X8_D24_UNORM | D32_SFLOAT);
-            Some(Self { hardware: Format::find(bits, numeric)?, selects, depth })
+        // Conversions ask for every row, so the search is made once.
+        static KNOWN: LazyLock<[Option<TexelFormat>; D32_SFLOAT as usize + 1]> = LazyLock::new(|| {
+            std::array::from_fn(|number| {
+                let (bits, numeric, selects) = describe(number as u32)?;
+                let depth = matches!(number as u32, D16_UNORM | X8_D24_UNORM | D32_SFLOAT);
+                Some(TexelFormat {
+                    hardware: Format::find(bits, numeric)?,
+                    selects,
+                    depth,
+                    wide: matches!(number as u32, R64_UINT | R64_SINT),
+                })
+            })
         });
+        let format = KNOWN.get(vk_format as usize).copied().flatten();
         format.ok_or_else(|| Error::unsupported(format!("VkFormat {vk_format} is not supported")))
     }
 
@@ -72,7 +87,7 @@ impl TexelFormat {
     }
 
     fn has_atomics(self) -> bool {
-        self.hardware.bits == [32, 0, 0, 0] && self.hardware.numeric != Numeric::Float
+        self.wide || self.hardware.bits == [32, 0, 0, 0] && !self.depth
     }
 }
 
@@ -116,6 +131,7 @@ fn describe(vk_format: u32) -> Option<([u8; 4], Numeric, [u32; 4])> {
         (107, WIDE, [32, 32, 32, 32], RGBA),               // R32G32B32A32
         (122, FLOAT, [11, 11, 10, 0], RGB),                // B10G11R11
         (123, &[Some(SharedExponent)], [9, 9, 9, 5], RGB), // E5B9G9R9
+        (R64_UINT, WIDE.split_at(2).0, [32, 32, 0, 0], RG),
         (D16_UNORM, UNORM, [16, 0, 0, 0], R),
         (X8_D24_UNORM, UNORM, [24, 8, 0, 0], R),
         (D32_SFLOAT, FLOAT, [32, 0, 0, 0], R),

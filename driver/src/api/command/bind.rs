@@ -91,7 +91,7 @@ pub unsafe extern "system" fn cmd_vertex_buffers2(
             recorder.inputs().buffers[first as usize + index] = range.unwrap_or_default();
         }
         for (binding, &stride) in (first as usize..).zip(optional_array(strides, count)) {
-            recorder.dynamic_state().strides[binding] = stride as u32;
+            recorder.dynamic_state().input.strides[binding] = stride as u32;
         }
         Ok(())
     });

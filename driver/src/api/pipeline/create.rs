@@ -7,20 +7,27 @@ use crate::api::handle::{Handle, handles};
 use crate::api::owners::Device;
 use crate::chain::find;
 use crate::error::{Error, Result};
-use crate::object::pipeline::{Created, Creation, Graphics, Pipeline};
+use crate::object::pipeline::{Compile, Graphics, Pipeline};
 use crate::wj::Request;
 use ash::vk::{self, PipelineCreationFeedbackFlags as Feedback};
 use std::ffi::c_void;
 use std::iter;
 use std::sync::Arc;
+use std::time::Instant;
 
 handles! {
     Pipeline => Arc<Pipeline>,
 }
 
+/// A pipeline on its way.
+struct Started<'a> {
+    compile: Option<Compile<'a>>,
+    graphics: Option<Graphics>,
+}
+
 pub trait PipelineInfo {
     fn flags_and_chain(&self) -> (vk::PipelineCreateFlags, *const c_void);
-    unsafe fn describe(&self, device: &Device) -> Result<(Request<'_>, Option<Graphics>)>;
+    unsafe fn describe(&self, device: &Device) -> Result<(Option<Request>, Option<Graphics>)>;
 }
 
 impl PipelineInfo for vk::ComputePipelineCreateInfo<'_> {
@@ -28,9 +35,9 @@ impl PipelineInfo for vk::ComputePipelineCreateInfo<'_> {
         (self.flags, self.p_next)
     }
 
-    unsafe fn describe(&self, device: &Device) -> Result<(Request<'_>, Option<Graphics>)> {
-        let (first, bindings) = (shader::read(device, &self.stage, self.p_next)?, &self.layout.get().bindings);
-        Ok((Request { first, fragment: None, state: None, bindings, target: device.physical.target }, None))
+    unsafe fn describe(&self, device: &Device) -> Result<(Option<Request>, Option<Graphics>)> {
+        let first = shader::read(device, &self.stage, self.layout, self.p_next)?;
+        Ok((Some(Request { first, fragment: None, state: None, target: device.physical.target }), None))
     }
 }
 
@@ -39,7 +46,7 @@ impl PipelineInfo for vk::GraphicsPipelineCreateInfo<'_> {
         (self.flags, self.p_next)
     }
 
-    unsafe fn describe(&self, device: &Device) -> Result<(Request<'_>, Option<Graphics>)> {
+    unsafe fn describe(&self, device: &Device) -> Result<(Option<Request>, Option<Graphics>)> {
         graphics::describe(device, self).map(|(request, graphics)| (request, Some(graphics)))
     }
 }
@@ -74,11 +81,21 @@ unsafe fn create_all(
 ) -> vk::Result {
     write_all(out, iter::repeat_n(vk::Pipeline::null(), infos.len()));
     on_device(device, |device| {
-        let creations = infos.iter().enumerate().map(|(index, info)| {
+        let mut in_background = false;
+        let started = infos.iter().map(|info| {
             let ((request, graphics), (flags, _)) = (info.describe(device)?, info.flags_and_chain());
-            Creation::start(&device.runtime, cache.get_optional(), request, graphics, flags, index > 0)
+            let start = |request: Request| {
+                Compile::start(
+                    &device.runtime,
+                    cache.get_optional(),
+                    request,
+                    flags,
+                    std::mem::replace(&mut in_background, true),
+                )
+            };
+            Ok(Started { compile: request.map(start).transpose()?, graphics })
         });
-        finish_all(device, infos, creations.collect(), out)
+        finish_all(device, infos, started.collect(), out)
     })
 }
 
@@ -86,24 +103,23 @@ unsafe fn create_all(
 unsafe fn finish_all(
     device: &Device,
     infos: &[impl PipelineInfo],
-    creations: Vec<Result<Creation<'_>>>,
+    started: Vec<Result<Started<'_>>>,
     out: *mut vk::Pipeline,
 ) -> Result<()> {
-    let mut outcome = vk::Result::SUCCESS;
-    for (index, ((flags, chain), creation)) in
-        infos.iter().map(PipelineInfo::flags_and_chain).zip(&creations).enumerate()
-    {
-        let created = creation.as_ref().map_err(Error::clone).and_then(Creation::finish);
-        give_feedback(chain, created.as_ref().ok());
-        match created {
-            Ok(created) => out.add(index).write(Handle::create(created.pipeline)),
+    let (mut outcome, mut started) = (vk::Result::SUCCESS, started.into_iter());
+    for (index, (flags, chain)) in infos.iter().map(PipelineInfo::flags_and_chain).enumerate() {
+        let Some(next) = started.next() else { break };
+        let finished = next.and_then(|next| finish(device, next, flags));
+        give_feedback(chain, finished.as_ref().map_or_else(|_| Default::default(), |finished| finished.1));
+        match finished {
+            Ok((pipeline, _)) => out.add(index).write(Handle::create(Arc::new(pipeline))),
             Err(error) => {
                 if outcome.as_raw() >= 0 {
                     outcome = error.code;
                 }
                 device.log().report(&error.within("cannot create a pipeline"));
                 if flags.contains(vk::PipelineCreateFlags::EARLY_RETURN_ON_FAILURE) {
-                    creations[index..].iter().flatten().for_each(Creation::abandon);
+                    started.flatten().filter_map(|rest| rest.compile).for_each(|compile| compile.abandon());
                     break;
                 }
             }
@@ -112,13 +128,23 @@ unsafe fn finish_all(
     outcome.result().map_err(Error::from)
 }
 
-unsafe fn give_feedback(chain: *const c_void, created: Option<&Created>) {
+fn finish(
+    device: &Device,
+    started: Started<'_>,
+    flags: vk::PipelineCreateFlags,
+) -> Result<(Pipeline, vk::PipelineCreationFeedback)> {
+    let compiled = started.compile.map(|compile| compile.finish()).transpose()?;
+    let (is_hit, compiling) =
+        compiled.as_ref().map(|compiled| (compiled.from_application_cache, compiled.duration)).unwrap_or_default();
+    let (start, is_library) = (Instant::now(), flags.contains(vk::PipelineCreateFlags::LIBRARY_KHR));
+    let pipeline = Pipeline::new(compiled, started.graphics, is_library, device.physical.target)?;
+    let hit = if is_hit { Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::empty() };
+    let duration = (compiling + start.elapsed()).as_nanos() as u64;
+    Ok((pipeline, vk::PipelineCreationFeedback { flags: Feedback::VALID | hit, duration }))
+}
+
+unsafe fn give_feedback(chain: *const c_void, feedback: vk::PipelineCreationFeedback) {
     let Some(out) = find::<vk::PipelineCreationFeedbackCreateInfo<'_>>(chain) else { return };
-    let feedback = created.map_or_else(Default::default, |created| {
-        let hit =
-            if created.from_application_cache { Feedback::APPLICATION_PIPELINE_CACHE_HIT } else { Feedback::empty() };
-        vk::PipelineCreationFeedback { flags: Feedback::VALID | hit, duration: created.duration.as_nanos() as u64 }
-    });
     out.p_pipeline_creation_feedback.write(feedback);
     write_all(
         out.p_pipeline_stage_creation_feedbacks,

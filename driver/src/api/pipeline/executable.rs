@@ -16,7 +16,8 @@ pub unsafe extern "system" fn properties(
     out: *mut vk::PipelineExecutablePropertiesKHR<'_>,
 ) -> vk::Result {
     on_device(device, |device| {
-        let describe = |(stages, binary): (vk::ShaderStageFlags, &Binary)| {
+        let describe = |binary: &Binary| {
+            let stages = binary.stage()?;
             let name = match stages {
                 vk::ShaderStageFlags::VERTEX => "Vertex Shader",
                 vk::ShaderStageFlags::FRAGMENT => "Fragment Shader",
@@ -30,16 +31,18 @@ pub unsafe extern "system" fn properties(
                 ..Default::default()
             })
         };
-        let executables: Vec<_> = (*info).pipeline.get().stages().map(describe).collect::<Result<_>>()?;
+        let executables: Vec<_> = stages((*info).pipeline).map(describe).collect::<Result<_>>()?;
         enumerate_with(&executables, count, out, |&executable, out| put(out, executable)).result().map_err(Error::from)
     })
 }
 
+unsafe fn stages<'a>(pipeline: vk::Pipeline) -> impl Iterator<Item = &'a Binary> {
+    pipeline.get().code.iter().flat_map(|code| code.stages())
+}
+
 unsafe fn stage<'a>(info: &vk::PipelineExecutableInfoKHR<'a>) -> Result<&'a Binary> {
-    let stage = info.pipeline.get().stages().nth(info.executable_index as usize);
-    stage
-        .map(|(_, binary)| binary)
-        .ok_or_else(|| Error::misuse(format!("the pipeline has no executable {}", info.executable_index)))
+    let stage = stages(info.pipeline).nth(info.executable_index as usize);
+    stage.ok_or_else(|| Error::misuse(format!("the pipeline has no executable {}", info.executable_index)))
 }
 
 pub unsafe extern "system" fn statistics(

@@ -2,7 +2,7 @@
 
 pub mod cache;
 pub mod create;
-mod draw_state;
 pub mod executable;
 mod graphics;
+mod recipe;
 pub mod shader;

@@ -72,11 +72,12 @@ unsafe fn specialization(info: &vk::SpecializationInfo<'_>) -> Result<Vec<SpecVa
     array(info.p_map_entries, info.map_entry_count).iter().map(value).collect()
 }
 
-pub unsafe fn read<'a>(
+pub unsafe fn read(
     device: &Device,
-    stage: &vk::PipelineShaderStageCreateInfo<'a>,
+    stage: &vk::PipelineShaderStageCreateInfo<'_>,
+    layout: vk::PipelineLayout,
     pipeline_chain: *const c_void,
-) -> Result<Shader<'a>> {
+) -> Result<Shader> {
     let robustness = find::<vk::PipelineRobustnessCreateInfoEXT<'_>>(stage.p_next).or_else(|| find(pipeline_chain));
     let subgroup = find::<vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo<'_>>(stage.p_next);
     Ok(Shader {
@@ -85,7 +86,8 @@ pub unsafe fn read<'a>(
             .module
             .get_optional()
             .map_or_else(|| chained_module(stage).map(Arc::new), |module| Ok(module.clone()))?,
-        entry: CStr::from_ptr(stage.p_name),
+        entry: CStr::from_ptr(stage.p_name).into(),
+        bindings: layout.get_optional().map_or_else(Default::default, |layout| layout.bindings.clone()),
         specialization: stage.p_specialization_info.as_ref().map_or(Ok(Vec::new()), |info| specialization(info))?,
         required_subgroup_size: subgroup.map_or(0, |subgroup| subgroup.required_subgroup_size),
         robustness: device.robust_features.robustness(stage.stage, robustness.unwrap_or(&Default::default()))?,

@@ -86,7 +86,9 @@ impl<'a> Call<'a> {
         context: &Context<'_>,
     ) -> Result<raster::Draw<'a, S>> {
         let state = &*self.draw.state;
-        if context.rendering.attachments().any(|texels| texels.samples != state.samples) && !state.discards {
+        if context.rendering.attachments().any(|texels| texels.samples != state.output.samples)
+            && !state.raster.discards
+        {
             return Err(Error::misuse("a pipeline and its attachments have different sample counts"));
         }
         let viewport = |(viewport, &scissor): (&vk::Viewport, &vk::Rect2D)| raster::Viewport {
@@ -100,34 +102,41 @@ impl<'a> Call<'a> {
             vk::Format::X8_D24_UNORM_PACK32 => Some(24),
             _ => None,
         });
-        let bias = state.depth_bias;
+        let bias = state.raster.depth_bias;
         let state = raster::State {
-            topology: topology(state.topology)?,
-            provoking_last: state.provoking_last,
+            topology: topology(state.input.topology)?,
+            provoking_last: state.raster.provoking_vertex == vk::ProvokingVertexModeEXT::LAST_VERTEX,
             record,
             captures: context.feedback.is_active(),
-            discards: state.discards || state.viewport_count == 0,
-            viewports: state.viewports.iter().zip(&state.scissors).take(state.viewport_count).map(viewport).collect(),
-            clips_depth: state.clips_depth,
-            depth_from_minus_one: state.depth_from_minus_one,
-            clamps_depth: state.clamps_depth,
-            depth_bias: state.has_depth_bias.then_some(raster::DepthBias {
+            discards: state.raster.discards || state.raster.viewport_count == 0,
+            viewports: state
+                .raster
+                .viewports
+                .iter()
+                .zip(&state.raster.scissors)
+                .take(state.raster.viewport_count)
+                .map(viewport)
+                .collect(),
+            clips_depth: state.raster.clips_depth.unwrap_or(!state.raster.clamps_depth),
+            depth_from_minus_one: state.raster.depth_from_minus_one,
+            clamps_depth: state.raster.clamps_depth,
+            depth_bias: state.raster.has_depth_bias.then_some(raster::DepthBias {
                 constant: bias.constant,
                 slope: bias.slope,
                 clamp: bias.clamp,
                 depth_bits,
             }),
-            front_is_clockwise: state.front_face == vk::FrontFace::CLOCKWISE,
-            culls_front: state.cull_mode.contains(vk::CullModeFlags::FRONT),
-            culls_back: state.cull_mode.contains(vk::CullModeFlags::BACK),
-            polygon_mode: match state.polygon_mode {
+            front_is_clockwise: state.raster.front_face == vk::FrontFace::CLOCKWISE,
+            culls_front: state.raster.cull_mode.contains(vk::CullModeFlags::FRONT),
+            culls_back: state.raster.cull_mode.contains(vk::CullModeFlags::BACK),
+            polygon_mode: match state.raster.polygon_mode {
                 vk::PolygonMode::LINE => raster::PolygonMode::Line,
                 vk::PolygonMode::POINT => raster::PolygonMode::Point,
                 _ => raster::PolygonMode::Fill,
             },
-            line_width: state.line_width,
-            multisampled: state.samples > 1,
-            sample_mask: state.sample_mask,
+            line_width: state.raster.line_width,
+            multisampled: state.output.samples > 1,
+            sample_mask: state.output.sample_mask,
             quads_per_wave,
         };
         Ok(raster::Draw { shaders, vertices: self.vertices(), instances: self.span.instances, state })
@@ -145,7 +154,7 @@ impl<'a> Call<'a> {
             (Some(region), vk::IndexType::UINT32) => raster::Indices::U32(region.indices(first)),
             (Some(region), _) => raster::Indices::U8(region.indices(first)),
         };
-        raster::Vertices::Indexed { indices, count, restart: state.restarts }
+        raster::Vertices::Indexed { indices, count, restart: state.input.restarts }
     }
 }
 

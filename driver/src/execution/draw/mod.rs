@@ -83,7 +83,7 @@ impl<'a> Drawing<'a> {
             samples_passed: self.samples_passed.as_ref(),
         };
         let Renderer { runtime, heap, native, simulated } = self.renderer;
-        if first.draw.pipeline.is_simulated() {
+        if first.draw.code.is_simulated() {
             simulated::render(&mut simulated.lock(), heap, &self.gathered, &context)?;
         } else {
             native::render(&mut native.lock(), runtime, &self.gathered, &context)?;

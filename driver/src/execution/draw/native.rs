@@ -2,7 +2,7 @@
 
 use super::call::{Call, Context};
 use crate::error::{Error, Result};
-use crate::object::pipeline::Pipeline;
+use crate::object::pipeline::Code;
 use crate::object::texels::Texels;
 use crate::wj::{self, Capture, Root, ShaderThread};
 use ash::vk;
@@ -19,8 +19,8 @@ pub fn render(
 ) -> Result<()> {
     let mut draws = Vec::with_capacity(calls.len());
     for call in calls {
-        let pipeline = &*call.draw.pipeline;
-        let ((record, captures), lanes) = (pipeline.binary.vertex_record()?, pipeline.binary.info()?.subgroup_size);
+        let code = &*call.draw.code;
+        let ((record, captures), lanes) = (code.first.vertex_record()?, code.first.info()?.subgroup_size);
         let place = |dword: u32| (dword != 0).then_some(dword as usize);
         let record = raster::Record {
             dwords: record.dwords as usize,
@@ -32,7 +32,7 @@ pub fn render(
             cull_distances: record.cull_distances as usize,
         };
         let (vertex, fragment) = (vertex_state(call), fragment_state(call, context));
-        let shaders = Shaders { runtime, context, pipeline, captures, root: call.root(), vertex, fragment };
+        let shaders = Shaders { runtime, context, code, captures, root: call.root(), vertex, fragment };
         draws.push(call.with_shaders(shaders, record, lanes as usize / 4, context)?);
     }
     rasterizer.render(&context.target(), &draws)
@@ -44,7 +44,7 @@ fn vertex_state(call: &Call<'_>) -> wj::VertexState {
         wj::VertexBuffer {
             address,
             bytes: size.try_into().unwrap_or(u32::MAX),
-            stride: call.draw.state.strides[binding],
+            stride: call.draw.state.input.strides[binding],
         }
     };
     wj::VertexState { buffers: std::array::from_fn(buffer) }
@@ -61,7 +61,7 @@ fn fragment_state(call: &Call<'_>, context: &Context<'_>) -> wj::FragmentState {
             rows: size[1],
         })
     };
-    let [front, back] = state.stencil.map(|face: vk::StencilOpState| wj::StencilFace {
+    let [front, back] = state.fragment.stencil.map(|face: vk::StencilOpState| wj::StencilFace {
         fail_op: face.fail_op.as_raw() as u32,
         pass_op: face.pass_op.as_raw() as u32,
         depth_fail_op: face.depth_fail_op.as_raw() as u32,
@@ -75,13 +75,13 @@ fn fragment_state(call: &Call<'_>, context: &Context<'_>) -> wj::FragmentState {
         colors: rendering.colors.each_ref().map(attachment),
         depth: attachment(&rendering.depth),
         stencil: attachment(&rendering.stencil),
-        blend_constants: state.blend_constants,
-        depth_test: (has_depth && state.tests_depth).into(),
-        depth_write: (has_depth && state.tests_depth && state.writes_depth).into(),
-        depth_compare_op: state.depth_compare.as_raw() as u32,
-        depth_bounds_test: (has_depth && state.tests_bounds).into(),
-        depth_bounds: state.depth_bounds,
-        stencil_test: (has_stencil && state.tests_stencil).into(),
+        blend_constants: state.output.blend_constants,
+        depth_test: (has_depth && state.fragment.tests_depth).into(),
+        depth_write: (has_depth && state.fragment.tests_depth && state.fragment.writes_depth).into(),
+        depth_compare_op: state.fragment.depth_compare.as_raw() as u32,
+        depth_bounds_test: (has_depth && state.fragment.tests_bounds).into(),
+        depth_bounds: state.fragment.depth_bounds,
+        stencil_test: (has_stencil && state.fragment.tests_stencil).into(),
         front,
         back,
     }
@@ -90,7 +90,7 @@ fn fragment_state(call: &Call<'_>, context: &Context<'_>) -> wj::FragmentState {
 struct Shaders<'a> {
     runtime: &'a wj::Runtime,
     context: &'a Context<'a>,
-    pipeline: &'a Pipeline,
+    code: &'a Code,
     captures: &'a [Capture],
     root: Root,
     vertex: wj::VertexState,
@@ -111,11 +111,11 @@ impl raster::Shaders for Shaders<'_> {
     type Error = Error;
 
     fn shade_vertices(&self, scratch: &mut Scratch, ids: &raster::VertexIds<'_>, records: &mut [u32]) -> Result<()> {
-        self.thread(scratch)?.shade_vertices(&self.pipeline.binary, &self.root, &self.vertex, ids, records)
+        self.thread(scratch)?.shade_vertices(&self.code.first, &self.root, &self.vertex, ids, records)
     }
 
     fn shade_fragments(&self, scratch: &mut Scratch, fragments: &raster::Fragments<'_>) -> Result<()> {
-        let Some(binary) = &self.pipeline.fragment else { return Ok(()) };
+        let Some(binary) = &self.code.fragment else { return Ok(()) };
         let passed = self.thread(scratch)?.shade_fragments(binary, &self.root, &self.fragment, fragments)?;
         self.context.count_samples(passed);
         Ok(())

@@ -59,7 +59,7 @@ pub struct SetLayout {
 impl SetLayout {
     pub fn new(mut infos: Vec<BindingInfo>) -> Result<Self> {
         infos.sort_by_key(|info| info.number);
-        let (places, [bytes, ..]) = wj::derive_layout(&infos.iter().map(|info| info.describe(0)).collect::<Vec<_>>())?;
+        let (places, bytes) = wj::derive_layout(&infos.iter().map(|info| info.describe(0)).collect::<Vec<_>>())?;
         let dynamic_buffers = infos.iter().filter(|info| info.is_dynamic()).map(|info| info.count as usize).sum();
         check_dynamic_buffers(dynamic_buffers)?;
         if bytes > MAX_SET_BYTES {
@@ -106,33 +106,43 @@ fn check_dynamic_buffers(count: usize) -> Result<()> {
 
 pub struct PipelineSet {
     pub layout: Arc<SetLayout>,
-    /// The number of dynamic buffers in earlier sets.
+    /// Where its dynamic buffers start among those of all sets.
     pub first_dynamic: usize,
 }
 
 pub struct PipelineLayout {
-    sets: Vec<PipelineSet>,
+    /// An independent layout may have holes.
+    sets: Vec<Option<PipelineSet>>,
     /// As the compiler takes them.
-    pub bindings: Vec<wj::Binding>,
+    pub bindings: Arc<[wj::Binding]>,
 }
 
 impl PipelineLayout {
-    pub fn new(layouts: impl Iterator<Item = Arc<SetLayout>>) -> Result<Self> {
+    pub fn new(layouts: impl Iterator<Item = Option<Arc<SetLayout>>>, is_independent: bool) -> Result<Self> {
         let (mut sets, mut described, mut dynamic_buffers) = (Vec::new(), Vec::new(), 0);
         for (index, layout) in (0..).zip(layouts) {
+            let Some(layout) = layout else {
+                sets.push(None);
+                continue;
+            };
             described.extend(layout.bindings.iter().map(|binding| binding.info.describe(index)));
-            let first_dynamic = dynamic_buffers;
+            let first_dynamic = if is_independent { index as usize * wj::DYNAMIC_BUFFERS } else { dynamic_buffers };
             dynamic_buffers += layout.dynamic_buffers;
-            sets.push(PipelineSet { layout, first_dynamic });
+            sets.push(Some(PipelineSet { layout, first_dynamic }));
         }
         if sets.len() > wj::MAX_SETS {
             return Err(Error::misuse(format!("a layout has {} sets; the limit is {}", sets.len(), wj::MAX_SETS)));
         }
         check_dynamic_buffers(dynamic_buffers)?;
-        Ok(Self { sets, bindings: wj::derive_layout(&described)?.0 })
+        let bindings =
+            if is_independent { wj::derive_independent_layout(&described)? } else { wj::derive_layout(&described)?.0 };
+        Ok(Self { sets, bindings: bindings.into() })
     }
 
     pub fn set(&self, index: usize) -> Result<&PipelineSet> {
-        self.sets.get(index).ok_or_else(|| Error::misuse(format!("the pipeline layout has no set {index}")))
+        self.sets
+            .get(index)
+            .and_then(Option::as_ref)
+            .ok_or_else(|| Error::misuse(format!("the pipeline layout has no set {index}")))
     }
 }

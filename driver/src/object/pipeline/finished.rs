@@ -1,78 +1,63 @@
-//! A pipeline that is ready to run.
+//! A pipeline that has been created.
 
-use super::simulated::Simulated;
+use super::code::Code;
+use super::compile::{Compiled, Listing};
+use super::graphics::Graphics;
 use crate::error::{Error, Result};
 use crate::object::draw_state::DrawState;
-use crate::wj::Binary;
+use crate::wj::Target;
 use ash::vk;
-use std::sync::{Arc, OnceLock};
-use wavejit_sim::Chip;
+use std::sync::Arc;
 
 pub struct Pipeline {
-    /// The compute or vertex stage.
-    pub binary: Arc<Binary>,
-    pub fragment: Option<Binary>,
+    /// `None` if it has none of its own: a library without shaders, or a pipeline whose code depends on the draw.
+    pub code: Option<Arc<Code>>,
     /// For each stage, if the program asked for them.
     pub listings: Vec<[Listing; 2]>,
-    pub(super) graphics: Option<Arc<Graphics>>,
-    /// `None` for native code. Decoding waits for the first use, so that it is no part of a compile.
-    pub(super) simulated: Option<(Chip, OnceLock<Result<Simulated>>)>,
-}
-
-pub struct Listing {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub text: String,
-}
-
-/// What a draw needs of a graphics pipeline besides its code.
-pub struct Graphics {
-    pub state: Arc<DrawState>,
-    pub dynamic: Vec<vk::DynamicState>,
-    pub attributes: Vec<Attribute>,
-    pub fetches_robustly: bool,
-}
-
-pub struct Attribute {
-    pub location: u32,
-    pub binding: u32,
-    /// Its offset and its size together.
-    pub end: u32,
+    graphics: Option<Graphics>,
 }
 
 impl Pipeline {
-    pub fn stages(&self) -> impl Iterator<Item = (vk::ShaderStageFlags, &Binary)> {
-        use vk::ShaderStageFlags as Stages;
-        let first = if self.graphics.is_some() { Stages::VERTEX } else { Stages::COMPUTE };
-        [(first, &*self.binary)].into_iter().chain(self.fragment.as_ref().map(|binary| (Stages::FRAGMENT, binary)))
+    pub fn new(
+        compiled: Option<Compiled>,
+        mut graphics: Option<Graphics>,
+        is_library: bool,
+        target: Target,
+    ) -> Result<Self> {
+        let (binary, listings) = compiled.map(|compiled| (compiled.binary, compiled.listings)).unzip();
+        let mut code = binary.clone().map(|binary| Code::new(binary, target)).transpose()?;
+        if let Some(graphics) = &mut graphics {
+            let is_whole = binary.as_ref().map_or(Ok(false), |binary| binary.needs_link().map(|needs| !needs))?;
+            match binary {
+                Some(binary) if binary.stage()? == vk::ShaderStageFlags::FRAGMENT => {
+                    graphics.unlinked.fragment = Some(binary)
+                }
+                Some(binary) => graphics.unlinked.vertex = Some(binary),
+                None => {}
+            }
+            if !is_whole && !is_library && !graphics.recipe.links_at_draw() {
+                code = Some(graphics.link(&graphics.recipe.state)?);
+            } else if is_whole && !is_library {
+                graphics.unlinked = Default::default();
+            }
+        }
+        Ok(Self { code, listings: listings.unwrap_or_default(), graphics })
     }
 
     pub fn graphics(&self) -> Result<&Graphics> {
-        self.graphics.as_deref().ok_or_else(|| Error::misuse("a compute pipeline cannot draw"))
+        self.graphics.as_ref().ok_or_else(|| Error::misuse("a compute pipeline is used for graphics"))
     }
 
-    pub fn is_simulated(&self) -> bool {
-        self.simulated.is_some()
+    pub fn code(&self) -> Result<Arc<Code>> {
+        self.code.clone().ok_or_else(|| Error::misuse("a library is used as a pipeline"))
     }
 
-    pub fn simulated(&self) -> Result<Option<&Simulated>> {
-        let decode = |chip: Chip| match self.graphics {
-            Some(_) => Simulated::graphics(chip, &self.binary, self.fragment.as_ref()),
-            None => Simulated::compute(chip, &self.binary),
-        };
-        self.simulated
-            .as_ref()
-            .map(|(chip, decoded)| decoded.get_or_init(|| decode(*chip)).as_ref())
-            .transpose()
-            .map_err(Clone::clone)
-    }
-}
-
-impl Graphics {
-    /// `set` holds what commands have set.
-    pub fn state_with(&self, set: &DrawState) -> Arc<DrawState> {
-        let mut state = self.state.clone();
-        self.dynamic.iter().for_each(|&part| Arc::make_mut(&mut state).take(part, set));
-        state
+    pub fn code_for(&self, state: &DrawState) -> Result<Arc<Code>> {
+        let graphics = self.graphics()?;
+        if graphics.recipe.links_at_draw() && (self.code.is_none() || graphics.unlinked.vertex.is_some()) {
+            graphics.link_once(state)
+        } else {
+            self.code()
+        }
     }
 }

@@ -1,10 +1,16 @@
 //! Pipelines.
 
 mod cache;
-mod creation;
+mod code;
+mod compile;
 mod finished;
+mod graphics;
+mod recipe;
 pub mod simulated;
 
 pub use cache::PipelineCache;
-pub use creation::{Created, Creation};
-pub use finished::{Attribute, Graphics, Pipeline};
+pub use code::Code;
+pub use compile::Compile;
+pub use finished::Pipeline;
+pub use graphics::Graphics;
+pub use recipe::{ALL_PARTS, Formats, Recipe};

@@ -44,7 +44,8 @@ pub struct Recipe<'a> {
     pub depth_stencil: vk::Format,
     pub view_mask: u32,
     pub subpass: (vk::RenderPass, u32),
-    pub flags: vk::PipelineCreateFlags,
+    /// If given, it is linked from libraries of its four parts, with these flags.
+    pub linking: Option<vk::PipelineCreateFlags>,
 }
 
 impl<'a> Recipe<'a> {
@@ -63,7 +64,7 @@ impl<'a> Recipe<'a> {
             depth_stencil: vk::Format::UNDEFINED,
             view_mask: 0,
             subpass: Default::default(),
-            flags: Default::default(),
+            linking: None,
         }
     }
 }
@@ -97,7 +98,7 @@ impl Gpu {
         )
     }
 
-    pub fn try_graphics(&self, recipe: &Recipe) -> Result<Kernel, vk::Result> {
+    pub fn graphics(&self, recipe: &Recipe) -> Kernel {
         let stage = |flag: Stages, name: &str, source: &str| {
             let code = glsl_stage(name, &format!("#version 460\n{source}"));
             let code = ash::util::read_spv(&mut std::io::Cursor::new(code)).unwrap();
@@ -127,7 +128,6 @@ impl Gpu {
             .depth_attachment_format(with(Aspect::DEPTH))
             .stencil_attachment_format(with(Aspect::STENCIL));
         let info = vk::GraphicsPipelineCreateInfo::default()
-            .flags(recipe.flags)
             .stages(&stages)
             .vertex_input_state(&recipe.input)
             .input_assembly_state(&assembly)
@@ -141,15 +141,36 @@ impl Gpu {
             .render_pass(recipe.subpass.0)
             .subpass(recipe.subpass.1)
             .push_next(&mut rendering);
-        let created = unsafe { self.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
-        let point = vk::PipelineBindPoint::GRAPHICS;
-        created
-            .map(|pipelines| Kernel { pipeline: pipelines[0], layout: info.layout, point })
-            .map_err(|(_, error)| error)
+        let pipeline = recipe.linking.map_or_else(|| self.create(info), |flags| self.link(info, &stages, flags));
+        Kernel { pipeline, layout: info.layout, point: vk::PipelineBindPoint::GRAPHICS }
     }
 
-    pub fn graphics(&self, recipe: &Recipe) -> Kernel {
-        self.try_graphics(recipe).unwrap_or_else(|error| panic!("{error}: {}", messages()))
+    fn create(&self, info: vk::GraphicsPipelineCreateInfo) -> vk::Pipeline {
+        let created = unsafe { self.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
+        created.unwrap_or_else(|(_, error)| panic!("{error}: {}", messages()))[0]
+    }
+
+    fn link(
+        &self,
+        info: vk::GraphicsPipelineCreateInfo,
+        stages: &[vk::PipelineShaderStageCreateInfo],
+        flags: vk::PipelineCreateFlags,
+    ) -> vk::Pipeline {
+        use vk::PipelineCreateFlags as Flags;
+        let libraries = [(1, &[][..]), (2, &stages[..1]), (4, &stages[1..]), (8, &[])].map(|(part, stages)| {
+            let mut part = vk::GraphicsPipelineLibraryCreateInfoEXT::default()
+                .flags(vk::GraphicsPipelineLibraryFlagsEXT::from_raw(part));
+            self.create(
+                info.flags(Flags::LIBRARY_KHR | Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT)
+                    .stages(stages)
+                    .push_next(&mut part),
+            )
+        });
+        let mut listed = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
+        let linked = self
+            .create(vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(info.layout).push_next(&mut listed));
+        libraries.into_iter().for_each(|library| unsafe { self.destroy_pipeline(library, None) });
+        linked
     }
 
     /// Binds a pipeline with `COVER`, and draws.

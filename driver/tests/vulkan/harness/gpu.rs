@@ -89,6 +89,9 @@ impl Gpu {
             let mut identifiers = vk::PhysicalDeviceShaderModuleIdentifierFeaturesEXT::default();
             let mut per_pipeline = vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default();
             let mut feedback = vk::PhysicalDeviceTransformFeedbackFeaturesEXT::default();
+            let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
+            let mut dynamic_input = vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT::default();
+            let mut dynamic_blending = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();
             let mut clocks = vk::PhysicalDeviceShaderClockFeaturesKHR::default();
             let mut all = vk::PhysicalDeviceFeatures2::default()
                 .push_next(&mut v11)
@@ -96,8 +99,11 @@ impl Gpu {
                 .push_next(&mut executables)
                 .push_next(&mut identifiers)
                 .push_next(&mut per_pipeline)
+                .push_next(&mut feedback)
                 .push_next(&mut clocks)
-                .push_next(&mut feedback);
+                .push_next(&mut libraries)
+                .push_next(&mut dynamic_input)
+                .push_next(&mut dynamic_blending);
             instance.get_physical_device_features2(physical, &mut all);
             instance.get_physical_device_features2(
                 physical,
@@ -111,7 +117,6 @@ impl Gpu {
                 .null_descriptor(robust);
 
             let extensions = [
-                amd::shader_trinary_minmax::NAME,
                 ext::calibrated_timestamps::NAME,
                 ext::external_memory_host::NAME,
                 ext::pipeline_robustness::NAME,
@@ -119,9 +124,14 @@ impl Gpu {
                 ext::shader_module_identifier::NAME,
                 khr::pipeline_executable_properties::NAME,
                 khr::push_descriptor::NAME,
-                khr::shader_clock::NAME,
                 khr::swapchain::NAME,
                 ext::transform_feedback::NAME,
+                amd::shader_trinary_minmax::NAME,
+                khr::shader_clock::NAME,
+                ext::extended_dynamic_state3::NAME,
+                ext::graphics_pipeline_library::NAME,
+                ext::vertex_input_dynamic_state::NAME,
+                khr::pipeline_library::NAME,
             ];
             let offered = instance.enumerate_device_extension_properties(physical).unwrap();
             let is_offered = |name: &&CStr| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));

@@ -50,7 +50,6 @@ pub fn command(program: impl AsRef<Path>, folder: &Path, variables: Variables) -
     }
     command.env("VK_DRIVER_FILES", &manifest).env("VK_ICD_FILENAMES", &manifest).env("XDG_RUNTIME_DIR", folder);
     command.env("NODEVICE_SELECT", "1").env("XDG_CACHE_HOME", folder).env("WAVEJIT_CACHE", "off");
-    command.env("WAVEJIT_CLAIM_GRAPHICS", "1");
     command.envs(variables.iter().copied());
     command
 }
@@ -95,5 +94,5 @@ pub fn validated(target: &str, body: impl FnOnce(&Gpu)) {
 }
 
 pub fn drawing(body: impl Fn(&Gpu)) {
-    TARGETS[1..].iter().for_each(|target| validated(target, &body));
+    TARGETS.iter().for_each(|target| validated(target, &body));
 }

@@ -2,7 +2,7 @@
 
 use super::Sample;
 use crate::error::Result;
-use crate::object::draw_state::DrawState;
+use crate::object::draw_state::Output;
 use crate::object::texels::Texels;
 use crate::wj::{self, Color, Numeric};
 use ash::vk::{self, BlendFactor as Factor, BlendOp};
@@ -10,12 +10,15 @@ use ash::vk::{self, BlendFactor as Factor, BlendOp};
 const ALPHA: usize = 3;
 
 /// `sources` are the attachment's own colour, and the second one of dual-source blending.
-pub fn write(state: &DrawState, attachment: usize, texels: &Texels, sample: Sample, sources: [Color; 2]) -> Result<()> {
-    let (blend, numeric, stored) = (&state.blends[attachment], wj::numeric(texels.format), sample.load(texels)?);
-    let mut bytes = [[0; 16]; 2];
+pub fn write(state: &Output, attachment: usize, texels: &Texels, sample: Sample, sources: [Color; 2]) -> Result<()> {
+    let (blend, mut bytes, mut color) = (&state.blends[attachment], [[0; 16]; 2], [sources[0]]);
     let [new, old] = bytes.each_mut().map(|texel| &mut texel[..texels.texel_bytes as usize]);
-    let mut color = [sources[0]];
-    match state.logic_op {
+    if blend.blend_enable == vk::FALSE && !state.has_logic_op && blend.color_write_mask == vk::ColorComponentFlags::RGBA
+    {
+        return sample.store(texels, sources[0]);
+    }
+    let (numeric, stored) = (wj::numeric(texels.format), sample.load(texels)?);
+    match state.has_logic_op.then_some(state.logic_op) {
         Some(op) if !matches!(numeric, Numeric::Float | Numeric::Srgb) => {
             wj::pack(texels.format, &color, new)?;
             texels.read(sample.texel, sample.number, old);
@@ -38,9 +41,7 @@ pub fn write(state: &DrawState, attachment: usize, texels: &Texels, sample: Samp
     }
     let is_written = |channel: usize| blend.color_write_mask.as_raw() >> channel & 1 != 0;
     let merged = std::array::from_fn(|channel| if is_written(channel) { color[0][channel] } else { stored[channel] });
-    wj::pack(texels.format, &[merged], new)?;
-    texels.write(sample.texel, sample.number, new);
-    Ok(())
+    sample.store(texels, merged)
 }
 
 /// A `VkLogicOp` is its own truth table.

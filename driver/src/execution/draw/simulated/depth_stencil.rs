@@ -3,13 +3,13 @@
 use super::Sample;
 use crate::error::Result;
 use crate::execution::rendering::Rendering;
-use crate::object::draw_state::DrawState;
+use crate::object::draw_state::Fragment;
 use crate::wj;
 use ash::vk::{CompareOp, StencilOp};
 
 /// Says whether the sample passes, and updates the attachments.
 pub fn test(
-    state: &DrawState,
+    state: &Fragment,
     rendering: &Rendering,
     sample: Sample,
     is_front: bool,

@@ -30,9 +30,9 @@ pub fn shade(shaders: &Shaders<'_>, fragments: &Fragments<'_>) -> Result<()> {
     let batch = Batch {
         shaders,
         fragments,
-        positions: if state.samples > 1 { &SAMPLE_POSITIONS } else { &[[0.5; 2]] },
+        positions: if state.output.samples > 1 { &SAMPLE_POSITIONS } else { &[[0.5; 2]] },
         tests_early: stage.is_none_or(|stage| {
-            stage.code.must_test_early() || stage.code.may_test_early() && !state.alpha_to_coverage
+            stage.code.must_test_early() || stage.code.may_test_early() && !state.output.alpha_to_coverage
         }),
     };
     let mut invocations = Vec::new();
@@ -41,7 +41,7 @@ pub fn shade(shaders: &Shaders<'_>, fragments: &Fragments<'_>) -> Result<()> {
         if stage.is_some_and(|stage| stage.per_sample) {
             let of_sample =
                 |sample: u32| Invocation { quad, live: live & 0xf << (PIXELS * sample), sample: Some(sample) };
-            invocations.extend((0..state.samples).map(of_sample));
+            invocations.extend((0..state.output.samples).map(of_sample));
         } else {
             invocations.push(Invocation { quad, live, sample: None });
         }
@@ -112,7 +112,7 @@ impl Batch<'_> {
             let depth = exported.and_then(|fragment| fragment.depth).unwrap_or_else(|| primitive.at(place).depth);
             let (depth, stencil) = (depth.max(least).min(greatest), exported.and_then(|fragment| fragment.stencil));
             if depth_stencil::test(
-                &call.draw.state,
+                &call.draw.state.fragment,
                 context.rendering,
                 sample,
                 primitive.is_front != 0,
@@ -129,12 +129,14 @@ impl Batch<'_> {
     fn merge(&self, quad: &Quad, live: u32, fragment: &Fragment) -> Result<()> {
         let state = &*self.shaders.call.draw.state;
         let mut kept = fragment.sample_mask.unwrap_or(u32::MAX);
-        if state.alpha_to_coverage {
+        if state.output.alpha_to_coverage {
             let alpha = fragment.alpha.or(fragment.colors[0].map(|[.., alpha]| f32::from_bits(alpha))).unwrap_or(1.0);
-            kept &= (1 << (alpha.clamp(0.0, 1.0) * state.samples as f32).round() as u32) - 1;
+            kept &= (1 << (alpha.clamp(0.0, 1.0) * state.output.samples as f32).round() as u32) - 1;
         }
-        let kept: u32 =
-            (0..state.samples).filter(|sample| kept >> sample & 1 != 0).map(|sample| 0xf << (PIXELS * sample)).sum();
+        let kept: u32 = (0..state.output.samples)
+            .filter(|sample| kept >> sample & 1 != 0)
+            .map(|sample| 0xf << (PIXELS * sample))
+            .sum();
         let live = if self.tests_early { live & kept } else { self.test(quad, live & kept, Some(fragment))? };
         for (attachment, (texels, color)) in
             self.shaders.context.rendering.colors.iter().zip(fragment.colors).enumerate()
@@ -142,7 +144,7 @@ impl Batch<'_> {
             let (Some(texels), Some(color)) = (texels, color) else { continue };
             let sources: [Color; 2] = [color, fragment.colors[1].unwrap_or_default()];
             self.samples(quad, live)
-                .try_for_each(|(_, sample)| blend::write(state, attachment, texels, sample, sources))?;
+                .try_for_each(|(_, sample)| blend::write(&state.output, attachment, texels, sample, sources))?;
         }
         Ok(())
     }

@@ -8,7 +8,6 @@ use super::call::{Call, Context};
 use crate::error::{Error, Result};
 use crate::execution::simulator::{self, Table};
 use crate::object::memory::Heap;
-use crate::object::pipeline::Graphics;
 use crate::object::pipeline::simulated::{GraphicsStages, Simulated, fault};
 use crate::object::texels::Texels;
 use crate::physical::limits::VERTEX_BINDINGS;
@@ -37,18 +36,19 @@ impl Tables {
     fn new(call: &Call<'_>) -> Result<Self> {
         let mut rings = [BufferDescriptor::default(); ATTRIBUTE_RING_ENTRY + 1];
         rings[ATTRIBUTE_RING_ENTRY] = ATTRIBUTE_RING;
-        Ok(Self { root: call.root(), vertex_buffers: vertex_descriptors(call, call.draw.pipeline.graphics()?)?, rings })
+        Ok(Self { root: call.root(), vertex_buffers: vertex_descriptors(call)?, rings })
     }
 }
 
 /// One for each binding, or in robust code one for each location.
-fn vertex_descriptors(call: &Call<'_>, graphics: &Graphics) -> Result<[BufferDescriptor; VERTEX_BINDINGS]> {
+fn vertex_descriptors(call: &Call<'_>) -> Result<[BufferDescriptor; VERTEX_BINDINGS]> {
     let mut descriptors = [BufferDescriptor::default(); VERTEX_BINDINGS];
-    for attribute in &graphics.attributes {
+    for attribute in call.draw.state.input.attributes.iter() {
         let binding = attribute.binding as usize;
-        let ((address, size), stride) = (call.draw.inputs.buffers[binding], call.draw.state.strides[binding]);
+        let ((address, size), stride) = (call.draw.inputs.buffers[binding], call.draw.state.input.strides[binding]);
+        let end = attribute.offset + wj::attribute_bytes(attribute.format).unwrap_or(0);
         let (entry, needed) =
-            if graphics.fetches_robustly { (attribute.location as usize, attribute.end) } else { (binding, 1) };
+            if call.draw.fetches_robustly { (attribute.location as usize, end) } else { (binding, 1) };
         descriptors[entry] = wj::vertex_buffer_descriptor(address, size, stride, needed)?;
     }
     Ok(descriptors)
@@ -59,7 +59,7 @@ pub fn render(rasterizer: &mut Rasterizer<()>, heap: &Heap, calls: &[Call<'_>], 
     let places: Vec<[Table<'_>; 3]> = tables
         .iter_mut()
         .map(|tables| {
-            [Table::new(&mut tables.root), Table::new(&mut tables.vertex_buffers), Table::new(&mut tables.rings)]
+            [Table::of_root(&mut tables.root), Table::new(&mut tables.vertex_buffers), Table::new(&mut tables.rings)]
         })
         .collect();
     let sets = calls.iter().flat_map(|call| call.draw.arguments.sets());
@@ -67,7 +67,7 @@ pub fn render(rasterizer: &mut Rasterizer<()>, heap: &Heap, calls: &[Call<'_>], 
         let mut draws = Vec::new();
         for (call, [root_table, buffers, rings]) in calls.iter().zip(&places) {
             let root = &call.root();
-            let Some(Simulated::Graphics(stages)) = call.draw.pipeline.simulated()? else {
+            let Some(Simulated::Graphics(stages)) = call.draw.code.simulated()? else {
                 unreachable!("only graphics pipelines are recorded in draws")
             };
             let fragment_copies = stages.fragment.as_ref().map_or(&[][..], |fragment| &fragment.root_copies);
@@ -141,6 +141,11 @@ struct Sample {
 }
 
 impl Sample {
+    fn store(self, texels: &Texels, color: Color) -> Result<()> {
+        let bytes = &mut [0; 16][..texels.texel_bytes as usize];
+        wj::pack(texels.format, &[color], bytes).map(|()| texels.write(self.texel, self.number, bytes))
+    }
+
     fn load(self, texels: &Texels) -> Result<Color> {
         let (mut bytes, mut color) = ([0; 16], [Color::default()]);
         let bytes = &mut bytes[..texels.texel_bytes as usize];

@@ -1,18 +1,16 @@
 //! Finding or compiling a pipeline's code.
 
 use super::cache::PipelineCache;
-use super::finished::{Graphics, Listing, Pipeline};
 use crate::error::Result;
 use crate::wj::{Binary, Job, Key, Request, Runtime};
 use ash::vk::PipelineCreateFlags as Flags;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-/// A pipeline on its way.
-pub struct Creation<'a> {
+/// Code on its way.
+pub struct Compile<'a> {
     runtime: &'a Runtime,
-    request: Request<'a>,
-    graphics: Option<Arc<Graphics>>,
+    request: Request,
     flags: Flags,
     /// The application's cache, and the request's key there.
     cache: Option<(&'a PipelineCache, Key)>,
@@ -26,19 +24,25 @@ enum Source {
     ThisThread,
 }
 
-pub struct Created {
-    pub pipeline: Arc<Pipeline>,
+pub struct Compiled {
+    pub binary: Arc<Binary>,
+    pub listings: Vec<[Listing; 2]>,
     pub from_application_cache: bool,
     pub duration: Duration,
 }
 
-impl<'a> Creation<'a> {
+pub struct Listing {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub text: String,
+}
+
+impl<'a> Compile<'a> {
     /// With `in_background`, a pool thread may start on it. A lone pipeline is quicker without that hand-off.
     pub fn start(
         runtime: &'a Runtime,
         cache: Option<&'a PipelineCache>,
-        request: Request<'a>,
-        graphics: Option<Graphics>,
+        request: Request,
         flags: Flags,
         in_background: bool,
     ) -> Result<Self> {
@@ -52,18 +56,10 @@ impl<'a> Creation<'a> {
             }
             None => Source::ThisThread,
         };
-        Ok(Self {
-            runtime,
-            request,
-            graphics: graphics.map(Arc::new),
-            flags,
-            cache,
-            source,
-            time_spent: start.elapsed(),
-        })
+        Ok(Self { runtime, request, flags, cache, source, time_spent: start.elapsed() })
     }
 
-    pub fn finish(&self) -> Result<Created> {
+    pub fn finish(&self) -> Result<Compiled> {
         let (start, Self { runtime, request, flags, .. }) = (Instant::now(), self);
         let binary = match &self.source {
             Source::ApplicationCache(binary) => binary.clone(),
@@ -78,14 +74,9 @@ impl<'a> Creation<'a> {
         }
         let listings =
             if flags.contains(Flags::CAPTURE_INTERNAL_REPRESENTATIONS_KHR) { self.listings()? } else { Vec::new() };
-        Ok(Created {
-            pipeline: Arc::new(Pipeline {
-                fragment: if self.graphics.is_some() { binary.fragment_stage()? } else { None },
-                binary,
-                graphics: self.graphics.clone(),
-                listings,
-                simulated: request.target.chip.map(|chip| (chip, OnceLock::new())),
-            }),
+        Ok(Compiled {
+            binary,
+            listings,
             from_application_cache: matches!(self.source, Source::ApplicationCache(_)),
             duration: self.time_spent + start.elapsed(),
         })
