@@ -39,6 +39,7 @@ mod exact_bits;
 mod executor;
 mod front_end;
 mod generator;
+mod graphics;
 mod images;
 mod loops;
 mod programs;

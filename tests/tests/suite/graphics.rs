@@ -1,0 +1,92 @@
+//! Vertex and fragment shaders: generated ones against the reference, LLVM on their code, and bad input.
+
+use wavejit_compiler::{ErrorKind, GraphicsRequest, Request, Stage, State, Target};
+use wavejit_tests::damage::damage;
+use wavejit_tests::harness::{self, Failure};
+use wavejit_tests::program::{Program, Trial, vertex_shader};
+use wavejit_tests::shapes::Shape;
+use wavejit_tests::stages::Stages;
+use wavejit_tests::tools;
+use wavejit_tests::witness::Witness;
+
+/// The targets that draw.
+const TARGETS: [Target; 2] = [Target::Gfx1100, Target::Gfx1100Wave64];
+
+fn pair(name: &str) -> [Vec<u8>; 2] {
+    ["vert", "frag"]
+        .map(|stage| tools::glsl_stage(stage, &std::fs::read_to_string(format!("shaders/{name}.{stage}")).unwrap()))
+}
+
+fn linked<'a>(modules: &'a [Vec<u8>; 2], state: &'a State, target: Target) -> Stages<'a> {
+    let [vertex, fragment] = modules
+        .each_ref()
+        .map(|module| Some(Request { options: harness::checked(target), ..Request::new(module, target) }));
+    Stages::Graphics(GraphicsRequest { vertex, fragment, state })
+}
+
+#[test]
+fn generated_fragment_programs_agree_with_the_reference() {
+    let trials =
+        TARGETS.into_iter().flat_map(|target| (0..600).map(move |seed| (seed, Trial::from_seed(seed, target))));
+    let failures: Vec<String> = trials
+        .filter_map(|(seed, trial)| {
+            Some(format!("seed {seed}, {trial}: {}", trial.check_seed(Stage::Fragment, seed).err()?))
+        })
+        .collect();
+    let shrink = "cargo run -p wavejit-tests --example generated -- fragment SEED 1 TARGET";
+    assert!(failures.is_empty(), "{} programs fail; `{shrink}` shrinks one\n{}", failures.len(), failures.join("\n"));
+}
+
+#[test]
+fn the_witness_finds_nothing() {
+    let pairs = ["interface", "textures"].map(|name| (name, pair(name)));
+    let mut multisampled = State::default();
+    (multisampled.samples, multisampled.alpha_to_coverage, multisampled.multiview) = (4, true, true);
+    for target in TARGETS {
+        let mut witness = Witness::new(target);
+        for ((name, modules), state) in
+            pairs.iter().flat_map(|pair| [(pair, State::default()), (pair, multisampled.clone())])
+        {
+            witness.add(name, linked(modules, &state, target));
+            modules.iter().for_each(|module| witness.add(name, Stages::alone(Request::new(module, target), &state)));
+        }
+        for seed in 0..100 {
+            let (name, trial) = (format!("seed {seed}"), Trial::from_seed(seed, target));
+            trial.with_stages(&Program::generate_fragment(seed), |stages| witness.add(&name, stages));
+        }
+        assert_eq!(witness.findings(), [""; 0], "{}", target.name());
+    }
+}
+
+#[test]
+fn large_modules_pass_the_compilers_checks() {
+    let state = State::default();
+    for (shape, stage) in Shape::ALL.into_iter().flat_map(|shape| [(shape, Stage::Vertex), (shape, Stage::Fragment)]) {
+        let module = shape.module(stage, 100);
+        tools::validate(&module).unwrap_or_else(|log| assert_eq!(shape, Shape::UnstructuredBlocks, "{log}"));
+        for target in TARGETS {
+            let request = Request { options: harness::checked(target), ..Request::new(&module, target) };
+            let outcome = Stages::alone(request, &state).compile().map(drop);
+            assert!(outcome.is_ok(), "{shape:?} as {stage:?} for {}: {outcome:?}", target.name());
+        }
+    }
+}
+
+#[test]
+fn damaged_modules_never_reach_an_internal_fault() {
+    let (written, state) = (["interface", "textures"].map(pair), State::default());
+    let (mut faults, mut compiled) = (Vec::new(), 0);
+    for seed in 0..6000 {
+        let generated = || [vertex_shader(), Program::generate_fragment(seed / 60).emit().0];
+        let mut modules = written.get(seed as usize % 3).cloned().unwrap_or_else(generated);
+        let module = &mut modules[seed as usize / 3 % 2];
+        *module = damage(module, seed);
+        match linked(&modules, &state, TARGETS[seed as usize / 6 % TARGETS.len()]).compile() {
+            Ok(_) => compiled += 1,
+            Err(Failure::Refused(error)) if error.kind != ErrorKind::Internal => {}
+            Err(failure) => faults.push(format!("seed {seed}: {failure}")),
+        }
+    }
+    assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
+    assert!((300..5400).contains(&compiled), "{compiled} damaged modules compile");
+}
