@@ -1,6 +1,6 @@
 //! Runs a vertex and a fragment shader on quads that the test chooses, with no rasterizer.
 //!
-//! The quads lie side by side along the top of the picture. Primitive *n* has the vertices 3*n* to 3*n* + 2, and in
+//! The quads lie side by side along the top of the picture, and fill waves in that order. Primitive *n* has the vertices 3*n* to 3*n* + 2, and in
 //! all of them i and j are a place's x and y over `SPAN`.
 
 mod native;

@@ -2,7 +2,8 @@
 
 use wavejit_compiler::{ErrorKind, GraphicsRequest, Request, Stage, State, Target};
 use wavejit_tests::damage::damage;
-use wavejit_tests::harness::{self, Failure};
+use wavejit_tests::draw::{self, Draw, Quad};
+use wavejit_tests::harness::{self, Failure, Job, bytes, words};
 use wavejit_tests::program::{Program, Trial, vertex_shader};
 use wavejit_tests::shapes::Shape;
 use wavejit_tests::stages::Stages;
@@ -35,6 +36,31 @@ fn generated_fragment_programs_agree_with_the_reference() {
         .collect();
     let shrink = "cargo run -p wavejit-tests --example generated -- fragment SEED 1 TARGET";
     assert!(failures.is_empty(), "{} programs fail; `{shrink}` shrinks one\n{}", failures.len(), failures.join("\n"));
+}
+
+/// Helpers read coherent memory as other lanes do, so what they learn in one loop must serve them in the next.
+#[test]
+fn helpers_keep_their_values_past_a_loop_on_coherent_memory() {
+    let module = tools::glsl_stage(
+        "frag",
+        "#version 460
+        layout(binding = 0) coherent buffer Data { uint drawn, steps[]; };
+        layout(location = 0) out uvec4 color;
+        void main() {
+            uint n = uint(dFdx(gl_FragCoord.x)), step, sum = 0;
+            do step = steps[n++]; while (step == 0);
+            for (uint x = 0; x < 20; x += step) sum += x;
+            atomicAdd(drawn, 1);
+            color = uvec4(sum);
+        }",
+    );
+    let job = Job { module, buffers: vec![bytes([0, 0, 0, 0, 7])], ..Job::default() };
+    let draw =
+        Draw { vertex: vertex_shader(), job, quads: vec![Quad { coverage: 1, primitive: 0 }], state: draw::state(1) };
+    for target in TARGETS {
+        let results = draw.run(harness::checked(target), &harness::simulator_config()).unwrap();
+        assert_eq!([words(&results[0])[0], words(&results[1])[0]], [1, 21]);
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::{Generator, Scope};
 use crate::draw::Quad;
 use crate::program::{Exit, Expr, Kind, Pixels, Program, Stmt, Storage, Varying};
 use crate::scalar::Type;
-use spirv::{GlslStd450Op, Op};
+use spirv::{GlslStd450Op, GroupOperation, Op};
 
 /// Whom a kill may take. Each allows what those before it do.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -25,8 +25,8 @@ impl Program {
     pub fn generate_fragment(seed: u64) -> Self {
         let mut generator = Generator::new(seed, 4);
         let (rng, features) = (&mut generator.rng, &mut generator.features);
-        // Which quads share a subgroup is open.
-        (features.subgroups, features.barriers) = (false, false);
+        features.tallies = std::mem::take(&mut features.subgroups);
+        features.barriers = false;
         features.derivatives = rng.u32(..5) > 0;
         features.demotes = rng.bool();
         features.kills = rng.bool();
@@ -116,6 +116,26 @@ impl Generator {
             Self::local_index().with_constant(Op::BitwiseAnd, axis).compare(Op::IEqual, Expr::uint(0)).select(near, far)
         });
         x.with(Op::FAdd, y)
+    }
+
+    /// A subgroup operation. Whether helpers take part is open, so they add nothing and ignore the result.
+    pub(super) fn tally(&mut self, scope: &mut Scope, out: &mut Vec<Stmt>) {
+        use GroupOperation::{ExclusiveScan, InclusiveScan, Reduce};
+        let unless_helper =
+            |value: Expr| Expr::leaf(Type::Bool, Kind::IsHelper).select(Expr::constant(value.ty, 0), value);
+        let operation = self.pick(&[Reduce, Reduce, InclusiveScan, ExclusiveScan]);
+        let (kind, ty) = match self.rng.u32(..4) {
+            0 => (Kind::Ballot(0), Type::Bool),
+            1 => (Kind::BallotCount(operation), Type::Bool),
+            _ => {
+                let op = self.pick(&[Op::GroupNonUniformIAdd, Op::GroupNonUniformUMax, Op::GroupNonUniformBitwiseOr]);
+                (Kind::Combine(op, operation, 0), Type::U32)
+            }
+        };
+        let uniform = self.percent(20);
+        let (var, operands) = (self.declare(Type::U32), vec![unless_helper(self.value(ty, scope, uniform, 1))]);
+        out.push(Stmt::Assign(var, unless_helper(Expr { ty: Type::U32, kind, operands })));
+        self.keep(var, scope, out);
     }
 
     /// Perhaps demotes or kills some lanes.

@@ -38,6 +38,8 @@ struct Features {
     /// Without them a fragment shader has only its outputs, and needs no exact mask.
     stores: bool,
     derivatives: bool,
+    /// The subgroup operations of a fragment shader.
+    tallies: bool,
     demotes: bool,
     kills: bool,
     /// The type of which to work on whole vectors.
@@ -176,6 +178,7 @@ impl Generator {
             descriptor_array: rng.u32(..5) == 0,
             stores: true,
             derivatives: false,
+            tallies: false,
             demotes: false,
             kills: false,
             uniform_conditions: [10, 40, 40, 70, 100][rng.usize(..5)],
@@ -342,6 +345,7 @@ impl Generator {
         match self.rng.u32(..12) {
             0 | 2 | 4 | 6 | 9 if self.features.rounding && self.percent(70) => self.rounded_work(scope, out),
             1 | 6 | 10 if self.features.bit_casts && self.percent(70) => self.typeless_work(scope, out),
+            0 | 2 | 6 | 11 if self.features.tallies && scope.convergent => self.tally(scope, out),
             3 | 5 | 7 | 9..11 if !scope.vectors.is_empty() => self.vector_work(scope, out),
             0 => self.locals(scope, 1, 40, out),
             1 | 2 => self.loads(scope, out),
