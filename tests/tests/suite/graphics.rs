@@ -10,8 +10,13 @@ use wavejit_tests::stages::Stages;
 use wavejit_tests::tools;
 use wavejit_tests::witness::Witness;
 
-/// The targets that draw.
-const TARGETS: [Target; 2] = [Target::Gfx1100, Target::Gfx1100Wave64];
+/// Draws are not emulated, so `avx512` code runs only where that is the host's target.
+fn drawing_targets() -> Vec<Target> {
+    let mut targets =
+        vec![Target::Gfx1100, Target::Gfx1100Wave64, Target::Avx2, wavejit_runtime::find_target("host").unwrap()];
+    targets.dedup();
+    targets
+}
 
 fn pair(name: &str) -> [Vec<u8>; 2] {
     ["vert", "frag"]
@@ -27,8 +32,9 @@ fn linked<'a>(modules: &'a [Vec<u8>; 2], state: &'a State, target: Target) -> St
 
 #[test]
 fn generated_fragment_programs_agree_with_the_reference() {
-    let trials =
-        TARGETS.into_iter().flat_map(|target| (0..600).map(move |seed| (seed, Trial::from_seed(seed, target))));
+    let trials = drawing_targets()
+        .into_iter()
+        .flat_map(|target| (0..600).map(move |seed| (seed, Trial::from_seed(seed, target))));
     let failures: Vec<String> = trials
         .filter_map(|(seed, trial)| {
             Some(format!("seed {seed}, {trial}: {}", trial.check_seed(Stage::Fragment, seed).err()?))
@@ -57,7 +63,7 @@ fn helpers_keep_their_values_past_a_loop_on_coherent_memory() {
     let job = Job { module, buffers: vec![bytes([0, 0, 0, 0, 7])], ..Job::default() };
     let draw =
         Draw { vertex: vertex_shader(), job, quads: vec![Quad { coverage: 1, primitive: 0 }], state: draw::state(1) };
-    for target in TARGETS {
+    for target in drawing_targets() {
         let results = draw.run(harness::checked(target), &harness::simulator_config()).unwrap();
         assert_eq!([words(&results[0])[0], words(&results[1])[0]], [1, 21]);
     }
@@ -68,7 +74,7 @@ fn the_witness_finds_nothing() {
     let pairs = ["interface", "textures"].map(|name| (name, pair(name)));
     let mut multisampled = State::default();
     (multisampled.samples, multisampled.alpha_to_coverage, multisampled.multiview) = (4, true, true);
-    for target in TARGETS {
+    for target in Target::KINDS {
         let mut witness = Witness::new(target);
         for ((name, modules), state) in
             pairs.iter().flat_map(|pair| [(pair, State::default()), (pair, multisampled.clone())])
@@ -90,7 +96,7 @@ fn large_modules_pass_the_compilers_checks() {
     for (shape, stage) in Shape::ALL.into_iter().flat_map(|shape| [(shape, Stage::Vertex), (shape, Stage::Fragment)]) {
         let module = shape.module(stage, 100);
         tools::validate(&module).unwrap_or_else(|log| assert_eq!(shape, Shape::UnstructuredBlocks, "{log}"));
-        for target in TARGETS {
+        for target in Target::KINDS {
             let request = Request { options: harness::checked(target), ..Request::new(&module, target) };
             let outcome = Stages::alone(request, &state).compile().map(drop);
             assert!(outcome.is_ok(), "{shape:?} as {stage:?} for {}: {outcome:?}", target.name());
@@ -107,7 +113,7 @@ fn damaged_modules_never_reach_an_internal_fault() {
         let mut modules = written.get(seed as usize % 3).cloned().unwrap_or_else(generated);
         let module = &mut modules[seed as usize / 3 % 2];
         *module = damage(module, seed);
-        match linked(&modules, &state, TARGETS[seed as usize / 6 % TARGETS.len()]).compile() {
+        match linked(&modules, &state, Target::KINDS[seed as usize / 6 % Target::KINDS.len()]).compile() {
             Ok(_) => compiled += 1,
             Err(Failure::Refused(error)) if error.kind != ErrorKind::Internal => {}
             Err(failure) => faults.push(format!("seed {seed}: {failure}")),
