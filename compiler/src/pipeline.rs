@@ -86,7 +86,13 @@ impl Compiler {
 
     /// The prolog or epilog that `join` needs to complete a shader, once the state is known.
     pub fn compile_part(&mut self, part: &Part, state: &State) -> Result<Binary> {
-        self.within_memory(|compiler| compiler.backends.compile_part(part, state))
+        self.within_memory(|compiler| {
+            if part.target.is_gpu() {
+                compiler.backends.amd.compile_part(part, state)
+            } else {
+                compiler.steps(part, state)
+            }
+        })
     }
 
     /// Roughly what its buffers hold between shaders.

@@ -2,7 +2,7 @@
 
 use crate::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 use wavejit_compiler::format::Numeric;
-use wavejit_compiler::host::{Capture, VertexRecord};
+use wavejit_compiler::host::{Capture, Steps, VertexRecord};
 use wavejit_compiler::layout::{
     Arguments, Binding, BindingKind, DrawArguments, InlineDword, Memory, Place, SetAddress,
 };
@@ -235,7 +235,7 @@ macro_rules! metadata {
 
 metadata! {
     entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc, root_copies,
-    workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, missing_part
+    workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, missing_part, steps
 }
 
 /// A field that is added to one of these structs does not compile until it is listed here.
@@ -284,7 +284,8 @@ structs! {
     VertexRecord { dwords, point_size, layer, viewport, distances, clip_distances, cull_distances, captures }
     Capture { place, buffer, offset, stride }
     Register { address, value }
-    Part { target, stage, wave_size, slots, kills, is_robust, arguments }
+    Part { target, stage, wave_size, slots, kills, is_robust, arguments, early_tests, writes_memory, per_sample }
+    Steps { starts, rows }
     State {
         attributes, draws_points, multiview, linked_later, samples, sample_shading, alpha_to_coverage, alpha_to_one,
         colors, logic_op, depth, has_stencil, needs_prolog, needs_epilog

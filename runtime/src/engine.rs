@@ -78,7 +78,8 @@ fn for_any_samples(
     if pipeline.vertex.is_some() {
         stages = compiler.compile_graphics(&GraphicsRequest { fragment: None, state: &alone, ..*pipeline }, &mut ())?;
     }
-    for samples in [1, 2, 4, 8] {
+    let is_gpu = pipeline.fragment.is_some_and(|fragment| fragment.options.target.is_gpu());
+    for &samples in if is_gpu { &[1, 2, 4, 8][..] } else { &[1, 4] } {
         let state = &State { samples, ..alone.clone() };
         for mut variant in compiler.compile_graphics(&GraphicsRequest { vertex: None, state, ..*pipeline }, &mut ())? {
             variant.metadata.only_samples = Some(samples);

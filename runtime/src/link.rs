@@ -44,8 +44,12 @@ impl Linker {
         let inputs = State { attributes: state.attributes.take(), ..State::default() };
         let outputs = State { draws_points: false, multiview: false, ..state };
         let vertex = self.complete(engine, vertex, &inputs)?;
-        let Some(fragments) = fragments else { return Ok(Binary::new(vertex)) };
-        let mut fragment = self.complete(engine, for_samples(fragments, outputs.samples)?, &outputs)?;
+        let mut fragment = match fragments {
+            Some(fragments) => self.complete(engine, for_samples(fragments, outputs.samples)?, &outputs)?,
+            None if target.is_gpu() => return Ok(Binary::new(vertex)),
+            // The epilog of no shader does the depth and stencil tests.
+            None => (*self.part(engine, &Part::empty(target, Stage::Fragment), &outputs)?).clone(),
+        };
         connect(&vertex.metadata, &mut fragment.metadata);
         Ok(Binary::followed_by(Some(Binary::new(fragment)), vertex))
     }

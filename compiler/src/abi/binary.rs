@@ -1,6 +1,6 @@
 //! What a compile produces.
 
-use crate::host::VertexRecord;
+use crate::host::{Steps, VertexRecord};
 use crate::layout::Arguments;
 use crate::{Stage, Target};
 
@@ -39,7 +39,7 @@ pub struct Metadata {
     pub registers: Vec<Register>,
     /// AMD: a bit for each location that the code leaves for the next stage, or reads from the last.
     pub varyings: u64,
-    /// AMD: the prolog or epilog without which the code cannot run.
+    /// The prolog or epilog without which the code cannot run.
     pub missing_part: Option<Part>,
     /// A fragment shader must run for each sample.
     pub per_sample: bool,
@@ -51,6 +51,8 @@ pub struct Metadata {
     pub workspace_bytes: u32,
     /// x86-64 vertex code: what it writes.
     pub record: Option<VertexRecord>,
+    /// x86-64 code that was linked from a library.
+    pub steps: Option<Steps>,
 }
 
 impl Metadata {
@@ -75,6 +77,7 @@ impl Metadata {
             root_copies: Vec::new(),
             workspace_bytes: 0,
             record: None,
+            steps: None,
         }
     }
 
@@ -93,8 +96,31 @@ pub struct Part {
     /// A bit for each attribute's or output's dword that passes between the two.
     pub slots: [u64; 3],
     pub kills: bool,
+    /// AMD's prologs depend on these two.
     pub is_robust: bool,
     pub arguments: Option<Arguments>,
+    /// x86-64's epilogs depend on these three.
+    pub early_tests: bool,
+    pub writes_memory: bool,
+    pub per_sample: bool,
+}
+
+impl Part {
+    /// For a shader that does nothing.
+    pub fn empty(target: Target, stage: Stage) -> Self {
+        Self {
+            target,
+            stage,
+            wave_size: target.default_wave_size(),
+            slots: [0; 3],
+            kills: false,
+            is_robust: false,
+            arguments: None,
+            early_tests: false,
+            writes_memory: false,
+            per_sample: false,
+        }
+    }
 }
 
 /// One of a GPU's context registers.

@@ -16,6 +16,20 @@ pub type FindRoutine =
 
 pub const FOUND_LEVELS: usize = 64;
 
+/// A stage that was linked from a library: programs to call in turn, each with the same `WithRows` as its batch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Steps {
+    pub starts: Vec<u32>,
+    /// For each wave of the batch. A row has a dword for each lane.
+    pub rows: u32,
+}
+
+#[repr(C)]
+pub struct WithRows<Batch> {
+    pub batch: Batch,
+    pub rows: *mut u32,
+}
+
 /// A null buffer is all zeros.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]

@@ -19,9 +19,9 @@ pub struct State {
     pub multiview: bool,
     /// A stage that is compiled alone will meet the other one later. If not, there is no other.
     pub linked_later: bool,
-    /// AMD: the attributes are not known yet, so a prolog will fetch them.
+    /// The attributes are not known yet, so a prolog will fetch them.
     pub needs_prolog: bool,
-    /// AMD: nor are the colours and what alpha does, so an epilog will export the fragment.
+    /// Nor are the attachments and what alpha does, so an epilog will take the fragment.
     pub needs_epilog: bool,
     /// Samples in a pixel: 1, 2, 4 or 8.
     pub samples: u8,

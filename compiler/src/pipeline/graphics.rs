@@ -2,11 +2,12 @@
 
 use super::run::Run;
 use super::{Compiler, Passes};
+use crate::backend::{Rows, Step, X86, chain};
 use crate::ir::{Graphics, Slot};
 use crate::machine::{Backend, Machine};
 use crate::passes::link::{self, Sources};
 use crate::passes::mask::whole_quads;
-use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, Result, Stage, State};
+use crate::{Binary, Error, ErrorKind, GraphicsRequest, Observer, Part, Request, Result, Stage, State};
 
 impl Compiler {
     pub(super) fn graphics(&mut self, request: &GraphicsRequest, observer: &mut dyn Observer) -> Result<Vec<Binary>> {
@@ -34,7 +35,8 @@ impl Compiler {
             if state.linked_later || !machine.tests_depth {
                 return Ok(binaries);
             }
-            run.start_empty_fragment()?;
+            run.start_stage(Stage::Fragment)?;
+            run.finish("structurize", true)?;
         }
         if let Some((sources, locations)) = varyings {
             run.link(&sources)?;
@@ -43,6 +45,21 @@ impl Compiler {
         run.pass("whole_quads", whole_quads::run)?;
         binaries.push(passes.finish_stage(run, state, backend)?);
         Ok(binaries)
+    }
+
+    /// A processor's prolog or epilog, whose steps are shaders of the back end's own.
+    pub(super) fn steps(&mut self, part: &Part, state: &State) -> Result<Binary> {
+        let Self { shaders: [shader, _], passes, backends } = self;
+        let run = &mut Run { shader, request: &Request::new(&[], part.target), observer: &mut () };
+        X86::check_samples(part.target, state)?;
+        let compile = |step: &Step| {
+            run.start_stage(part.stage)?;
+            step.build(&mut run.shader.builder, part, state);
+            run.finish("prepare", true)?;
+            passes.generate(run, &mut backends.cpu)
+        };
+        let programs = Step::all_of(part.stage).iter().map(compile).collect::<Result<Vec<_>>>()?;
+        Ok(chain(&programs, Rows::of(part, state).in_wave()))
     }
 }
 
@@ -106,10 +123,10 @@ impl Run<'_> {
         self.finish("link", false).map(drop)
     }
 
-    fn start_empty_fragment(&mut self) -> Result<()> {
+    fn start_stage(&mut self, stage: Stage) -> Result<()> {
         let (builder, wave_size) = (&mut self.shader.builder, self.request.options.wave_size()?);
         builder.start_shader(wave_size);
-        (builder.info.stage, builder.info.workgroup_size) = (Stage::Fragment, [wave_size, 1, 1]);
-        self.finish("structurize", true).map(drop)
+        (builder.info.stage, builder.info.workgroup_size) = (stage, [wave_size, 1, 1]);
+        Ok(())
     }
 }

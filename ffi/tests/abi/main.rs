@@ -9,6 +9,8 @@ mod graphics;
 mod header;
 mod layouts;
 mod machine;
+#[cfg(target_arch = "x86_64")]
+mod native_links;
 mod radv;
 mod reflection;
 

@@ -51,9 +51,10 @@ impl Executable {
         unsafe { mem::transmute::<*const u8, Entry>(self.code[LINKED_ENTRY..].as_ptr()) }
     }
 
-    pub fn stage_entry(&self) -> StageEntry {
+    /// Of the program at `start`: 0, or one of the binary's steps.
+    pub fn stage_entry(&self, start: u32) -> StageEntry {
         // SAFETY: likewise.
-        unsafe { mem::transmute::<*const u8, StageEntry>(self.code[LINKED_ENTRY..].as_ptr()) }
+        unsafe { mem::transmute::<*const u8, StageEntry>(self.code[start as usize + LINKED_ENTRY..].as_ptr()) }
     }
 }
 

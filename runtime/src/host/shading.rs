@@ -3,21 +3,24 @@
 use super::executable::Executable;
 use super::routines::Routines;
 use super::workspace::Workspace;
+use crate::guest::memory;
 use crate::{Binary, Error, Result, Stage};
 use std::sync::Arc;
-use wavejit_compiler::host::{FragmentBatch, FragmentState, VertexBatch, VertexState};
+use wavejit_compiler::host::{FragmentBatch, FragmentState, VertexBatch, VertexState, WithRows};
 
 const QUAD_LANES: u32 = 4;
 
 /// What one thread needs to run x86-64 vertex and fragment code.
 pub struct ShaderThread {
     workspace: Workspace,
+    /// What the steps of a linked stage hand on.
+    rows: Vec<u32>,
     routines: Arc<Routines>,
 }
 
 impl ShaderThread {
     pub(super) fn new(routines: Arc<Routines>) -> Self {
-        Self { workspace: Workspace::default(), routines }
+        Self { workspace: Workspace::default(), rows: Vec::new(), routines }
     }
 
     /// # Safety
@@ -32,8 +35,8 @@ impl ShaderThread {
     ) -> Result<()> {
         let binary = stage(binary, Stage::Vertex)?;
         let waves = batch.count.div_ceil(binary.metadata().wave_size);
-        // SAFETY: the caller's promise. Vertex code only reads its batch.
-        unsafe { self.run(binary, root, (&raw const *batch).cast_mut().cast(), (&raw const *state).cast(), waves) }
+        // SAFETY: the caller's promise.
+        unsafe { self.run(binary, root, &mut { *batch }, (&raw const *state).cast(), waves) }
     }
 
     /// # Safety
@@ -52,24 +55,32 @@ impl ShaderThread {
         }
         let waves = batch.quad_count / quads_per_wave;
         // SAFETY: the caller's promise.
-        unsafe { self.run(binary, root, (&raw mut *batch).cast(), (&raw const *state).cast(), waves) }
+        unsafe { self.run(binary, root, batch, (&raw const *state).cast(), waves) }
     }
 
-    unsafe fn run(
+    unsafe fn run<Batch: Copy>(
         &mut self,
         binary: &Binary,
         root: *const u8,
-        batch: *mut u8,
+        batch: &mut Batch,
         state: *const u8,
         waves: u32,
     ) -> Result<()> {
-        let entry = Executable::of(binary, self.routines.perf_map)?.stage_entry();
-        let workspace = self.workspace.reserve(binary.metadata(), &self.routines);
-        let workspace = workspace.map_err(|cause| Error::system("cannot map a workspace", cause))?;
-        if waves > 0 {
-            // SAFETY: the caller's promise, and the workspace is this thread's.
-            unsafe { entry(root, workspace.for_call(), batch, state, waves) };
+        let (executable, metadata) = (Executable::of(binary, self.routines.perf_map)?, binary.metadata());
+        if metadata.missing_part.is_some() {
+            return Err(Error::invalid("the binary must be linked first"));
         }
+        let workspace = self.workspace.reserve(metadata, &self.routines);
+        let workspace = workspace.map_err(|cause| Error::system("cannot map a workspace", cause))?;
+        let (starts, rows) = metadata.steps.as_ref().map_or((&[0][..], 0), |steps| (&steps.starts, steps.rows));
+        let dwords = waves as usize * (rows * metadata.wave_size) as usize;
+        self.rows.try_reserve(dwords).map_err(|_| memory::exhausted())?;
+        let mut own = WithRows { batch: *batch, rows: self.rows.as_mut_ptr() };
+        for &start in starts.iter().filter(|_| waves > 0) {
+            // SAFETY: the caller's promise, and the workspace and the rows are this thread's.
+            unsafe { executable.stage_entry(start)(root, workspace.for_call(), (&raw mut own).cast(), state, waves) };
+        }
+        *batch = own.batch;
         self.workspace.failure().map_or(Ok(()), Err)
     }
 }

@@ -150,6 +150,7 @@ impl Rdna3 {
             root_copies: inputs.root_copies.clone(),
             workspace_bytes: 0,
             record: None,
+            steps: None,
         };
         bytes.extend_from_slice(&info.tables);
         let statistics = statistics::of(chip, info, &self.finisher.lines, &taken)?;

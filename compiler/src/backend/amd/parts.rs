@@ -23,13 +23,12 @@ const VGPR_BLOCKS: u32 = 0x3f;
 pub fn describe(info: &Info, options: &Options, arguments: Option<&Arguments>) -> Part {
     let (is_prolog, graphics) = (info.stage == Stage::Vertex, &info.graphics);
     Part {
-        target: options.target,
-        stage: info.stage,
         wave_size: info.wave_size,
         slots: if is_prolog { graphics.inputs } else { graphics.outputs }.0,
         kills: graphics.kills,
         is_robust: is_prolog && options.robustness.storage_buffers,
         arguments: arguments.filter(|_| is_prolog).cloned(),
+        ..Part::empty(options.target, info.stage)
     }
 }
 

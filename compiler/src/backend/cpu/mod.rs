@@ -2,10 +2,12 @@
 
 mod emulate;
 mod image;
+pub mod parts;
 mod shape;
 mod stage;
 mod texel;
 mod x86;
 
 pub use image::{Levels, RoutineKey};
+pub use stage::{Rows, Step};
 pub use x86::X86;

@@ -133,9 +133,6 @@ impl Known<'_> {
         if self.has(part::FRAGMENT_SHADER) && (!has_vertex_shader || self.may_rasterize()) {
             output::derive(self, target, has_fragment_shader, &mut state)?;
         }
-        if !target.is_gpu() && (state.needs_prolog || state.needs_epilog) {
-            return Err(Error::unsupported(format!("{} has no prologs or epilogs", target.name())));
-        }
         Ok(state)
     }
 

@@ -17,41 +17,35 @@ pub struct Samples<'a> {
     pub quads: &'a Quads,
     /// With `None`, all of each pixel's.
     only: Option<Value>,
+    /// The loop in which the shader runs for each sample.
+    each_sample: Option<Value>,
 }
 
 pub fn wrap_fragment(rewriter: &mut Rewriter, state: &State) {
     let graphics = rewriter.out.info.graphics;
     let quads = &Quads::load(rewriter.out, state.samples);
-    if !graphics.per_sample || state.samples == 1 {
-        return shade(
-            rewriter,
-            &graphics,
-            &Samples { state, quads, only: (state.samples == 1).then_some(Value::ZERO) },
-        );
-    }
-    let each_sample = rewriter.out.open_loop(&[Value::ZERO]);
-    rewriter.out.add_flags(each_sample, Flags::KEEP);
-    shade(rewriter, &graphics, &Samples { state, quads, only: Some(each_sample.phi(0)) });
-    let out = &mut *rewriter.out;
-    let next = out.binary(Op::IAdd, each_sample.phi(0), 1);
-    let is_done = out.unsigned_is(next, Relation::EQ, u32::from(state.samples));
-    out.jump_if(is_done, each_sample, &[]);
-    out.repeat(&[next]);
-    out.close();
+    let samples = Samples::open(rewriter.out, state, quads, graphics.per_sample);
+    shade(rewriter, &graphics, &samples);
+    samples.close(rewriter.out);
+}
+
+/// Whether even a fragment that fails the tests must be shaded.
+fn is_decisive(graphics: &Graphics) -> bool {
+    graphics.outputs.contains(Slot::DEPTH) || graphics.outputs.contains(Slot::STENCIL) || graphics.writes_memory
+}
+
+pub(super) fn tests_late(graphics: &Graphics, state: &State) -> bool {
+    let may_drop_samples = graphics.kills || graphics.outputs.contains(Slot::SAMPLE_MASK) || state.alpha_to_coverage;
+    !graphics.early_tests && (is_decisive(graphics) || may_drop_samples)
 }
 
 fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
-    let (out, state, writes) = (&mut *rewriter.out, samples.state, |slot| graphics.outputs.contains(slot));
+    let (out, tests_late) = (&mut *rewriter.out, tests_late(graphics, samples.state));
     let region = out.open_block();
-    // Then even a fragment that fails the tests must be shaded.
-    let is_decisive = writes(Slot::DEPTH) || writes(Slot::STENCIL) || graphics.writes_memory;
-    let may_drop_samples = graphics.kills || writes(Slot::SAMPLE_MASK) || state.alpha_to_coverage;
-    let tests_late = !graphics.early_tests && (is_decisive || may_drop_samples);
-
     let mut coverage = samples.covered(out);
     if !tests_late {
         coverage = samples.test(out, coverage, None);
-    } else if !is_decisive {
+    } else if !is_decisive(graphics) {
         coverage = samples.filter(out, coverage, |out, fragment| depth::may_pass(out, samples, fragment));
     }
     let is_live = out.unsigned_is(coverage, Relation::NE, 0);
@@ -72,7 +66,7 @@ fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
 }
 
 /// Returns the outputs, and which lanes were not demoted.
-fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples, is_live: Value) -> (Outputs, Value) {
+pub(super) fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples, is_live: Value) -> (Outputs, Value) {
     let (out, quads) = (&mut *rewriter.out, samples.quads);
     let runs = if graphics.needs_quads { in_any_lane_of_quad(out, is_live) } else { is_live };
     let live = Variable::new(out, is_live, graphics.kills);
@@ -102,8 +96,32 @@ fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples, is_live:
     (outputs, live.get(rewriter.out))
 }
 
-impl Samples<'_> {
-    fn covered(&self, out: &mut Builder) -> Value {
+impl<'a> Samples<'a> {
+    /// Until `close`, code is for one run of the shader.
+    pub(super) fn open(out: &mut Builder, state: &'a State, quads: &'a Quads, per_sample: bool) -> Self {
+        if !per_sample || state.samples == 1 {
+            return Self { state, quads, only: (state.samples == 1).then_some(Value::ZERO), each_sample: None };
+        }
+        let each_sample = out.open_loop(&[Value::ZERO]);
+        out.add_flags(each_sample, Flags::KEEP);
+        Self { state, quads, only: Some(each_sample.phi(0)), each_sample: Some(each_sample) }
+    }
+
+    pub(super) fn close(&self, out: &mut Builder) {
+        let Some(each_sample) = self.each_sample else { return };
+        let next = out.binary(Op::IAdd, each_sample.phi(0), 1);
+        let is_done = out.unsigned_is(next, Relation::EQ, u32::from(self.state.samples));
+        out.jump_if(is_done, each_sample, &[]);
+        out.repeat(&[next]);
+        out.close();
+    }
+
+    /// The number of this run, among the wave's.
+    pub(super) fn run(&self) -> Value {
+        self.only.unwrap_or(Value::ZERO)
+    }
+
+    pub(super) fn covered(&self, out: &mut Builder) -> Value {
         let own = self.only.map(|sample| out.binary(Op::Shl, 1, sample));
         own.map_or(self.quads.coverage, |own| out.binary(Op::And, self.quads.coverage, own))
     }
@@ -146,7 +164,7 @@ impl Samples<'_> {
     }
 
     /// The depth and stencil tests, and the count of samples that pass.
-    fn test(&self, out: &mut Builder, coverage: Value, outputs: Option<&Outputs>) -> Value {
+    pub(super) fn test(&self, out: &mut Builder, coverage: Value, outputs: Option<&Outputs>) -> Value {
         let [depth, stencil] = [Slot::DEPTH, Slot::STENCIL].map(|slot| outputs?.get(slot));
         let depth = depth.map(|depth| Quads::clamp_depth(out, depth));
         self.filter(out, coverage, |out, fragment| {
@@ -158,7 +176,7 @@ impl Samples<'_> {
     }
 
     /// Applies the shader's sample mask, and its alpha.
-    fn masked(&self, out: &mut Builder, mut coverage: Value, outputs: &Outputs) -> Value {
+    pub(super) fn masked(&self, out: &mut Builder, mut coverage: Value, outputs: &Outputs) -> Value {
         if let Some(mask) = outputs.get(Slot::SAMPLE_MASK) {
             coverage = out.binary(Op::And, coverage, mask);
         }
@@ -182,7 +200,7 @@ fn count(out: &mut Builder, passes: Value) {
     out.emit(at(Inst::new(Op::Store(access), Ty::Void, &[batch, Value::ZERO, after])));
 }
 
-fn leave_unless_any(out: &mut Builder, is_live: Value, region: Value, results: &[Value]) {
+pub(super) fn leave_unless_any(out: &mut Builder, is_live: Value, region: Value, results: &[Value]) {
     let some_live = out.in_any_lane(is_live);
     let none_lives = out.not(some_live);
     out.jump_if(none_lives, region, results);

@@ -10,10 +10,12 @@ mod fragment;
 mod quads;
 mod record;
 mod stencil;
+mod steps;
 mod vertex;
 
 pub use fragment::wrap_fragment;
 pub use record::layout as record_layout;
+pub use steps::{Rows, Step, wrap_lone_fragment};
 pub use vertex::wrap_vertex;
 
 use crate::ir::{Access, Builder, Flags, HostPointer, Input, Inst, Op, Rewriter, Slot, Space, Ty, Value, Values};

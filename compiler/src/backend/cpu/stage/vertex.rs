@@ -1,25 +1,33 @@
 //! A vertex shader, between its batch's ids and its batch's records.
 
-use super::{batch_field, fetch, lane_in_batch, own_dword, record, run_shader};
-use crate::State;
+use super::{Rows, batch_field, fetch, lane_in_batch, own_dword, record, run_shader};
 use crate::host::{VertexBatch, VertexRecord};
-use crate::ir::{Access, Input, Inst, Op, Relation, Rewriter, Slot, Space, Ty, Value};
+use crate::ir::{Access, Builder, Input, Inst, Op, Relation, Rewriter, Slot, Space, Ty, Value};
+use crate::{Part, State};
 use std::mem::offset_of;
 
-pub fn wrap_vertex(rewriter: &mut Rewriter, state: &State, record: &VertexRecord) {
-    let out = &mut *rewriter.out;
+pub(super) fn ids(out: &mut Builder) -> fetch::Ids {
     let [index, instance] =
         [offset_of!(VertexBatch, indices), offset_of!(VertexBatch, instances)].map(|field| own_dword(out, field));
     let [base_vertex, base_instance] = [Input::BaseVertex, Input::BaseInstance].map(|base| out.input(base));
-    let ids = fetch::Ids { vertex: out.binary(Op::IAdd, index, base_vertex), instance, base_instance };
+    fetch::Ids { vertex: out.binary(Op::IAdd, index, base_vertex), instance, base_instance }
+}
+
+/// With a prolog, that has fetched the attributes.
+pub fn wrap_vertex(rewriter: &mut Rewriter, state: &State, record: &VertexRecord, prolog: Option<&Part>) {
+    let out = &mut *rewriter.out;
+    let (ids, rows) = (ids(out), prolog.map(|part| Rows::of(part, state)));
     let (lane, count) = (lane_in_batch(out), batch_field(out, Ty::B32, offset_of!(VertexBatch, count)));
     let runs = out.unsigned_is(lane, Relation::LT, count);
 
     let attributes = state.attributes.as_deref().unwrap_or_default();
     let outputs = run_shader(rewriter, runs, |out, inst, _| match inst.op {
         Op::Input(Input::VertexIndex) => Some(ids.vertex),
-        Op::Input(Input::InstanceIndex) => Some(out.binary(Op::IAdd, instance, base_instance)),
-        Op::LoadInput => Some(fetch::fetch(out, attributes, &ids, Slot(inst.imm))),
+        Op::Input(Input::InstanceIndex) => Some(out.binary(Op::IAdd, ids.instance, ids.base_instance)),
+        Op::LoadInput => Some(match &rows {
+            Some(rows) => rows.load(out, Value::ZERO, Some(Slot(inst.imm))),
+            None => fetch::fetch(out, attributes, &ids, Slot(inst.imm)),
+        }),
         _ => None,
     });
 

@@ -112,6 +112,7 @@ impl Generator {
             varyings: 0,
             missing_part: None,
             record: None,
+            steps: None,
             entry: info.entry.clone(),
             code_bytes: code.len() as u32,
             constant_bytes: constants.len() as u32,

@@ -22,12 +22,12 @@ mod slow_path;
 mod workspace;
 
 use super::image::RoutineKey;
-use super::stage;
+use super::{parts, stage};
 use crate::host::VertexRecord;
 use crate::ir::{Body, Builder, Info, Inst, Rewriter, Successor, Value};
 use crate::machine::{Backend, Machine};
 use crate::support::List;
-use crate::{Binary, Error, ErrorKind, Observer, Options, Request, Result, Stage, State};
+use crate::{Binary, Error, ErrorKind, Observer, Options, Part, Request, Result, Stage, State, Target};
 use code::Convention;
 use generator::Generator;
 use routines::Routines;
@@ -42,6 +42,8 @@ pub struct X86 {
     routines: Routines,
     /// Of the vertex shader that has been prepared.
     record: Option<VertexRecord>,
+    /// Of the shader that has been prepared.
+    missing_part: Option<Part>,
 }
 
 impl Backend for X86 {
@@ -75,16 +77,15 @@ impl Backend for X86 {
         request: &Request,
         state: &State,
     ) -> Result<bool> {
-        if !matches!(state.samples, 1 | 4) {
-            let message =
-                format!("{} has 1 or 4 samples in a pixel, not {}", request.options.target.name(), state.samples);
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
+        Self::check_samples(request.options.target, state)?;
+        let is_partial = if out.info.stage == Stage::Vertex { state.needs_prolog } else { state.needs_epilog };
+        self.missing_part = is_partial.then(|| parts::describe(&out.info, request.options.target));
         self.record = (out.info.stage == Stage::Vertex).then(|| stage::record_layout(old, &out.info.graphics));
         let rewriter = &mut Rewriter::new(old, out, map);
-        match &self.record {
-            Some(record) => stage::wrap_vertex(rewriter, state, record),
-            None => stage::wrap_fragment(rewriter, state),
+        match (&self.record, self.missing_part.as_ref()) {
+            (Some(record), prolog) => stage::wrap_vertex(rewriter, state, record, prolog),
+            (None, Some(epilog)) => stage::wrap_lone_fragment(rewriter, epilog, state),
+            (None, None) => stage::wrap_fragment(rewriter, state),
         }
         Ok(true)
     }
@@ -113,11 +114,20 @@ impl Backend for X86 {
         }
         let mut binary = self.generator.generate(body, info, options, Convention::Stage, observer, None)?;
         (binary.metadata.record, binary.metadata.per_sample) = (self.record.take(), info.graphics.per_sample);
+        binary.metadata.missing_part = self.missing_part.take();
         Ok(binary)
     }
 }
 
 impl X86 {
+    pub fn check_samples(target: Target, state: &State) -> Result<()> {
+        if matches!(state.samples, 1 | 4) {
+            return Ok(());
+        }
+        let message = format!("{} has 1 or 4 samples in a pixel, not {}", target.name(), state.samples);
+        Err(Error::new(ErrorKind::Unsupported, message))
+    }
+
     /// The code of a specialized image routine.
     pub fn routine(&mut self, key: &RoutineKey, options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
         self.routines.compile(key, options, observer)

@@ -1,0 +1,57 @@
+//! Pipeline libraries: what a shader says of its missing steps, and how their code joins its own.
+
+use crate::host::Steps;
+use crate::ir::Info;
+use crate::{Binary, Part, Stage, Target};
+
+/// Of code, as of the pages that it is mapped to.
+const ALIGNMENT: usize = 64;
+
+pub fn describe(info: &Info, target: Target) -> Part {
+    let graphics = &info.graphics;
+    match info.stage {
+        Stage::Vertex => Part { slots: graphics.inputs.0, ..Part::empty(target, Stage::Vertex) },
+        stage => Part {
+            slots: graphics.outputs.0,
+            kills: graphics.kills,
+            early_tests: graphics.early_tests,
+            writes_memory: graphics.writes_memory,
+            per_sample: graphics.per_sample,
+            ..Part::empty(target, stage)
+        },
+    }
+}
+
+/// One binary that runs these programs in turn.
+pub fn chain(programs: &[Binary], rows: u32) -> Binary {
+    let mut whole = Binary { bytes: Vec::new(), ..programs[0].clone() };
+    let starts = programs.iter().map(|program| append(&mut whole, program)).collect();
+    whole.metadata.steps = Some(Steps { starts, rows });
+    // A compile that failed may have left its own with the back end.
+    (whole.metadata.missing_part, whole.metadata.record) = (None, None);
+    whole
+}
+
+/// The shader runs after its part's first step.
+pub fn join(shader: &Binary, part: &Binary) -> Binary {
+    let mut whole = shader.clone();
+    let part_start = append(&mut whole, part);
+    whole.metadata.steps = part.metadata.steps.clone().map(|Steps { starts, rows }| {
+        let mut starts: Vec<u32> = starts.into_iter().map(|start| part_start + start).collect();
+        starts.insert(1, 0);
+        Steps { starts, rows }
+    });
+    whole.metadata.missing_part = None;
+    whole
+}
+
+/// Returns where the program starts. The constants of those before it then count as code.
+fn append(whole: &mut Binary, program: &Binary) -> u32 {
+    let (start, metadata) = (whole.bytes.len().next_multiple_of(ALIGNMENT), &mut whole.metadata);
+    whole.bytes.resize(start, 0);
+    whole.bytes.extend_from_slice(&program.bytes);
+    metadata.code_bytes = start as u32 + program.metadata.code_bytes;
+    metadata.constant_bytes = program.metadata.constant_bytes;
+    metadata.workspace_bytes = metadata.workspace_bytes.max(program.metadata.workspace_bytes);
+    start as u32
+}
