@@ -1,6 +1,6 @@
 // The shader side of a gfx1100 driver, with RADV's registers and descriptor sizes, on the installed wavejit.
 //
-//     cc -I. *.c $(pkg-config --cflags --libs wavejit) -o skeleton
+//     cc *.c $(pkg-config --cflags --libs wavejit) -o skeleton
 //
 // Where a driver has Vulkan's create infos, this takes a `wj_recorded_pipeline`, which has the same content. So the
 // application's pipelines and a Fossilize database's go one way, and get the same keys.
