@@ -8,7 +8,7 @@ pub mod executor;
 pub mod harness;
 pub mod isolate;
 pub mod module;
-mod native;
+pub mod native;
 pub mod program;
 pub mod scalar;
 pub mod shapes;

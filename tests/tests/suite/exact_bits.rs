@@ -5,6 +5,9 @@ use wavejit_compiler::{Request, Target};
 use wavejit_tests::harness::{self, Job, bytes, words};
 use wavejit_tests::tools;
 
+const PRESERVE: &str = "capabilities = [4464], 4459";
+const FLUSH: &str = "capabilities = [4465], 4460";
+
 fn shader(declarations: &str, body: &str) -> Vec<u8> {
     tools::glsl(&format!(
         "#version 450
@@ -59,6 +62,42 @@ fn a_half_has_one_value(target: Target) {
     assert_eq!(found[0][2..], [half(2048.0), 0]);
 }
 
+fn half_fma_rounds_once(target: Target) {
+    let declaration = r#"spirv_instruction(extensions = ["SPV_KHR_fma"], capabilities = [6030], id = 4427)
+        float16_t fused(float16_t a, float16_t b, float16_t c);"#;
+    // The product is halfway between two halves, and the addend is too small for an `f32` sum to show.
+    let (a, b, tiny) = (half(3.0), half(683.0), 1);
+    let inputs = [[a, b, tiny, 0], [a, b, tiny | 0x8000, 0], [a, b, 0, 0], [a | 0x8000, b, tiny | 0x8000, 0]];
+    let found =
+        results(target, declaration, "v.w = bits_of(fused(half_of(v.x), half_of(v.y), half_of(v.z)));", &inputs);
+    assert_eq!(found.iter().map(|v| v[3]).collect::<Vec<_>>(), [2050.0, 2048.0, 2048.0, -2050.0].map(half));
+}
+
+fn each_width_has_its_denormal_mode(target: Target) {
+    let body = "v.x = floatBitsToUint(uintBitsToFloat(v.x) * 0.25);
+        v.zw = unpackDouble2x32(packDouble2x32(v.zw) * 0.25lf);";
+    for (single, double) in [(PRESERVE, FLUSH), (FLUSH, PRESERVE)] {
+        let modes = format!("spirv_execution_mode({single}, 32); spirv_execution_mode({double}, 64);");
+        let quarter = |least: u32, mode: &str| if mode == FLUSH { 0 } else { least / 4 };
+        let found = results(target, &modes, body, &[[1 << 23, 0, 0, 1 << 20]]);
+        assert_eq!(found, [[quarter(1 << 23, single), 0, 0, quarter(1 << 20, double)]], "{modes}");
+    }
+}
+
+fn moving_bits_flushes_too(target: Target) {
+    for (width, ty, read, low_bits) in [
+        (16, "float16_t", "half_of(v.x)", "bits_of(x) & 0x7fff"),
+        (32, "float", "uintBitsToFloat(v.x)", "floatBitsToUint(x) << 1"),
+        (64, "double", "packDouble2x32(v.xy)", "unpackDouble2x32(x).x"),
+    ] {
+        let body = format!(
+            "{ty} x = {read}, one = {ty}(v.z); v = uvec4(low(-x), low(abs(x)), low(min(x, one)), low(max(x, -one)));"
+        );
+        let declarations = format!("spirv_execution_mode({FLUSH}, {width}); uint low({ty} x) {{ return {low_bits}; }}");
+        assert_eq!(results(target, &declarations, &body, &[[3, 0, 1, 0]]), [[0; 4]], "{ty}");
+    }
+}
+
 /// A race would show a torn value only by luck, so this reads the code: the cell is touched by whole qwords.
 #[test]
 fn x86_atomic_qwords_are_whole() {
@@ -74,4 +113,11 @@ fn x86_atomic_qwords_are_whole() {
     }
 }
 
-on_every_target!(selects_hand_on_integers, integers_beside_halves_stay, a_half_has_one_value);
+on_every_target!(
+    selects_hand_on_integers,
+    integers_beside_halves_stay,
+    a_half_has_one_value,
+    half_fma_rounds_once,
+    each_width_has_its_denormal_mode,
+    moving_bits_flushes_too
+);

@@ -40,6 +40,7 @@ mod executor;
 mod front_end;
 mod generator;
 mod graphics;
+mod host_stages;
 mod images;
 mod loops;
 mod programs;

@@ -46,6 +46,7 @@ impl Kernel {
     pub fn new(target: Target, declaration: &str, body: &str) -> Self {
         let source = format!(
             "#version 460
+            #extension GL_ARB_sparse_texture_clamp : require
             #extension GL_EXT_nonuniform_qualifier : require
             #extension GL_EXT_shader_image_load_formatted : require
             layout(local_size_x = {QUERIES}) in;

@@ -2,6 +2,7 @@
 //!
 //! gfx1100 leaves the work to the simulator's texture unit, and x86-64 to the compiler's own code.
 
+mod detail;
 mod formats;
 mod kernel;
 mod sampling;
