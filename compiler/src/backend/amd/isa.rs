@@ -47,6 +47,9 @@ pub const HALF_IN: u16 = 1 << 7;
 pub const COMMUTES: u16 = 1 << 8;
 /// Reads at most one scalar value, where others read two.
 pub const ONE_SCALAR: u16 = 1 << 9;
+/// A packed instruction that takes its sources whole, and reads their negation bits, if any, as "signed".
+pub const WHOLE: u16 = 1 << 10;
+pub const MATRIX: u16 = 1 << 11;
 const SCC: u16 = WRITES_SCC;
 const HALF: u16 = HALF_OUT | HALF_IN;
 
@@ -64,7 +67,7 @@ impl Description {
         let results = match (format, op) {
             (Format::Sopc | Format::Sopp | Format::Export, _) => 0,
             (Format::Pseudo, Mnemonic::entry | Mnemonic::table_address | Mnemonic::absent) => 1,
-            (Format::Pseudo, _) | (_, Mnemonic::s_setpc_b64) => 0,
+            (Format::Pseudo, _) | (_, Mnemonic::s_setpc_b64 | Mnemonic::v_nop) => 0,
             _ => 1 + (traits & CARRY_OUT != 0) as u8,
         };
         Self { name, format, code, traits, results }
@@ -104,8 +107,9 @@ instructions! {
         exit_unless_scc 0 (READS_SCC),
     }
     Sop1 {
-        s_mov_b32 0, s_mov_b64 1, s_brev_b32 4, s_ctz_i32_b32 8, s_clz_i32_u32 10, s_sext_i32_i8 14, s_sext_i32_i16 15,
-        s_bcnt1_i32_b32 24 (SCC), s_wqm_b32 28 (SCC), s_wqm_b64 29 (SCC), s_not_b32 30 (SCC), s_not_b64 31 (SCC),
+        s_mov_b32 0, s_mov_b64 1, s_brev_b32 4, s_ctz_i32_b32 8, s_ctz_i32_b64 9, s_clz_i32_u32 10, s_sext_i32_i8 14, s_sext_i32_i16 15,
+        s_bcnt1_i32_b32 24 (SCC), s_bcnt1_i32_b64 25 (SCC),
+        s_wqm_b32 28 (SCC), s_wqm_b64 29 (SCC), s_not_b32 30 (SCC), s_not_b64 31 (SCC),
         s_and_saveexec_b32 32 (SCC | WRITES_EXEC), s_and_saveexec_b64 33 (SCC | WRITES_EXEC),
         s_or_saveexec_b32 34 (SCC | WRITES_EXEC), s_or_saveexec_b64 35 (SCC | WRITES_EXEC),
         s_getpc_b64 71, s_setpc_b64 72, s_sendmsg_rtn_b64 77,
@@ -120,7 +124,7 @@ instructions! {
         s_xor_b32 26 (SCC), s_xor_b64 27 (SCC), s_and_not1_b32 34 (SCC), s_and_not1_b64 35 (SCC),
         s_or_not1_b32 36 (SCC), s_or_not1_b64 37 (SCC), s_bfe_u32 38 (SCC), s_bfe_i32 39 (SCC), s_bfe_u64 40 (SCC),
         s_mul_i32 44, s_mul_hi_u32 45, s_mul_hi_i32 46, s_cselect_b32 48 (READS_SCC), s_cselect_b64 49 (READS_SCC),
-        s_pack_ll_b32_b16 50,
+        s_bfm_b64 43, s_pack_ll_b32_b16 50,
     }
     Sopc { s_cmp_i32 0 (SCC), s_cmp_u32 6 (SCC), s_cmp_u64 16 (SCC), }
     Sopk { s_movk_i32 0, s_waitcnt_vscnt 24, s_waitcnt_expcnt 26, }
@@ -131,9 +135,10 @@ instructions! {
     }
     Smem {
         s_load_b32 0, s_load_b64 1, s_load_b128 2, s_load_b256 3, s_load_b512 4,
-        s_buffer_load_b32 8, s_buffer_load_b64 9, s_buffer_load_b128 10,
+        s_buffer_load_b32 8, s_buffer_load_b64 9, s_buffer_load_b128 10, s_buffer_load_b256 11, s_buffer_load_b512 12,
     }
     Vop1 {
+        v_nop 0,
         v_mov_b32 1, v_readfirstlane_b32 2, v_cvt_i32_f64 3, v_cvt_f64_i32 4, v_cvt_f32_i32 5, v_cvt_f32_u32 6,
         v_cvt_u32_f32 7, v_cvt_i32_f32 8, v_cvt_f16_f32 10 (HALF_OUT), v_cvt_f32_f16 11 (HALF_IN),
         v_cvt_f32_f64 15, v_cvt_f64_f32 16,
@@ -182,7 +187,9 @@ instructions! {
     }
     Vop3p {
         v_pk_fma_f16 14, v_pk_add_f16 15, v_pk_mul_f16 16, v_pk_min_f16 17, v_pk_max_f16 18,
-        v_dot4_i32_iu8 22, v_dot4_u32_u8 23, v_fma_mix_f32 32,
+        v_dot4_i32_iu8 22 (WHOLE), v_dot4_u32_u8 23 (WHOLE), v_fma_mix_f32 32,
+        v_wmma_f32_16x16x16_f16 64 (WHOLE | MATRIX), v_wmma_f16_16x16x16_f16 66 (WHOLE | MATRIX),
+        v_wmma_i32_16x16x16_iu8 68 (WHOLE | MATRIX),
     }
     Vinterp { v_interp_p10_f32 0, v_interp_p2_f32 1, }
     LdsDirect { lds_param_load 0, }
@@ -248,6 +255,9 @@ impl Mnemonic {
         match self {
             s_mov_b32 => s_mov_b64,
             s_not_b32 => s_not_b64,
+            s_ctz_i32_b32 => s_ctz_i32_b64,
+            s_bcnt1_i32_b32 => s_bcnt1_i32_b64,
+            s_lshl_b32 => s_lshl_b64,
             s_wqm_b32 => s_wqm_b64,
             s_and_saveexec_b32 => s_and_saveexec_b64,
             s_or_saveexec_b32 => s_or_saveexec_b64,

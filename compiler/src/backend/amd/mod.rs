@@ -3,6 +3,7 @@
 mod arguments;
 mod chip;
 mod finish;
+mod interleave;
 mod isa;
 mod lower;
 mod operand;
@@ -22,13 +23,13 @@ use crate::{Binary, Error, ErrorKind, Metadata, Observer, OptionalPass, Options,
 use arguments::Inputs;
 use chip::Chip;
 use finish::{Finisher, Listing, Spills};
+use interleave::Interleaver;
 use isa::Instr;
 use lower::Fetcher;
 use operand::{SPARE_PAIR, VCC};
 use resources::Taken;
 use schedule::Schedule;
 use select::WHOLE_WAVE_REGISTERS;
-use spirv::Capability;
 use stage::Plan;
 use std::ops::Range;
 
@@ -45,6 +46,7 @@ pub struct Rdna3 {
     schedule: Schedule,
     tables: select::Tables,
     code: Function<Instr>,
+    interleaver: Interleaver,
     allocator: Allocator,
     finisher: Finisher,
 }
@@ -52,12 +54,7 @@ pub struct Rdna3 {
 impl Backend for Rdna3 {
     fn machine(&self) -> &'static Machine {
         &Machine {
-            lacks: &[
-                Capability::CooperativeMatrixKHR,
-                Capability::FragmentBarycentricKHR,
-                Capability::RoundingModeRTZ,
-                Capability::Int64ImageEXT,
-            ],
+            lacks: &[],
             divides: false,
             divides_by_reciprocal: true,
             shared_offsets_wrap: true,
@@ -117,9 +114,13 @@ struct Shader<'a> {
 impl Rdna3 {
     fn generate(&mut self, shader: &Shader, options: &Options, observer: &mut dyn Observer) -> Result<Binary> {
         let (&Shader { body, info, plan, inputs }, chip) = (shader, Chip::of(options.target));
-        self.schedule.run(body, !options.disabled.contains(OptionalPass::Schedule));
+        let schedules = !options.disabled.contains(OptionalPass::Schedule);
+        self.schedule.run(body, schedules);
         observer.pass_finished("schedule", body);
         let uses_whole_wave = select::run(shader, &self.schedule.order, &mut self.tables, &mut self.code)?;
+        if schedules {
+            self.interleaver.run(&mut self.code);
+        }
         observer.pass_finished("select", &self.code);
 
         // The VGPRs after the inputs serve whole-wave operations, then spilled scalars.
@@ -163,7 +164,8 @@ impl Rdna3 {
         let limit = options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
         // A wave32 may not keep a mask in VCC's upper half.
         let sgprs: Vec<u8> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
-        let scalar_rules = FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true };
+        let scalar_rules =
+            FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true, in_turn: 0 };
         let scalars = allocation.allocate(&scalar_rules)?;
 
         let reserved = kept.end + scalars.slots.div_ceil(info.wave_size);
@@ -175,7 +177,10 @@ impl Rdna3 {
         vgprs.truncate(
             options.registers.vector.map_or(usize::MAX, |limit| usize::from(limit) + kept.start as usize - 1),
         );
-        let vector_rules = FileRules { file: File::Vector, registers: &vgprs, path: Path::Lane, aligned: false };
+        // Two instructions pair only if their registers are in different banks.
+        let in_turn = if info.wave_size == 32 { resources::vgprs_at_full_occupancy(chip) } else { 0 };
+        let vector_rules =
+            FileRules { file: File::Vector, registers: &vgprs, path: Path::Lane, aligned: false, in_turn };
         let vectors = allocation.allocate(&vector_rules)?;
         allocation.finish(&[scalar_rules, vector_rules])?;
         Ok([scalars, Usage { registers: vectors.registers.max(reserved), ..vectors }])

@@ -5,7 +5,8 @@ use super::arguments::SYSTEM_SGPRS;
 use super::chip::Chip;
 use super::stage::Plan;
 use crate::codegen::regalloc::Usage;
-use crate::ir::{Denormals, Info};
+use crate::ir::table::Class;
+use crate::ir::{Body, Denormals, Float, Info};
 use crate::{Error, ErrorKind, Result};
 
 const WAVES_PER_SIMD: u32 = 16;
@@ -36,6 +37,11 @@ pub fn vgpr_limit(chip: &Chip, info: &Info) -> u32 {
     (share / chip.vgpr_granule * chip.vgpr_granule / scale(info)).min(MAX_VGPRS)
 }
 
+/// In a wave32.
+pub fn vgprs_at_full_occupancy(chip: &Chip) -> u32 {
+    chip.vgprs_per_simd / WAVES_PER_SIMD
+}
+
 pub fn allocated_vgprs(chip: &Chip, info: &Info, used: u32) -> u32 {
     used.max(1).next_multiple_of(chip.vgpr_granule / scale(info))
 }
@@ -54,9 +60,9 @@ pub fn allocated_scratch(info: &Info, lane_bytes: u32) -> Result<u32> {
     Ok((lane_bytes * info.wave_size).next_multiple_of(SCRATCH_GRANULE))
 }
 
-/// The FLOAT_MODE field. Unless the shader says otherwise, `f32` denormals are flushed: the
+/// The denormal modes in FLOAT_MODE. Unless the shader says otherwise, `f32` denormals are flushed: the
 /// transcendental unit flushes them in any mode, and a test for zero must agree with it.
-pub fn float_mode(info: &Info) -> Result<u32> {
+fn denormal_mode(info: &Info) -> Result<u32> {
     const KEEP: u32 = 3;
     let [half, single, double] = info.denormals;
     let flushes_others = [half, double].contains(&Denormals::Flush);
@@ -67,6 +73,19 @@ pub fn float_mode(info: &Info) -> Result<u32> {
     Ok((KEEP * u32::from(single == Denormals::Preserve)) << 4 | (KEEP * u32::from(!flushes_others)) << 6)
 }
 
+/// The rounding modes in FLOAT_MODE.
+fn rounding_mode(body: &Body, info: &Info) -> Result<u32> {
+    const TOWARD_ZERO: u32 = 3;
+    let [half, single, double] = info.truncates;
+    let to_nearest = Class::Real(if half { Float::F64 } else { Float::F16 });
+    if half != double && body.iter().any(|(_, inst)| inst.op.result_class() == to_nearest) {
+        let message =
+            "16- and 64-bit floats share one rounding mode, so one cannot round toward zero without the other";
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    }
+    Ok((TOWARD_ZERO * u32::from(single)) | (TOWARD_ZERO * u32::from(half || double)) << 2)
+}
+
 pub fn waves_per_simd(chip: &Chip, info: &Info, vgprs: u32) -> u32 {
     let by_registers = chip.vgprs_per_simd / scale(info) / allocated_vgprs(chip, info, vgprs);
     let lds_per_wave = allocated_lds(info).div_ceil(info.waves()).max(1);
@@ -74,13 +93,15 @@ pub fn waves_per_simd(chip: &Chip, info: &Info, vgprs: u32) -> u32 {
 }
 
 /// COMPUTE_PGM_RSRC1 to 3, or a graphics stage's RSRC1, 2 and 4.
-pub fn program_registers(&Shader { info, plan, inputs, .. }: &Shader, taken: &Taken) -> Result<[u32; 3]> {
+pub fn program_registers(&Shader { body, info, plan, inputs }: &Shader, taken: &Taken) -> Result<[u32; 3]> {
     const DX10_CLAMP: u32 = 1 << 21;
     const WGP_MODE: u32 = 1 << 29;
     const COMPUTE_MEM_ORDERED: u32 = 1 << 30;
     const GRAPHICS_MEM_ORDERED: u32 = 1 << 25;
     let (vgprs, user_sgprs) = (taken.vectors.registers, u32::from(inputs.user_sgprs));
-    let first = (vgprs.max(1).div_ceil(8 / scale(info)) - 1) | float_mode(info)? << 12 | DX10_CLAMP;
+    let first = (vgprs.max(1).div_ceil(8 / scale(info)) - 1)
+        | (rounding_mode(body, info)? | denormal_mode(info)?) << 12
+        | DX10_CLAMP;
     let second = u32::from(taken.scratch_bytes != 0) | (user_sgprs % 32) << 1 | (user_sgprs / 32) << 27;
     let prefetched_lines = taken.code_size.div_ceil(128).min(63);
     Ok(match plan {

@@ -22,7 +22,11 @@ impl Kind {
         Some(match inst.op {
             _ if inst.flags.has(Flags::COHERENT) => return None,
             Op::Load(Access { space: Space::Shared, .. }) => Self::Shared,
-            Op::Load(access) if inst.flags.has(Flags::READ_ONLY) && !inst.is_divergent() && access.bytes >= 4 => {
+            Op::Load(access)
+                if inst.flags.has(Flags::READ_ONLY)
+                    && !inst.is_divergent()
+                    && (access.bytes >= 4 || access.space == Space::Buffer) =>
+            {
                 Self::Scalar
             }
             Op::Load(_) | Op::ImageLoad(_) | Op::Filter(_) | Op::FilterQuads(_) | Op::Fetch(_) => Self::Vector,
@@ -34,7 +38,7 @@ impl Kind {
     fn limits(self) -> (usize, u32) {
         match self {
             Self::Scalar => (256, 32),
-            Self::Vector => (160, 24),
+            Self::Vector => (200, 32),
             Self::Shared => (96, 16),
         }
     }
@@ -90,6 +94,10 @@ impl Schedule {
                     self.batch.push(at);
                 }
             }
+        }
+        if kind == Kind::Scalar {
+            // Selection joins neighbours.
+            self.batch.sort_unstable_by_key(|&load| (body[load].args, body[load].imm, load));
         }
         for index in 0..self.batch.len() {
             self.place(self.batch[index]);

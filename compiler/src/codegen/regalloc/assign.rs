@@ -10,6 +10,9 @@ use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
+/// Turns go round this many registers, or round all that are already used.
+const FIRST_TURN: u32 = 24;
+
 #[derive(Default)]
 pub struct Assignment {
     busy: Busy,
@@ -18,17 +21,23 @@ pub struct Assignment {
     /// By unit, once `spread` has run; before that only for each group's first unit.
     registers: List<u32>,
     used: u32,
+    /// While registers are taken in turn: the one after the last.
+    turn: Option<usize>,
 }
 
 impl Assignment {
     /// Takes the groups in the order of their birth, which packs them tightest. Gives up at the
     /// first that finds no room.
     pub fn in_order<T>(&mut self, code: &Function<T>, rules: &FileRules, groups: &Groups, liveness: &Liveness) -> bool {
-        self.start(code, rules);
         let is_required = |&group: &usize| matches!(groups.places[group], Place::Require(_));
-        let required = groups.members.iter().map(|&register| register as usize).filter(is_required);
-        let mut order = required.chain(groups.all().filter(|group| !is_required(group)));
-        order.all(|group| self.place(code, rules, groups, liveness, group, 0))
+        let mut try_all = |turn: Option<usize>, limit: u32| {
+            self.start(code, rules);
+            self.turn = turn;
+            let required = groups.members.iter().map(|&register| register as usize).filter(is_required);
+            let mut order = required.chain(groups.all().filter(|group| !is_required(group)));
+            order.all(|group| self.place(code, rules, groups, liveness, group, 0) && self.used <= limit)
+        };
+        (rules.in_turn != 0 && try_all(Some(0), rules.in_turn)) || try_all(None, u32::MAX)
     }
 
     /// Takes the groups in the given order, each with whether it can be spilled, and returns those
@@ -55,7 +64,7 @@ impl Assignment {
         rules.registers.iter().for_each(|&register| self.allowed[usize::from(register)] = true);
         self.busy.start(code.insts.len());
         self.registers.resize(code.register_of.len() + 1, 0);
-        self.used = 0;
+        (self.used, self.turn) = (0, None);
     }
 
     #[inline]
@@ -84,11 +93,15 @@ impl Assignment {
         let found = match groups.places[group] {
             Place::Require(first) => Some(first.into()),
             Place::Prefer(first) if fits(&first.into()) => Some(first.into()),
+            _ if let Some(turn) = self.turn.filter(|_| register.count == 1) => {
+                (turn..self.used.max(FIRST_TURN) as usize).find(&mut fits).or_else(|| any.find(fits))
+            }
             _ => any.find(fits),
         };
         let Some(first) = found else { return false };
         units.iter().zip(first..).for_each(|(ranges, register)| self.busy.set(register, ranges, true));
         self.registers[register.first_unit as usize] = first as u32;
+        self.turn = self.turn.map(|_| first + units.len());
         self.used = self.used.max((first + units.len()) as u32);
         true
     }

@@ -3,7 +3,7 @@
 
 use super::{Line, REGISTERS, registers};
 use crate::backend::amd::isa::Mnemonic::s_delay_alu;
-use crate::backend::amd::isa::{TRANS, flag};
+use crate::backend::amd::isa::{MATRIX, TRANS, flag};
 use crate::support::List;
 
 /// A VALU result is ready this many instructions after it was issued.
@@ -50,8 +50,8 @@ impl Delays {
     pub fn before(&mut self, group: &[Line], lines: &mut List<Line>) {
         let op = group[0].op();
         self.time += 1;
-        if !op.is_valu() && !op.is_salu() {
-            // A clause may yet be inserted here, which would spoil a count of instructions.
+        if op.has(MATRIX) || !op.is_valu() && !op.is_salu() {
+            // A clause or a `v_nop` may yet be inserted here, which would spoil a count of instructions.
             self.open = None;
             return;
         }

@@ -3,7 +3,7 @@
 use super::{Line, meet, registers, shorten};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Mnemonic, flag};
-use crate::backend::amd::operand::Source;
+use crate::backend::amd::operand::{OFF, Source};
 use crate::codegen::code::{Operand, Role};
 
 /// How far ahead a partner is sought.
@@ -15,6 +15,7 @@ pub fn opcode(op: Mnemonic) -> Option<u32> {
     Some(match op {
         v_fmac_f32 => 0,
         v_fmaak_f32 => 1,
+        v_fmamk_f32 => 2,
         v_mul_f32 => 3,
         v_add_f32 => 4,
         v_sub_f32 => 5,
@@ -85,12 +86,20 @@ fn independent(a: &Line, b: &Line) -> bool {
     !touches(a, b) && !touches(b, a)
 }
 
+/// The VGPRs that a half reads through each of the three ports.
+fn ports(line: &Line) -> [Operand; 3] {
+    let [result, a, b, c, _] = line.operands;
+    match line.op() {
+        v_fmac_f32 => [a, b, result],
+        v_fmamk_f32 => [a, c, c],
+        _ => [a, b, OFF],
+    }
+}
+
 fn uses_other_banks(a: &Line, b: &Line) -> bool {
-    a.sources()
-        .iter()
-        .zip(b.sources())
-        .take(2)
-        .all(|(a, b)| !a.is_vgpr() || !b.is_vgpr() || (a.value ^ b.value) % 4 != 0)
+    let differ =
+        |((a, b), banks): ((Operand, Operand), u32)| !a.is_vgpr() || !b.is_vgpr() || (a.value ^ b.value) % banks != 0;
+    ports(a).into_iter().zip(ports(b)).zip([4, 4, 2]).all(differ)
 }
 
 /// Each half may read one scalar, be it an SGPR, VCC or a literal, and the pair has one literal.

@@ -2,7 +2,7 @@
 
 use super::{Line, dual, expand};
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{CARRY_OUT, FORMAT_SHIFT, Format, Segment, dpp, flag};
+use crate::backend::amd::isa::{CARRY_OUT, FORMAT_SHIFT, Format, Segment, WHOLE, dpp, flag};
 use crate::backend::amd::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
 use crate::codegen::code::{Operand, Role};
 use crate::ir::Relation;
@@ -121,6 +121,7 @@ fn encode(line: &Line, words: &mut List<u32>) {
     let code = u32::from(instr.op.describe().code);
     match instr.op.format() {
         Format::Pseudo => {}
+        Format::Vop1 if instr.op == v_nop => words.push(0x7e00_0000),
         Format::Sop1 if instr.op == s_setpc_b64 => words.push(0xbe80_0000 | code << 8 | source(a)),
         Format::Sop1 if instr.op == s_sendmsg_rtn_b64 => {
             words.push(0xbe80_0000 | a.value << 16 | code << 8 | instr.imm)
@@ -188,7 +189,7 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut List<u32>) {
         .fold(bits(NEG) << 29, |word, (index, &operand)| word | source(operand) << (9 * index));
     words.extend(match format {
         Format::Vop3p => {
-            let picked = if matches!(instr.op, v_dot4_i32_iu8 | v_dot4_u32_u8) { 0 } else { sources.len() };
+            let picked = if instr.op.has(WHOLE) { 0 } else { sources.len() };
             let halves = bits(MIXED) | 7 << picked & 7;
             [0xcc00_0000 | code << 16 | halves >> 2 << 14 | low, (halves & 3) << 27 | high]
         }
@@ -199,8 +200,10 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut List<u32>) {
 }
 
 fn encode_dual(halves: [&Line; 2], words: &mut List<u32>) {
-    let [x, y] = halves
-        .map(|line| (dual::opcode(line.op()).unwrap_or(0), vgpr(line.operands[2]) << 9 | source(line.operands[1])));
+    let [x, y] = halves.map(|line| {
+        let second = line.operands[if line.op() == v_fmamk_f32 { 3 } else { 2 }];
+        (dual::opcode(line.op()).unwrap_or(0), vgpr(second) << 9 | source(line.operands[1]))
+    });
     words.push(0xc800_0000 | x.0 << 22 | y.0 << 17 | x.1);
     words.push(halves[0].operands[0].value << 24 | halves[1].operands[0].value >> 1 << 17 | y.1);
     words.extend(halves.into_iter().find_map(literal));

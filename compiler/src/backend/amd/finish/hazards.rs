@@ -4,11 +4,12 @@
 //! - Partial forwarding (wave64): a VALU reads two fresh results with a change of EXEC between them.
 //! - Mask write (wave64): an SGPR that a VALU has read as a lane mask is overwritten.
 //! - LDS direct: the load of a fragment input overwrites a VGPR that is still in use.
+//! - WMMA: a factor is in the registers that the last VALU, also a WMMA, wrote.
 
 use super::{Addresses, Line, meet, registers};
 use crate::backend::amd::chip::Chip;
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{Format, Instr, MASK_IN, Segment, TRANS, flag};
+use crate::backend::amd::isa::{Format, Instr, MASK_IN, MATRIX, Segment, TRANS, flag};
 use crate::backend::amd::operand::{EXEC, OFF, Source, VCC};
 use crate::codegen::code::Operand;
 use crate::support::List;
@@ -108,12 +109,24 @@ impl Hazards {
     }
 }
 
+/// Nothing is known of what runs before a label, or further back than this.
+const WINDOW: usize = 64;
+
+pub fn push_matrix_product(product: Line, lines: &mut List<Line>) {
+    let last = lines.iter().rev().take(WINDOW).find(|line| line.op().is_valu() || line.op() == label);
+    let feeds = |line: &Line| {
+        line.op().has(MATRIX) && product.sources()[..2].iter().any(|factor| factor.overlaps(line.operands[0]))
+    };
+    if last.is_none_or(|line| line.op() == label || feeds(line)) {
+        lines.push(Line::new(v_nop.with(0).flagged(flag::SHORT), &[]));
+    }
+    lines.push(product);
+}
+
 /// Adds an `lds_param_load`, with what keeps it behind the earlier users of its register.
 pub fn push_input_load(mut load: Line, lines: &mut List<Line>) {
     /// Allowing this many VALUs in flight is no wait.
     const ALL_VALUS: u32 = 15;
-    /// Nothing is known of what runs before a label, or further back than this.
-    const WINDOW: usize = 64;
     let written = registers(load.operands[0]);
     let (mut valus, mut met_trans, mut memory_is_done, mut memory_waits) = (0, false, false, false);
     let mut allowed = ALL_VALUS;
@@ -126,8 +139,7 @@ pub fn push_input_load(mut load: Line, lines: &mut List<Line>) {
         if op.is_valu() {
             met_trans |= op.has(TRANS);
             if line.touches(&written) {
-                // Transcendentals finish out of order, so that counting proves nothing.
-                allowed = if met_trans { 0 } else { valus - u32::from(line.instr.has(flag::DUAL)) };
+                allowed = valus - u32::from(line.instr.has(flag::DUAL));
                 break;
             }
             valus += u32::from(!line.instr.has(flag::DUAL));
@@ -139,7 +151,8 @@ pub fn push_input_load(mut load: Line, lines: &mut List<Line>) {
         memory_is_done |= op.is_valu() || line.instr == AFTER_MEMORY_READ_ITS_SOURCES.instr;
     }
     lines.extend(memory_waits.then_some(AFTER_MEMORY_READ_ITS_SOURCES));
-    load.instr.imm |= allowed << 8;
+    // Transcendentals finish out of order, so that counting proves nothing.
+    load.instr.imm |= if met_trans { 0 } else { allowed << 8 };
     lines.push(load);
 }
 

@@ -3,7 +3,7 @@
 use super::{Line, encode};
 use crate::Dump;
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{FORMAT_SHIFT, Format, HALF_IN, HALF_OUT, Segment, dpp, export, flag};
+use crate::backend::amd::isa::{FORMAT_SHIFT, Format, HALF_IN, HALF_OUT, Segment, WHOLE, dpp, export, flag};
 use crate::backend::amd::operand::{
     self, ABS, EXEC, HIGH, HIGH_FROM_HIGH, M0, MIXED, NEG, NEG_HIGH, NULL, OFF, Source, VCC,
 };
@@ -134,7 +134,7 @@ fn vector_alu(line: &Line) -> String {
     }
     name += match format {
         _ if instr.has(flag::DPP) => "_dpp",
-        _ if matches!(op, v_readfirstlane_b32 | v_permlane64_b32 | v_fmaak_f32 | v_fmamk_f32) => "",
+        _ if matches!(op, v_nop | v_readfirstlane_b32 | v_permlane64_b32 | v_fmaak_f32 | v_fmamk_f32) => "",
         Format::Vop3 | Format::Vop3p => "",
         _ if instr.has(flag::SHORT) => "_e32",
         _ => "_e64",
@@ -150,7 +150,7 @@ fn vector_alu(line: &Line) -> String {
             return text;
         }
         text = if operand.modifiers & ABS != 0 { format!("|{text}|") } else { text };
-        match operand.modifiers & NEG != 0 && op != v_dot4_i32_iu8 {
+        match operand.modifiers & NEG != 0 && !op.has(WHOLE) {
             true if operand.is_vgpr() || operand.is_sgpr() => format!("-{text}"),
             true => format!("neg({text})"),
             false => text,
@@ -164,7 +164,9 @@ fn vector_alu(line: &Line) -> String {
     };
     let suffix = match op {
         v_fma_mix_f32 => format!("op_sel:[{}] op_sel_hi:[{}]", list(HIGH), list(MIXED)),
-        v_dot4_i32_iu8 => format!("neg_lo:[{}]", list(NEG)),
+        v_dot4_i32_iu8 | v_wmma_i32_16x16x16_iu8 => {
+            format!("neg_lo:[{}] {}", list(NEG), if instr.has(flag::CLAMP) { "clamp" } else { "" })
+        }
         _ if is_packed => {
             let fields = [("op_sel", HIGH), ("op_sel_hi", HIGH_FROM_HIGH), ("neg_lo", NEG), ("neg_hi", NEG_HIGH)];
             let is_shown = |field: &(&str, u8)| field.1 == HIGH_FROM_HIGH || encode::modifier_bits(line, field.1) != 0;

@@ -11,7 +11,7 @@ use super::waits::Waits;
 use crate::backend::amd::Shader;
 use crate::backend::amd::chip::Chip;
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{Format, Segment, flag};
+use crate::backend::amd::isa::{Format, MATRIX, Segment, flag};
 use crate::backend::amd::operand::OFF;
 use crate::backend::amd::stage::Plan;
 use crate::support::List;
@@ -97,6 +97,7 @@ pub fn run(old: &[Line], blocks: usize, chip: &Chip, shader: &Shader, lines: &mu
                 match op.format() {
                     Format::Vinterp => lines.push(Line { instr: op.with(input_loads), ..*line }),
                     Format::LdsDirect => hazards::push_input_load(*line, lines),
+                    _ if op.has(MATRIX) => hazards::push_matrix_product(*line, lines),
                     _ => group.iter().for_each(|&line| lines.push(line)),
                 }
                 now.waits.after(line);

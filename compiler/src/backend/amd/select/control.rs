@@ -12,7 +12,7 @@ use crate::backend::amd::operand::OFF;
 use crate::codegen::code::{File, Opcode, Operand, Path};
 use crate::codegen::phis::{self, Moves};
 use crate::codegen::regions::{Exit, Regions, Walk};
-use crate::ir::{Flags, Inst, Op, Ty, Value};
+use crate::ir::{Flags, Inst, Op, Relation, Ty, Value};
 use smallvec::{SmallVec, smallvec};
 
 /// An edge whose target block does not exist yet.
@@ -45,7 +45,10 @@ impl Walk for Selector<'_> {
 
     fn open(&mut self, at: Value, inst: &Inst) -> Region {
         let mut region = Region::default();
-        self.divergent_depth += u32::from(inst.is_divergent());
+        self.divergent_depth += u32::from(inst.is_divergent() && at != Value::ROOT);
+        if inst.op == Op::Loop && inst.is_divergent() {
+            self.part_lanes_in(at);
+        }
         // Lanes add themselves to a divergent region's masks as they leave it.
         for result in self.body.phis(inst.link()) {
             if self.is_gathered(result) {
@@ -61,6 +64,8 @@ impl Walk for Selector<'_> {
                 region.header = self.fall_through(at, Path::Both);
             }
             Op::If if self.body.is_divergent(condition) => {
+                self.part_lanes_in(at);
+                self.note_election(condition, Relation::EQ, self.body.else_of(at));
                 region.owes_else = !self.has_idle_else(at);
                 if !region.owes_else {
                     // All lanes take the second arm's constants; the first arm overwrites them.
@@ -111,7 +116,11 @@ impl Walk for Selector<'_> {
         if self.body[at.previous()].op == Op::Else && self.has_idle_else(self.body[at.previous()].link()) {
             return;
         }
+        if self.parted_in.is_some() || self.body.is_divergent(condition) {
+            self.part_lanes_in(opener);
+        }
         if self.body.is_divergent(condition) {
+            self.note_election(condition, Relation::NE, exit.end);
             return self.leave_in_some_lanes(exit);
         }
         let staying = (condition != Value::TRUE).then(|| {
@@ -138,7 +147,8 @@ impl Walk for Selector<'_> {
 
     fn close(&mut self, end: Value, opener: Value, region: Region) {
         self.loops.pop_if(|open| *open == opener);
-        self.divergent_depth -= u32::from(self.body[opener].is_divergent());
+        self.divergent_depth -= u32::from(self.body[opener].is_divergent() && opener != Value::ROOT);
+        self.parted_in.take_if(|region| *region == opener);
         self.land(end, region.to_end);
         while let Some((_, register)) = self.tables.outliving.pop_if(|kept| kept.0 == opener) {
             self.emit(keep.with(0).flagged(flag::EFFECT), &[register]);
@@ -168,6 +178,10 @@ impl Selector<'_> {
         let saved = self.code.register(File::Scalar, self.mask_dwords());
         self.code.copy(saved, self.exec());
         saved
+    }
+
+    fn part_lanes_in(&mut self, opener: Value) {
+        self.parted_in = Some(self.parted_in.map_or(opener, |outer| outer.min(opener)));
     }
 
     /// Whether a divergent `if` needs no second arm, since that one only yields constants.

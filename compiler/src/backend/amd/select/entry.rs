@@ -10,7 +10,7 @@ use crate::backend::amd::isa::flag;
 use crate::backend::amd::operand::constant;
 use crate::backend::amd::stage::vertex;
 use crate::codegen::code::{File, Operand, Place, Role};
-use crate::ir::{Input, Value};
+use crate::ir::Input;
 
 /// The bits of TG_SIZE that hold a wave's index, as `s_bfe` wants them.
 const WAVE_INDEX_FIELD: u32 = 5 << 16 | 20;
@@ -37,6 +37,7 @@ impl Selector<'_> {
         let vgprs = given.split_off(sgprs.into());
         self.arguments = self.copies_in_place(&given);
         self.system = self.arguments.drain(..usize::from(before)).collect();
+        self.make_pointers();
         Given { sgprs: given, vgprs }
     }
 
@@ -59,10 +60,10 @@ impl Selector<'_> {
         register
     }
 
-    pub(super) fn compute_shader(&mut self, order: &[Value]) {
+    pub(super) fn compute_shader(&mut self) {
         let given = self.enter().vgprs;
         self.take_lane_inputs(&given);
-        self.select_all(order);
+        self.select_all();
         self.emit(s_endpgm, &[]);
     }
 

@@ -76,7 +76,8 @@ impl Selector<'_> {
 
     /// Clamps to [0, 1], as part of the instruction that computes `value` if possible.
     fn clamp(&mut self, value: Value) -> Operand {
-        let arithmetic = [Op::FAdd(Float::F32), Op::FMul(Float::F32), Op::Fma(Float::F32)];
+        let arithmetic =
+            [Op::FAdd, Op::FMul, Op::Fma, Op::Rcp, Op::Rsq, Op::Sqrt, Op::Exp2, Op::Log2].map(|op| op(Float::F32));
         let own = self.absorbable(value).copied().filter(|inst| arithmetic.contains(&inst.op));
         self.plain_float(&own.unwrap_or(Inst::new(Op::FMax(Float::F32), Ty::B32, &[value; 2])), Float::F32, flag::CLAMP)
     }
@@ -134,9 +135,10 @@ impl Selector<'_> {
         let [a, b, c] = inst.args;
         match inst.op {
             Op::Fma(Float::F32) => self.mixed([Ok(a), Ok(b), Ok(c)]),
-            Op::FAdd(Float::F32) => {
-                self.derivative(inst).or_else(|| self.mixed([Ok(a), Err(constant(1f32.to_bits())), Ok(b)]))
-            }
+            Op::FAdd(Float::F32) => self
+                .derivative(inst)
+                .or_else(|| self.fraction(inst))
+                .or_else(|| self.mixed([Ok(a), Err(constant(1f32.to_bits())), Ok(b)])),
             // Adding negative zero changes no product.
             Op::FMul(Float::F32) => self.mixed([Ok(a), Ok(b), Err(Operand { modifiers: NEG, ..constant(0) })]),
             Op::FMin(float) | Op::FMax(float) => Self::orders(inst).find_map(|[inner, other]| {
@@ -161,6 +163,17 @@ impl Selector<'_> {
             let sources = [swizzle.value(), subtrahend].map(|value| self.in_vgprs(value));
             Some(self.valu(v_sub_f32.across(swizzle.imm), 1, &sources))
         })
+    }
+
+    /// `x - floor(x)`. The instruction stays below 1 where the difference would round up to it.
+    fn fraction(&mut self, sum: &Inst) -> Option<Operand> {
+        let is_floor_of = |negated: Value, x: Value| {
+            let floor = self.body.args_of(negated, Op::FNeg(Float::F32)).map(|args| args[0]);
+            floor.and_then(|floor| self.body.args_of(floor, Op::Floor(Float::F32))).is_some_and(|args| args[0] == x)
+        };
+        let [x, _] = Self::orders(sum).find(|&[x, negated]| is_floor_of(negated, x) && !sum.flags.has(Flags::EXACT))?;
+        let source = self.float_source(x, Float::F32);
+        Some(self.valu(v_fract_f32, 1, &[source]))
     }
 
     /// An FMA that widens its own `f16` sources, if that saves a conversion.

@@ -17,11 +17,17 @@ use smallvec::SmallVec;
 const BATCH: usize = 4;
 const WINDOW: usize = 12;
 
-/// An input's number times four plus its component, and the weights unless it is flat.
-type Read = (u32, Option<[Operand; 2]>);
+#[derive(Clone, Copy)]
+enum Blend {
+    Vertex(u8),
+    Weights([Operand; 2]),
+}
+
+/// An input's number times four plus its component, and where its value comes from.
+type Read = (u32, Blend);
 
 impl<'a> Selector<'a> {
-    pub(super) fn fragment_shader(&mut self, plan: &Fragment, order: &[Value]) {
+    pub(super) fn fragment_shader(&mut self, plan: &Fragment) {
         let (given, graphics) = (self.enter().vgprs, &self.info.graphics);
         self.live = self.code.register(File::Scalar, self.mask_dwords());
         self.code.copy(self.live, self.exec());
@@ -32,7 +38,7 @@ impl<'a> Selector<'a> {
             self.code.copy(scalar(M0, 1), self.primitive_mask());
         }
         self.take_lane_inputs(&given);
-        self.select_all(order);
+        self.select_all();
         // The hardware drops what uncovered lanes export. With no output to wait for, lanes may have left.
         if graphics.kills || self.tables.outputs.is_empty() {
             self.code.copy(self.exec(), self.live);
@@ -74,9 +80,9 @@ impl<'a> Selector<'a> {
             Input::Coverage => self.given(Given::COVERAGE, 0),
             Input::PointCoord(axis) => {
                 let weights = [0, 1].map(|axis| self.weight(Weights::Center, axis));
-                self.read_inputs(&[(4 * plan.point_coord_input() + u32::from(axis), Some(weights))])[0]
+                self.read_inputs(&[(4 * plan.point_coord_input() + u32::from(axis), Blend::Weights(weights))])[0]
             }
-            Input::PrimitiveId => self.read_inputs(&[(4 * plan.primitive_id_input(), None)])[0],
+            Input::PrimitiveId => self.read_inputs(&[(4 * plan.primitive_id_input(), Blend::Vertex(0))])[0],
             _ => unreachable!("{input:?} is no input of a fragment shader"),
         }
     }
@@ -106,15 +112,19 @@ impl<'a> Selector<'a> {
         let is_ready = |value: &Value| value.is_constant() || self.home(*value) != OFF;
         let batch: SmallVec<[Value; BATCH]> = (at.until(body.end()).take(WINDOW))
             .take_while(|&next| body[next].is_pure() || body[next].op == Op::Nop)
-            .filter(|&next| matches!(body[next].op, Op::Interpolate | Op::LoadInput) && self.home(next) == OFF)
+            .filter(|&next| body[next].op.reads_slot() && self.home(next) == OFF)
             .filter(|&next| self.tables.uses[next.index()] != 0 && body.operands(&body[next]).iter().all(is_ready))
-            .take(if self.divergent_depth == 0 { BATCH } else { self.whole_wave.len() })
+            .take(if self.parted_in.is_none() { BATCH } else { self.whole_wave.len() })
             .collect();
         let read = |&value: &Value| {
             let (inst, slot) = (&body[value], Slot(body[value].imm));
             let number = self.fragment_plan().varyings.number(slot.location()).expect("`link` lists every input");
-            let weights = (inst.op == Op::Interpolate).then(|| [0, 1].map(|axis| self.in_vgprs(inst.args[axis])));
-            (4 * number + slot.component(), weights)
+            let blend = match inst.op {
+                Op::Interpolate => Blend::Weights([0, 1].map(|axis| self.in_vgprs(inst.args[axis]))),
+                Op::LoadVertex(vertex) => Blend::Vertex(vertex),
+                _ => Blend::Vertex(0),
+            };
+            (4 * number + slot.component(), blend)
         };
         let reads: SmallVec<[Read; BATCH]> = batch.iter().map(read).collect();
         for (&value, result) in batch.iter().zip(self.read_inputs(&reads)) {
@@ -128,22 +138,19 @@ impl<'a> Selector<'a> {
     fn read_inputs(&mut self, reads: &[Read]) -> [Operand; BATCH] {
         let (mut vertices, mut results) = ([OFF; BATCH], [OFF; BATCH]);
         for (n, &(input, _)) in reads.iter().enumerate() {
-            vertices[n] = if self.divergent_depth == 0 {
-                self.placed(File::Vector, Place::Unspilled)
-            } else {
-                self.whole_wave[n]
-            };
-            self.uses_whole_wave |= self.divergent_depth != 0;
+            vertices[n] =
+                if self.parted_in.is_none() { self.placed(File::Vector, Place::Unspilled) } else { self.whole_wave[n] };
+            self.uses_whole_wave |= self.parted_in.is_some();
             self.emit(lds_param_load.with(input), &[vertices[n]]);
         }
-        for (n, &(_, weights)) in reads.iter().enumerate() {
-            results[n] = match weights {
-                Some([i, _]) => self.valu(v_interp_p10_f32, 1, &[vertices[n], i, vertices[n]]),
-                None => self.valu(v_mov_b32.across(dpp::quad([0; 4])), 1, &[vertices[n]]),
+        for (n, &(_, blend)) in reads.iter().enumerate() {
+            results[n] = match blend {
+                Blend::Weights([i, _]) => self.valu(v_interp_p10_f32, 1, &[vertices[n], i, vertices[n]]),
+                Blend::Vertex(vertex) => self.valu(v_mov_b32.across(dpp::quad([vertex.into(); 4])), 1, &[vertices[n]]),
             };
         }
-        for (n, &(_, weights)) in reads.iter().enumerate() {
-            if let Some([_, j]) = weights {
+        for (n, &(_, blend)) in reads.iter().enumerate() {
+            if let Blend::Weights([_, j]) = blend {
                 results[n] = self.valu(v_interp_p2_f32, 1, &[vertices[n], j, results[n]]);
             }
         }
@@ -155,7 +162,7 @@ impl<'a> Selector<'a> {
     }
 
     pub(super) fn demote(&mut self, condition: Value) {
-        let (mask, all_lanes_are_here) = (self.source(condition), self.divergent_depth == 0);
+        let (mask, all_lanes_are_here) = (self.source(condition), self.parted_in.is_none());
         let demoted = match condition {
             _ if all_lanes_are_here => mask,
             Value::TRUE => self.exec(),
@@ -164,7 +171,7 @@ impl<'a> Selector<'a> {
         self.salu_into(self.for_masks(s_and_not1_b32), self.live, &[self.live, demoted]);
         self.emit(exit_unless_scc.with(null_target(&self.info.graphics)).flagged(flag::EFFECT), &[]);
         // Lanes that help no other can rest, if no saved mask will wake them again.
-        if all_lanes_are_here {
+        if all_lanes_are_here && self.divergent_depth == 0 {
             let op = if self.info.graphics.needs_quads { s_wqm_b32 } else { s_mov_b32 };
             self.salu_into(self.for_masks(op), self.exec(), &[self.live]);
         }

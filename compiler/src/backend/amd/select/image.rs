@@ -1,6 +1,6 @@
 //! Images and texel buffers.
 
-use super::memory::atomic_forms;
+use super::atomic::atomic_forms;
 use super::{Selector, Tables};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Instr, Mnemonic, flag};
@@ -28,7 +28,8 @@ fn image_atomic(atomic: Atomic) -> Mnemonic {
         Atomic::Xor => image_atomic_xor,
         Atomic::Exchange => image_atomic_swap,
         Atomic::CompareExchange => image_atomic_cmpswap,
-        Atomic::Add | Atomic::FAdd | Atomic::FMin | Atomic::FMax => image_atomic_add,
+        Atomic::Add => image_atomic_add,
+        Atomic::FAdd | Atomic::FMin | Atomic::FMax => unreachable!("the front end makes loops of these"),
     }
 }
 
@@ -37,9 +38,11 @@ impl Selector<'_> {
         let coherent = if inst.flags.has(Flags::COHERENT) { flag::GLC | flag::EFFECT } else { 0 };
         match inst.op {
             Op::ImageAtomic(dim, atomic) => {
-                let op = if dim == Dim::Buffer { atomic_forms(atomic)[0] } else { image_atomic(atomic) };
-                let instr = op.with(if atomic == Atomic::CompareExchange { 3 } else { 1 });
-                self.in_place_atomic(at, inst, instr, |selector, instr, result, data| {
+                let buffer_form = atomic_forms(atomic)[inst.ty.dwords() as usize - 1];
+                let (op, data) =
+                    (if dim == Dim::Buffer { buffer_form } else { image_atomic(atomic) }, self.in_vgprs(inst.data()));
+                let instr = op.with((1 << data.count) - 1);
+                self.in_place_atomic(at, data, instr, |selector, instr, result, data| {
                     selector.texel_access(instr, inst, dim, [result, data, OFF])
                 })
             }
@@ -69,7 +72,8 @@ impl Selector<'_> {
     fn sample(&mut self, at: Value, inst: &Inst, dim: Dim) -> Operand {
         let form = Form(inst.imm);
         let (components, dwords, sampler) = match form.gathered() {
-            Some(component) => (1 << component, 4, self.gather_sampler(inst.sampler())),
+            // A gather picks its texels as a linear filter does, also with a sampler that rounds for a nearest one.
+            Some(component) => (1 << component, 4, self.patched(inst.sampler(), 0, s_and_b32, !TRUNC_COORD)),
             None => {
                 let read = self.read_components(at, form.components());
                 (read, read.count_ones(), self.in_sgprs(inst.sampler()))
@@ -141,18 +145,6 @@ impl Selector<'_> {
             address.push(last);
         }
         address
-    }
-
-    /// A gather picks its texels as a linear filter does, also with a sampler that rounds for a nearest one.
-    fn gather_sampler(&mut self, value: Value) -> Operand {
-        if let Some((_, cleared)) = self.gather_sampler.filter(|known| known.0 == value) {
-            return cleared;
-        }
-        let (sampler, cleared) = (self.in_sgprs(value), self.code.register(File::Scalar, 4));
-        self.salu_into(s_and_b32, cleared.part(0, 1), &[sampler.part(0, 1), constant(!TRUNC_COORD)]);
-        self.copy_units(cleared.part(1, 3), sampler.part(1, 3));
-        self.gather_sampler = Some((value, cleared));
-        cleared
     }
 
     /// `instr` comes with the components to move as its `imm`.

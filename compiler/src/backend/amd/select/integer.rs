@@ -5,7 +5,7 @@ use crate::backend::amd::isa::Mnemonic;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::operand::{NEG, NULL, Source, constant, scalar};
 use crate::codegen::code::{File, Opcode, Operand};
-use crate::ir::{Inst, Op, Sign, Ty, Value};
+use crate::ir::{Float, Inst, Op, Sign, Ty, Value};
 
 /// The scalar and the vector instruction for a plain 32-bit operation.
 fn plain(op: Op) -> Option<(Mnemonic, Mnemonic)> {
@@ -234,10 +234,12 @@ impl Selector<'_> {
                 &sources,
             );
         }
+        // Its modifiers change only the sign bit, so any dword may pass as a float.
         let (mask, result) = (self.source(condition), self.code.register(File::Vector, inst.ty.dwords()));
         for dword in 0..inst.ty.dwords() {
-            let [no, yes] = [otherwise, then]
-                .map(|value| if inst.ty == Ty::B64 { self.half(value, dword) } else { self.source(value) });
+            let [no, yes] = [otherwise, then].map(|value| {
+                if inst.ty == Ty::B64 { self.half(value, dword) } else { self.float_source(value, Float::F32) }
+            });
             self.valu_into(v_cndmask_b32.into(), &[result.part(dword, 1)], &[no, yes, mask]);
         }
         result

@@ -6,6 +6,7 @@
 //! A uniform value is in SGPRs unless only the vector unit can compute it. A `Bool` is always a
 //! lane mask, whose bits for inactive lanes mean nothing.
 
+mod atomic;
 mod boolean;
 mod control;
 mod entry;
@@ -21,6 +22,7 @@ mod memory;
 mod packed;
 mod parts;
 mod prune;
+mod scalar_load;
 mod sources;
 mod subgroup;
 mod vertex;
@@ -83,18 +85,24 @@ pub struct Selector<'a> {
     live: Operand,
     /// The pair for each pointer among them, by its first SGPR and whether it is narrow.
     pointers: Vec<((u8, bool), Operand)>,
+    /// What is yet to be selected.
+    upcoming: &'a [Value],
     /// The `Bool` that SCC holds.
     scc: Value,
     /// Where the current block's IR began: values from there on ran under the same mask.
     block_start: Value,
     /// The openers of the open loops.
     loops: List<Value>,
-    /// How many of the open regions are divergent.
+    /// The outermost open region in which lanes have parted by now.
+    parted_in: Option<Value>,
+    /// Up to here, the shader has most likely picked one lane itself.
+    alone_until: Value,
+    /// How many of the open regions, the root aside, are divergent.
     divergent_depth: u32,
     whole_wave: [Operand; WHOLE_WAVE_REGISTERS as usize],
     uses_whole_wave: bool,
-    /// The last sampler that this block has prepared for gathers.
-    gather_sampler: Option<(Value, Operand)>,
+    /// The last descriptor of which this block has made a changed copy.
+    patched_descriptor: Option<(Value, Operand)>,
     /// How far the shader's fences make it see; found at the first barrier.
     fence_reach: Option<Scope>,
     /// What each `absent` instruction stands for.
@@ -125,23 +133,26 @@ pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Fun
         lane_inputs: Vec::new(),
         live: OFF,
         pointers: Vec::new(),
+        upcoming: order,
         scc: Value::NONE,
+        parted_in: None,
+        alone_until: Value::ROOT,
         block_start: Value::ROOT,
         loops: List::new(),
         divergent_depth: 0,
         whole_wave: [0, 1].map(|n| vector(plan.input_vgprs() + n)),
         uses_whole_wave: false,
-        gather_sampler: None,
+        patched_descriptor: None,
         fence_reach: None,
         absent: List::new(),
     };
     selector.start_block(Value::ROOT);
     match plan {
-        Plan::Compute => selector.compute_shader(order),
-        Plan::Vertex(plan) => selector.vertex_shader(plan, order),
-        Plan::Fragment(plan) => selector.fragment_shader(plan, order),
-        Plan::Prolog(_) => selector.prolog(order),
-        Plan::Epilog(plan) => selector.epilog(plan, order),
+        Plan::Compute => selector.compute_shader(),
+        Plan::Vertex(plan) => selector.vertex_shader(plan),
+        Plan::Fragment(plan) => selector.fragment_shader(plan),
+        Plan::Prolog(_) => selector.prolog(),
+        Plan::Epilog(plan) => selector.epilog(plan),
     }
     selector.prune();
     selector.check_inputs()?;
@@ -149,9 +160,10 @@ pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Fun
 }
 
 impl Selector<'_> {
-    fn select_all(&mut self, order: &[Value]) {
-        self.make_pointers();
-        order.iter().for_each(|&at| self.select(at));
+    fn select_all(&mut self) {
+        while let Some(&at) = self.upcoming.split_off_first() {
+            self.select(at);
+        }
     }
 
     #[inline]
@@ -176,8 +188,8 @@ impl Selector<'_> {
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence(..) => self.memory(at, inst),
             Op::Fetch(format) => self.fetch(inst, format),
             Op::LoadInput if let Some(register) = self.handed_over(Slot(inst.imm)) => register,
-            Op::LoadInput | Op::Interpolate => self.varying_input(at),
             Op::ReadClock => self.read_clock(),
+            op if op.reads_slot() => self.varying_input(at),
             Op::IsHelper => self.is_helper(),
             Op::Demote => return self.demote(inst.condition()),
             Op::StoreOutput => return self.tables.outputs.push((Slot(inst.imm), inst.value())),
@@ -268,7 +280,7 @@ impl Selector<'_> {
     fn start_block(&mut self, at: Value) -> u32 {
         self.scc = Value::NONE;
         self.block_start = at;
-        self.gather_sampler = None;
+        self.patched_descriptor = None;
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
         self.tables.packs.clear();

@@ -12,19 +12,19 @@ use crate::ir::{Slot, Value};
 
 impl Selector<'_> {
     /// It leaves all that the wave started with where it was.
-    pub(super) fn prolog(&mut self, order: &[Value]) {
+    pub(super) fn prolog(&mut self) {
         let Given { mut sgprs, vgprs } = self.enter();
         self.count_lanes(VERTICES);
         self.lane_inputs.clone_from(&vgprs);
-        self.select_all(order);
+        self.select_all();
         sgprs.extend(vgprs);
         self.hand_over(sgprs, FIRST_ATTRIBUTE);
     }
 
-    pub(super) fn epilog(&mut self, plan: &Epilog, order: &[Value]) {
+    pub(super) fn epilog(&mut self, plan: &Epilog) {
         let given = self.enter().vgprs;
         self.take_lane_inputs(&given);
-        self.select_all(order);
+        self.select_all();
         self.export_fragment(&plan.exports);
     }
 

@@ -5,12 +5,12 @@
 
 use super::Selector;
 use crate::Stage;
-use crate::backend::amd::isa::Mnemonic;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::dpp::{ROW_SHIFT_RIGHT, ROW_XOR};
-use crate::backend::amd::operand::{EXEC, OFF, constant, scalar};
-use crate::codegen::code::{File, Operand};
-use crate::ir::{Combine, Extent, Input, Inst, Op, Relation, Value};
+use crate::backend::amd::isa::{Mnemonic, flag};
+use crate::backend::amd::operand::{EXEC, NEG, OFF, constant, scalar};
+use crate::codegen::code::{File, Operand, Role};
+use crate::ir::{Combine, Extent, Factors, Input, Inst, Op, Relation, Value, matrix};
 
 const ROW: u32 = 16;
 
@@ -40,6 +40,7 @@ impl Selector<'_> {
                 let mask = self.source(value);
                 self.mask_op(s_and_b32, &[mask, self.exec()])
             }
+            Op::MatrixProduct(factors) => self.matrix_product(inst, factors),
             Op::Scan(extent, combine) => self.scan(value, extent, combine, inst.imm.min(self.info.wave_size)),
             _ if !self.body.is_divergent(value) && !self.in_vgpr(value) => self.in_sgprs(value),
             Op::ReadFirst => self.in_sgprs(value),
@@ -57,6 +58,23 @@ impl Selector<'_> {
                 self.salu(v_readlane_b32, 1, &[source, index])
             }
         }
+    }
+
+    /// The product is added in place, since its result may overlap the sum only as a whole.
+    fn matrix_product(&mut self, inst: &Inst, factors: Factors) -> Operand {
+        let op = match factors {
+            Factors::F16ToF16 => v_wmma_f16_16x16x16_f16,
+            Factors::F16ToF32 => v_wmma_f32_16x16x16_f16,
+            Factors::I8ToI32 => v_wmma_i32_16x16x16_iu8,
+        };
+        let [a, b, addend] = inst.args.map(|tuple| self.in_vgprs(tuple));
+        let [a, b] = [(a, matrix::SIGNED_A), (b, matrix::SIGNED_B)]
+            .map(|(factor, signed)| Operand { modifiers: if inst.imm & signed != 0 { NEG } else { 0 }, ..factor });
+        let sum = self.code.register(File::Vector, addend.count.into());
+        self.code.copy(sum, addend);
+        let flags = if inst.imm & matrix::SATURATES != 0 { flag::CLAMP } else { 0 };
+        self.emit(op.with(0).flagged(flags), &[sum.with_role(Role::Modify), a, b, sum]);
+        sum
     }
 
     /// Each lane's index, plus `first`.
@@ -113,7 +131,7 @@ impl Selector<'_> {
         saved
     }
 
-    fn scan(&mut self, value: Value, extent: Extent, combine: Combine, cluster: u32) -> Operand {
+    pub(super) fn scan(&mut self, value: Value, extent: Extent, combine: Combine, cluster: u32) -> Operand {
         let [sum, _] = self.whole_wave;
         let source = self.source(value);
         // Only negative zero leaves every sum as it is.

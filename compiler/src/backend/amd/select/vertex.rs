@@ -17,11 +17,13 @@ pub const VERTICES: u32 = 0;
 const PRIMITIVES: u32 = 8;
 
 impl Selector<'_> {
-    pub(super) fn vertex_shader(&mut self, plan: &Vertex, order: &[Value]) {
+    pub(super) fn vertex_shader(&mut self, plan: &Vertex) {
         let given = self.enter().vgprs;
+        let table = self.pair([0, 1].map(|half| self.system[vertex::RING_TABLE + half]));
+        self.code.place(table, Place::Prefer(vertex::RING_TABLE as u8));
         let no_primitive = self.turn_on(PRIMITIVES);
         if let Some(slot) = plan.primitive_id {
-            let descriptor = self.load_ring_descriptor();
+            let descriptor = self.load_ring_descriptor(table);
             let ring = self.ring_address(plan, descriptor);
             self.store_in_ring(store_b32, ring, slot, given[vertex::PRIMITIVE_ID]);
             self.wait_for_stores();
@@ -31,8 +33,8 @@ impl Selector<'_> {
 
         let no_vertex = self.turn_on(VERTICES);
         self.take_lane_inputs(&given);
-        let descriptor = self.load_ring_descriptor();
-        self.select_all(order);
+        let descriptor = self.load_ring_descriptor(table);
+        self.select_all();
         // With no output to wait for, lanes may have left.
         if self.tables.outputs.is_empty() {
             self.count_lanes(VERTICES);
@@ -48,6 +50,10 @@ impl Selector<'_> {
 
     /// Sets EXEC to as many lanes as one of the wave's counts says.
     pub(super) fn count_lanes(&mut self, field: u32) {
+        // The short way takes six bits of the count, which is too few for 64.
+        if field == VERTICES && self.info.wave_size == 32 {
+            return self.salu_into(s_bfm_b64, scalar(EXEC, 2), &[self.system[vertex::WAVE_INFO], constant(0)]);
+        }
         let width = self.salu(s_lshl_b32, 1, &[self.system[vertex::WAVE_INFO], constant(16 - field)]);
         self.salu_into(s_bfe_u64, scalar(EXEC, 2), &[Operand { count: 2, ..constant(u32::MAX) }, width]);
     }
@@ -90,9 +96,7 @@ impl Selector<'_> {
         operands[0]
     }
 
-    fn load_ring_descriptor(&mut self) -> Operand {
-        let table = self.pair([0, 1].map(|half| self.system[vertex::RING_TABLE + half]));
-        self.code.place(table, Place::Prefer(vertex::RING_TABLE as u8));
+    fn load_ring_descriptor(&mut self, table: Operand) -> Operand {
         let descriptor = self.code.register(File::Scalar, 4);
         self.scalar_load(descriptor, table, OFF, vertex::RING_DESCRIPTOR);
         descriptor

@@ -53,6 +53,8 @@ impl Given {
 /// The fields of SPI_PS_INPUT_CNTL.
 const NO_SLOT: u32 = 0x20;
 const FLAT: u32 = 1 << 10;
+/// With the two above as well, it gives each vertex's own value, in the primitive's order.
+const IN_VERTEX_ORDER: u32 = 1 << 11;
 const PER_PRIMITIVE: u32 = 1 << 12;
 const POINT_COORD: u32 = 1 << 17;
 
@@ -125,7 +127,11 @@ impl Fragment {
         ];
         registers.extend(self.exports.iter().flat_map(Exports::registers));
         let controls = (self.varyings.iter())
-            .map(|location| NO_SLOT | if graphics.flat.components(location) != 0 { FLAT } else { 0 })
+            .map(|location| match [graphics.per_vertex, graphics.flat].map(|slots| slots.components(location) != 0) {
+                [true, _] => NO_SLOT | FLAT | IN_VERTEX_ORDER,
+                [_, true] => NO_SLOT | FLAT,
+                _ => NO_SLOT,
+            })
             .chain(self.reads_point_coord.then_some(NO_SLOT | POINT_COORD))
             .chain(self.reads_primitive_id.then_some(NO_SLOT | PER_PRIMITIVE));
         registers.extend(controls.zip(0..).map(|(value, n)| register(Register::SPI_PS_INPUT_CNTL_0 + 4 * n, value)));
@@ -145,8 +151,11 @@ pub fn connect(registers: &mut [Register], read: Locations, written: Locations) 
             Some(location) => written.number(location),
             None => (control.value & PER_PRIMITIVE != 0).then(|| vertex::primitive_id_slot(written)),
         };
-        // An input that has no slot is a constant, and marking that flat would mean something else.
-        control.value = slot.map_or(control.value & !FLAT, |slot| control.value & !NO_SLOT | slot);
+        control.value = match slot {
+            None => control.value & !(FLAT | IN_VERTEX_ORDER),
+            Some(slot) if control.value & IN_VERTEX_ORDER != 0 => control.value | slot,
+            Some(slot) => control.value & !NO_SLOT | slot,
+        };
     }
 }
 

@@ -1,0 +1,191 @@
+//! Interleaves independent chains of arithmetic, so that fewer instructions wait for the one before
+//! and more can pair. It runs before allocation, when no reuse of a register ties them together.
+//!
+//! Of a small window, the oldest instruction whose sources are ready goes next. Only plain vector
+//! arithmetic overtakes; all else keeps its order, and nothing passes a change of EXEC.
+
+use super::isa::{Format, Instr, MASK_IN, TRANS, WRITES_EXEC};
+use super::operand::{NULL, Source};
+use crate::codegen::code::{Function, Inst, Opcode, Operand, Role};
+use crate::support::List;
+
+/// A set of instructions has a bit for each, at its position modulo this.
+const SLOTS: usize = u32::BITS as usize;
+/// A wider window finds more to do, and keeps more values alive.
+const WINDOW: usize = 20;
+/// In instructions, of which some will pair.
+const VALU_LATENCY: u32 = 7;
+const TRANS_LATENCY: u32 = 12;
+
+#[derive(Clone, Copy, Default)]
+struct Unit {
+    /// One more than the position of its last writer, and of the last instruction that named it.
+    written: u32,
+    touched: u32,
+    available: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Waiting {
+    /// Those that must go before it, those that must go after it, and those of them that read its result.
+    before: u32,
+    after: u32,
+    readers: u32,
+    /// When its sources are ready, counting instructions.
+    ready: u32,
+    latency: u32,
+    /// How long before that it may be chosen.
+    lead: u32,
+}
+
+#[derive(Default)]
+pub struct Interleaver {
+    units: List<Unit>,
+    old: List<Inst<Instr>>,
+    window: [Waiting; SLOTS],
+    /// The oldest instruction that has not gone, the next to enter, and where the next one goes.
+    oldest: usize,
+    next: usize,
+    placed: usize,
+    pending: u32,
+    free: u32,
+    last_ordered: u32,
+    now: u32,
+}
+
+fn bit(position: usize) -> u32 {
+    1 << (position % SLOTS)
+}
+
+fn members(set: u32) -> impl Iterator<Item = usize> {
+    let rest = |&set: &u32| Some(set & (set - 1)).filter(|&rest| rest != 0);
+    std::iter::successors((set != 0).then_some(set), rest).map(|set| set.trailing_zeros() as usize)
+}
+
+fn is_barrier(inst: &Inst<Instr>, operands: &[Operand]) -> bool {
+    let writes_fixed =
+        operands.first().is_some_and(|first| first.role == Role::Fixed && (first.is_vgpr() || first.value != NULL));
+    match inst.opcode {
+        Opcode::Target(Instr { op, .. }) => {
+            matches!(op.format(), Format::Sopp | Format::Pseudo | Format::Export)
+                || op.has(WRITES_EXEC)
+                || (writes_fixed && op.results() != 0)
+        }
+        Opcode::Copy | Opcode::Undefined => writes_fixed,
+    }
+}
+
+/// An instruction's latency and lead. Loads go as early as they can, and a copy most likely vanishes.
+fn timing(inst: &Inst<Instr>) -> (u32, u32) {
+    let Opcode::Target(Instr { op, .. }) = inst.opcode else { return (0, u32::MAX) };
+    match op.format() {
+        Format::Vmem | Format::Mimg => (64, 12),
+        Format::Smem | Format::Ds => (24, 12),
+        Format::LdsDirect => (8, 12),
+        _ if op.has(TRANS) => (TRANS_LATENCY, 0),
+        _ if op.is_valu() => (VALU_LATENCY, 0),
+        _ => (2, 0),
+    }
+}
+
+impl Interleaver {
+    pub fn run(&mut self, code: &mut Function<Instr>) {
+        self.units.reset(code.register_of.len(), Unit::default());
+        self.old.clone_from(&code.insts);
+        (self.oldest, self.next, self.placed, self.now) = (0, 0, 0, 0);
+        for block in 0..code.blocks.len() {
+            for at in code.block_insts(block) {
+                let inst = self.old[at];
+                if is_barrier(&inst, code.operands_of(&inst)) {
+                    self.shrink(code, 0);
+                    (code.insts[at], self.oldest, self.next, self.placed) = (inst, at + 1, at + 1, at + 1);
+                } else {
+                    self.enter(&inst, code.operands_of(&inst));
+                    self.shrink(code, WINDOW - 1);
+                }
+            }
+            self.shrink(code, 0);
+        }
+    }
+
+    #[inline]
+    fn enter(&mut self, inst: &Inst<Instr>, operands: &[Operand]) {
+        let (own, (latency, lead)) = (bit(self.next), timing(inst));
+        let (mut sources, mut others, mut ready) = (0, 0, 0);
+        let (oldest, pending) = (self.oldest as u32, self.pending);
+        for operand in operands.iter().filter(|operand| operand.is_allocated()) {
+            for unit in &mut self.units[operand.units()] {
+                if operand.reads() {
+                    sources |= if unit.written > oldest { bit(unit.written as usize - 1) } else { 0 };
+                    ready = ready.max(unit.available);
+                }
+                // A register that is written anew waits for all that may still read it.
+                others |= if operand.writes() && unit.touched > oldest { pending } else { 0 };
+                unit.touched = self.next as u32 + 1;
+            }
+        }
+        for result in operands.iter().take(2).filter(|operand| operand.writes()) {
+            self.units[result.units()].iter_mut().for_each(|unit| unit.written = self.next as u32 + 1);
+        }
+        // Masks stay close to their users, where they can be in VCC.
+        let overtakes = matches!(inst.opcode, Opcode::Target(Instr { op, .. }) if op.is_valu() && !op.has(MASK_IN) && operands[0].is_vgpr());
+        if !overtakes {
+            others |= std::mem::replace(&mut self.last_ordered, own);
+        }
+        let before = (sources | others) & pending;
+        for earlier in members(before) {
+            self.window[earlier].after |= own;
+            self.window[earlier].readers |= if sources >> earlier & 1 != 0 { own } else { 0 };
+        }
+        self.window[self.next % SLOTS] = Waiting { before, after: 0, readers: 0, ready, latency, lead };
+        self.pending |= own;
+        self.free |= if before == 0 { own } else { 0 };
+        self.next += 1;
+    }
+
+    /// Places instructions until the window spans no more than `span`.
+    #[inline]
+    fn shrink(&mut self, code: &mut Function<Instr>, span: usize) {
+        while self.next - self.oldest > span {
+            let position = self.choose();
+            self.place(code, position);
+            let gone = self.pending.rotate_right(self.oldest as u32).trailing_zeros() as usize;
+            self.oldest = (self.oldest + gone).min(self.next);
+        }
+    }
+
+    #[inline]
+    fn choose(&self) -> usize {
+        let mut best = (u32::MAX, 0);
+        for position in members(self.free.rotate_right(self.oldest as u32)).map(|age| self.oldest + age) {
+            let Waiting { ready, lead, .. } = self.window[position % SLOTS];
+            let time = ready.saturating_sub(lead);
+            if time <= self.now {
+                return position;
+            }
+            best = best.min((time, position));
+        }
+        best.1
+    }
+
+    #[inline]
+    fn place(&mut self, code: &mut Function<Instr>, position: usize) {
+        let (inst, own) = (self.old[position], bit(position));
+        let Waiting { after, readers, ready, latency, lead, .. } = self.window[position % SLOTS];
+        let available = self.now.max(ready) + latency;
+        self.now = self.now.max(ready.saturating_sub(lead)) + u32::from(latency != 0);
+        for later in members(after) {
+            let waiting = &mut self.window[later];
+            waiting.before &= !own;
+            waiting.ready = waiting.ready.max(if readers >> later & 1 != 0 { available } else { 0 });
+            self.free |= u32::from(waiting.before == 0) << later;
+        }
+        if let Some(result) = code.operands_of(&inst).first().filter(|first| first.writes()) {
+            self.units[result.units()].iter_mut().for_each(|unit| unit.available = available);
+        }
+        (self.pending, self.free, self.last_ordered) =
+            (self.pending & !own, self.free & !own, self.last_ordered & !own);
+        code.insts[self.placed] = inst;
+        self.placed += 1;
+    }
+}
