@@ -414,6 +414,12 @@ impl Builder {
             Op::FMul(_) if is(b, -1.0) => self.op(Op::FNeg(float), &[a]),
             Op::FDiv(_) if is(a, 1.0) => self.op(Op::Rcp(float), &[b]),
             Op::Rcp(_) => self.op(Op::Rsq(float), &self.args_of(a, Op::Sqrt(float))?[..1]),
+            Op::FMul(_) if is(b, 0.0) => b,
+            Op::Fma(_) if is(b, 0.0) => c,
+            Op::Fma(_) if is(b, -1.0) => {
+                let negated = self.op(Op::FNeg(float), &[a]);
+                self.op(Op::FAdd(float), &[negated, c])
+            }
             Op::Fma(_) if is(c, 0.0) => self.op(Op::FMul(float), &[a, b]),
             Op::Fma(_) if is(b, 1.0) => self.op(Op::FAdd(float), &[a, c]),
             _ => return None,

@@ -14,6 +14,8 @@ const MAX_BYTES: i64 = 16;
 /// Offsets further apart than this are not shared; it suits every target's immediate.
 const MAX_SHARED_DISTANCE: i64 = 4080;
 
+const DROPPED: u32 = u32::MAX;
+
 /// Accesses that may be reordered among themselves and whose distances are known.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Group {
@@ -51,8 +53,9 @@ struct Joined {
 #[derive(Default)]
 pub struct MergeMemory {
     parts: List<Part>,
+    overwritten: List<Value>,
     joined: List<Joined>,
-    /// By instruction: its entry in `joined`, plus one.
+    /// By instruction: its entry in `joined`, plus one; or `DROPPED`.
     joined_of: IdMap<Value, u32>,
 }
 
@@ -60,6 +63,7 @@ impl MergeMemory {
     pub fn run(&mut self, mut cx: Context, machine: &Machine) -> bool {
         self.collect(cx.old);
         self.parts.sort_unstable_by_key(|part| (part.group, part.start, part.at));
+        self.drop_overwritten(cx.old);
         self.joined.clear();
         let mut first = 0;
         for group in self.parts.chunk_by(|a, b| a.group == b.group) {
@@ -68,22 +72,36 @@ impl MergeMemory {
             }
             first += group.len();
         }
-        if self.joined.is_empty() {
+        if self.joined.is_empty() && self.overwritten.is_empty() {
             return false;
         }
         self.joined_of.reset(cx.old.len(), 0);
         for (joined, number) in self.joined.iter().zip(1..) {
             self.parts[joined.parts.clone()].iter().for_each(|part| self.joined_of[part.at] = number);
         }
+        self.overwritten.iter().for_each(|&store| self.joined_of[store] = DROPPED);
         cx.rewriter().run(|rewriter, at| {
             let Some(index) = self.joined_of[at].checked_sub(1) else { return rewriter.step(at) };
-            let joined = &self.joined[index as usize];
-            if joined.place == at {
+            if let Some(joined) = self.joined.get(index as usize).filter(|joined| joined.place == at) {
                 emit(rewriter, joined, &self.parts[joined.parts.clone()]);
             }
             at.next()
         });
         true
+    }
+
+    /// Takes out each store of private memory whose bytes a later one of its group writes again.
+    fn drop_overwritten(&mut self, body: &Body) {
+        self.overwritten.clear();
+        self.parts.dedup_by(|later, earlier| {
+            let repeats = earlier.access.space == Space::Scratch
+                && (earlier.group, earlier.start, earlier.end()) == (later.group, later.start, later.end())
+                && body[earlier.at].ty == Ty::Void;
+            if repeats {
+                self.overwritten.push(std::mem::replace(earlier, *later).at);
+            }
+            repeats
+        });
     }
 
     fn collect(&mut self, body: &Body) {

@@ -15,10 +15,13 @@ struct Budget {
     size: usize,
 }
 
+const NEVER: Budget = Budget { repeats: 0, size: 0 };
 const PLAIN: Budget = Budget { repeats: 32, size: 640 };
 /// Unrolling lets the array live in registers.
-const INDEXES_ARRAY: Budget = Budget { repeats: 64, size: 8 << 10 };
+const INDEXES_ARRAY: Budget = Budget { repeats: 64, size: 4 << 10 };
 const REQUESTED: Budget = Budget { repeats: 1024, size: 48 << 10 };
+/// The copies of a loop share this among the inner loops whose counts only they reveal.
+const NEST_SIZE: usize = 8 << 10;
 /// What a branch counts as; its masks and jumps come later.
 const BRANCH_SIZE: usize = 12;
 /// No loop unrolls once the shader is this long.
@@ -31,6 +34,16 @@ struct Measure {
     /// The loops on whose parameters the index into some array depends, as in `Unroll::counters`.
     indices: u32,
     keeps_inner_loop: bool,
+    has_barrier: bool,
+}
+
+/// A loop that is being unrolled.
+struct Active {
+    opener: Value,
+    /// Counts down.
+    trips: Trips,
+    /// The most instructions that a loop inside may grow to.
+    room: usize,
 }
 
 #[derive(Default)]
@@ -39,8 +52,7 @@ pub struct Unroll {
     measures: IdMap<Value, Measure>,
     /// By value: a bit for the depth of each loop whose parameters it is computed from.
     counters: IdMap<Value, u32>,
-    /// The loops being unrolled, with the repeats that remain.
-    active: List<(Value, Trips)>,
+    active: List<Active>,
 }
 
 impl Unroll {
@@ -71,13 +83,14 @@ impl Unroll {
                 Op::Param => counters = own | counters_of(&body.operands(&body[inst.link()])[body.phi_place(at).1]),
                 Op::End if body[inst.link()].op == Op::Loop => {
                     self.measures[inst.link()] = Measure { indices: measure.indices & own, ..measure };
-                    let trips = self.trips(body, inst.link(), |value| body.bits(value));
+                    let trips = self.trips(body, inst.link(), usize::MAX, |value| body.bits(value));
                     found |= trips.is_some();
                     let around: Measure = outer.pop().unwrap_or_default();
                     measure = Measure {
                         size: around.size + measure.size * trips.map_or(1, |trips| trips.repeats.max(1) as usize),
                         indices: around.indices | measure.indices & !own,
                         keeps_inner_loop: around.keeps_inner_loop || trips.is_none(),
+                        has_barrier: around.has_barrier || measure.has_barrier,
                     };
                 }
                 _ if inst.space() == Some(Space::Local) => {
@@ -89,6 +102,7 @@ impl Unroll {
                 op if !op.is_control() => {
                     counters = inst.args.iter().fold(0, |all, operand| all | counters_of(operand));
                     measure.size += 1;
+                    measure.has_barrier |= op == Op::Barrier;
                 }
                 _ => {}
             }
@@ -97,19 +111,21 @@ impl Unroll {
         found
     }
 
-    fn trips(&self, body: &Body, opener: Value, outside: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
+    fn trips(&self, body: &Body, opener: Value, room: usize, outside: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
         let (flags, measure) = (body[opener].flags, self.measures[opener]);
         let budget = match () {
+            // Nothing moves across a barrier, so such copies would only be longer.
+            _ if measure.keeps_inner_loop && measure.has_barrier => NEVER,
             _ if flags.has(Flags::UNROLL) && measure.keeps_inner_loop => Budget { repeats: PLAIN.repeats, ..REQUESTED },
             _ if flags.has(Flags::UNROLL) => REQUESTED,
-            _ if flags.has(Flags::KEEP) => Budget { repeats: 0, size: 0 },
+            _ if flags.has(Flags::KEEP) => NEVER,
             _ if measure.indices != 0 && measure.keeps_inner_loop => Budget { repeats: 8, ..PLAIN },
             _ if measure.indices != 0 => INDEXES_ARRAY,
-            _ if measure.keeps_inner_loop => Budget { repeats: 0, size: 0 },
+            _ if measure.keeps_inner_loop => NEVER,
             _ => PLAIN,
         };
         // A body that runs once is no larger without its loop.
-        let affordable = (budget.size / measure.size.max(1)).min(budget.repeats as usize).max(1);
+        let affordable = (budget.size.min(room) / measure.size.max(1)).min(budget.repeats as usize).max(1);
         trips::count(body, opener, affordable as u32, outside)
     }
 
@@ -119,28 +135,31 @@ impl Unroll {
         let inst = &old[at];
         match (inst.op, self.active.last_mut()) {
             (Op::Loop, _) if rewriter.out.len() < MAX_BODY => {
-                let Some(trips) = self.trips(old, at, |value| rewriter.out.bits(rewriter.get(value))) else {
+                let room = self.active.last().map_or(usize::MAX, |outer| outer.room);
+                let Some(trips) = self.trips(old, at, room, |value| rewriter.out.bits(rewriter.get(value))) else {
                     return rewriter.step(at);
                 };
-                self.active.push((at, trips));
+                let shares = self.measures[at].keeps_inner_loop && trips.repeats > 1;
+                let room = if shares { room.min(NEST_SIZE) / trips.repeats as usize } else { room };
+                self.active.push(Active { opener: at, trips, room });
                 let block = rewriter.out.open_block();
                 rewriter.set(at, block);
                 rewriter.set_phis(at, &rewriter.get_all(old.operands(inst)));
                 at.next()
             }
-            (Op::Break, Some((_, trips))) if trips.exit == at => {
+            (Op::Break, Some(Active { trips, .. })) if trips.exit == at => {
                 if trips.repeats == 0 {
                     rewriter.out.jump(rewriter.get(inst.link()), &rewriter.get_all(old.break_parts(inst).1));
                 }
                 at.next()
             }
-            (Op::Continue, Some((opener, trips))) if *opener == inst.link() => {
+            (Op::Continue, Some(Active { opener, trips, .. })) if *opener == inst.link() => {
                 trips.repeats -= 1;
                 rewriter.set_phis(*opener, &rewriter.get_all(old.operands(inst)));
                 opener.next()
             }
             (Op::End, _) => {
-                self.active.pop_if(|active| active.0 == inst.link());
+                self.active.pop_if(|active| active.opener == inst.link());
                 rewriter.step(at)
             }
             _ => rewriter.step(at),

@@ -245,7 +245,10 @@ impl Translator<'_> {
                 return Ok(());
             }
             // Code that never runs may index past the end, but not into a scalar of another type.
-            _ if packing == Packing::Local && index.is_constant() => {
+            // A bounded index also leaves fewer registers to choose from.
+            _ if packing == Packing::Local
+                && (index.is_constant() || !stride.is_power_of_two() || self.is_part(pointer, outer)) =>
+            {
                 index = self.out.op_imm(Op::UMin, index, len.saturating_sub(1).into());
             }
             _ => {}
@@ -256,6 +259,12 @@ impl Translator<'_> {
             None => self.add_to_offset(pointer, index, stride),
         }
         Ok(())
+    }
+
+    /// Whether an array of this type is less than all of the private variable that it lies in.
+    fn is_part(&self, pointer: &Pointer, array: TypeId) -> bool {
+        let variable = self.out.bits(pointer.base).filter(|_| pointer.root == Root::Memory(Space::Local));
+        variable.is_some_and(|n| self.types[array].size[Packing::Local as usize] < self.out.info.locals[n as usize])
     }
 
     #[inline]

@@ -7,11 +7,11 @@
 mod slots;
 mod variables;
 
-use crate::ir::{Access, Body, Builder, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Ty, Value, Values};
+use crate::ir::{Access, Builder, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Ty, Value, Values};
 use crate::passes::Context;
 use crate::support::List;
 use slots::Slots;
-use variables::{Home, Variables};
+use variables::{Home, Index, Variables};
 
 #[derive(Default)]
 pub struct Promote {
@@ -109,7 +109,7 @@ impl Promote {
         let old = &rewriter.old[at];
         // Most accesses name one slot.
         if old.offset() == Value::ZERO
-            && let Some((slot, _)) = self.variables.slots_of_access(rewriter.old, old).next()
+            && let Some(slot) = self.variables.slots_of_access(rewriter.old, old).next()
         {
             if old.ty == self.slots.ty(slot) {
                 return self.read(rewriter.out, slot);
@@ -132,7 +132,7 @@ impl Promote {
             Home::Table(_) if !is_load => return Value::NONE,
             Home::Table(start) => (Space::Global, start, out.input(Input::TableAddress)),
             Home::Scratch(start) => (Space::Scratch, start, Value::ZERO),
-            Home::Slots(_) => return self.access_slots(out, rewriter.old, at, &inst, ty),
+            Home::Slots(_) => return self.access_slots(rewriter, at, &inst, ty),
         };
 
         // An index out of bounds may give any value, but must not reach memory that is not ours.
@@ -160,26 +160,28 @@ impl Promote {
 
     /// An access through a computed index, to a variable whose scalars have one type. `inst` is the
     /// one at `at`, with its new operands.
-    fn access_slots(&mut self, out: &mut Builder, old: &Body, at: Value, inst: &Inst, ty: Ty) -> Value {
-        let [_, offset, data] = inst.args;
-        let places = self.variables.slots_of_access(old, &old[at]);
+    fn access_slots(&mut self, rewriter: &mut Rewriter, at: Value, inst: &Inst, ty: Ty) -> Value {
+        let old = rewriter.old;
+        let Index { value, step, .. } = Index::of(old, old[at].offset());
+        let (index, places) = (rewriter.get(value), self.variables.slots_of_access(old, &old[at]));
+        let out = &mut *rewriter.out;
         if inst.ty != Ty::Void {
-            let mut choices: Values = places.map(|(slot, _)| self.read(out, slot)).collect();
+            let mut choices: Values = places.map(|slot| self.read(out, slot)).collect();
             // Each bit of the index halves the choices.
-            let mut bit = u64::from(Variables::stride(old, &old[at]));
+            let mut bit = u64::from(step);
             while choices.len() > 1 {
-                let masked = out.op_imm(Op::And, offset, bit);
+                let masked = out.op_imm(Op::And, index, bit);
                 let is_even = out.equal(masked, Value::ZERO);
                 choices = choices.chunks(2).map(|pair| out.select(is_even, pair[0], pair[pair.len() - 1])).collect();
                 bit *= 2;
             }
             return choices.pop().unwrap_or(Value::undefined(ty));
         }
-        for (slot, distance) in places {
-            let distance = out.u32(distance);
-            let chosen = out.equal(offset, distance);
+        for (slot, n) in places.zip(0..) {
+            let own = out.u32(n * step);
+            let chosen = out.equal(index, own);
             let before = self.read(out, slot);
-            let after = out.select(chosen, data, before);
+            let after = out.select(chosen, inst.data(), before);
             self.write(out, slot, after);
         }
         Value::NONE

@@ -116,7 +116,7 @@ impl Slots {
                     _ if inst.offset() == Value::ZERO => Touch::Store,
                     _ => Touch::Update,
                 };
-                variables.slots_of_access(body, inst).for_each(|(slot, _)| touch(slot, ty, kind));
+                variables.slots_of_access(body, inst).for_each(|slot| touch(slot, ty, kind));
             } else if inst.op == Op::Recall {
                 variables.slot_of_value(inst.value()).into_iter().for_each(|slot| touch(slot, inst.ty, Touch::Load));
             }

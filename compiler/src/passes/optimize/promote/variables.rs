@@ -140,14 +140,9 @@ impl Variables {
         (*self.value_slots.get(value)? as usize).checked_sub(1)
     }
 
-    /// The distance in bytes between the places that an access may touch.
-    pub fn stride(body: &Body, access: &Inst) -> u32 {
-        1 << body.low_zeros(access.offset()).clamp(2, 30)
-    }
-
-    /// The slots that an access may touch, each with the offset operand that would choose it.
+    /// The slots that an access may touch, in the order of their indices.
     #[inline(always)]
-    pub fn slots_of_access(&self, body: &Body, access: &Inst) -> impl Iterator<Item = (usize, u32)> + use<> {
+    pub fn slots_of_access(&self, body: &Body, access: &Inst) -> impl Iterator<Item = usize> + use<> {
         let (offset, imm) = (access.offset(), access.imm);
         let (first, room) = match self.home(body, access) {
             Home::Slots(first) => (first, self.size(body, access).saturating_sub(imm)),
@@ -156,9 +151,30 @@ impl Variables {
         let (count, stride) = if offset == Value::ZERO {
             (room.min(1), 0)
         } else {
-            let stride = Self::stride(body, access);
+            let stride = Index::of(body, offset).stride;
             (room.min(body.max(offset).saturating_add(1)).div_ceil(stride), stride)
         };
-        (0..count).map(move |n| ((first + (imm + n * stride) / 4) as usize, n * stride))
+        (0..count).map(move |n| (first + (imm + n * stride) / 4) as usize)
+    }
+}
+
+/// What chooses among the places of an access: when `value` grows by `step`, the place moves by `stride` bytes.
+pub struct Index {
+    pub value: Value,
+    /// A power of two.
+    pub step: u32,
+    stride: u32,
+}
+
+impl Index {
+    pub fn of(body: &Body, offset: Value) -> Self {
+        let never_wraps = |&(value, factor): &(Value, u64)| u64::from(body.max(value)) * factor <= u32::MAX.into();
+        match body.with_constant(offset, Op::IMul).filter(never_wraps) {
+            Some((value, factor @ 4..)) if factor % 4 == 0 => Self { value, step: 1, stride: factor as u32 },
+            _ => {
+                let step = 1 << body.low_zeros(offset).clamp(2, 30);
+                Self { value: offset, step, stride: step }
+            }
+        }
     }
 }
