@@ -6,8 +6,8 @@ use std::env;
 use std::time::{Duration, Instant};
 use wavejit::WJ_RUNTIME_NO_MEMORY_CACHE;
 use wavejit_benches::abi::{Call, Library};
-use wavejit_benches::vulkan::Device;
 use wavejit_benches::{Shader, chosen_shaders, is_measuring, target};
+use wavejit_cli::replay::{Device, Replayer};
 use wavejit_runtime::Runtime;
 use wavejit_runtime::internal::{Compiler, Dump, Observer};
 
@@ -47,7 +47,7 @@ fn main() -> Result<()> {
     match time_vulkan(&shaders, rounds) {
         Ok((device, samples)) => {
             print_row("Vulkan", samples);
-            println!("The Vulkan device is {device}. A driver may leave part of its compiling to the first dispatch.");
+            println!("The Vulkan device is {device}. A driver may leave part of its compiling to the first use.");
         }
         Err(error) => println!("Vulkan skipped: {error}. VK_DRIVER_FILES names a driver."),
     }
@@ -80,12 +80,12 @@ fn time_passes<'a>(shaders: impl Iterator<Item = &'a Shader>) -> Result<Vec<Vec<
 fn time_vulkan(shaders: &[Shader], rounds: usize) -> Result<(String, Vec<Sample<'_>>)> {
     let (start, mut name, mut samples) = (Instant::now(), String::new(), Vec::new());
     for round in (0..rounds).take_while(|_| start.elapsed() < MAX_VULKAN_TIME) {
-        let device = Device::open()?;
-        name.clone_from(&device.name);
-        for shader in shaders {
-            match device.time_creation(shader) {
-                Ok(time) => samples.push((time, shader)),
-                Err(error) if round == 0 => eprintln!("Vulkan left out {}: {error}", shader.name),
+        let mut replayer = Replayer::new()?;
+        name = replayer.device().map(Device::name).unwrap_or_default();
+        for (shader, recording) in shaders.iter().filter_map(|shader| Some((shader, shader.recording.clone()?))) {
+            match replayer.replay(recording, false) {
+                Ok(objects) => samples.push((objects.compile_time, shader)),
+                Err(refusal) if round == 0 => eprintln!("Vulkan left out {}: {refusal}", shader.name),
                 Err(_) => {}
             }
         }

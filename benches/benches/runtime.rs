@@ -1,4 +1,4 @@
-//! Compiles, cache hits and dispatches, all through the C ABI.
+//! Compiles, cache hits, links and dispatches, all through the C ABI.
 
 use anyhow::Result;
 use criterion::{BatchSize, Criterion};
@@ -14,7 +14,7 @@ use std::{env, fs, mem, ptr, thread};
 use tempfile::TempDir;
 use wavejit::*;
 use wavejit_benches::abi::{Call, Code, Library, check};
-use wavejit_benches::{Shader, chosen_shaders, is_measuring, own_shader, own_shaders, target};
+use wavejit_benches::{Shader, chosen_shaders, is_measuring, own_shaders, target};
 use wavejit_runtime::{Module, Request, find_target};
 
 const ENTRIES_PER_WRITER: u64 = 100;
@@ -33,9 +33,13 @@ fn main() -> Result<()> {
         compile_and_hit(&mut criterion, shader)?;
     }
     open_a_large_cache(&mut criterion, &shaders[0]);
-    scale_with_threads(&mut criterion, &chosen_shaders(target()?)?);
+    let chosen = chosen_shaders(target()?)?;
+    scale_with_threads(&mut criterion, &chosen);
+    if target()?.is_gpu() {
+        compile_libraries_and_link(&mut criterion, &chosen);
+    }
     if let Ok(host) = find_target("host") {
-        dispatch(&mut criterion, &own_shader("small", host)?);
+        dispatch(&mut criterion, &own_shaders(host)?[0]);
     }
     criterion.final_summary();
     Ok(())
@@ -60,7 +64,8 @@ fn compile_and_hit(criterion: &mut Criterion, shader: &Shader) -> Result<()> {
     group.bench_function("hash, read and check", |bencher| {
         bencher.iter(|| {
             let mut bytes = vec![0; record.len()];
-            file.read_exact_at(&mut bytes, 0).map(|()| (blake3::hash(black_box(shader.spirv())), blake3::hash(&bytes)))
+            file.read_exact_at(&mut bytes, 0)
+                .map(|()| (shader.modules().map(|spirv| blake3::hash(black_box(spirv))).last(), blake3::hash(&bytes)))
         });
     });
     Ok(())
@@ -79,7 +84,7 @@ fn serialized(code: &Code) -> Vec<u8> {
 
 fn numbered(request: &Request, number: u64) -> Call<'_> {
     let mut call = Call::new(request);
-    call.specialization.push(wj_spec_value { id: 0, bits: number });
+    call.stages[0].specialization.push(wj_spec_value { id: 0, bits: number });
     call
 }
 
@@ -96,7 +101,7 @@ fn open_a_large_cache(criterion: &mut Criterion, shader: &Shader) {
     let writers = if is_measuring() { 1000 } else { 2 };
     let fill = || -> Result<TempDir> {
         let folder = TempDir::new()?;
-        fs::write(folder.path().join("small.spv"), shader.spirv())?;
+        fs::write(folder.path().join("small.spv"), shader.request.module.bytes().unwrap_or_default())?;
         for writer in 0..writers {
             let mut command = Command::new(env::current_exe()?);
             anyhow::ensure!(
@@ -139,6 +144,31 @@ fn scale_with_threads(criterion: &mut Criterion, shaders: &[Shader]) {
             });
         });
     }
+}
+
+fn compile_libraries_and_link(criterion: &mut Criterion, shaders: &[Shader]) {
+    let library = Library::new(WJ_RUNTIME_NO_MEMORY_CACHE, None);
+    let whole = shaders.iter().filter_map(|shader| Some((Call::new(&shader.request), shader.request.state()?)));
+    let pipelines: Vec<_> = whole.filter(|(_, state)| state.library_parts == 0).collect();
+    if pipelines.is_empty() {
+        return;
+    }
+    let compile = |call: &Call| call.libraries().map(|stage| library.compile(&stage)).collect::<Vec<_>>();
+    let mut group = criterion.benchmark_group(format!("{} graphics pipelines", pipelines.len()));
+    group.sample_size(10).sampling_mode(criterion::SamplingMode::Flat);
+    group.bench_function("compile whole", |bencher| {
+        bencher.iter(|| pipelines.iter().for_each(|(call, _)| _ = library.compile(call)))
+    });
+    group.bench_function("compile as libraries", |bencher| {
+        bencher.iter(|| pipelines.iter().for_each(|(call, _)| _ = compile(call)))
+    });
+    let compiled = LazyCell::new(|| pipelines.iter().map(|(call, state)| (compile(call), *state)).collect::<Vec<_>>());
+    group.bench_function("fast link", |bencher| {
+        let compiled = &*compiled;
+        bencher.iter(|| {
+            compiled.iter().for_each(|(stages, state)| _ = with_c_state(state, |state| library.link(stages, state)))
+        });
+    });
 }
 
 fn dispatch(criterion: &mut Criterion, small: &Shader) {

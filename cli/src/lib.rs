@@ -1,4 +1,4 @@
-//! The `wavejit` command. It is a library only so that benchmarks and fuzzers can reach its readers; nothing here
+//! The `wavejit` command. It is a library only so that benchmarks and fuzzers can reach its parts; nothing here
 //! is stable but the command line.
 #![deny(unsafe_code)]
 
@@ -7,13 +7,16 @@ mod compile;
 mod options;
 mod output;
 mod reflect;
-mod replay;
+pub mod replay;
 mod run;
 mod spec;
 mod stages;
 mod statistics;
 mod warm;
+pub mod workers;
 
+pub use output::{Protection, harmless, replace_file};
+pub use statistics::as_text;
 pub use warm::inputs::{Inputs, Item};
 
 use clap::Parser;
@@ -31,6 +34,7 @@ enum Command {
     Report(statistics::report::Arguments),
     Cache(cache::Arguments),
     Run(run::Arguments),
+    #[command(name = workers::SUBCOMMAND)]
     WarmWorker(warm::worker::Arguments),
 }
 

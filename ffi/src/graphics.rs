@@ -138,7 +138,8 @@ pub(crate) unsafe fn read_state(state: *const wj_pipeline_state) -> Result<Pipel
 }
 
 /// The reverse of `read_state`. The arrays last as long as `body` runs.
-pub(crate) fn with_c_state<T>(state: &PipelineState, body: impl FnOnce(&wj_pipeline_state) -> T) -> T {
+#[doc(hidden)]
+pub fn with_c_state<T>(state: &PipelineState, body: impl FnOnce(&wj_pipeline_state) -> T) -> T {
     let bindings: Vec<_> = (state.vertex_bindings.iter())
         .map(|&VertexBinding { binding, input_rate, divisor }| wj_vertex_binding { binding, input_rate, divisor })
         .collect();

@@ -88,6 +88,7 @@ pub struct Device {
     pub application: Value,
     instance: Instance,
     pub calls: ash::Device,
+    pub properties: vk::PhysicalDeviceProperties,
     pub extensions: Vec<CString>,
     /// The stages that pipelines may have.
     pub stages: vk::ShaderStageFlags,
@@ -118,15 +119,15 @@ impl Device {
         // SAFETY: the instance is valid.
         let physical = *unsafe { instance.0.enumerate_physical_devices() }?.first().context("it has no device")?;
         // SAFETY: so is its device.
-        let (offered, version) = unsafe {
+        let (offered, properties) = unsafe {
             let extensions = instance.0.enumerate_device_extension_properties(physical)?;
-            (extensions, instance.0.get_physical_device_properties(physical).api_version)
+            (extensions, instance.0.get_physical_device_properties(physical))
         };
         let is_wanted = |name: &&CStr| !UNWANTED.iter().any(|part| name.to_string_lossy().contains(part));
         let names = offered.iter().filter_map(|extension| extension.extension_name_as_c_str().ok());
         let extensions: Vec<CString> = names.filter(is_wanted).map(CString::from).collect();
 
-        let mut chain = empty_feature_chain(version, &extensions);
+        let mut chain = empty_feature_chain(properties.api_version, &extensions);
         let mut features = vk::PhysicalDeviceFeatures2::default();
         for link in &mut chain {
             link.head.p_next = std::mem::replace(&mut features.p_next, (&raw mut *link).cast()).cast();
@@ -150,10 +151,15 @@ impl Device {
             application: application.clone(),
             instance,
             calls,
+            properties,
             stages: stages(&features.features, &extensions),
             extensions,
             subgroup_sizes: sizes.min_subgroup_size..=sizes.max_subgroup_size,
         })
+    }
+
+    pub fn name(&self) -> String {
+        self.properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     pub fn statistics_calls(&self) -> Option<khr::pipeline_executable_properties::Device> {

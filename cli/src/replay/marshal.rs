@@ -1,7 +1,7 @@
 //! Lays Fossilize's JSON out as the C structures that Vulkan takes, by the tables in `structures`.
 
 use super::structures::EXTENSIONS;
-use crate::warm::job::Refusal;
+use crate::workers::Refusal;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use std::collections::HashMap;

@@ -44,7 +44,7 @@ pub fn write<'a>(rows: impl Iterator<Item = &'a Row> + Clone, out: impl Write) -
 }
 
 /// A spreadsheet would run a file's name that starts like a formula.
-fn as_text(text: &str) -> String {
+pub fn as_text(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
 }
 

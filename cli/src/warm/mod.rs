@@ -5,7 +5,6 @@
 pub mod inputs;
 pub mod job;
 mod shard;
-mod supervisor;
 mod tally;
 mod warmer;
 pub mod worker;
@@ -13,8 +12,9 @@ pub mod worker;
 use crate::cache::{tell_what_is_left_out, warn_of_eviction};
 use crate::options::{CacheFolder, Disable, chosen_targets, parse_hash, target_names};
 use crate::output::{Protection, replace_file, tell};
-use crate::statistics;
-use anyhow::{Context, Result, ensure};
+use crate::workers::Settings;
+use crate::{replay, statistics};
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use inputs::Inputs;
 use shard::Shard;
@@ -24,7 +24,6 @@ use std::path::{Path, PathBuf};
 use std::sync::PoisonError;
 use std::thread;
 use std::time::{Duration, Instant};
-use supervisor::Settings;
 use warmer::{Results, Warmer};
 use wavejit_runtime::Runtime;
 use wavejit_runtime::internal::record::Kind;
@@ -155,16 +154,10 @@ fn warm(arguments: &Arguments, inputs: &Inputs, runtime: Option<&Runtime>, bar: 
     done.map(|()| warmer.results.into_inner().unwrap_or_else(PoisonError::into_inner))
 }
 
-/// Makes this the loader's only driver, under no overlay or recorder. wavejit's own driver reads the last two.
+/// wavejit's own driver reads the target and the cache.
 fn driver_variables(manifest: &Path, arguments: &Arguments) -> Result<Vec<(&'static str, OsString)>> {
     ensure!(arguments.target.len() <= 1, "a driver has one target");
-    manifest.metadata().with_context(|| manifest.display().to_string())?;
-    let manifest = std::path::absolute(manifest)?.into_os_string();
-    let mut variables = vec![
-        ("VK_DRIVER_FILES", manifest.clone()),
-        ("VK_ICD_FILENAMES", manifest),
-        ("VK_LOADER_LAYERS_DISABLE", "~implicit~".into()),
-    ];
+    let mut variables = replay::loader_variables(manifest)?;
     variables.extend(arguments.target.first().map(|target| ("WAVEJIT_TARGET", target.into())));
     variables.extend(arguments.cache.named().map(|cache| ("WAVEJIT_CACHE", cache.into())));
     Ok(variables)

@@ -3,12 +3,12 @@
 //! A thread reads one item, has it compiled, stores it and forgets it, so memory hardly grows with the input.
 
 use super::inputs::{Inputs, Item};
-use super::job::{Job, Made, Refusal};
+use super::job::{Job, Made};
 use super::shard::Shard;
-use super::supervisor::{Settings, Supervisor};
 use super::tally::Tally;
 use crate::output::tell;
 use crate::statistics::Row;
+use crate::workers::{Refusal, Settings, Supervisor};
 use anyhow::Result;
 use indicatif::ProgressBar;
 use std::collections::HashMap;
@@ -108,7 +108,7 @@ impl Warmer<'_> {
         let is_cached = runtime.lookup(request.clone()).is_some();
         // No cache knows how long a compile takes.
         if !is_cached || self.with_statistics {
-            let made = match supervisor.run(&Job::Compile(encode_request(runtime, request.clone())))? {
+            let made: Made = match supervisor.run(&Job::Compile(encode_request(runtime, request.clone())))? {
                 Ok(made) => made,
                 Err(refusal) => {
                     self.refuse(task, refusal);

@@ -91,6 +91,11 @@ impl Request {
         self.graphics.as_ref().map_or(Stage::Compute, |graphics| graphics.first_stage)
     }
 
+    /// As it was given.
+    pub fn state(&self) -> Option<&PipelineState> {
+        self.graphics.as_ref()?.given.as_ref()
+    }
+
     /// This request, and then the fragment stage if it links one.
     pub fn stages(&self) -> impl Iterator<Item = &Self> {
         iter::once(self).chain(self.graphics.as_ref().and_then(|graphics| graphics.next.as_ref()))

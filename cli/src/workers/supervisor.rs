@@ -1,8 +1,10 @@
 //! Gives jobs to one worker process, and replaces it when it crashes, hangs or eats memory.
 
-use super::job::{Job, Outcome, Refusal, receive, send};
+use super::{Refusal, SUBCOMMAND, receive, send};
 use anyhow::{Context, Result, anyhow};
 use indicatif::HumanBytes;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read};
 use std::net::Shutdown;
@@ -36,7 +38,7 @@ impl<'a> Supervisor<'a> {
     }
 
     /// An error means that no job can be done.
-    pub fn run(&mut self, job: &Job) -> Result<Outcome> {
+    pub fn run<Answer: DeserializeOwned>(&mut self, job: &impl Serialize) -> Result<Result<Answer, Refusal>> {
         let mut worker = match self.worker.take() {
             Some(worker) => worker,
             None => Worker::start(self.settings)?,
@@ -68,7 +70,7 @@ impl Worker {
         // This very program, even if an upgrade has replaced its file. Drivers print, and our output may be JSON.
         let process = Command::new("/proc/self/exe")
             .arg0("wavejit")
-            .arg("warm-worker")
+            .arg(SUBCOMMAND)
             .args(settings.driver.is_some().then_some("--vulkan"))
             .envs(settings.driver.iter().flatten().cloned())
             .stdin(OwnedFd::from(far_end))
@@ -77,11 +79,9 @@ impl Worker {
             .context("no worker process can be started")?;
         let time_left = settings.timeout.max(LEAST_TIME_TO_START_OR_END);
         let mut worker = Self { process, channel, time_left, max_memory: settings.max_memory };
-        match receive::<Outcome>(&mut worker) {
-            Ok(Ok(_)) => Ok(worker),
-            Ok(Err(Refusal::Failed(why) | Refusal::Skipped(why))) => {
-                Err(anyhow!(why).context("the driver cannot be used"))
-            }
+        match receive::<Result<(), String>>(&mut worker) {
+            Ok(Ok(())) => Ok(worker),
+            Ok(Err(why)) => Err(anyhow!(why).context("the driver cannot be used")),
             Err(error) => Err(anyhow!(worker.explain(&error, time_left)).context("a worker process could not start")),
         }
     }
