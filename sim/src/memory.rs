@@ -40,8 +40,8 @@ impl Memory {
     /// Lets programs read and write `bytes` bytes at `start`. Ranges must not overlap.
     ///
     /// # Safety
-    /// The range must not start at null and must stay valid for reads and writes until it is revoked or `self` is dropped,
-    /// and no Rust reference to it may be in use during a run.
+    /// The range must not start at null and must stay valid for reads and writes until it is revoked or `self` is
+    /// dropped, and no Rust reference to it may be in use during a run.
     pub unsafe fn allow(&mut self, start: *mut u8, bytes: usize) {
         let start = start.expose_provenance() as u64;
         self.ranges.insert(start, Range { end: start + bytes as u64, to_host: 0 });

@@ -3,8 +3,11 @@
 #[cfg(test)]
 mod against_llvm;
 mod dpp;
+mod dual;
+mod fields;
 mod graphics;
 mod image;
+mod lanes;
 mod lds;
 mod matrix;
 mod memory;

@@ -2,57 +2,13 @@
 
 use smallvec::SmallVec;
 
+use super::fields::{EXEC, Fields, PK_FMAC_F16, VCC, VGPR};
 use super::scalar::ANY_EXPCNT;
 use super::{Decoder, Encoding, LITERAL, dpp, matrix};
 use crate::alu::{Form, INTERPOLATE, PACKED, SIGNS, Spread, Type, VOP1, VOP2, VectorDef, vector_def};
 use crate::fault::{Result, require};
-use crate::inst::{Dpp, IndexedMove, LaneOp, Op, Origin, Part, Rate, Reg, Scalar, Shortcut, Source, Unit, VectorOp};
+use crate::inst::{Dpp, Op, Origin, Part, Rate, Reg, Scalar, Shortcut, Source, Unit, VectorOp};
 use crate::{Hazard, bit, field};
-
-const VCC: u32 = Reg::VCC.0 as u32;
-const EXEC: u32 = Reg::EXEC.0 as u32;
-const VGPR: u32 = 256;
-const MOV_B32: u32 = VOP1 + 1;
-const MOV_B16: u32 = VOP1 + 28;
-const PK_FMAC_F16: u32 = VOP2 + 60;
-
-/// An operation's operands as VOP3 would encode them. Bit `i` of a modifier is for source `i`.
-#[derive(Clone, Copy, Default)]
-struct Fields {
-    dst: u32,
-    sources: [u32; 3],
-    /// Bit 3 is for the destination.
-    op_sel: u32,
-    /// For the high half of a pair of f16: where it comes from, and its sign.
-    op_sel_hi: u32,
-    neg_hi: u32,
-    abs: u32,
-    neg: u32,
-    /// The f32 sources that are converted from f16.
-    widen: u32,
-    clamp: bool,
-    omod: u32,
-    mask_in: u32,
-    mask_out: u32,
-}
-
-impl Fields {
-    fn new(dst: u32, sources: [u32; 3]) -> Self {
-        Self { dst, sources, op_sel_hi: 7, mask_in: VCC, mask_out: VCC, ..Self::default() }
-    }
-
-    /// Moves the operands that a short encoding implies into their places.
-    fn arrange(&mut self, form: Form) {
-        let [a, b, _] = self.sources;
-        let sel = self.op_sel;
-        (self.sources, self.op_sel) = match form {
-            Form::Plain => return,
-            Form::Accumulate => ([a, b, VGPR + self.dst], sel & !4 | sel >> 1 & 4),
-            Form::LiteralFactor => ([a, LITERAL, b], sel & 9 | sel << 1 & 4),
-            Form::LiteralAddend => ([a, b, LITERAL], sel),
-        };
-    }
-}
 
 fn is_cmpx(opcode: u32) -> bool {
     (128..256).contains(&opcode)
@@ -171,54 +127,6 @@ impl Decoder<'_> {
         self.single(opcode, def, f, Some(Box::new(dpp::of_interpolation(opcode.is_multiple_of(2)))))
     }
 
-    pub(super) fn vopd(&mut self) -> Result<Op> {
-        let [first, second, _] = self.words;
-        let (x, y) = (self.dual_def(field(first, 25, 22))?, self.dual_def(field(first, 21, 17))?);
-        self.name(x.0, Unit::Valu(Rate::Full));
-        require!(self.setup.wave_size == 32, Operand, "VOPD is for wave32 only");
-        let x_dst = field(second, 31, 24);
-        let y_dst = field(second, 23, 17) << 1 | !x_dst & 1;
-        let mut half = |def: &'static VectorDef, dst: u32, word: u32| -> Result<VectorOp> {
-            let mut f = Fields::new(dst, [field(word, 8, 0), VGPR + field(word, 16, 9), 0]);
-            f.arrange(def.form);
-            let op = self.operation(def, f)?;
-            let is_sgpr = |source: &&Source| matches!(source.origin, Origin::Scalar(Scalar::Word(_)));
-            let sgprs = op.sources.iter().filter(is_sgpr).count() + usize::from(op.mask_in.is_some());
-            self.flaw_if(sgprs + usize::from(f.sources.contains(&LITERAL)) > 1, Hazard::DualScalars);
-            Ok(op)
-        };
-        let (x, y) = (half(x.1, x_dst, first)?, half(y.1, y_dst, second)?);
-        for ((a, b), banks) in x.sources.iter().zip(&y.sources).zip([4, 4, 2]) {
-            if let (Origin::Vgpr(a), Origin::Vgpr(b)) = (a.origin, b.origin) {
-                require!(a.0 % banks != b.0 % banks, Operand, "the halves of a VOPD read {a} and {b} from one bank");
-            }
-        }
-        self.finish_valu(Box::new([x, y]), None, 2)
-    }
-
-    fn dual_def(&self, opcode: u32) -> Result<(&'static str, &'static VectorDef)> {
-        let (name, opcode) = match opcode {
-            0 => ("v_dual_fmac_f32", VOP2 + 43),
-            1 => ("v_dual_fmaak_f32", VOP2 + 45),
-            2 => ("v_dual_fmamk_f32", VOP2 + 44),
-            3 => ("v_dual_mul_f32", VOP2 + 8),
-            4 => ("v_dual_add_f32", VOP2 + 3),
-            5 => ("v_dual_sub_f32", VOP2 + 4),
-            6 => ("v_dual_subrev_f32", VOP2 + 5),
-            7 => ("v_dual_mul_dx9_zero_f32", VOP2 + 7),
-            8 => ("v_dual_mov_b32", MOV_B32),
-            9 => ("v_dual_cndmask_b32", VOP2 + 1),
-            10 => ("v_dual_max_f32", VOP2 + 16),
-            11 => ("v_dual_min_f32", VOP2 + 15),
-            12 => ("v_dual_dot2acc_f32_f16", VOP2 + 2),
-            16 => ("v_dual_add_nc_u32", VOP2 + 37),
-            17 => ("v_dual_lshlrev_b32", VOP2 + 24),
-            18 => ("v_dual_and_b32", VOP2 + 27),
-            _ => return self.unknown(),
-        };
-        Ok((name, known(opcode)))
-    }
-
     fn vector_def(&mut self, opcode: u32) -> Result<&'static VectorDef> {
         let Some(def) = vector_def(opcode) else { return self.unknown() };
         self.name(&def.name, Unit::Valu(def.rate));
@@ -261,7 +169,12 @@ impl Decoder<'_> {
     }
 
     /// Checks the rules that concern all of an instruction's scalar operands together.
-    fn finish_valu(&mut self, ops: Box<[VectorOp]>, dpp: Option<Box<Dpp>>, scalar_limit: usize) -> Result<Op> {
+    pub(super) fn finish_valu(
+        &mut self,
+        ops: Box<[VectorOp]>,
+        dpp: Option<Box<Dpp>>,
+        scalar_limit: usize,
+    ) -> Result<Op> {
         let mut scalars: SmallVec<[Scalar; 8]> = SmallVec::new();
         for op in &ops {
             for source in &op.sources {
@@ -279,7 +192,7 @@ impl Decoder<'_> {
         Ok(Op::Vector { ops, dpp })
     }
 
-    fn operation(&mut self, def: &'static VectorDef, f: Fields) -> Result<VectorOp> {
+    pub(super) fn operation(&mut self, def: &'static VectorDef, f: Fields) -> Result<VectorOp> {
         let signature = def.kernel.signature;
         let sources = signature.sources().zip(0..).map(|(ty, i)| self.source(ty, i, f)).collect::<Result<_>>()?;
         let mut op = VectorOp {
@@ -326,7 +239,7 @@ impl Decoder<'_> {
         Ok(())
     }
 
-    fn source(&mut self, ty: Type, i: u32, f: Fields) -> Result<Source> {
+    pub(super) fn source(&mut self, ty: Type, i: u32, f: Fields) -> Result<Source> {
         let (code, widen, high) = (f.sources[i as usize], bit(f.widen, i), bit(f.op_sel, i));
         let ty = if widen { Type::F16 } else { ty };
         let origin = match code {
@@ -363,79 +276,4 @@ impl Decoder<'_> {
         };
         Ok(Source { origin, ty, halves, clear, flip, widen, shortcut })
     }
-
-    /// The VALU instructions that are not a function of each lane's own values.
-    fn lane_op(&mut self, opcode: u32, f: Fields) -> Result<Option<Op>> {
-        let name = match (opcode, opcode.wrapping_sub(VOP1)) {
-            (_, 0) => "v_nop",
-            (_, 2) => "v_readfirstlane_b32",
-            (_, 66) => "v_movreld_b32",
-            (_, 67) => "v_movrels_b32",
-            (_, 68) => "v_movrelsd_b32",
-            (_, 101) => "v_swap_b32",
-            (_, 102) => "v_swap_b16",
-            (_, 103) => "v_permlane64_b32",
-            (603, _) => "v_permlane16_b32",
-            (604, _) => "v_permlanex16_b32",
-            (864, _) => "v_readlane_b32",
-            (865, _) => "v_writelane_b32",
-            _ => return Ok(None),
-        };
-        self.name(name, Unit::Valu(Rate::Full));
-        let [first, second, third] = f.sources;
-        let takes_scalar = matches!(name, "v_nop" | "v_movreld_b32" | "v_writelane_b32");
-        require!(takes_scalar || first >= VGPR, Operand, "the first source must be a VGPR");
-        let src = Reg(first as u16);
-        let op = match name {
-            "v_nop" => LaneOp::Nop,
-            "v_readfirstlane_b32" | "v_readlane_b32" => {
-                let lane = (opcode == 864).then(|| self.lane_select(second)).transpose()?;
-                let src = self.read(src, 1)?;
-                self.write_sgprs(f.dst, 1)?.map_or(LaneOp::Nop, |dst| LaneOp::Read { dst, src, lane })
-            }
-            "v_writelane_b32" => {
-                let (value, lane) = (self.scalar(first, Type::I32)?, self.lane_select(second)?);
-                // The other lanes stay, which makes it a read.
-                self.read_vgprs(f.dst, 1)?;
-                LaneOp::Write { dst: self.write_vgprs(f.dst, 1)?, value, lane }
-            }
-            "v_permlane64_b32" => LaneOp::SwapHalves { src: self.read(src, 1)?, dst: self.write_vgprs(f.dst, 1)? },
-            "v_permlane16_b32" | "v_permlanex16_b32" => LaneOp::Permute16 {
-                mov: Box::new(self.operation(known(MOV_B32), Fields::new(f.dst, f.sources))?),
-                selects: [self.scalar(second, Type::I32)?, self.scalar(third, Type::I32)?],
-                across: opcode == 604,
-                fetch_inactive: bit(f.op_sel, 0),
-                bound_control: bit(f.op_sel, 1),
-            },
-            "v_swap_b32" | "v_swap_b16" => return self.swap(name == "v_swap_b16", f.dst, first - VGPR).map(Some),
-            _ => {
-                let src = self.source(Type::I32, 0, f)?.origin;
-                let (index_dst, index_src) = (name != "v_movrels_b32", name != "v_movreld_b32");
-                self.read(Reg::M0, 1)?;
-                let dst = self.write_vgprs(f.dst, 1)?;
-                return Ok(Some(Op::Indexed(IndexedMove { dst, src, index_dst, index_src, dwords: 1 })));
-            }
-        };
-        Ok(Some(Op::Lane(op)))
-    }
-
-    fn lane_select(&mut self, code: u32) -> Result<Scalar> {
-        require!(code != LITERAL, Operand, "a lane select cannot be a literal");
-        self.scalar(code, Type::I32)
-    }
-
-    fn swap(&mut self, is_half: bool, a: u32, b: u32) -> Result<Op> {
-        let mut mov = |to: u32, from: u32| match is_half {
-            false => self.operation(known(MOV_B32), Fields::new(to, [VGPR + from; 3])),
-            true => {
-                let op_sel = from >> 7 | to >> 7 << 3;
-                self.operation(known(MOV_B16), Fields { op_sel, ..Fields::new(to % 128, [VGPR + from % 128; 3]) })
-            }
-        };
-        Ok(Op::Vector { ops: Box::new([mov(a, b)?, mov(b, a)?]), dpp: None })
-    }
-}
-
-fn known(opcode: u32) -> &'static VectorDef {
-    vector_def(opcode).expect("the table has every opcode that the decoder names")
 }

@@ -12,6 +12,7 @@ mod matrix;
 mod parameters;
 mod registers;
 mod ring;
+mod route;
 mod scalar;
 mod vector;
 mod wave;

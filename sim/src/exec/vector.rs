@@ -1,11 +1,11 @@
 //! VALU operations: stages the sources, runs the kernel over 32 lanes, and writes the active ones.
 
 use super::registers::Vgprs;
+use super::route::Route;
 use super::{Wave, lanes, lanes_where, per_lane, vectorized};
 use crate::alu::real::{flush16, narrow, widen};
 use crate::alu::{Controls, Inputs, Kernel, Mode, Outputs, Rounding, Row, Shadowed, Type};
 use crate::bit;
-use crate::check::check_derivative;
 use crate::code::Stage;
 use crate::fault::Result;
 use crate::inst::{Dpp, Exchange, Origin, Shortcut, Source, VectorOp};
@@ -26,48 +26,6 @@ struct Outcome {
     /// Counts only if `tainted`.
     poison: Outputs,
     tainted: bool,
-}
-
-/// DPP, applied to one half's EXEC.
-#[derive(Clone, Copy)]
-struct Route<'a> {
-    from: &'a [u8; 32],
-    /// The lanes whose source exists; the others read zero.
-    connected: u32,
-    /// Those that also get its poison. A shader may read a lane that its own control flow has kept from writing.
-    poisoned: u32,
-    routes_addend: bool,
-}
-
-impl Route<'_> {
-    /// The route that source `i` takes.
-    #[inline(always)]
-    fn of_source(self, i: usize) -> Option<Self> {
-        const FIRST_OF_QUAD: [u8; 32] = {
-            let (mut from, mut lane) = ([0; 32], 0);
-            while lane < 32 {
-                from[lane] = lane as u8 & !3;
-                lane += 1;
-            }
-            from
-        };
-        match i {
-            0 => Some(self),
-            2 if self.routes_addend => Some(Self { from: &FIRST_OF_QUAD, ..self }),
-            _ => None,
-        }
-    }
-
-    /// The lanes that read from one of `sources`.
-    #[inline(always)]
-    fn readers(self, sources: u32) -> u32 {
-        lanes_where(|lane| sources.unbounded_shr(self.from[lane].into()) & 1 != 0)
-    }
-
-    #[inline(always)]
-    fn apply(self, row: &Row) -> Row {
-        per_lane(|lane| if self.connected >> lane & 1 != 0 { row[usize::from(self.from[lane]) % 32] } else { 0 })
-    }
 }
 
 /// The lanes that an operation is working on.
@@ -119,7 +77,7 @@ impl Wave<'_> {
             let (route, lanes) = match dpp {
                 None => (None, exec),
                 Some(dpp) => {
-                    let route = route(dpp, exec, self.is_strict);
+                    let route = Route::new(dpp, exec, self.is_strict);
                     if dpp.exchange == Exchange::Quad && self.code.setup.stage == Stage::Fragment {
                         self.check_quad_exchange(dpp, &ops[0].sources[0], half)?;
                     }
@@ -144,21 +102,6 @@ impl Wave<'_> {
             Some(reg) => self.scalars.set(reg, self.halves.len(), mask),
             None => Ok(()),
         }
-    }
-
-    /// Without FI a disabled lane gives nothing. With it, the lane must have run when the register was written.
-    fn check_quad_exchange(&self, dpp: &Dpp, source: &Source, half: usize) -> Result {
-        let (Origin::Vgpr(reg), exec) = (source.origin, self.scalars.exec(half)) else { return Ok(()) };
-        let unusable = match dpp.fetch_inactive {
-            true => self.helpers.stale(reg, half),
-            false if self.is_strict => !exec,
-            false => self.helpers.idle(half),
-        };
-        if unusable == 0 {
-            return Ok(());
-        }
-        let read = lanes(exec & (dpp.enabled >> (32 * half)) as u32).fold(0, |read, lane| read | 1 << dpp.from[lane]);
-        check_derivative(reg, half, read & unusable)
     }
 
     #[inline(always)]
@@ -256,8 +199,7 @@ impl Wave<'_> {
                 Origin::Vgpr(reg) => vgprs.poison(reg.plus(i)),
             };
         }
-        let top =
-            route.map_or(words[dwords - 1], |route| Route { connected: route.poisoned, ..route }.apply(&words[0]));
+        let top = route.map_or(words[dwords - 1], |route| route.apply_to_poison(&words[0]));
         words[dwords - 1] = per_lane(|lane| source.select(top[lane]) & source.used_bits());
         words
     }
@@ -291,15 +233,6 @@ impl Wave<'_> {
             result.flags |= u32::from(flag) << lane;
         }
     }
-}
-
-#[inline(always)]
-fn route(dpp: &Dpp, exec: u32, is_strict: bool) -> Route<'_> {
-    let routes_addend = dpp.exchange == Exchange::Parameter { routes_addend: true };
-    let route = Route { from: &dpp.from, connected: 0, poisoned: 0, routes_addend };
-    let connected = route.readers(if dpp.fetch_inactive { u32::MAX } else { exec });
-    let keeps_poison = is_strict || matches!(dpp.exchange, Exchange::Parameter { .. });
-    Route { connected, poisoned: if keeps_poison { connected } else { 0 }, ..route }
 }
 
 /// The result bits that differ between the fillings of the poisoned bits.

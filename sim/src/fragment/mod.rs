@@ -41,8 +41,8 @@ pub struct Quad<'a> {
     pub layer: u32,
 }
 
-/// A primitive at one place. An attribute with the values a, b and c at its vertices is a + i (b - a) + j (c - a) there.
-/// A point's i and j are its coordinates s and t.
+/// A primitive at one place. An attribute with the values a, b and c at its vertices is a + i (b - a) + j (c - a)
+/// there. A point's i and j are its coordinates s and t.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Interpolants {
     pub depth: f32,

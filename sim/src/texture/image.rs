@@ -1,7 +1,8 @@
 //! Image descriptors, and where the texels of a linear image are.
 //!
 //! Each layer or slice holds the whole mip chain, smallest level first. A level's storage is sized by halving and
-//! rounding up, though its visible size rounds down. Rows are padded to 256 bytes. A layer's samples are slices in a row.
+//! rounding up, though its visible size rounds down. Rows are padded to 256 bytes. A layer's samples are slices in a
+//! row.
 
 use super::{Texel, View};
 use crate::fault::{Result, require, trap};

@@ -91,7 +91,8 @@ fn stores_must_be_waited_for_before_a_barrier_if_another_wave_reads_them() {
     check_on(&bench, Wait, "ds_load_b32", "barrier", &format!("{addresses}; {lds}"));
     let own = "ds_store_b32 v4, v0; s_barrier; ds_load_b32 v1, {v5|v4}";
     check_on(&bench, Wait, "ds_load_b32", "barrier", &format!("{addresses}; {own}"));
-    let global = "global_store_b32 v4, v0, s[0:1]; {s_waitcnt 0|s_waitcnt_vscnt null, 0}; s_barrier; global_load_b32 v1, v5, s[0:1] glc";
+    let global = "global_store_b32 v4, v0, s[0:1]; {s_waitcnt 0|s_waitcnt_vscnt null, 0}; s_barrier
+                  global_load_b32 v1, v5, s[0:1] glc";
     check_on(&bench, Wait, "global_load_b32", "barrier", &format!("{addresses}; {global}"));
     let cached = "global_store_b32 v4, v0, s[0:1]; s_waitcnt_vscnt null, 0
                   {buffer_gl0_inv; s_barrier|s_barrier; buffer_gl0_inv}; global_load_b32 v1, v5, s[0:1]";

@@ -123,7 +123,8 @@ fn derivatives_need_whole_quads() {
 
         // A branch of the shader's own makes the value undefined, and no more.
         let branched = format!(
-            "{WHOLE_QUADS}; s_mov_MASK EXEC, SAVED; v_mov_b32 v2, v0; v_mov_b32 v4, v2 quad_perm:[1,1,3,3] fi:1; {EXPORT}"
+            "{WHOLE_QUADS}; s_mov_MASK EXEC, SAVED; v_mov_b32 v2, v0
+             v_mov_b32 v4, v2 quad_perm:[1,1,3,3] fi:1; {EXPORT}"
         );
         assert!(bench.run(&branched).is_ok());
         bench.config.check_undefined = true;

@@ -19,7 +19,8 @@ pub const CLAMP: u32 = 0o222;
 const TRUNC_COORD: u32 = 1 << 27;
 const LINEAR: u32 = 5 << 20;
 
-/// An image's descriptor and address. Each texel holds 1000 × level + 100 × z + 10 × y + x. Sizes are powers of two up to 8.
+/// An image's descriptor and address. Each texel holds 1000 × level + 100 × z + 10 × y + x. Sizes are powers of two up
+/// to 8.
 pub fn numbered_image(memory: &mut Memory, kind: u32, format: u32, size: [u32; 3], levels: u32) -> ([u32; 8], u64) {
     let ([width, height, depth], mut words) = (size, Vec::new());
     for z in 0..depth {

@@ -25,7 +25,8 @@ fn bench(wave_size: u32) -> Bench {
     bench
 }
 
-/// Multiplies `a` and `b`, whose elements have `bits` bits, and adds `c`. The layout is that of the ISA guide's figures.
+/// Multiplies `a` and `b`, whose elements have `bits` bits, and adds `c`. The layout is that of the ISA guide's
+/// figures.
 fn check(
     wave_size: usize,
     opcode: &str,
@@ -71,8 +72,8 @@ fn check(
 
 #[test]
 fn products() {
-    let (half, single): (fn(i32) -> u32, fn(i32) -> u32) =
-        (|x| f16::from_f32(x as f32).to_bits().into(), |x| (x as f32).to_bits());
+    let half = |x: i32| f16::from_f32(x as f32).to_bits().into();
+    let single = |x: i32| (x as f32).to_bits();
     for wave_size in [32, 64] {
         check(wave_size, "f32_16x16x16_f16", "", 16, half, single);
         check(wave_size, "f32_16x16x16_bf16", "", 16, |x| (x as f32).to_bits() >> 16, single);

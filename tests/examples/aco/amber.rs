@@ -53,7 +53,7 @@ fn named<T: Clone>(things: &HashMap<&str, T>, name: &str) -> Result<T> {
 /// Leaves the report of the timed commands in `gpu`.
 pub fn run(text: &str, gpu: &mut Gpu) -> Result {
     let (mut script, mut lines, mut timed) = (Script::default(), text.lines(), Report::default());
-    let last_timed = text.lines().filter(|line| line.starts_with("RUN TIMED_EXECUTION")).last();
+    let last_timed = text.lines().rfind(|line| line.starts_with("RUN TIMED_EXECUTION"));
     while let Some(line) = lines.next() {
         let words = Vec::from_iter(line.split_whitespace());
         let mut block = || Vec::from_iter(lines.by_ref().take_while(|&line| line != "END"));

@@ -85,7 +85,9 @@ impl Kernel {
 pub const KERNELS: &[Kernel] = &[
     Kernel {
         name: "integer division",
-        source: "void main() { results[id] = words[id] / (id + seven) + uint(int(words[id]) / -int(seven)) + gl_NumWorkGroups.x; }",
+        source: "void main() {
+                results[id] = words[id] / (id + seven) + uint(int(words[id]) / -int(seven)) + gl_NumWorkGroups.x;
+            }",
         expected: |id| (word(id) / (id + 7)).wrapping_add((word(id) as i32 / -7) as u32).wrapping_add(GROUPS),
     },
     Kernel {
@@ -103,7 +105,8 @@ pub const KERNELS: &[Kernel] = &[
         name: "floats of three widths",
         source: "void main() {
                 float x = float(id);
-                results[id] = uint(round(sqrt(x * x * 9) + exp2(id % 8))) + uint(double(words[id]) / 3.0lf) + uint(float16_t(x) * 4.0hf);
+                results[id] = uint(round(sqrt(x * x * 9) + exp2(id % 8)));
+                results[id] += uint(double(words[id]) / 3.0lf) + uint(float16_t(x) * 4.0hf);
             }",
         expected: |id| 3 * id + (1 << (id % 8)) + word(id) / 3 + 4 * id,
     },
@@ -135,7 +138,11 @@ pub const KERNELS: &[Kernel] = &[
         name: "divergent loops",
         source: "void main() {
                 uint steps = 0;
-                for (uint n = id + 1; n != 1; steps++) { if (steps == 50 + seven) break; if (n % 2 == 0) { n /= 2; continue; } n = 3 * n + 1; }
+                for (uint n = id + 1; n != 1; steps++) {
+                    if (steps == 50 + seven) break;
+                    if (n % 2 == 0) { n /= 2; continue; }
+                    n = 3 * n + 1;
+                }
                 switch (id % 4) { case 0: steps += 100; case 1: steps *= 2; break; case 2: return; }
                 results[id] = steps;
             }",
@@ -178,10 +185,15 @@ pub const KERNELS: &[Kernel] = &[
         source: "void main() {
                 uint lane = gl_SubgroupInvocationID, own = words[id];
                 uint mirrored = subgroupShuffle(own, lane ^ 31) + subgroupClusteredMax(own, 16);
-                if (id % 2 == 1) mirrored += subgroupInclusiveAdd(2u) - lane + subgroupBallotExclusiveBitCount(subgroupBallot(true)) - lane / 2;
+                if (id % 2 == 1) {
+                    mirrored += subgroupInclusiveAdd(2u) - lane;
+                    mirrored += subgroupBallotExclusiveBitCount(subgroupBallot(true)) - lane / 2;
+                }
                 results[id] = mirrored;
             }",
-        expected: |id| word(id ^ 31).wrapping_add((id & !15..=id | 15).map(word).fold(0, u32::max)).wrapping_add(id % 2),
+        expected: |id| {
+            word(id ^ 31).wrapping_add((id & !15..=id | 15).map(word).fold(0, u32::max)).wrapping_add(id % 2)
+        },
     },
     Kernel {
         name: "subgroup scans",
@@ -190,17 +202,22 @@ pub const KERNELS: &[Kernel] = &[
                 uint key = (7 - id / 32) << 24 | words[id] >> 8, sum = subgroupInclusiveAdd(words[id]);
                 results[id] = subgroupInclusiveMin(key) + sum - subgroupExclusiveAdd(words[id]);
             }",
-        expected: |id| (id & !31..=id).map(|i| (7 - id / 32) << 24 | word(i) >> 8).fold(u32::MAX, u32::min).wrapping_add(word(id)),
+        expected: |id| {
+            (id & !31..=id).map(|i| (7 - id / 32) << 24 | word(i) >> 8).fold(u32::MAX, u32::min).wrapping_add(word(id))
+        },
     },
     Kernel {
         name: "private arrays and constant tables",
-        source: "const uint PRIMES[20] = uint[](2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71);
+        source: "const uint PRIMES[20] =
+                uint[](2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 67, 71);
             void main() {
                 uint table[200];
                 for (uint i = 0; i < 193 + seven; i++) table[i] = i * id;
                 results[id] = table[words[id] % 200] + PRIMES[id % 20];
             }",
-        expected: |id| word(id) % 200 * id + (2..).filter(|&n| (2..n).all(|d| n % d != 0)).nth(id as usize % 20).unwrap_or(0),
+        expected: |id| {
+            word(id) % 200 * id + (2..).filter(|&n| (2..n).all(|d| n % d != 0)).nth(id as usize % 20).unwrap_or(0)
+        },
     },
     Kernel {
         name: "atomics and storage images",
@@ -218,14 +235,19 @@ pub const KERNELS: &[Kernel] = &[
         name: "cooperative matrices",
         source: "shared float16_t a[256], b[256]; shared float product[256];
             void main() {
-                for (uint i = local; i < 256; i += 128) { a[i] = float16_t(words[i] % 8); b[i] = float16_t(words[i] >> 29); }
+                for (uint i = local; i < 256; i += 128) {
+                    a[i] = float16_t(words[i] % 8);
+                    b[i] = float16_t(words[i] >> 29);
+                }
                 barrier();
                 coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA> left;
                 coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseB> right;
                 coopMatLoad(left, a, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
                 coopMatLoad(right, b, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
-                coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> sum = coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator>(seven);
-                if (gl_SubgroupID == 0) coopMatStore(coopMatMulAdd(left, right, sum), product, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
+                coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> sum =
+                    coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator>(seven);
+                sum = coopMatMulAdd(left, right, sum);
+                if (gl_SubgroupID == 0) coopMatStore(sum, product, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
                 barrier();
                 results[id] = uint(product[id]);
             }",
@@ -233,7 +255,10 @@ pub const KERNELS: &[Kernel] = &[
     },
     Kernel {
         name: "the real-time clock",
-        source: "void main() { uint64_t start = clockRealtimeEXT(); results[id] = words[id] + uint(clockRealtimeEXT() < start); }",
+        source: "void main() {
+                uint64_t start = clockRealtimeEXT();
+                results[id] = words[id] + uint(clockRealtimeEXT() < start);
+            }",
         expected: word,
     },
 ];

@@ -45,7 +45,7 @@ pub fn compile(pipeline: &Pipeline, set: &Set, chip: Chip, wave_size: u32) -> Re
             vertex_buffers: u32::MAX,
             per_sample: fragment_binary.metadata().per_sample,
         })),
-        _ => Compiled::Compute(compute(&binary, chip)?),
+        _ => Compiled::Compute(Box::new(compute(&binary, chip)?)),
     })
 }
 

@@ -181,7 +181,7 @@ impl Record {
 
 pub fn load(records: &[Record], chip: Chip) -> Result<Compiled> {
     Ok(match records {
-        [compute] => Compiled::Compute(compute.compute(chip)?),
+        [compute] => Compiled::Compute(Box::new(compute.compute(chip)?)),
         [vertex, fragment] => Compiled::Graphics(Box::new(Graphics {
             vertex: vertex.vertex(chip)?,
             fragment: fragment.fragment(vertex, chip)?,

@@ -57,7 +57,8 @@ pub struct Scene {
     pub name: &'static str,
     pub vertex: &'static str,
     pub fragment: &'static str,
-    /// A sample's colours, then its depth, stencil, mask and alpha, as far as they are exported. Nothing if it is not drawn.
+    /// A sample's colours, then its depth, stencil, mask and alpha, as far as they are exported. Nothing if it is not
+    /// drawn.
     pub expected: fn(Place) -> Vec<f32>,
     pub tolerance: f32,
     /// If there are none, the fragment shader has a `vec4 result` for 32-bit floats.

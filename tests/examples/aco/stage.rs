@@ -29,7 +29,7 @@ pub struct Graphics {
 }
 
 pub enum Compiled {
-    Compute(Stage<Program>),
+    Compute(Box<Stage<Program>>),
     Graphics(Box<Graphics>),
 }
 

@@ -42,7 +42,10 @@ pub const SCENES: &[Scene] = &[
     Scene {
         name: "many inputs, chosen at run time",
         vertex: "layout(location = 1) out vec4 values[12]; layout(push_constant) uniform Push { float numbers[16]; };
-            void main() { corner(); for (int i = 0; i < 12; i++) values[i] = vec4(uv * numbers[i], i, numbers[0] + uv.x); }",
+            void main() {
+                corner();
+                for (int i = 0; i < 12; i++) values[i] = vec4(uv * numbers[i], i, numbers[0] + uv.x);
+            }",
         fragment: "layout(location = 1) in vec4 values[12]; void main() { result = values[int(gl_FragCoord.x) % 12]; }",
         expected: |p| {
             let index = p.x.floor() % 12.0;
@@ -52,7 +55,9 @@ pub const SCENES: &[Scene] = &[
     },
     Scene {
         name: "interpolation at an offset",
-        fragment: "void main() { result = vec4(interpolateAtOffset(uv, vec2(0.25, -0.375)) * SIZE, interpolateAtCentroid(uv)); }",
+        fragment: "void main() {
+                result = vec4(interpolateAtOffset(uv, vec2(0.25, -0.375)) * SIZE, interpolateAtCentroid(uv));
+            }",
         expected: |p| vec![p.x + 0.25, p.y - 0.375, p.u, p.v],
         ..PLAIN
     },
@@ -62,7 +67,8 @@ pub const SCENES: &[Scene] = &[
         fragment: "layout(location = 1) centroid in float across;
             void main() { result = vec4(across > 0, interpolateAtSample(uv, 2) * SIZE, gl_SampleMaskIn[0]); }",
         expected: |p| {
-            let places = wavejit_raster::SAMPLE_POSITIONS.map(|[s, t]| (p.x - 0.5 + s) / SIZE[0] + (p.y - 0.5 + t) / SIZE[1]);
+            let places =
+                wavejit_raster::SAMPLE_POSITIONS.map(|[s, t]| (p.x - 0.5 + s) / SIZE[0] + (p.y - 0.5 + t) / SIZE[1]);
             let coverage: u8 = (0..4).filter(|&i| places[i].floor() == p.triangle()).map(|i| 1 << i).sum();
             vec![p.triangle(), p.x - 0.375, p.y + 0.125, coverage.into()]
         },
@@ -90,7 +96,8 @@ pub const SCENES: &[Scene] = &[
         name: "clip distances and layers",
         vertex: "out float gl_ClipDistance[5];
             void main() { corner(); gl_ClipDistance = float[](1, uv.x - 0.5, 2, 3, 0.6 - uv.y); gl_Layer = 3; }",
-        fragment: "in float gl_ClipDistance[5]; void main() { result = vec4(gl_ClipDistance[1], gl_ClipDistance[4], gl_Layer, 0); }",
+        fragment: "in float gl_ClipDistance[5];
+            void main() { result = vec4(gl_ClipDistance[1], gl_ClipDistance[4], gl_Layer, 0); }",
         expected: |p| if p.u > 0.5 && p.v < 0.6 { vec![p.u - 0.5, 0.6 - p.v, 3.0, 0.0] } else { Vec::new() },
         // Clipping makes new corners, which are snapped to 1/256 of a pixel.
         tolerance: 1e-3,
@@ -98,7 +105,11 @@ pub const SCENES: &[Scene] = &[
     },
     Scene {
         name: "points",
-        vertex: "void main() { gl_Position = vec4(2 * vec2(4, 4) / SIZE - 1, 0, 1); gl_PointSize = 4; uv = vec2(gl_VertexIndex); }",
+        vertex: "void main() {
+                gl_Position = vec4(2 * vec2(4, 4) / SIZE - 1, 0, 1);
+                gl_PointSize = 4;
+                uv = vec2(gl_VertexIndex);
+            }",
         fragment: "void main() { result = vec4(gl_PointCoord, uv); }",
         expected: |p| match [p.x, p.y].map(|at| (at - 2.0) / 4.0) {
             [s @ 0.0..1.0, t @ 0.0..1.0] => vec![s, t, 3.0, 3.0],
@@ -109,7 +120,8 @@ pub const SCENES: &[Scene] = &[
     },
     Scene {
         name: "plain and normalized attributes",
-        vertex: "layout(location = 0) in vec4 place; layout(location = 1) in vec4 bytes; layout(location = 2) in vec2 shorts;
+        vertex: "layout(location = 0) in vec4 place; layout(location = 1) in vec4 bytes;
+            layout(location = 2) in vec2 shorts;
             layout(location = 1) out vec4 value;
             void main() { gl_Position = place; value = vec4(bytes.ra, shorts); }",
         fragment: PASS_ON,
@@ -123,9 +135,13 @@ pub const SCENES: &[Scene] = &[
     },
     Scene {
         name: "packed and instanced attributes",
-        vertex: "layout(location = 0) in vec4 packed; layout(location = 1) in vec3 halves; layout(location = 2) in ivec3 whole;
+        vertex: "layout(location = 0) in vec4 packed; layout(location = 1) in vec3 halves;
+            layout(location = 2) in ivec3 whole;
             layout(location = 3) in vec3 small; layout(location = 1) out vec4 value;
-            void main() { corner(); value = vec4(packed.g + packed.a, halves.z, whole.z + gl_InstanceIndex, small.b); }",
+            void main() {
+                corner();
+                value = vec4(packed.g + packed.a, halves.z, whole.z + gl_InstanceIndex, small.b);
+            }",
         fragment: PASS_ON,
         attributes: &[
             (Format::A2B10G10R10_SNORM_PACK32, 4, &[0, 0xc008_0400], true),

@@ -33,9 +33,20 @@ pub const SCENES: &[Scene] = &[
     },
     Scene {
         name: "integer colours, with a gap",
-        fragment: "layout(location = 0) out uvec4 bytes; layout(location = 2) out ivec2 shorts; layout(location = 3) out int word;
-            void main() { ivec2 at = ivec2(gl_FragCoord.xy); bytes = uvec4(at, 200, 7); shorts = -1000 * at; word = -100000 * at.y; }",
-        colors: &[color(Format::R8G8B8A8_UINT), color(Format::UNDEFINED), color(Format::R16G16_SINT), color(Format::R32_SINT)],
+        fragment: "layout(location = 0) out uvec4 bytes; layout(location = 2) out ivec2 shorts;
+            layout(location = 3) out int word;
+            void main() {
+                ivec2 at = ivec2(gl_FragCoord.xy);
+                bytes = uvec4(at, 200, 7);
+                shorts = -1000 * at;
+                word = -100000 * at.y;
+            }",
+        colors: &[
+            color(Format::R8G8B8A8_UINT),
+            color(Format::UNDEFINED),
+            color(Format::R16G16_SINT),
+            color(Format::R32_SINT),
+        ],
         expected: |p| {
             let [x, y] = [p.x, p.y].map(f32::floor);
             vec![x, y, 200.0, 7.0, -1000.0 * x, -1000.0 * y, -100_000.0 * y]
@@ -46,16 +57,25 @@ pub const SCENES: &[Scene] = &[
         name: "two channels, and one with alpha",
         fragment: "layout(location = 0) out vec2 pair; layout(location = 1) out vec4 blended;
             void main() { pair = uv; blended = vec4(uv.y, 0, 0, uv.x); }",
-        colors: &[color(Format::R32G32_SFLOAT), Color { format: Format::R32_SFLOAT, blend: Some(BlendFactor::SRC_ALPHA) }],
+        colors: &[
+            color(Format::R32G32_SFLOAT),
+            Color { format: Format::R32_SFLOAT, blend: Some(BlendFactor::SRC_ALPHA) },
+        ],
         expected: |p| vec![p.u, p.v, p.v, p.u],
         ..PLAIN
     },
     Scene {
         name: "dual-source blending",
         fragment: "layout(location = 0, index = 0) out vec4 first; layout(location = 0, index = 1) out vec4 second;
-            void main() { if (int(gl_FragCoord.x) % 3 == 0) discard; first = vec4(uv, 1, 0); second = vec4(0, 1, 1 - uv); }",
+            void main() {
+                if (int(gl_FragCoord.x) % 3 == 0) discard;
+                first = vec4(uv, 1, 0);
+                second = vec4(0, 1, 1 - uv);
+            }",
         colors: &[Color { format: Format::R8G8B8A8_UNORM, blend: Some(BlendFactor::SRC1_COLOR) }],
-        expected: |p| if p.x % 3.0 < 1.0 { Vec::new() } else { vec![p.u, p.v, 1.0, 0.0, 0.0, 1.0, 1.0 - p.u, 1.0 - p.v] },
+        expected: |p| {
+            if p.x % 3.0 < 1.0 { Vec::new() } else { vec![p.u, p.v, 1.0, 0.0, 0.0, 1.0, 1.0 - p.u, 1.0 - p.v] }
+        },
         tolerance: 1e-3,
         ..PLAIN
     },
@@ -67,7 +87,11 @@ pub const SCENES: &[Scene] = &[
     },
     Scene {
         name: "stencil and sample mask",
-        fragment: "void main() { result = vec4(2); gl_FragStencilRefARB = 200; gl_SampleMask[0] = int(gl_FragCoord.x); }",
+        fragment: "void main() {
+                result = vec4(2);
+                gl_FragStencilRefARB = 200;
+                gl_SampleMask[0] = int(gl_FragCoord.x);
+            }",
         expected: |p| vec![2.0, 2.0, 2.0, 2.0, 200.0, p.x.floor()],
         multisampled: true,
         ..PLAIN

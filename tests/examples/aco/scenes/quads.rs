@@ -26,9 +26,12 @@ pub const SCENES: &[Scene] = &[
         fragment: "layout(push_constant) uniform Push { float one, two, three; };
             void main() {
                 result = vec4(0);
-                for (float i = one; i <= three; i++) result += vec4(fwidth(uv * SIZE * i), subgroupQuadSwapDiagonal(gl_FragCoord.xy));
+                for (float i = one; i <= three; i++)
+                    result += vec4(fwidth(uv * SIZE * i), subgroupQuadSwapDiagonal(gl_FragCoord.xy));
             }",
-        expected: |p| vec![6.0, 6.0, 3.0 * (2.0 * quad_start(p.x) + 1.0 - p.x), 3.0 * (2.0 * quad_start(p.y) + 1.0 - p.y)],
+        expected: |p| {
+            vec![6.0, 6.0, 3.0 * (2.0 * quad_start(p.x) + 1.0 - p.x), 3.0 * (2.0 * quad_start(p.y) + 1.0 - p.y)]
+        },
         ..PLAIN
     },
     Scene {
@@ -77,7 +80,8 @@ pub const SCENES: &[Scene] = &[
     },
     Scene {
         name: "stores of a vertex shader without attributes",
-        vertex: "layout(binding = 0) buffer Seen { uint seen[]; }; void main() { corner(); seen[gl_VertexIndex] = gl_VertexIndex + 5; }",
+        vertex: "layout(binding = 0) buffer Seen { uint seen[]; }; void main() { corner();
+            seen[gl_VertexIndex] = gl_VertexIndex + 5; }",
         fragment: "void main() { result = vec4(1, 2, 3, 4); }",
         expected: |_| vec![1.0, 2.0, 3.0, 4.0],
         stored: &[5, 6, 7, 8],
