@@ -7,7 +7,8 @@
 //! both joins and values read after a loop that lanes leave at different times. The exception is
 //! a block's result that is one and the same value on every path.
 //!
-//! Marks spread along def-use edges, each once, so the time is linear.
+//! Marks spread forward as the walk goes. Only inside loops, where a mark may come later, are
+//! def-use edges kept; each is followed once, so the time is linear.
 
 use super::nest::Nest;
 use crate::ir::table::Lanes;
@@ -21,6 +22,8 @@ pub struct Uniformity {
     /// What becomes divergent with a value (another value, or a region), and the next edge.
     edges: List<(Value, u32)>,
     pending: List<Value>,
+    /// Values before this one have their final marks.
+    unsettled: Value,
 }
 
 impl Uniformity {
@@ -29,10 +32,38 @@ impl Uniformity {
         nest.compute(body);
         self.first_edge.reset(body.len(), 0);
         self.edges.clear();
+        body.clear_flags(Flags::DIVERGENT);
+        self.unsettled = if mask_all { Value::ROOT } else { Value::NONE };
         for at in Value::ROOT.until(body.end()) {
-            body.set_flags(at, body[at].flags.without(Flags::DIVERGENT));
-            self.connect(body, nest, at, wave_size, mask_all);
+            let inst = &body[at];
+            if !inst.op.is_control() {
+                let is_divergent = self.follows_operands(body, at, wave_size);
+                body.set_flags(at, inst.flags | Flags::DIVERGENT.when(is_divergent));
+                continue;
+            }
+            self.connect(body, nest, at, mask_all);
+            self.spread(body, nest);
         }
+    }
+
+    /// Whether an operation is divergent, as far as is known.
+    #[inline]
+    fn follows_operands(&mut self, body: &Body, at: Value, wave_size: u32) -> bool {
+        let inst = &body[at];
+        let operands: &[Value] = match lanes(inst, wave_size) {
+            _ if inst.op == Op::Shuffle => &[inst.lane()],
+            Lanes::AsOperands => body.operands(inst),
+            Lanes::Uniform => return false,
+            Lanes::Divergent | Lanes::Special => return true,
+        };
+        let is_divergent = operands.iter().any(|&operand| body.is_divergent(operand));
+        if !is_divergent {
+            operands.iter().for_each(|&operand| self.add_edge(operand, at));
+        }
+        is_divergent
+    }
+
+    fn spread(&mut self, body: &mut Body, nest: &Nest) {
         while let Some(at) = self.pending.pop() {
             if body[at].is_divergent() {
                 continue;
@@ -51,38 +82,40 @@ impl Uniformity {
     }
 
     #[inline]
-    fn follow(&mut self, source: Value, follower: Value) {
-        if let Some(first) = self.first_edge.get_mut(source) {
+    fn add_edge(&mut self, source: Value, follower: Value) {
+        if let Some(first) = self.first_edge.get_mut(source).filter(|_| source >= self.unsettled) {
             self.edges.push((follower, *first));
             *first = self.edges.len() as u32;
         }
     }
 
     #[inline]
-    fn connect(&mut self, body: &Body, nest: &Nest, at: Value, wave_size: u32, mask_all: bool) {
+    fn follow(&mut self, body: &Body, source: Value, follower: Value) {
+        if body.is_divergent(source) { self.pending.push(follower) } else { self.add_edge(source, follower) }
+    }
+
+    /// Ties regions to their conditions, and parameters and results to their inputs.
+    fn connect(&mut self, body: &Body, nest: &Nest, at: Value, mask_all: bool) {
         let inst = &body[at];
         let operands = body.operands(inst);
         let (marker, args) = match inst.op {
             Op::If | Op::Break => {
-                self.follow(operands[0], if inst.op == Op::If { at } else { nest.parent(at) });
+                self.follow(body, operands[0], if inst.op == Op::If { at } else { nest.parent(at) });
                 if mask_all && !operands[0].is_constant() {
                     self.pending.push(operands[0]);
                 }
                 (body[inst.link()].link(), &operands[1..])
             }
-            Op::Loop => (at, operands),
-            Op::Continue => (inst.link(), operands),
-            Op::Shuffle => return self.follow(inst.lane(), at),
-            _ => {
-                return match lanes(inst, wave_size) {
-                    Lanes::AsOperands => operands.iter().for_each(|&operand| self.follow(operand, at)),
-                    Lanes::Uniform => {}
-                    Lanes::Divergent | Lanes::Special => self.pending.push(at),
-                };
+            Op::Loop => {
+                self.unsettled = self.unsettled.min(at);
+                (at, operands)
             }
+            Op::Continue => (inst.link(), operands),
+            Op::End if inst.link() == self.unsettled => return self.unsettled = Value::NONE,
+            _ => return,
         };
         for (n, &arg) in args.iter().enumerate() {
-            self.follow(arg, marker.phi(n));
+            self.follow(body, arg, marker.phi(n));
         }
     }
 
@@ -108,7 +141,6 @@ impl Uniformity {
 #[inline]
 fn lanes(inst: &Inst, wave_size: u32) -> Lanes {
     match inst.op {
-        Op::Block | Op::Param | Op::Result => Lanes::Uniform,
         Op::Input(input) if !input.is_divergent() => Lanes::Uniform,
         Op::Load(access) if !matches!(access.space, Space::Scratch | Space::Local) => Lanes::AsOperands,
         Op::Scan(Extent::Reduce, _) if inst.imm >= wave_size => Lanes::Uniform,

@@ -357,6 +357,10 @@ impl Body {
         self.insts[value.index()].flags = flags;
     }
 
+    pub fn clear_flags(&mut self, flags: Flags) {
+        self.insts.iter_mut().for_each(|inst| inst.flags = inst.flags.without(flags));
+    }
+
     pub fn set_imm(&mut self, value: Value, imm: u32) {
         self.insts[value.index()].imm = imm;
     }

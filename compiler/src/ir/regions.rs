@@ -127,7 +127,9 @@ impl Builder {
             return results.iter().map(|&(_, value)| value).collect();
         }
 
-        self.hide_from(opener);
+        if opener != Value::ROOT {
+            self.hide_from(opener);
+        }
         let end = self.push(Inst::new(Op::End, Ty::Void, &[]).with_imm(opener.0));
         self.body.insts[opener.index()].imm = end.0;
         self.reachable = breaks > 0;

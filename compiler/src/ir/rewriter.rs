@@ -45,7 +45,9 @@ impl<'a> Rewriter<'a> {
         let (mut at, end) = (Value::ROOT.next(), self.old[Value::ROOT].link());
         while at < end {
             let inst = &self.old[at];
-            at = if self.out.is_reachable() || matches!(inst.op, Op::Else | Op::End) {
+            at = if inst.op == Op::Nop {
+                at.next()
+            } else if self.out.is_reachable() || matches!(inst.op, Op::Else | Op::End) {
                 visit(self, at)
             } else if inst.op.is_opener() {
                 inst.link().next()
@@ -166,6 +168,10 @@ impl<'a> Rewriter<'a> {
             Op::End => {
                 let results = self.close(at);
                 self.set_phis(at, &results);
+            }
+            // The commonest: an arm's end, with nothing to hand over.
+            Op::Break if let &[condition] = self.old.operands(inst) => {
+                self.out.jump_if(self.get(condition), self.get(inst.link()), &[]);
             }
             Op::Break => {
                 let operands = self.get_all(self.old.operands(inst));

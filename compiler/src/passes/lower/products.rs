@@ -41,7 +41,8 @@ impl Products {
                     let [a, b, _] = inst.args;
                     self.rivals.push([a, b]);
                 }
-                _ => body.operands(inst).iter().for_each(|operand| *rounded.or_last(*operand) = true),
+                op if op.has_list() => body.operands(inst).iter().for_each(|&operand| *rounded.or_last(operand) = true),
+                _ => inst.args.iter().for_each(|&operand| *rounded.or_last(operand) = true),
             }
         }
         for index in (0..self.rivals.len()).rev() {

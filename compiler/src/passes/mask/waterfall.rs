@@ -13,7 +13,7 @@ fn divergent_descriptors<'a>(body: &'a Body, inst: &'a Inst) -> impl Iterator<It
 
 pub fn run(mut cx: Context) -> bool {
     let old = cx.old;
-    if old.iter().all(|(_, inst)| divergent_descriptors(old, inst).next().is_none()) {
+    if old.iter().all(|(_, inst)| inst.op.is_arithmetic() || divergent_descriptors(old, inst).next().is_none()) {
         return false;
     }
     cx.rewriter().run(|rewriter, at| {

@@ -80,7 +80,10 @@ impl MergeMemory {
             self.parts[joined.parts.clone()].iter().for_each(|part| self.joined_of[part.at] = number);
         }
         self.overwritten.iter().for_each(|&store| self.joined_of[store] = DROPPED);
-        cx.rewriter().run(|rewriter, at| {
+        // Only the fields that are cut out of a wider load, and new offsets, give anything to fold.
+        let may_fold = self.parts.iter().any(|part| part.access.bytes < 4 || part.added != 0);
+        let mut rewriter = if may_fold { cx.rewriter() } else { cx.rewriter().verbatim() };
+        rewriter.run(|rewriter, at| {
             let Some(index) = self.joined_of[at].checked_sub(1) else { return rewriter.step(at) };
             if let Some(joined) = self.joined.get(index as usize).filter(|joined| joined.place == at) {
                 emit(rewriter, joined, &self.parts[joined.parts.clone()]);

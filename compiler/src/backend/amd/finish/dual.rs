@@ -39,9 +39,7 @@ fn half(line: &Line) -> Option<u32> {
 pub fn pair(lines: &mut [Line]) {
     let mut at = 0;
     while at < lines.len() {
-        if half(&lines[at]).is_some()
-            && let Some((found, partner)) = find_partner(&lines[at..])
-        {
+        if let Some((found, partner)) = find_partner(&lines[at..]) {
             lines.copy_within(at + 1..at + found, at + 2);
             lines[at + 1] = partner;
             if half(&lines[at]) >= Some(FIRST_OF_SECOND_HALF) {
@@ -55,35 +53,38 @@ pub fn pair(lines: &mut [Line]) {
 }
 
 /// A later line that can move up beside the first, in the form that suits it.
+#[inline]
 fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
-    let first = &lines[0];
+    let (first, own) = (&lines[0], half(&lines[0])?);
     for (index, line) in lines.iter().enumerate().take(WINDOW).skip(1) {
         if !(line.op().is_valu() || line.op().is_salu()) || line.writes_exec() {
             break;
         }
-        let can_pair = half(line).is_some()
-            && (first.operands[0].value ^ line.operands[0].value) & 1 == 1
-            && half(first).min(half(line)) < Some(FIRST_OF_SECOND_HALF)
+        let can_pair = (first.operands[0].value ^ line.operands[0].value) & 1 == 1
+            && half(line).is_some_and(|second| own.min(second) < FIRST_OF_SECOND_HALF)
             && shares_scalars(first, line);
-        if can_pair && lines[..index].iter().all(|passed| independent(passed, line)) {
-            let mut partner = *line;
-            let can_turn = |partner: &mut Line| partner.operands[1].is_vgpr() && shorten::commute(partner);
-            if uses_other_banks(first, &partner) || (can_turn(&mut partner) && uses_other_banks(first, &partner)) {
-                return Some((index, partner));
-            }
+        if !can_pair {
+            continue;
+        }
+        let mut partner = *line;
+        let can_turn = |partner: &mut Line| partner.operands[1].is_vgpr() && shorten::commute(partner);
+        if (uses_other_banks(first, &partner) || (can_turn(&mut partner) && uses_other_banks(first, &partner)))
+            && lines[..index].iter().all(|passed| independent(passed, line))
+        {
+            return Some((index, partner));
         }
     }
     None
 }
 
-fn independent(a: &Line, b: &Line) -> bool {
-    let touches = |writer: &Line, other: &Line| {
-        writer
-            .results()
-            .iter()
-            .any(|&result| other.operands().iter().any(|&operand| meet(&registers(result), &registers(operand))))
+/// Whether a half, which writes one register, may pass an earlier line.
+#[inline]
+fn independent(passed: &Line, half: &Line) -> bool {
+    let names = |line: &Line, result: Operand| {
+        let written = registers(result);
+        line.operands().iter().fold(false, |any, &operand| any | meet(&written, &registers(operand)))
     };
-    !touches(a, b) && !touches(b, a)
+    !names(passed, half.operands[0]) && !passed.results().iter().any(|&result| names(half, result))
 }
 
 /// The VGPRs that a half reads through each of the three ports.
