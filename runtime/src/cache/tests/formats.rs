@@ -3,9 +3,10 @@
 use super::*;
 use crate::Layout;
 use crate::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress};
+use crate::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 use tempfile::{TempDir, tempdir};
 
-/// A request that uses every field of a recipe.
+/// A request that uses every field of a recipe of format 1.
 fn elaborate_request() -> Request {
     let memory = Memory { sgpr: 2, narrow: true, offset: 16 };
     let arguments = Arguments {
@@ -30,8 +31,53 @@ fn elaborate_request() -> Request {
     request
 }
 
+/// The requests of the samples of format 2, whose keys are their places from 1 on. They use every field.
+fn requests_of_format_2() -> [Request; 3] {
+    let mut vertex = elaborate_request();
+    let Some(Layout { bindings, arguments: Some(arguments) }) = &mut vertex.layout else { panic!("it has both") };
+    let kinds =
+        [BindingKind::BufferAddress, BindingKind::DynamicBufferAddress, BindingKind::ImmutableSampler([1, 2, 3, 4])];
+    let first = bindings[0];
+    bindings.extend((3..).zip(kinds).map(|(binding, kind)| Binding { binding, kind, ..first }));
+    let draw = &mut arguments.draw;
+    [draw.base_vertex, draw.first_instance, draw.draw_index, draw.view_index] =
+        [4, 6, 7, 8].map(|n| Some(Place::Sgpr(n)));
+    draw.vertex_descriptors = Some(Memory { sgpr: 0, narrow: false, offset: 32 });
+
+    let blended = ColorAttachment {
+        format: 37,
+        blend_enable: true,
+        color_blend: [6, 7, 1],
+        alpha_blend: [1, 0, 2],
+        write_mask: 7,
+    };
+    let state = PipelineState {
+        vertex_bindings: vec![VertexBinding { binding: 2, input_rate: 1, divisor: 3 }],
+        vertex_attributes: vec![VertexAttribute { location: 4, binding: 2, format: 106, offset: 12 }],
+        topology: 5,
+        polygon_mode: 1,
+        view_mask: 3,
+        samples: 4,
+        min_sample_shading: 0.5,
+        alpha_to_coverage: true,
+        colors: vec![ColorAttachment::default(), blended],
+        logic_op: Some(6),
+        depth_format: 126,
+        stencil_format: 127,
+        dynamic_states: vec![0, 1],
+        ..PipelineState::default()
+    };
+    let library =
+        PipelineState { rasterizer_discard: true, alpha_to_one: true, library_parts: 4, ..Default::default() };
+    [
+        elaborate_request(),
+        Request::graphics(Some(vertex), Some(request(9)), Some(&state)).unwrap(),
+        Request::graphics(None, Some(request(8)), Some(&library)).unwrap(),
+    ]
+}
+
 fn assert_same(found: &Request, wanted: &Request) {
-    let parts = |request: &Request| format!("{:?}", request.borrowed().unwrap());
+    let parts = |request: &Request| format!("{:?} {:?}", request.borrowed().unwrap(), request.state());
     assert_eq!(parts(found), parts(wanted));
 }
 
@@ -67,6 +113,18 @@ fn the_samples_of_format_1_open_and_can_be_merged_and_packed() {
         maintain::pack(&catalog(cache.path()), true, &mut pack).unwrap();
         write_private(&cache.path().join("pack"), &pack);
         assert_has_the_recipes_of_format_1(&catalog(&cache.path().join("pack")));
+    }
+}
+
+#[test]
+fn the_samples_of_format_2_open() {
+    for name in ["format-2", "format-2.pack"] {
+        let mut catalog = Catalog::default();
+        catalog.add(&sample(name)).unwrap();
+        assert!(catalog.damage.is_empty());
+        for (key, request) in (1..).zip(requests_of_format_2()) {
+            assert_same(&catalog.recipe(&(Kind::Entry, [key; 32])).unwrap(), &request);
+        }
     }
 }
 
