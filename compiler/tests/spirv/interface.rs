@@ -57,6 +57,19 @@ fn each_block_of_an_array_is_captured_in_a_buffer_of_its_own() {
     assert_eq!(shader.info.graphics.capture_strides, [0, 16, 16, 0]);
 }
 
+/// A library is compiled before its attachments are known.
+#[test]
+fn a_narrow_colour_is_widened_by_its_own_sign() {
+    let source = "#version 460
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(location = 0) out i16vec2 negative; layout(location = 1) out uint16_t large;
+        void main() { negative = i16vec2(-3, 4); large = uint16_t(0xfffd); }";
+    let Shader { body, .. } = translate_module(Stage::Fragment, &glsl_stage("frag", source)).unwrap();
+    let stores = body.iter().filter(|(_, inst)| inst.op == Op::StoreOutput);
+    let stored: Vec<_> = stores.map(|(_, inst)| body.bits(inst.value())).collect();
+    assert_eq!(stored, [0xffff_fffd, 4, 0xfffd].map(Some));
+}
+
 #[test]
 fn a_boolean_viewport_is_refused() {
     let module = assemble(

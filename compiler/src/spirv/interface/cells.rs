@@ -1,6 +1,6 @@
 //! Lays an input or output variable out: where in the interface each of its scalars is.
 
-use crate::ir::Slot;
+use crate::ir::{Sign, Slot};
 use crate::spirv::Translator;
 use crate::spirv::memory::variables::Global;
 use crate::spirv::module::decorations::WHOLE;
@@ -19,6 +19,8 @@ pub struct Cell {
     /// Bytes from the variable's start, in `Packing::Local`.
     pub offset: u32,
     pub scalar: Scalar,
+    /// How a narrow integer is widened.
+    pub sign: Sign,
     pub place: Place,
     pub traits: Traits,
     /// Its offset in the transform feedback buffer.
@@ -156,6 +158,7 @@ impl Translator<'_> {
             None => Place::Slot(take_slots(id, scalar, shape.len * dwords, traits.component, cursor)?),
         };
         cursor.built_in_scalar += shape.len;
+        let sign = if self.types[ty].is_signed { Sign::Signed } else { Sign::Unsigned };
         for n in 0..shape.len {
             let place = match first {
                 Place::BuiltIn(built_in, start) => Place::BuiltIn(built_in, start + n),
@@ -164,7 +167,14 @@ impl Translator<'_> {
             let at = cursor.capture_offset.checked_next_multiple_of(4 * dwords).unwrap_or(u32::MAX);
             cursor.capture_offset = at.saturating_add(4 * dwords);
             let captured_at = traits.captured.then_some(at);
-            self.interface.cells.push(Cell { offset: offset + 4 * n * dwords, scalar, place, traits, captured_at });
+            self.interface.cells.push(Cell {
+                offset: offset + 4 * n * dwords,
+                scalar,
+                sign,
+                place,
+                traits,
+                captured_at,
+            });
         }
         Ok(())
     }

@@ -2,8 +2,7 @@
 
 use super::cells::{Cell, Place, Traits};
 use crate::Stage;
-use crate::format::Numeric;
-use crate::ir::{Access, Flags, Float, Input, Inst, Op, Sign, Slot, Space, Ty, Value};
+use crate::ir::{Access, Flags, Float, Input, Inst, Op, Slot, Space, Ty, Value};
 use crate::spirv::Translator;
 use crate::spirv::memory::access::Hints;
 use crate::spirv::memory::pointer::{Pointer, Root};
@@ -75,11 +74,7 @@ impl Translator<'_> {
         let dwords: SmallVec<[Value; 2]> = match cell.scalar {
             Scalar::I64 | Scalar::F64 => self.out.halves(value)[..].into(),
             Scalar::F16 => smallvec![self.out.op(Op::FConvert(Float::F16, Float::F32), &[value])],
-            Scalar::I8 | Scalar::I16 => {
-                let is_signed = slots.first().is_some_and(|&slot| self.is_signed_color(slot));
-                let sign = if is_signed { Sign::Signed } else { Sign::Unsigned };
-                smallvec![Integers::new(self.out, cell.scalar).extend(sign, value)]
-            }
+            Scalar::I8 | Scalar::I16 => smallvec![Integers::new(self.out, cell.scalar).extend(cell.sign, value)],
             _ => smallvec![value],
         };
         let invariant = cell.traits.invariant || matches!(cell.place, Place::BuiltIn(BuiltIn::Position, _));
@@ -126,11 +121,6 @@ impl Translator<'_> {
             return Err(exceeded(&format!("scalars in {built_in:?}"), len));
         }
         Ok(slots.iter().map(|slot| slot.plus(n)).collect())
-    }
-
-    fn is_signed_color(&self, slot: Slot) -> bool {
-        let color = self.state.colors.and_then(|colors| *colors.get(slot.location() as usize)?);
-        self.out.info.stage == Stage::Fragment && color.is_some_and(|color| color.format.numeric == Numeric::Sint)
     }
 
     fn capture(&mut self, cell: Cell, offset: u32, value: Value) -> Result<Inst> {

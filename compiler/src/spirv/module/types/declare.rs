@@ -14,7 +14,10 @@ impl Translator<'_> {
         let ([id], operands) = split(operands)?;
         let ty = match op {
             Spv::TypeBool => Type::run(Kind::Scalar, Scalar::Bool, 1),
-            Spv::TypeInt | Spv::TypeFloat => Type::run(Kind::Scalar, number_type(op, operands)?, 1),
+            Spv::TypeInt | Spv::TypeFloat => Type {
+                is_signed: op == Spv::TypeInt && operands.get(1) == Some(&1),
+                ..Type::run(Kind::Scalar, number_type(op, operands)?, 1)
+            },
             Spv::TypeVector | Spv::TypeMatrix => self.vector_or_matrix(op, operands)?,
             Spv::TypeArray | Spv::TypeRuntimeArray => self.array_type(op, id, operands)?,
             Spv::TypeCooperativeMatrixKHR => self.cooperative_type(take(operands)?)?,
@@ -54,8 +57,8 @@ impl Translator<'_> {
         ensure((2..=4).contains(&len), "vectors and matrices have two to four components or columns")?;
         let part = self.type_id(part)?;
         match (op, self.types[part]) {
-            (Spv::TypeVector, Type { kind: Kind::Scalar, scalar: Some(scalar), .. }) => {
-                Ok(Type::run(Kind::Vector(part), scalar, len))
+            (Spv::TypeVector, Type { kind: Kind::Scalar, scalar: Some(scalar), is_signed, .. }) => {
+                Ok(Type { is_signed, ..Type::run(Kind::Vector(part), scalar, len) })
             }
             (Spv::TypeMatrix, Type { kind: Kind::Vector(_), scalar: Some(scalar), len: rows, .. }) => {
                 Ok(Type { len, ..Type::run(Kind::Matrix(part), scalar, len * rows) })

@@ -122,6 +122,8 @@ pub struct Type {
     depth: u8,
     /// A `Bool` has no size in SPIR-V, so decorations need not leave room for ours.
     holds_bool: bool,
+    /// Of an integer or a vector of them. It matters only where a narrow one is handed to the pipeline.
+    pub is_signed: bool,
     /// `Block` or `BufferBlock`.
     pub block: Option<Decoration>,
     /// The ordering that any member, however deep, asks for.
@@ -139,6 +141,7 @@ impl Type {
         align: [1; 2],
         depth: 0,
         holds_bool: false,
+        is_signed: false,
         block: None,
         ordering: Qualifiers::NONE,
     };
