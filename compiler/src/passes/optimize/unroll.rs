@@ -116,7 +116,7 @@ impl Unroll {
         let budget = match () {
             // Nothing moves across a barrier, so such copies would only be longer.
             _ if measure.keeps_inner_loop && measure.has_barrier => NEVER,
-            _ if flags.has(Flags::UNROLL) && measure.keeps_inner_loop => Budget { repeats: PLAIN.repeats, ..REQUESTED },
+            _ if flags.has(Flags::UNROLL) && measure.keeps_inner_loop => Budget { repeats: 16, ..REQUESTED },
             _ if flags.has(Flags::UNROLL) => REQUESTED,
             _ if flags.has(Flags::KEEP) => NEVER,
             _ if measure.indices != 0 && measure.keeps_inner_loop => Budget { repeats: 8, ..PLAIN },
