@@ -19,6 +19,8 @@ const NEVER: Budget = Budget { repeats: 0, size: 0 };
 const PLAIN: Budget = Budget { repeats: 32, size: 640 };
 /// Unrolling lets the array live in registers.
 const INDEXES_ARRAY: Budget = Budget { repeats: 64, size: 4 << 10 };
+/// Each copy of an exit may have to move all those registers.
+const MAX_ARRAY_EXITS: u32 = 3;
 const REQUESTED: Budget = Budget { repeats: 1024, size: 48 << 10 };
 /// The copies of a loop share this among the inner loops whose counts only they reveal.
 const NEST_SIZE: usize = 8 << 10;
@@ -35,6 +37,7 @@ struct Measure {
     indices: u32,
     keeps_inner_loop: bool,
     has_barrier: bool,
+    exits: u32,
 }
 
 /// A loop that is being unrolled.
@@ -78,6 +81,7 @@ impl Unroll {
             let counters_of = |value: &Value| self.counters.get(*value).copied().unwrap_or(0);
             let own = 1u32.rotate_left(outer.len() as u32);
             let mut counters = 0;
+            measure.exits += u32::from(inst.op == Op::Break && body[inst.link()].op == Op::Loop);
             match inst.op {
                 Op::Loop => outer.push(std::mem::take(&mut measure)),
                 Op::Param => counters = own | counters_of(&body.operands(&body[inst.link()])[body.phi_place(at).1]),
@@ -91,6 +95,7 @@ impl Unroll {
                         indices: around.indices | measure.indices & !own,
                         keeps_inner_loop: around.keeps_inner_loop || trips.is_none(),
                         has_barrier: around.has_barrier || measure.has_barrier,
+                        exits: around.exits,
                     };
                 }
                 _ if inst.space() == Some(Space::Local) => {
@@ -120,7 +125,7 @@ impl Unroll {
             _ if flags.has(Flags::UNROLL) => REQUESTED,
             _ if flags.has(Flags::KEEP) => NEVER,
             _ if measure.indices != 0 && measure.keeps_inner_loop => Budget { repeats: 8, ..PLAIN },
-            _ if measure.indices != 0 => INDEXES_ARRAY,
+            _ if measure.indices != 0 && measure.exits <= MAX_ARRAY_EXITS => INDEXES_ARRAY,
             _ if measure.keeps_inner_loop => NEVER,
             _ => PLAIN,
         };
