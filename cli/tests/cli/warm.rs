@@ -97,9 +97,10 @@ fn bare_modules_are_warmed_with_a_warning_and_strays_are_left_alone() {
     sandbox.write("in/._a.spv", "resource fork");
     sandbox.write("in/notes.txt", "not a shader");
     sandbox.shader("v.vert", "#version 450\nvoid main() {}", "in/vertex.spv");
-    assert_eq!(sandbox.warm("in --target gfx1100"), [1, 1, 1, 0]);
+    sandbox.shader("t.tesc", "#version 450\nlayout(vertices = 1) out; void main() {}", "in/tessellation.spv");
+    assert_eq!(sandbox.warm("in --target gfx1100"), [2, 1, 1, 0]);
     sandbox.fails("warm a.spv", 0, "only the default request");
-    assert_eq!(sandbox.warm("in a.comp --target gfx1100"), [0, 2, 1, 1]);
+    assert_eq!(sandbox.warm("in a.comp --target gfx1100"), [0, 3, 1, 1]);
 }
 
 #[test]
