@@ -1,15 +1,15 @@
-//! A Vulkan device with a compute queue, and buffers on it.
+//! A Vulkan device with one queue for everything.
 
 use crate::Result;
+use ash::khr::push_descriptor;
 use ash::vk;
-use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use std::cell::RefCell;
-use std::mem;
 
 pub struct Gpu {
     pub name: String,
     pub device: ash::Device,
+    pub push_descriptor: push_descriptor::Device,
     family: u32,
     /// Taken, and so dropped, before the device is destroyed.
     allocator: Option<RefCell<Allocator>>,
@@ -30,12 +30,21 @@ impl Gpu {
             let name =
                 instance.get_physical_device_properties(physical_device).device_name_as_c_str()?.to_str()?.into();
             let families = instance.get_physical_device_queue_family_properties(physical_device);
-            let family = families.iter().position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
-            let family = family.ok_or("the device has no compute queue")? as u32;
+            let family = families
+                .iter()
+                .position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS));
+            let family = family.ok_or("the device has no queue for both compute and graphics")? as u32;
 
             let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-            let mut features = vk::PhysicalDeviceVulkan13Features::default().pipeline_creation_cache_control(true);
-            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
+            let mut features = vk::PhysicalDeviceVulkan13Features::default()
+                .pipeline_creation_cache_control(true)
+                .dynamic_rendering(true)
+                .synchronization2(true);
+            let extensions = [push_descriptor::NAME.as_ptr()];
+            let info = vk::DeviceCreateInfo::default()
+                .queue_create_infos(&queues)
+                .enabled_extension_names(&extensions)
+                .push_next(&mut features);
             let device = instance.create_device(physical_device, &info, None)?;
             let allocator = Allocator::new(&AllocatorCreateDesc {
                 instance: instance.clone(),
@@ -45,15 +54,24 @@ impl Gpu {
                 buffer_device_address: false,
                 allocation_sizes: Default::default(),
             })?;
-            Ok(Self { name, device, family, allocator: Some(allocator.into()), instance, _loader: loader })
+            let push_descriptor = push_descriptor::Device::new(&instance, &device);
+            Ok(Self {
+                name,
+                device,
+                push_descriptor,
+                family,
+                allocator: Some(allocator.into()),
+                instance,
+                _loader: loader,
+            })
         }
     }
 
-    fn allocator(&self) -> &RefCell<Allocator> {
+    pub fn allocator(&self) -> &RefCell<Allocator> {
         self.allocator.as_ref().expect("only `drop` takes the allocator")
     }
 
-    /// Runs the commands that `record` writes, and makes their results visible to the host.
+    /// Runs the commands that `record` writes, and makes their results visible to the host and to later commands.
     pub fn run(&self, record: impl FnOnce(vk::CommandBuffer)) -> Result<()> {
         let device = &self.device;
         // SAFETY: the command buffer goes through its states in order, and is idle when its pool is destroyed.
@@ -64,11 +82,11 @@ impl Gpu {
             let commands = device.allocate_command_buffers(&one_buffer)?;
             device.begin_command_buffer(commands[0], &Default::default())?;
             record(commands[0]);
-            let to_host = vk::MemoryBarrier::default()
-                .src_access_mask(vk::AccessFlags::SHADER_WRITE)
-                .dst_access_mask(vk::AccessFlags::HOST_READ);
-            let (shader, host) = (vk::PipelineStageFlags::COMPUTE_SHADER, vk::PipelineStageFlags::HOST);
-            device.cmd_pipeline_barrier(commands[0], shader, host, Default::default(), &[to_host], &[], &[]);
+            let written = vk::MemoryBarrier::default()
+                .src_access_mask(vk::AccessFlags::MEMORY_WRITE)
+                .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE);
+            let (all, host) = (vk::PipelineStageFlags::ALL_COMMANDS, vk::PipelineStageFlags::HOST);
+            device.cmd_pipeline_barrier(commands[0], all, all | host, Default::default(), &[written], &[], &[]);
             device.end_command_buffer(commands[0])?;
 
             let queue = device.get_device_queue(self.family, 0);
@@ -88,49 +106,5 @@ impl Drop for Gpu {
             self.device.destroy_device(None);
             self.instance.destroy_instance(None);
         }
-    }
-}
-
-/// A storage buffer that the host can read.
-pub struct Buffer<'a> {
-    gpu: &'a Gpu,
-    pub handle: vk::Buffer,
-    words: usize,
-    allocation: Allocation,
-}
-
-impl<'a> Buffer<'a> {
-    pub fn new(gpu: &'a Gpu, words: usize) -> Result<Self> {
-        let info = vk::BufferCreateInfo::default().size(4 * words as u64).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
-        // SAFETY: the memory meets the buffer's own requirements, and lives as long as it.
-        unsafe {
-            let handle = gpu.device.create_buffer(&info, None)?;
-            let allocation = gpu.allocator().borrow_mut().allocate(&AllocationCreateDesc {
-                name: "picture",
-                requirements: gpu.device.get_buffer_memory_requirements(handle),
-                location: MemoryLocation::GpuToCpu,
-                linear: true,
-                allocation_scheme: AllocationScheme::GpuAllocatorManaged,
-            })?;
-            gpu.device.bind_buffer_memory(handle, allocation.memory(), allocation.offset())?;
-            Ok(Self { gpu, handle, words, allocation })
-        }
-    }
-
-    pub fn read(&self) -> Result<Vec<u32>> {
-        let bytes = self.allocation.mapped_slice().ok_or("the buffer is not mapped")?;
-        Ok(bytes.as_chunks().0[..self.words].iter().map(|&word| u32::from_ne_bytes(word)).collect())
-    }
-}
-
-impl Drop for Buffer<'_> {
-    fn drop(&mut self) {
-        // SAFETY: `Gpu::run` waits for its commands, so nothing uses the buffer.
-        unsafe { self.gpu.device.destroy_buffer(self.handle, None) };
-        self.gpu
-            .allocator()
-            .borrow_mut()
-            .free(mem::take(&mut self.allocation))
-            .expect("the allocation is this allocator's");
     }
 }

@@ -1,9 +1,6 @@
 //! What to draw, what the answer should be, and its colours.
 
 use crate::Result;
-use std::fs::File;
-use std::io::BufWriter;
-use std::path::Path;
 
 /// The shader's push constants.
 pub struct View {
@@ -36,15 +33,11 @@ impl View {
         orbit.take(self.max_steps as usize).take_while(|&(x, y)| x * x + y * y <= 4.0).count() as u32
     }
 
-    pub fn write_png(&self, steps: &[u32], path: &Path) -> Result<()> {
+    pub fn colours(&self, steps: &[u32]) -> Vec<[u8; 3]> {
         let colour = |&steps: &u32| {
             let glow = if steps == self.max_steps { 0.0 } else { (steps as f32 / self.max_steps as f32).sqrt() };
             [glow.powi(2) * 600.0, glow * 330.0, glow.sqrt() * 280.0].map(|channel| channel as u8)
         };
-        let mut encoder = png::Encoder::new(BufWriter::new(File::create(path)?), self.size[0], self.size[1]);
-        encoder.set_color(png::ColorType::Rgb);
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(&steps.iter().flat_map(colour).collect::<Vec<u8>>())?;
-        Ok(writer.finish()?)
+        steps.iter().map(colour).collect()
     }
 }

@@ -1,8 +1,9 @@
 //! The shader's pipeline, and one dispatch of it.
 
+use super::picture::View;
 use crate::Result;
-use crate::gpu::{Buffer, Gpu};
-use crate::picture::View;
+use crate::gpu::Gpu;
+use crate::resources::Buffer;
 use ash::vk::{self, DescriptorType, PipelineBindPoint, ShaderStageFlags};
 use std::time::{Duration, Instant};
 
@@ -69,7 +70,7 @@ impl<'a> Pipeline<'a> {
     /// The steps that each pixel took.
     pub fn draw(&self, view: &View) -> Result<Vec<u32>> {
         let (device, [width, height]) = (&self.gpu.device, view.size);
-        let picture = Buffer::new(self.gpu, (width * height) as usize)?;
+        let picture = Buffer::new(self.gpu, vk::BufferUsageFlags::STORAGE_BUFFER, &vec![0; (width * height) as usize])?;
         let sizes = [vk::DescriptorPoolSize { ty: DescriptorType::STORAGE_BUFFER, descriptor_count: 1 }];
         let whole_picture = [vk::DescriptorBufferInfo { buffer: picture.handle, offset: 0, range: vk::WHOLE_SIZE }];
         // SAFETY: the shader writes only the picture's pixels, and has ended when the pool is destroyed.
