@@ -3,7 +3,6 @@
 use super::limits::{BUFFER_OFFSET_ALIGNMENT, DESCRIPTORS, DYNAMIC_BUFFERS, INLINE_BLOCK_BYTES, INLINE_BLOCKS};
 use super::{PhysicalDevice, c_text, limits};
 use crate::chain::OutChain;
-use crate::wj::Target;
 use ash::vk::{self, ShaderFloatControlsIndependence as Independence, ShaderStageFlags as Stages, TRUE};
 
 /// Writes an extension's structure, and sets the same fields in the core version's.
@@ -19,7 +18,7 @@ impl PhysicalDevice {
         self.vulkan_1_1(chain);
         self.vulkan_1_2(chain);
         self.vulkan_1_3(chain);
-        extensions(chain, self.target);
+        extensions(chain);
     }
 
     fn vulkan_1_1(&self, chain: &mut OutChain) {
@@ -158,10 +157,10 @@ impl PhysicalDevice {
     }
 }
 
-fn extensions(chain: &mut OutChain, target: Target) {
+fn extensions(chain: &mut OutChain) {
     chain.put(
         vk::PhysicalDeviceGraphicsPipelineLibraryPropertiesEXT::default()
-            .graphics_pipeline_library_fast_linking(target.links())
+            .graphics_pipeline_library_fast_linking(true)
             .graphics_pipeline_library_independent_interpolation_decoration(true),
     );
     chain.put(vk::PhysicalDeviceExtendedDynamicState3PropertiesEXT::default());

@@ -53,11 +53,6 @@ impl Target {
         }
     }
 
-    /// Whether stages can be compiled before their state is known. If not, linking compiles the whole pipeline.
-    pub fn links(self) -> bool {
-        self.is_simulated()
-    }
-
     pub fn is_simulated(self) -> bool {
         self.chip.is_some()
     }

@@ -28,8 +28,7 @@ pub unsafe fn describe(
     whole.include(&own);
 
     let target = device.physical.target;
-    let is_optimized =
-        libraries.is_empty() || info.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT) || !target.links();
+    let is_optimized = libraries.is_empty() || info.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT);
     let request = if !is_library && is_optimized {
         libraries.clear();
         if let Some(layout) = info.layout.get_optional() {
@@ -39,10 +38,9 @@ pub unsafe fn describe(
                 .chain(&mut whole.fragment)
                 .for_each(|shader| shader.bindings = layout.bindings.clone());
         }
-        whole.request(whole.code_state(&whole.state), target).filter(|_| target.links() || !whole.links_at_draw())
+        whole.request(whole.code_state(&whole.state), target)
     } else {
         own.request(GraphicsState { library_parts: own_parts, ..own.code_state(&own.state) }, target)
-            .filter(|_| target.links())
     };
     Ok((request, Graphics::new(whole, &libraries, device.runtime.clone(), target)))
 }

@@ -10,7 +10,7 @@ use ash::vk;
 use std::sync::Arc;
 
 pub struct Pipeline {
-    /// `None` if it has none of its own: a library without shaders, or a pipeline whose code depends on the draw.
+    /// `None` if it has none of its own: a library without shaders, or libraries that are linked at the draw.
     pub code: Option<Arc<Code>>,
     /// For each stage, if the program asked for them.
     pub listings: Vec<[Listing; 2]>,
@@ -54,7 +54,7 @@ impl Pipeline {
 
     pub fn code_for(&self, state: &DrawState) -> Result<Arc<Code>> {
         let graphics = self.graphics()?;
-        if graphics.recipe.links_at_draw() && (self.code.is_none() || graphics.unlinked.vertex.is_some()) {
+        if graphics.recipe.links_at_draw() && graphics.unlinked.vertex.is_some() {
             graphics.link_once(state)
         } else {
             self.code()

@@ -4,7 +4,7 @@ use super::code::Code;
 use super::recipe::Recipe;
 use crate::error::{Error, Result};
 use crate::object::draw_state::DrawState;
-use crate::wj::{Binary, GraphicsState, Runtime, Target};
+use crate::wj::{Binary, Runtime, Target};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -47,15 +47,10 @@ impl Graphics {
     }
 
     pub(super) fn link(&self, state: &DrawState) -> Result<Arc<Code>> {
-        let (state, no_shader) = (self.recipe.code_state(state), || Error::misuse("the pipeline has no vertex shader"));
-        let binary = if self.target.links() {
-            let fragment = self.unlinked.fragment.as_deref().filter(|_| self.recipe.rasterizes());
-            self.runtime.link(self.unlinked.vertex.as_deref().ok_or_else(no_shader)?, fragment, &state)?
-        } else {
-            let request = self.recipe.request(GraphicsState { dynamic: Vec::new(), ..state }, self.target);
-            self.runtime.compile(&request.ok_or_else(no_shader)?)?
-        };
-        Code::new(binary.into(), self.target)
+        let vertex =
+            self.unlinked.vertex.as_deref().ok_or_else(|| Error::misuse("the pipeline has no vertex shader"))?;
+        let fragment = self.unlinked.fragment.as_deref().filter(|_| self.recipe.rasterizes());
+        Code::new(self.runtime.link(vertex, fragment, &self.recipe.code_state(state))?.into(), self.target)
     }
 
     pub(super) fn link_once(&self, state: &DrawState) -> Result<Arc<Code>> {
