@@ -21,7 +21,7 @@ fn blit(gpu: &Gpu, source: &Image, corners: [[i32; 3]; 2], format: Format, size:
 
 #[test]
 fn a_blit_scales_flips_and_converts() {
-    validated("gfx1100", |gpu| {
+    on_one_target(|gpu| {
         let source = gpu.image(Format::R8G8B8A8_UNORM, [2, 2, 1], 1, 1);
         gpu.upload(&source, region([2, 2, 1]), &[0x10, 0x50, 0x2000, 0xff00_00c8]);
         let (same, swapped) = (source.format, Format::B8G8R8A8_UNORM);
@@ -39,7 +39,7 @@ fn a_blit_scales_flips_and_converts() {
 
 #[test]
 fn a_blit_filters_depth_slices_and_srgb_as_light() {
-    validated("gfx1100", |gpu| {
+    on_one_target(|gpu| {
         let source = gpu.image_of(Image::info(Format::R8G8B8A8_SRGB, [1, 1, 4], 1, 1));
         gpu.upload(&source, region([1, 1, 4]), &[0, 0xff, 0xff, 0xff]);
         let red = blit(gpu, &source, [[0; 3], [1, 1, 4]], Format::R32_SFLOAT, [1, 1, 2], Filter::LINEAR);
@@ -51,7 +51,7 @@ fn a_blit_filters_depth_slices_and_srgb_as_light() {
 fn compressed_blocks_are_sampled_and_copied_back() {
     // Red and blue as end points, with a row of each of the four mixes; then transparent black.
     const BLOCKS: [u32; 4] = [0x001f_f800, 0xffaa_5500, 0xf800_001f, 0xffff_ffff];
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let image = gpu.image_of(Image::info(Format::BC1_RGBA_UNORM_BLOCK, [12, 7, 1], 2, 1));
         let level = Image::region(Image::layers(1, 0, 1), [6, 3, 1]);
         gpu.upload(&image, level, &BLOCKS);
@@ -75,7 +75,7 @@ fn compressed_blocks_are_sampled_and_copied_back() {
 
 #[test]
 fn depth_and_stencil_are_cleared_and_copied_apart() {
-    validated("gfx1100", |gpu| unsafe {
+    on_one_target(|gpu| unsafe {
         for (format, half) in [(Format::D24_UNORM_S8_UINT, 0x80_0000), (Format::D32_SFLOAT_S8_UINT, 0x3f00_0000)] {
             let [first, second] = [(); 2].map(|()| gpu.canvas(format).image);
             let both = Aspect::DEPTH | Aspect::STENCIL;

@@ -66,7 +66,7 @@ fn writes_and_copies_run_on_into_the_next_binding() {
 
 #[test]
 fn a_write_past_the_set_is_reported() {
-    on_one_target(|gpu| {
+    unvalidated(|gpu| {
         let buffer = gpu.buffer(&[0]).whole();
         gpu.write_buffers(gpu.storage_set(&[buffer]).1, 0, Type::STORAGE_BUFFER, &[buffer; 9]);
         assert!(messages().contains("does not fit in its set"), "{}", messages());
@@ -184,7 +184,7 @@ fn index_a_variable_array(gpu: &Gpu, index: &str) -> Vec<u32> {
 
 #[test]
 fn a_pool_holds_its_count_of_sets() {
-    on_one_target(|gpu| unsafe {
+    unvalidated(|gpu| unsafe {
         let (pool, layouts) = (gpu.descriptor_pool(), [gpu.set_layout(&[])]);
         let allocate = || {
             gpu.allocate_descriptor_sets(

@@ -45,7 +45,7 @@ fn an_unknown_target_gives_no_device_and_a_reason() {
 
 #[test]
 fn a_feature_that_is_not_offered_is_refused() {
-    on_one_target(|gpu| unsafe {
+    unvalidated(|gpu| unsafe {
         let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues);
         let geometry = vk::PhysicalDeviceFeatures::default().geometry_shader(true);
@@ -92,7 +92,7 @@ fn private_data_belongs_to_one_slot_and_one_object() {
 
 #[test]
 fn a_huge_allocation_is_refused() {
-    on_one_target(|gpu| {
+    unvalidated(|gpu| {
         let huge = vk::MemoryAllocateInfo::default().allocation_size(u64::MAX - 7);
         assert_eq!(unsafe { gpu.allocate_memory(&huge, None) }, Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY));
     });

@@ -131,7 +131,7 @@ fn a_simulated_fault_loses_the_device_and_says_why() {
 
 #[test]
 fn binding_a_pipeline_that_was_never_made_fails_the_recording() {
-    on_one_target(|gpu| {
+    unvalidated(|gpu| {
         let missing = Kernel {
             pipeline: vk::Pipeline::null(),
             layout: gpu.pipeline_layout(&[]),

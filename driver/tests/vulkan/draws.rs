@@ -19,7 +19,7 @@ fn points(gpu: &Gpu) -> Kernel {
 
 #[test]
 fn a_textured_triangle_is_interpolated_and_sampled() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let texture = gpu.image(Format::R8G8B8A8_UNORM, [2, 2, 1], 1, 1);
         let texels = [0xff00_00ff, 0xff00_ff00, 0xffff_0000, 0x8040_2010];
         gpu.upload(&texture, Image::region(Image::layers(0, 0, 1), [2, 2, 1]), &texels);
@@ -52,7 +52,7 @@ fn a_textured_triangle_is_interpolated_and_sampled() {
 
 #[test]
 fn indirect_draws_read_their_parameters_and_their_count() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let pipeline = points(gpu);
         let plain = gpu.buffer(&[2, 1, 0, 0, 99, 1, 2, 5, 1, 99, 8, 1, 0, 7, 99]);
         let indexed = gpu.buffer(&[2, 1, 1, 3, 5]);
@@ -75,7 +75,7 @@ fn indirect_draws_read_their_parameters_and_their_count() {
 
 #[test]
 fn robust_fetches_past_a_buffer_read_zeros() {
-    drawing(|_| unsafe {
+    on_each_target(|_| unsafe {
         let gpu = Gpu::with_robustness(true);
         let bindings = [vk::VertexInputBindingDescription::default().stride(4)];
         let attributes = [vk::VertexInputAttributeDescription::default().format(Format::R32_UINT)];
@@ -97,7 +97,7 @@ fn robust_fetches_past_a_buffer_read_zeros() {
 
 #[test]
 fn an_occlusion_query_counts_the_samples_that_pass() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let samples = vk::SampleCountFlags::TYPE_4;
         let tests = vk::PipelineDepthStencilStateCreateInfo::default().depth_test_enable(true).depth_write_enable(true);
         let tests = tests.depth_compare_op(vk::CompareOp::LESS);
@@ -126,7 +126,7 @@ fn an_occlusion_query_counts_the_samples_that_pass() {
 #[test]
 fn dynamic_state_applies_to_later_draws_only() {
     use vk::DynamicState as State;
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let dynamic = [
             State::SCISSOR,
             State::CULL_MODE,
@@ -183,7 +183,7 @@ fn dynamic_state_applies_to_later_draws_only() {
 
 #[test]
 fn blending_takes_constants_and_works_on_linear_values() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let recipe = Recipe::new(COVER, "layout(location = 0) out vec4 color; void main() { color = vec4(1); }");
         let blend = recipe.blend.blend_enable(true).src_color_blend_factor(vk::BlendFactor::CONSTANT_COLOR);
         let blend =
@@ -201,7 +201,7 @@ fn blending_takes_constants_and_works_on_linear_values() {
 
 #[test]
 fn wild_vertices_stay_inside_the_scissor() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let wild = [0.0, 1.0, -1.0, 1e-40, 1e30, -1e30, f32::MAX, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
         let words = (0..4800_usize)
             .map(|n| wild[((n * n * n).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) % wild.len()].to_bits());

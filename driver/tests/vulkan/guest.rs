@@ -33,7 +33,7 @@ fn the_callers_float_mode_changes_no_result_and_is_kept() {
         unsafe { std::arch::asm!("stmxcsr [{}]", "ldmxcsr [{}]", in(reg) &mut previous, in(reg) &wanted) };
         previous
     }
-    on_each_target(|gpu| unsafe {
+    let check = |gpu: &Gpu| unsafe {
         let buffer = gpu.buffer(&[1.0_f32, 3.0, 0.0, 0.0, 0.0].map(f32::to_bits));
         let (layout, set) = gpu.storage_set(&[buffer.whole()]);
         let source = "layout(binding = 0) buffer B { float d[]; };
@@ -51,7 +51,9 @@ fn the_callers_float_mode_changes_no_result_and_is_kept() {
 
         assert_eq!(buffer.read_floats()[3..], [1.0 + f32::EPSILON, f32::INFINITY]);
         assert_eq!(gpu.download(&image, Image::region(Image::layers(0, 0, 1), [1, 1, 1])), [45874]);
-    });
+    };
+    // The validation layer itself would trap.
+    TARGETS.iter().for_each(|target| with(&[("WAVEJIT_TARGET", target)], check));
 }
 
 #[test]
@@ -69,7 +71,7 @@ fn only_enabled_extensions_have_functions() {
 
 #[test]
 fn running_out_of_memory_is_an_error() {
-    on_one_target(|gpu| unsafe {
+    unvalidated(|gpu| unsafe {
         let pages: u64 = fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap();
         let limit = pages * 4096 + (64 << 20);
         assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit }), 0);

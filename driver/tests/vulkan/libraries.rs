@@ -11,7 +11,6 @@ const FRAGMENT: &str = "layout(location = 3) in vec4 passed; layout(location = 0
     void main() { if (gl_FragCoord.x > 5) discard; color = passed; }";
 const COLORS: &[Format] = &[Format::R8G8B8A8_UNORM];
 
-// The validation layer of Debian 12 predates much of what libraries may leave out, so these run without it.
 #[test]
 fn libraries_draw_what_the_whole_pipeline_does() {
     on_each_target(|gpu| unsafe {

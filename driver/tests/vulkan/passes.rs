@@ -9,7 +9,7 @@ fn color(value: u32) -> vk::ClearValue {
 
 #[test]
 fn a_subpass_reads_what_the_one_before_drew() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let canvases = [(); 2].map(|()| gpu.canvas(Format::R32_UINT));
         let attachment = vk::AttachmentDescription::default().format(Format::R32_UINT).samples(Samples::TYPE_1);
         let attachments = [attachment.load_op(vk::AttachmentLoadOp::CLEAR).final_layout(GENERAL); 2];
@@ -66,7 +66,7 @@ fn a_subpass_reads_what_the_one_before_drew() {
 
 #[test]
 fn multiview_clears_and_draws_the_views_of_its_mask() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let vertex = "#extension GL_EXT_multiview : require
             void main() { gl_Position = vec4((gl_VertexIndex & 1) * 8 + gl_ViewIndex * 0.25 - 1, (gl_VertexIndex & 2) * 4 - 1, 0, 1); }";
         let fragment = "#extension GL_EXT_multiview : require
@@ -86,7 +86,7 @@ fn multiview_clears_and_draws_the_views_of_its_mask() {
 
 #[test]
 fn a_vertex_chooses_its_layer_and_a_clear_its_rectangle() {
-    drawing(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let vertex = "#extension GL_ARB_shader_viewport_layer_array : require
             void main() { gl_Position = vec4((gl_VertexIndex & 1) * 4 - 1, (gl_VertexIndex & 2) * 2 - 1, 0, 1); gl_Layer = gl_InstanceIndex; }";
         let pipeline =
@@ -109,7 +109,7 @@ fn a_vertex_chooses_its_layer_and_a_clear_its_rectangle() {
 
 #[test]
 fn resolving_averages_colours_and_takes_the_first_depth() {
-    drawing(|gpu| {
+    on_each_target(|gpu| {
         let fragment = "layout(location = 0) out vec4 color;
             void main() { color = vec4(gl_SampleID == 1); gl_FragDepth = (gl_SampleID + 1) / 8.0; }";
         let tests = vk::PipelineDepthStencilStateCreateInfo::default().depth_test_enable(true).depth_write_enable(true);
@@ -139,7 +139,7 @@ fn resolving_averages_colours_and_takes_the_first_depth() {
 
 #[test]
 fn a_resumed_rendering_is_not_cleared_again() {
-    drawing(|gpu| {
+    on_each_target(|gpu| {
         let pipeline =
             gpu.graphics(&Recipe::new(COVER, "layout(location = 0) out uint color; void main() { color = 3; }"));
         let canvas = gpu.canvas(Format::R32_UINT);

@@ -65,7 +65,7 @@ fn a_batch_is_compiled_in_its_order() {
 
 #[test]
 fn a_bad_module_fails_alone_and_with_a_reason() {
-    on_one_target(|gpu| {
+    unvalidated(|gpu| {
         let storers = Storers::new(gpu);
         let code = Storers::code(1);
         let (good, cut) = (storers.info(5), gpu.pipeline_info(&code[..code.len() - 3], &[storers.layout]));

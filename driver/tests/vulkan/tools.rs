@@ -16,6 +16,28 @@ fn only_the_loaders_symbols_are_exported() {
 }
 
 #[test]
+fn the_command_starts_a_program_on_the_driver() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut run = command(library().with_file_name("wavejit"), folder.path(), &[]);
+    run.env_remove("VK_DRIVER_FILES")
+        .env_remove("VK_ICD_FILENAMES")
+        .env_remove("DISPLAY")
+        .env_remove("WAYLAND_DISPLAY");
+    let output = run.args(["run", "--target", "gfx1151", "vulkaninfo", "--summary"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("= wavejit (gfx1151, simulated)"), "{output:?}");
+}
+
+#[test]
+fn no_window_system_library_is_linked() {
+    let needed = Command::new("readelf").arg("--dynamic").arg(library()).output().unwrap().stdout;
+    let needed = String::from_utf8_lossy(&needed).to_lowercase();
+    assert!(
+        needed.contains("libc.so") && !["xcb", "x11", "wayland"].iter().any(|name| needed.contains(name)),
+        "{needed}"
+    );
+}
+
+#[test]
 fn vulkaninfo_runs_clean() {
     for variables in [&[][..], &[("WAVEJIT_TARGET", "gfx1100")], &[VALIDATION]] {
         let folder = tempfile::tempdir().unwrap();

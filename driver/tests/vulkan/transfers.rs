@@ -32,7 +32,7 @@ fn buffers_are_filled_updated_and_copied_in_order() {
 
 #[test]
 fn a_copy_past_the_end_is_refused_when_recorded() {
-    on_one_target(|gpu| unsafe {
+    unvalidated(|gpu| unsafe {
         let (source, target) = (gpu.buffer(&[1; 8]), gpu.buffer(&[0; 4]));
         let recorded = gpu.try_record(vk::CommandBufferLevel::PRIMARY, |commands| {
             gpu.cmd_copy_buffer(commands, source.handle, target.handle, &[vk::BufferCopy::default().size(32)]);

@@ -78,7 +78,7 @@ impl<'a> Swapchain<'a> {
 
 #[test]
 fn a_headless_swapchain_hands_its_images_out_in_turn() {
-    validated("gfx1100", |gpu| unsafe {
+    on_one_target(|gpu| unsafe {
         let headless = ext::headless_surface::Instance::new(&LOADER, &gpu.instance);
         let swapchain = Swapchain::new(gpu, headless.create_headless_surface(&Default::default(), None).unwrap());
         assert_eq!((0..5).map(|number| swapchain.show(&frame(number)).unwrap()).collect::<Vec<_>>(), [0, 1, 2, 0, 1]);
@@ -97,7 +97,7 @@ fn a_headless_swapchain_hands_its_images_out_in_turn() {
 
 #[test]
 fn an_x_window_shows_each_frame_with_shared_memory_or_without() {
-    validated("gfx1100", |gpu| {
+    on_one_target(|gpu| {
         for options in [&[][..], &["-extension", "MIT-SHM"]] {
             let (_server, window) = XWindow::open(gpu, options, SIZE);
             let swapchain = unsafe { Swapchain::new(gpu, window.surface) };
@@ -113,7 +113,7 @@ fn an_x_window_shows_each_frame_with_shared_memory_or_without() {
 
 #[test]
 fn a_resized_x_window_and_a_lost_server_are_errors() {
-    on_one_target(|gpu| {
+    unvalidated(|gpu| {
         let (server, window) = XWindow::open(gpu, &[], SIZE);
         let swapchain = unsafe { Swapchain::new(gpu, window.surface) };
         swapchain.show(&frame(0)).unwrap();

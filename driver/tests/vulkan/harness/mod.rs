@@ -74,17 +74,6 @@ pub fn with(variables: Variables, body: impl FnOnce(&Gpu)) {
     assert_eq!(stderr_of(variables, || body(&Gpu::open())), "", "the driver printed unasked");
 }
 
-/// For what does not depend on the target.
-pub fn on_one_target(body: impl FnOnce(&Gpu)) {
-    with(&[("WAVEJIT_TARGET", "gfx1100")], body);
-}
-
-pub fn on_each_target(body: impl Fn(&Gpu)) {
-    for target in TARGETS {
-        with(&[("WAVEJIT_TARGET", target)], &body);
-    }
-}
-
 /// Under the validation layer, which must have nothing to say.
 pub fn validated(target: &str, body: impl FnOnce(&Gpu)) {
     with(&[("WAVEJIT_TARGET", target), VALIDATION], |gpu| {
@@ -93,6 +82,16 @@ pub fn validated(target: &str, body: impl FnOnce(&Gpu)) {
     });
 }
 
-pub fn drawing(body: impl Fn(&Gpu)) {
+/// For what does not depend on the target.
+pub fn on_one_target(body: impl FnOnce(&Gpu)) {
+    validated("gfx1100", body);
+}
+
+pub fn on_each_target(body: impl Fn(&Gpu)) {
     TARGETS.iter().for_each(|target| validated(target, &body));
+}
+
+/// For a test that breaks a rule, or makes a call fail, on purpose.
+pub fn unvalidated(body: impl FnOnce(&Gpu)) {
+    with(&[("WAVEJIT_TARGET", "gfx1100")], body);
 }
