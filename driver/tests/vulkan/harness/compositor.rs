@@ -96,7 +96,7 @@ macro_rules! requests {
             #[allow(unused_variables)]
             fn request($state: &mut Self, _: &Client, _: &$interface, request: <$interface as Resource>::Request, $data: &$kept, _: &DisplayHandle, $init: &mut DataInit<Self>) {
                 match request {
-                    $($request => _ = $body,)*
+                    $($request => { $body; })*
                     _ => {}
                 }
             }
