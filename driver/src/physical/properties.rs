@@ -164,7 +164,6 @@ fn extensions(chain: &mut OutChain) {
             .graphics_pipeline_library_independent_interpolation_decoration(true),
     );
     chain.put(vk::PhysicalDeviceExtendedDynamicState3PropertiesEXT::default());
-    chain.put(vk::PhysicalDeviceFragmentShaderBarycentricPropertiesKHR::default());
     chain.put(
         vk::PhysicalDeviceCooperativeMatrixPropertiesKHR::default()
             .cooperative_matrix_supported_stages(Stages::COMPUTE),

@@ -11,7 +11,7 @@ const FRAGMENT: &str = "layout(location = 3) in vec4 passed; layout(location = 0
     void main() { if (gl_FragCoord.x > 5) discard; color = passed; }";
 const COLORS: &[Format] = &[Format::R8G8B8A8_UNORM];
 
-/// Version 1.3.239 of the layer reports a missing blend state here, though the output library has one.
+/// Version 1.3.239 of the layer misreads libraries: it reports a missing blend state, or never returns.
 fn without_validation(body: impl Fn(&Gpu)) {
     TARGETS.iter().for_each(|target| with(&[("WAVEJIT_TARGET", target)], &body));
 }

@@ -79,7 +79,8 @@ fn multiview_clears_and_draws_the_views_of_its_mask() {
             let info = vk::RenderingInfo::default().color_attachments(&colors).view_mask(0b1010);
             gpu.render(commands, info, || gpu.cover(commands, pipeline, 0.0));
         });
-        let layer = |view: u32| picture(|x, _| if view % 2 == 0 { 7 } else { u32::from(x >= view) * (10 + view) });
+        let layer =
+            |view: u32| picture(|x, _| if view.is_multiple_of(2) { 7 } else { u32::from(x >= view) * (10 + view) });
         assert_eq!(gpu.pixels(&canvas), (0..4).flat_map(layer).collect::<Vec<_>>());
     });
 }
