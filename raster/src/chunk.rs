@@ -63,7 +63,16 @@ impl Chunk {
             .extend(records.chunks_exact(state.record.dwords).map(|record| Projected::new(record, state, windows)));
 
         let (primitives, triangles) = (&mut self.primitives, &mut self.triangles);
-        let mut setup = Setup { state, layers: target.layers, windows, records, projected, primitives, triangles };
+        let mut setup = Setup {
+            state,
+            corners: state.topology.layout().corners,
+            layers: target.layers,
+            windows,
+            records,
+            projected,
+            primitives,
+            triangles,
+        };
         for first in (0..projected.len()).step_by(per_instance) {
             for (&[a, b, c], n) in self.assembly.primitives.iter().zip(0..) {
                 setup.add(

@@ -12,11 +12,39 @@ const BLOCK_SIDE: i32 = 4;
 /// An edge's value changes by less than this across a tile, so one that is larger may be cut to it.
 const FAR: i64 = 1 << 30;
 
-/// Takes the quads that are found, by their first pixels.
-pub trait Sink {
-    fn quad(&mut self, place: [i32; 2], coverage: u32);
-    /// Four quads that are covered wholly.
-    fn block(&mut self, place: [i32; 2]);
+/// A list that takes an item or leaves it with no branch, since which it does is a coin's toss.
+pub struct Picked<T, const N: usize> {
+    items: Box<[T; N]>,
+    len: usize,
+}
+
+impl<T: Copy + Default, const N: usize> Default for Picked<T, N> {
+    fn default() -> Self {
+        Self { items: Box::new([T::default(); N]), len: 0 }
+    }
+}
+
+impl<T, const N: usize> Picked<T, N> {
+    #[inline(always)]
+    fn push_if(&mut self, takes: bool, item: T) {
+        self.items[self.len % N] = item;
+        self.len += usize::from(takes);
+    }
+
+    #[inline(always)]
+    pub fn items(&self) -> &[T] {
+        &self.items[..self.len]
+    }
+}
+
+/// What one triangle covers of one tile. Places are those of first pixels. Each list has room to spare.
+#[derive(Default)]
+pub struct Covered {
+    /// Four quads each, covered wholly.
+    pub blocks: Picked<[i32; 2], 512>,
+    /// The others, with their coverage.
+    pub quads: Picked<([i32; 2], u32), 2048>,
+    crossed_blocks: Picked<[i32; 2], 512>,
 }
 
 /// An edge's function, which is negative outside it, in steps of a pixel.
@@ -69,20 +97,29 @@ struct Walk<const SAMPLES: usize> {
 
 /// `bounds` lie within one tile, and the corners go clockwise.
 #[inline]
-pub fn walk<const SAMPLES: usize>([a, b, c]: [[i32; 2]; 3], bounds: Rect, sink: &mut impl Sink) {
+pub fn walk<const SAMPLES: usize>([a, b, c]: [[i32; 2]; 3], bounds: Rect, covered: &mut Covered) {
+    (covered.blocks.len, covered.quads.len, covered.crossed_blocks.len) = (0, 0, 0);
     let first = [bounds.min[0] & !1, bounds.min[1] & !1];
     let edges = [Edge::<SAMPLES>::new(a, b, first), Edge::new(b, c, first), Edge::new(c, a, first)];
     let within_quad = from_fn(|n| i32x4::new([0, edges[n].dx, edges[n].dy, edges[n].gain(1, 1)]));
     let walk = Walk { edges, within_quad, bounds, first };
     if (0..2).all(|axis| bounds.max[axis] - first[axis] <= 2 * BLOCK_SIDE) {
-        walk.quads(first, bounds.max, sink);
-    } else {
-        walk.blocks(sink);
+        for y in (first[1]..bounds.max[1]).step_by(2) {
+            (first[0]..bounds.max[0]).step_by(2).for_each(|x| walk.quad([x, y], &mut covered.quads));
+        }
+        return;
+    }
+    walk.sort_blocks(covered);
+    for &[x, y] in covered.crossed_blocks.items() {
+        for place in [[x, y], [x + 2, y], [x, y + 2], [x + 2, y + 2]] {
+            walk.quad(place, &mut covered.quads);
+        }
     }
 }
 
 impl<const SAMPLES: usize> Walk<SAMPLES> {
-    fn blocks(&self, sink: &mut impl Sink) {
+    #[inline(always)]
+    fn sort_blocks(&self, covered: &mut Covered) {
         let by_edge =
             |value: &dyn Fn(&Edge<SAMPLES>) -> i32| i32x4::new(from_fn(|n| self.edges.get(n).map_or(0, value)));
         let [least, greatest] = [0, 1].map(|end| by_edge(&|edge| edge.extremes(BLOCK_SIDE)[end]));
@@ -92,13 +129,11 @@ impl<const SAMPLES: usize> Walk<SAMPLES> {
         for y in (self.first[1]..max[1]).step_by(BLOCK_SIDE as usize) {
             let mut gain = row_gain;
             for x in (self.first[0]..max[0]).step_by(BLOCK_SIDE as usize) {
-                let end = [x + BLOCK_SIDE, y + BLOCK_SIDE];
-                let is_in_bounds = x >= min[0] && y >= min[1] && end[0] <= max[0] && end[1] <= max[1];
-                if is_in_bounds && (least + gain).move_mask() == 0 {
-                    sink.block([x, y]);
-                } else if (greatest + gain).move_mask() == 0 {
-                    self.quads([x, y], [end[0].min(max[0]), end[1].min(max[1])], sink);
-                }
+                let is_in_bounds =
+                    (x >= min[0]) & (y >= min[1]) & (x + BLOCK_SIDE <= max[0]) & (y + BLOCK_SIDE <= max[1]);
+                let is_whole = is_in_bounds & ((least + gain).move_mask() == 0);
+                covered.blocks.push_if(is_whole, [x, y]);
+                covered.crossed_blocks.push_if(!is_whole & ((greatest + gain).move_mask() == 0), [x, y]);
                 gain += right;
             }
             row_gain += down;
@@ -106,26 +141,22 @@ impl<const SAMPLES: usize> Walk<SAMPLES> {
     }
 
     #[inline(always)]
-    fn quads(&self, start: [i32; 2], end: [i32; 2], sink: &mut impl Sink) {
-        let Rect { min, max } = self.bounds;
-        for y in (start[1]..end[1]).step_by(2) {
-            let rows = u32::from(y >= min[1]) * 0x3333 + u32::from(y + 1 < max[1]) * 0xcccc;
-            for x in (start[0]..end[0]).step_by(2) {
-                let columns = u32::from(x >= min[0]) * 0x5555 + u32::from(x + 1 < max[0]) * 0xaaaa;
-                let coverage = self.coverage(x - self.first[0], y - self.first[1]) & rows & columns;
-                if coverage != 0 {
-                    sink.quad([x, y], coverage);
-                }
-            }
-        }
+    fn quad<const N: usize>(&self, [x, y]: [i32; 2], quads: &mut Picked<([i32; 2], u32), N>) {
+        let lanes = |axis: usize, pixels: i32x4| {
+            (pixels - i32x4::splat(self.bounds.min[axis])) | (i32x4::splat(self.bounds.max[axis] - 1) - pixels)
+        };
+        let out_of_bounds =
+            lanes(0, i32x4::splat(x) + i32x4::new([0, 1, 0, 1])) | lanes(1, i32x4::splat(y) + i32x4::new([0, 0, 1, 1]));
+        let coverage = self.coverage(x - self.first[0], y - self.first[1], out_of_bounds);
+        quads.push_if(coverage != 0, ([x, y], coverage));
     }
 
     #[inline(always)]
-    fn coverage(&self, x: i32, y: i32) -> u32 {
+    fn coverage(&self, x: i32, y: i32, out_of_bounds: i32x4) -> u32 {
         (0..SAMPLES).fold(0, |coverage, sample| {
             let values =
                 |n: usize| i32x4::splat(self.edges[n].start[sample] + self.edges[n].gain(x, y)) + self.within_quad[n];
-            let outside = (values(0) | values(1) | values(2)).move_mask() as u32;
+            let outside = (values(0) | values(1) | values(2) | out_of_bounds).move_mask() as u32;
             coverage | (outside ^ 0xf) << (4 * sample)
         })
     }

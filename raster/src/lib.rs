@@ -50,7 +50,7 @@ pub struct Rasterizer<Scratch> {
 struct Worker<Scratch> {
     scratch: Scratch,
     geometry: chunk::Buffers,
-    waves: waves::Waves,
+    tile: tile::Buffers,
 }
 
 impl<Scratch: Default + Send> Rasterizer<Scratch> {
@@ -96,7 +96,7 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
         self.share(tiles.count(), |worker, number| {
             let tile = tiles.nth(number);
             batch.iter().filter(|chunk| chunk.bins.tiles.contains(tile)).try_for_each(|chunk| {
-                tile::shade(tile, chunk, &draws[chunk.span.draw], &mut worker.scratch, &mut worker.waves)
+                tile::shade(tile, chunk, &draws[chunk.span.draw], &mut worker.scratch, &mut worker.tile)
             })
         })
     }

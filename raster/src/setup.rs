@@ -1,7 +1,7 @@
 //! Culls and clips each primitive, and turns what is left into planes to interpolate and triangles to cover.
 //! A point is a square, and a line a parallelogram whose ends lie along its minor axis.
 
-use crate::clip::clip;
+use crate::clip::{Corners, clip};
 use crate::project::{Point, Projected, SUBPIXEL_BITS, SUBPIXELS, Window, outside};
 use crate::{DepthBias, MAX_WIDTH, PolygonMode, Primitive, Rect, State};
 use wide::f32x4;
@@ -29,6 +29,12 @@ impl Corner {
     pub fn new(Point { subpixels, depth, inverse_w }: Point, [i, j]: [f32; 2]) -> Self {
         Self { subpixels, values: f32x4::new([depth, inverse_w, i * inverse_w, j * inverse_w]) }
     }
+
+    /// Those of a primitive that nothing has cut.
+    #[inline(always)]
+    fn of_whole([a, b, c]: [&Point; 3]) -> [Self; 3] {
+        [Self::new(*a, [0.0, 0.0]), Self::new(*b, [1.0, 0.0]), Self::new(*c, [0.0, 1.0])]
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +58,8 @@ struct Source {
 
 pub struct Setup<'a> {
     pub state: &'a State,
+    /// How many vertices each primitive has.
+    pub corners: usize,
     pub layers: u32,
     pub windows: &'a [Window],
     pub records: &'a [u32],
@@ -64,48 +72,81 @@ impl<'a> Setup<'a> {
     /// Takes the vertices in the order of assembly.
     #[inline]
     pub fn add(&mut self, id: u32, [a, b, c]: [usize; 3]) {
-        let corners = self.state.topology.layout().corners;
-        let vertices = match (self.state.provoking_last, corners) {
+        let vertices = match (self.state.provoking_last, self.corners) {
             (false, _) => [a, b, c],
             (true, 2) => [b, a, a],
             (true, _) => [c, a, b],
         };
         let [a, b, c] = [&self.projected[vertices[0]], &self.projected[vertices[1]], &self.projected[vertices[2]]];
-        let layer = self.state.record.layer.map_or(0, |place| self.record(vertices[0])[place]);
-        if a.outside & b.outside & c.outside & !outside::GUARD_BAND != 0 || layer >= self.layers.min(1 << 16) {
+        if a.outside & b.outside & c.outside & !outside::GUARD_BAND != 0 {
             return;
         }
-        let window = &self.windows[a.viewport as usize];
-        let scissor = if corners == 1 { window.scissor } else { window.visible };
-        let source = Source { id, vertices, layer: layer as u16, viewport: a.viewport as u16, scissor, is_front: true };
-        let is_whole = (a.outside | b.outside | c.outside) & outside::CUTTING == 0;
-        if !is_whole || a.viewport != b.viewport || a.viewport != c.viewport {
-            return self.add_clipped(source, corners, window);
-        }
-        let [a, b, c] =
-            [Corner::new(a.point, [0.0, 0.0]), Corner::new(b.point, [1.0, 0.0]), Corner::new(c.point, [0.0, 1.0])];
-        match corners {
-            1 => self.add_point(&source, a),
-            2 => self.add_line(&source, a, b, 0.0),
-            _ => self.add_polygon(source, &[a, b, c]),
+        let is_whole = (a.outside | b.outside | c.outside) & outside::CUTTING == 0
+            && a.viewport == b.viewport
+            && a.viewport == c.viewport;
+        if is_whole && self.corners == 3 && self.state.polygon_mode == PolygonMode::Fill {
+            self.add_triangle(id, vertices, [&a.point, &b.point, &c.point]);
+        } else {
+            self.add_other(id, vertices, is_whole);
         }
     }
 
-    fn record(&self, vertex: usize) -> &'a [u32] {
-        &self.records[vertex * self.state.record.dwords..][..self.state.record.dwords]
+    /// What `add_polygon` does, for nearly all primitives. Most are culled or cover no sample, and those cost least.
+    #[inline(always)]
+    fn add_triangle(&mut self, id: u32, vertices: [usize; 3], [a, b, c]: [&Point; 3]) {
+        let area = twice_area([a.subpixels, b.subpixels, c.subpixels]);
+        let Some(is_front) = self.facing(area) else { return };
+        let Some(source) = self.source(id, vertices, is_front) else { return };
+        if self.cover(&source, [a.subpixels, b.subpixels, c.subpixels]) {
+            let planes = Planes::through(Corner::of_whole([a, b, c]), area);
+            self.interpolate(
+                &source,
+                &planes,
+                self.bias(|| a.depth.abs().max(b.depth.abs()).max(c.depth.abs()), &planes),
+            );
+        }
     }
 
     #[inline(never)]
-    fn add_clipped(&mut self, source: Source, corners: usize, window: &Window) {
-        let records = source.vertices.map(|vertex| self.record(vertex));
-        match (corners, &clip(&records[..corners], self.state, window)[..]) {
+    fn add_other(&mut self, id: u32, vertices: [usize; 3], is_whole: bool) {
+        let Some(source) = self.source(id, vertices, true) else { return };
+        let corners = if is_whole {
+            Corners::from_slice(&Corner::of_whole(vertices.map(|vertex| &self.projected[vertex].point))[..self.corners])
+        } else {
+            let records = vertices.map(|vertex| self.record(vertex));
+            clip(&records[..self.corners], self.state, &self.windows[usize::from(source.viewport)])
+        };
+        match (self.corners, &corners[..]) {
+            (1, &[centre]) if is_whole => self.add_point(&source, centre),
             (2, &[from, to]) => self.add_line(&source, from, to, 0.0),
             (3, polygon @ [_, _, _, ..]) => self.add_polygon(source, polygon),
             _ => {}
         }
     }
 
+    /// `None` if the target lacks its layer.
     #[inline(always)]
+    fn source(&self, id: u32, vertices: [usize; 3], is_front: bool) -> Option<Source> {
+        let layer = self.state.record.layer.map_or(0, |place| self.record(vertices[0])[place]);
+        let viewport = self.projected[vertices[0]].viewport;
+        let window = &self.windows[viewport as usize];
+        let scissor = if self.corners == 1 { window.scissor } else { window.visible };
+        let source = Source { id, vertices, layer: layer as u16, viewport: viewport as u16, scissor, is_front };
+        (layer < self.layers.min(1 << 16)).then_some(source)
+    }
+
+    /// Whether a polygon with this area is a front face, unless it is culled.
+    #[inline(always)]
+    fn facing(&self, twice_area: i64) -> Option<bool> {
+        let is_front = (twice_area > 0) == self.state.front_is_clockwise;
+        let is_culled = if is_front { self.state.culls_front } else { self.state.culls_back };
+        (twice_area != 0 && !is_culled).then_some(is_front)
+    }
+
+    fn record(&self, vertex: usize) -> &'a [u32] {
+        &self.records[vertex * self.state.record.dwords..][..self.state.record.dwords]
+    }
+
     fn add_polygon(&mut self, mut source: Source, corners: &[Corner]) {
         let fan = |n: usize| [corners[0], corners[n], corners[n + 1]];
         let area_of = |n: usize| twice_area([corners[0].subpixels, corners[n].subpixels, corners[n + 1].subpixels]);
@@ -113,27 +154,23 @@ impl<'a> Setup<'a> {
         let largest =
             (2..corners.len() - 1).fold(1, |best, n| if area_of(n).abs() > area_of(best).abs() { n } else { best });
         let area = area_of(largest);
-        source.is_front = (area > 0) == self.state.front_is_clockwise;
-        if area == 0 || if source.is_front { self.state.culls_front } else { self.state.culls_back } {
-            return;
-        }
-        let planes = || Planes::through(fan(largest), area);
+        let Some(is_front) = self.facing(area) else { return };
+        source.is_front = is_front;
+        let planes = Planes::through(fan(largest), area);
+        let bias = self.bias(|| corners.iter().map(|corner| depth(corner.values)).fold(0.0, f32::max), &planes);
         if self.state.polygon_mode != PolygonMode::Fill {
-            return self.add_outline(&source, corners, &planes());
+            return self.add_outline(&source, corners, bias);
         }
         let before = self.triangles.len();
         for n in (1..corners.len() - 1).filter(|&n| area_of(n).signum() == area.signum()) {
             self.cover(&source, [corners[0].subpixels, corners[n].subpixels, corners[n + 1].subpixels]);
         }
         if self.triangles.len() > before {
-            let planes = planes();
-            self.interpolate(&source, &planes, self.bias(corners, &planes));
+            self.interpolate(&source, &planes, bias);
         }
     }
 
-    #[inline(never)]
-    fn add_outline(&mut self, source: &Source, corners: &[Corner], planes: &Planes) {
-        let bias = self.bias(corners, planes);
+    fn add_outline(&mut self, source: &Source, corners: &[Corner], bias: f32) {
         for (n, &corner) in corners.iter().enumerate() {
             if self.state.polygon_mode == PolygonMode::Line {
                 self.add_line(source, corner, corners[(n + 1) % corners.len()], bias);
@@ -182,17 +219,13 @@ impl<'a> Setup<'a> {
 
     /// Returns whether it may cover anything.
     fn cover_quadrangle(&mut self, source: &Source, [a, b, c, d]: [[i32; 2]; 4]) -> bool {
-        let before = self.triangles.len();
-        if twice_area([a, b, c]) != 0 {
-            self.cover(source, [a, b, c]);
-            self.cover(source, [a, c, d]);
-        }
-        self.triangles.len() > before
+        twice_area([a, b, c]) != 0 && self.cover(source, [a, b, c]) | self.cover(source, [a, c, d])
     }
 
     /// Adds a triangle of the primitive that `interpolate` adds next, unless no sample is within its bounds.
+    /// Returns whether it did.
     #[inline(always)]
-    fn cover(&mut self, source: &Source, [a, b, c]: [[i32; 2]; 3]) {
+    fn cover(&mut self, source: &Source, [a, b, c]: [[i32; 2]; 3]) -> bool {
         let (first_sample, last_sample) =
             if self.state.multisampled { (SUBPIXELS / 8, SUBPIXELS * 7 / 8) } else { (SUBPIXELS / 2, SUBPIXELS / 2) };
         let first_pixel_from = |subpixel: i32| (subpixel + SUBPIXELS - 1) >> SUBPIXEL_BITS;
@@ -210,6 +243,7 @@ impl<'a> Setup<'a> {
                 viewport: source.viewport,
             });
         }
+        !bounds.is_empty()
     }
 
     #[inline(always)]
@@ -229,24 +263,26 @@ impl<'a> Setup<'a> {
         });
     }
 
-    #[inline]
-    fn bias(&self, corners: &[Corner], planes: &Planes) -> f32 {
-        self.state.depth_bias.map_or(0.0, |bias| bias.amount(corners, planes))
+    #[inline(always)]
+    fn bias(&self, greatest_depth: impl FnOnce() -> f32, planes: &Planes) -> f32 {
+        self.state.depth_bias.map_or(0.0, |bias| bias.amount(greatest_depth(), depth(planes.dx).max(depth(planes.dy))))
     }
 }
 
+/// The magnitude of the first of `Corner::values`.
+#[inline(always)]
+fn depth(values: f32x4) -> f32 {
+    values.to_array()[0].abs()
+}
+
 impl DepthBias {
-    fn amount(self, corners: &[Corner], planes: &Planes) -> f32 {
-        let depth = |values: f32x4| values.to_array()[0].abs();
+    fn amount(self, greatest_depth: f32, depth_slope: f32) -> f32 {
         let least_difference = match self.depth_bits {
             // Twice the step, which no rounding of the sum can swallow.
             Some(bits) => 2.0 / (1u64 << bits.min(32)) as f32,
-            None => {
-                let greatest = corners.iter().map(|corner| depth(corner.values)).fold(0.0, f32::max);
-                f32::from_bits(greatest.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON
-            }
+            None => f32::from_bits(greatest_depth.to_bits() & f32::INFINITY.to_bits()) * f32::EPSILON,
         };
-        let amount = depth(planes.dx).max(depth(planes.dy)) * self.slope + least_difference * self.constant;
+        let amount = depth_slope * self.slope + least_difference * self.constant;
         match self.clamp {
             limit if limit > 0.0 => amount.min(limit),
             limit if limit < 0.0 => amount.max(limit),

@@ -2,9 +2,15 @@
 
 use crate::bins::TILE_SIDE;
 use crate::chunk::Chunk;
-use crate::coverage::{self, Sink};
+use crate::coverage::{self, Covered};
 use crate::waves::Waves;
 use crate::{Draw, Fragments, Quad, Rect, Shaders};
+
+#[derive(Default)]
+pub struct Buffers {
+    waves: Waves,
+    covered: Covered,
+}
 
 struct Shading<'a, S: Shaders> {
     chunk: &'a Chunk,
@@ -13,7 +19,6 @@ struct Shading<'a, S: Shaders> {
     waves: &'a mut Waves,
     /// The bits of a quad's coverage that the sample mask leaves.
     samples: u32,
-    primitive: u32,
     layer_and_viewport: (u16, u16),
     result: Result<(), S::Error>,
 }
@@ -23,7 +28,7 @@ pub fn shade<S: Shaders>(
     chunk: &Chunk,
     draw: &Draw<S>,
     scratch: &mut S::Scratch,
-    waves: &mut Waves,
+    Buffers { waves, covered }: &mut Buffers,
 ) -> Result<(), S::Error> {
     let state = &draw.state;
     let kept = (0..if state.multisampled { 4 } else { 1 }).filter(|sample| state.sample_mask >> sample & 1 != 0);
@@ -32,8 +37,7 @@ pub fn shade<S: Shaders>(
         return Ok(());
     }
     waves.start(state.quads_per_wave);
-    let mut shading =
-        Shading { chunk, draw, scratch, waves, samples, primitive: 0, layer_and_viewport: (0, 0), result: Ok(()) };
+    let mut shading = Shading { chunk, draw, scratch, waves, samples, layer_and_viewport: (0, 0), result: Ok(()) };
     let pixels = Rect { min: tile.map(|at| at * TILE_SIDE), max: tile.map(|at| (at + 1) * TILE_SIDE) };
     chunk.bins.triangles(tile).for_each(|number| {
         let triangle = &chunk.triangles[number];
@@ -41,13 +45,15 @@ pub fn shade<S: Shaders>(
             shading.flush();
             shading.layer_and_viewport = (triangle.layer, triangle.viewport);
         }
-        shading.primitive = triangle.primitive;
+        #[cfg(target_arch = "x86_64")]
+        prefetch(chunk, triangle.primitive, state.record.dwords);
         let bounds = triangle.bounds.intersection(pixels);
         if state.multisampled {
-            coverage::walk::<4>(triangle.corners, bounds, &mut shading);
+            coverage::walk::<4>(triangle.corners, bounds, covered);
         } else {
-            coverage::walk::<1>(triangle.corners, bounds, &mut shading);
+            coverage::walk::<1>(triangle.corners, bounds, covered);
         }
+        shading.add(covered, triangle.primitive);
     });
     shading.flush();
     shading.result
@@ -79,27 +85,30 @@ impl<S: Shaders> Shading<'_, S> {
             self.flush();
         }
     }
-}
 
-impl<S: Shaders> Sink for Shading<'_, S> {
-    #[inline]
-    fn quad(&mut self, [x, y]: [i32; 2], coverage: u32) {
-        if coverage & self.samples != 0 {
-            self.waves.add(Quad {
-                x: x as u32,
-                y: y as u32,
-                coverage: coverage & self.samples,
-                primitive: self.primitive,
-            });
+    #[inline(always)]
+    fn add(&mut self, covered: &Covered, primitive: u32) {
+        let samples = self.samples;
+        let quad =
+            |x: i32, y: i32, coverage: u32| Quad { x: x as u32, y: y as u32, coverage: coverage & samples, primitive };
+        for &[x, y] in covered.blocks.items() {
+            self.waves.add_block([quad(x, y, !0), quad(x + 2, y, !0), quad(x, y + 2, !0), quad(x + 2, y + 2, !0)]);
+            self.make_room();
+        }
+        for &([x, y], coverage) in covered.quads.items().iter().filter(|quad| quad.1 & samples != 0) {
+            self.waves.add(quad(x, y, coverage));
             self.make_room();
         }
     }
+}
 
-    #[inline]
-    fn block(&mut self, [x, y]: [i32; 2]) {
-        let quad =
-            |x: i32, y: i32| Quad { x: x as u32, y: y as u32, coverage: self.samples, primitive: self.primitive };
-        self.waves.add_block([quad(x, y), quad(x + 2, y), quad(x, y + 2), quad(x + 2, y + 2)]);
-        self.make_room();
+/// Another core may have made the primitive and its vertices, and the shader would wait for each in turn.
+#[inline(always)]
+#[cfg(target_arch = "x86_64")]
+fn prefetch(chunk: &Chunk, primitive: u32, record_dwords: usize) {
+    let primitive = &chunk.primitives[primitive as usize];
+    safe_arch::prefetch_t0(&primitive.planes);
+    for start in primitive.vertices {
+        safe_arch::prefetch_t0(&chunk.records[start as usize + record_dwords / 2]);
     }
 }

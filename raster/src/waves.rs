@@ -63,7 +63,7 @@ impl Waves {
     }
 
     /// Keeps a block's quads together, where they make whole waves.
-    #[inline]
+    #[inline(always)]
     pub fn add_block(&mut self, quads: [Quad; 4]) {
         let waves = match self.quads_per_wave {
             4 => 1,

@@ -186,7 +186,7 @@ operations! {
 
     /// x86-64: from this lane of the same quad. The operand was computed while all lanes ran.
     QuadLane(lane: u8) "quad_lane" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
-    /// x86-64: `bytes` for each lane, active or not, where each run of `lanes` lies end to end.
+    /// x86-64: `bytes` for each lane, active or not, where each run of `lanes` lies end to end from its first's offset.
     LoadRuns(lanes: u8, bytes: u8) "load_runs" (base: B64, offset: B32) -> Any, READS, Divergent, ALWAYS;
     /// x86-64: likewise. Where two runs are in one place, the earlier stays.
     StoreRuns(lanes: u8, bytes: u8) "store_runs" (base: B64, offset: B32, data: Any) -> Void,

@@ -70,7 +70,8 @@ impl Sampler {
         let (reduction, takes_extreme) = (self.0.mode(out, REDUCTION), self.is_set(out, REDUCTION));
         let takes_maximum = out.has_bits(reduction, TAKES_MAXIMUM);
         let [least, most] = [Op::FMin(F32), Op::FMax(F32)].map(|op| out.binary(op, sum, number));
-        let (extreme, average) = (out.select(takes_maximum, most, least), out.fma(number, weight, sum));
+        let average = if sum == Value::ZERO { out.fmul(number, weight) } else { out.fma(number, weight, sum) };
+        let extreme = out.select(takes_maximum, most, least);
         let added = out.select(takes_extreme, extreme, average);
         // An infinite texel with no weight must not spoil the sum. A lone one may be an integer, whose bits must stay.
         let (counts, is_alone) = (out.float_is(weight, Relation::GT, 0.0), out.float_is(weight, Relation::EQ, 1.0));

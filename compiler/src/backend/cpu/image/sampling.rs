@@ -13,6 +13,7 @@ use crate::backend::cpu::texel::Texel;
 use crate::backend::cpu::texel::decode::{self, Precision};
 use crate::format::{Format, Numeric};
 use crate::ir::{Builder, Combine, Extent, Float::F32, Inst, Op, Relation, Ty, Value};
+use smallvec::SmallVec;
 use std::array::from_fn;
 
 /// No image has more layers.
@@ -168,12 +169,17 @@ impl<'a> Lookup<'a> {
 
     /// Loads are most of a filter's time, and here one fetches two taps.
     fn filter_pairs(&self, out: &mut Builder, footprint: &Footprint, bytes: u32) -> Texel {
-        let (mut sum, slice) = (self.sampler.empty_sum(out), self.slice(out, self.face));
-        for left in (0..1 << self.view.operation.dim.axes()).step_by(2) {
+        let slice = self.slice(out, self.face);
+        // All come first, so that their cache misses overlap.
+        let load = |left: u32| {
             let taps = [left, left + 1].map(|tap| out.u32(tap));
             let position = footprint.position(out, taps[0]);
             let address = self.view.address(out, &footprint.level, position, slice);
-            let both = self.view.load(out, address, 2 * bytes as u8);
+            (taps, self.view.load(out, address, 2 * bytes as u8))
+        };
+        let pairs: SmallVec<[_; 4]> = (0..1 << self.view.operation.dim.axes()).step_by(2).map(load).collect();
+        let mut sum = self.sampler.empty_sum(out);
+        for (taps, both) in pairs {
             let second = from_fn(|n| out.binary(Op::LShr, both[(n + bytes as usize / 4) % 4], 8 * bytes % 32));
             for (tap, words) in taps.into_iter().zip([both, second]) {
                 let stored = self.decode(out, words);

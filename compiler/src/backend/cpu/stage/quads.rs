@@ -28,9 +28,7 @@ pub struct Quads {
     /// A bit for each sample that the primitive covers.
     pub coverage: Value,
     samples: u8,
-    /// In bytes, four times the lane's place in its quad.
-    own: Value,
-    /// Where the lane's dword of the primitive's first four is.
+    /// In bytes, within the batch's.
     primitive: Value,
 }
 
@@ -52,15 +50,8 @@ impl Quads {
             let gathered = out.binary(Op::IMul, spread, 0x1248);
             coverage = out.binary(Op::LShr, gathered, 12);
         }
-        let (own, start) =
-            (out.binary(Op::Shl, place, 2), out.binary(Op::IMul, primitive, size_of::<Primitive>() as u32));
-        Self {
-            pixel,
-            coverage: out.unsigned_field(coverage, 0, samples.into()),
-            samples,
-            own,
-            primitive: out.binary(Op::IAdd, start, own),
-        }
+        let primitive = out.binary(Op::IMul, primitive, size_of::<Primitive>() as u32);
+        Self { pixel, coverage: out.unsigned_field(coverage, 0, samples.into()), samples, primitive }
     }
 
     pub fn centre(out: &mut Builder) -> Place {
@@ -203,12 +194,15 @@ impl Quads {
         let record =
             self.dword_of_primitive(out, offset_of!(Primitive, vertices), offset_of!(Primitive, vertices) + 4 * vertex);
         let start = out.binary(Op::Shl, record, 2);
-        let own = out.binary(Op::IAdd, start, self.own);
-        four_dwords(out, offset_of!(FragmentBatch, records), own, 4 * (FIRST_VARYING + 4 * slot.location()))
+        four_dwords(out, offset_of!(FragmentBatch, records), start, 4 * (FIRST_VARYING + 4 * slot.location()))
     }
 }
 
-fn four_dwords(out: &mut Builder, array: usize, own: Value, offset: u32) -> Value {
-    let operands = [batch_field(out, Ty::B64, array), own];
-    out.emit(Inst::new(Op::LoadRuns(4, 4), Ty::B32, &operands).with_imm(offset).with_flags(Flags::READ_ONLY))
+fn four_dwords(out: &mut Builder, array: usize, start: Value, offset: u32) -> Value {
+    let operands = [batch_field(out, Ty::B64, array), start];
+    out.emit(
+        Inst::new(Op::LoadRuns(4, 4), Ty::B32, &operands)
+            .with_imm(offset)
+            .with_flags(Flags::READ_ONLY | Flags::IN_BOUNDS),
+    )
 }

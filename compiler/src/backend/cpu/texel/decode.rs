@@ -22,7 +22,12 @@ pub fn channel(out: &mut Builder, channel: &Channel, words: &[Value], precision:
     let float = |out: &mut Builder, integer: Value| out.unary(Op::SToF(F32), integer);
     let normalize = |out: &mut Builder, integer: Value, largest: i32| {
         let (number, largest) = (float(out, integer), out.binary(Op::LShr, largest, spare));
-        fraction(out, number, largest)
+        match out.bits(largest) {
+            Some(largest) if precision == Precision::Approximate && largest as f32 * (1.0 / largest as f32) == 1.0 => {
+                out.fmul(number, 1.0 / largest as f32)
+            }
+            _ => fraction(out, number, largest),
+        }
     };
     let codings = [Unorm, Uint, SmallFloat, Srgb, Sint, Snorm, Mantissa, Uscaled, Sscaled, Missing];
     out.cases(channel.coding, &codings, &|out, coding| {

@@ -145,8 +145,8 @@ impl Generator {
     }
 }
 
-fn exchanges(program: &Program, usage: &[Usage; 3]) -> Vec<Exchange> {
-    let mut exchanges = vec![Exchange::default(); usage[0].live_across.len()];
+fn exchanges(program: &Program, usage: &[Usage; 3]) -> List<Exchange> {
+    let mut exchanges = List::filled(usage[0].live_across.len(), Exchange::default());
     for (file, usage) in FILES.into_iter().zip(usage) {
         for (exchange, live) in exchanges.iter_mut().zip(&usage.live_across) {
             live.iter().for_each(|&register| exchange.live |= 1 << (exchanges::first_bit(file) + u32::from(register)));

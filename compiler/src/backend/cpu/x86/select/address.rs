@@ -85,8 +85,8 @@ pub struct Place<'a> {
 #[derive(Clone, Copy)]
 pub enum Offsets<'a> {
     Known(&'a Spread),
-    /// In the workspace's row.
-    Staged,
+    /// In this row of the workspace.
+    Staged(i32),
     StagedSigned,
     /// Whole addresses, in the workspace, in the order that unpacking leaves them in.
     Addresses,
@@ -267,7 +267,7 @@ impl Selector<'_> {
             let guard = Guard { slow_path, record, checks_bounds: true, checks_mask: false };
             self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, data);
         }
-        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged }
+        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged(OFFSETS) }
     }
 
     /// For pointers that differ. Inactive lanes point to the trash.
@@ -313,7 +313,7 @@ impl Selector<'_> {
     pub(super) fn lane_of(&mut self, place: &Place, lane: u32) -> Mem {
         let (asm, width, row, offset) = match place.offsets {
             Offsets::Known(spread) => return place.mem.offset(spread.offsets[lane as usize]),
-            Offsets::Staged => (Asm::Mov, Dword, OFFSETS, 4 * lane),
+            Offsets::Staged(row) => (Asm::Mov, Dword, row, 4 * lane),
             Offsets::StagedSigned => (Asm::Movsxd, Qword, OFFSETS, 4 * lane),
             Offsets::Addresses => {
                 (Asm::Mov, Qword, ADDRESSES + ROW * (lane as i32 / 2 % 2), lane / 4 * 16 + lane % 2 * 8)

@@ -10,7 +10,7 @@ use crate::Stage;
 use crate::backend::cpu::shape::{Kind, MAX_LANES};
 use crate::backend::cpu::x86::isa::{Asm, Width, Width::Dword, Width::Qword, Width::Xmm};
 use crate::backend::cpu::x86::slow_path::scalar_moves;
-use crate::backend::cpu::x86::workspace::{DATA, ROW, SHARED};
+use crate::backend::cpu::x86::workspace::{DATA, OFFSETS, ROW, SHARED};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Access, HostPointer, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 use smallvec::smallvec;
@@ -163,16 +163,22 @@ impl Selector<'_> {
     }
 
     fn look_up(&mut self, table: Mem, offset: Value) -> Operand {
-        let (offsets, step) = (self.vector(offset), self.geometry.register_bytes());
-        let indices = self.op_imm(Asm::Psrld, &[offsets], 2);
+        let step = self.geometry.register_bytes();
+        let indices = match self.body.with_constant(offset, Op::Shl) {
+            Some((index, 2)) if self.body.max(index) < 1 << 30 => self.vector(index),
+            _ => {
+                let offsets = self.vector(offset);
+                self.op_imm(Asm::Psrld, &[offsets], 2)
+            }
+        };
         let from = |this: &mut Self, start: u32| {
             let entries = this.read_splat(Asm::Movups, table.offset(start));
             this.op(Asm::Permd, &[indices, entries])
         };
         let first = from(self, 0);
         (step..=self.body.max(offset)).step_by(step as usize).fold(first, |earlier, start| {
-            let (later, last_earlier) = (from(self, start), self.splat(start - 1));
-            let is_later = self.integer_compare(Sign::Signed, Relation::GT, offsets, last_earlier);
+            let (later, last_earlier) = (from(self, start), self.splat(start / 4 - 1));
+            let is_later = self.integer_compare(Sign::Signed, Relation::GT, indices, last_earlier);
             self.blend(is_later, later, earlier)
         })
     }
@@ -291,7 +297,7 @@ impl Selector<'_> {
 
     pub(super) fn load_scratch_row(&mut self, mem: Mem, staged: bool) -> Operand {
         if staged {
-            return self.load_lanes(&Place { mem, offsets: Offsets::Staged }, 4)[0];
+            return self.load_lanes(&Place { mem, offsets: Offsets::Staged(OFFSETS) }, 4)[0];
         }
         self.read_vector(Asm::Movups, self.geometry.width(), mem, 4)
     }

@@ -84,6 +84,8 @@ pub struct Buffers {
     /// address and size, and for each reach the first offset that is out of bounds.
     descriptors: HashMap<Value, [Operand; 2]>,
     limits: HashMap<(Value, u32), Operand>,
+    /// By the offsets of runs: the place of their row in the workspace.
+    run_offsets: HashMap<Value, Held>,
 }
 
 struct Selector<'a> {
@@ -140,6 +142,7 @@ impl Buffers {
         self.pruner.clear();
         self.descriptors.clear();
         self.limits.clear();
+        self.run_offsets.clear();
     }
 }
 
@@ -308,13 +311,19 @@ impl Selector<'_> {
                 (Asm::MovupsStore, self.geometry.width(), self.geometry.register_bytes(), self.parts_of(operand))
             }
         };
-        let offset = self.program.invariants_end.next_multiple_of(bytes);
-        self.program.invariants_end = offset + bytes * parts;
+        let offset = self.take_workspace(bytes, parts);
         let kept = in_memory(tag::WORKSPACE | operand.modifiers & tag::SPLAT, offset);
         for part in 0..parts {
             self.plain(asm, width, &[self.part(kept, part), self.part(operand, part)]);
         }
         kept
+    }
+
+    /// Room for `count` aligned pieces, which lasts for the whole call.
+    fn take_workspace(&mut self, bytes: u32, count: u32) -> u32 {
+        let offset = self.program.invariants_end.next_multiple_of(bytes);
+        self.program.invariants_end = offset + bytes * count;
+        offset
     }
 
     fn position(&self) -> u32 {

@@ -3,12 +3,11 @@
 
 use super::Selector;
 use super::address::{Dwords, Offsets, Place};
-use super::emit::{Mem, RDX, WORKSPACE, imm};
+use super::emit::{Mem, WORKSPACE, imm};
 use super::load::Piece;
 use super::vector::ZERO_BYTE;
-use crate::backend::cpu::x86::isa::{Asm, Width::Qword, Width::Xmm};
-use crate::backend::cpu::x86::workspace::OFFSETS;
-use crate::codegen::code::{File, Operand, Role};
+use crate::backend::cpu::x86::isa::{Asm, Width::Xmm};
+use crate::codegen::code::{File, Operand};
 use crate::ir::{Inst, Value};
 
 impl Selector<'_> {
@@ -87,10 +86,22 @@ impl Selector<'_> {
         }
     }
 
+    /// The offsets get a row of their own, since one set of them serves many accesses.
     fn place_of_runs(&mut self, inst: &Inst) -> Place<'static> {
-        let (base, offsets) = (self.scalar(inst.args[0]), self.vector(inst.args[1]));
-        self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
-        self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
-        Place { mem: Mem::at(RDX, inst.imm as i32), offsets: Offsets::Staged }
+        let (base, value) = (self.scalar(inst.base()), inst.offset());
+        let offsets = self.vector(value);
+        let row = self.buffers.run_offsets.get(&value).and_then(|&held| self.visible(held)).unwrap_or_else(|| {
+            let row = self.take_workspace(self.geometry.register_bytes(), 1);
+            let held = self.outside_loops(value, |this| {
+                this.write_vector(Mem::at(WORKSPACE, row as i32), offsets);
+                imm(row)
+            });
+            self.buffers.run_offsets.insert(value, held);
+            held.operand
+        });
+        Place {
+            mem: Mem::at(self.in_register(File::Scalar, base), inst.imm as i32),
+            offsets: Offsets::Staged(row.value as i32),
+        }
     }
 }

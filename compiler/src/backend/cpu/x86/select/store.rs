@@ -7,7 +7,7 @@ use super::load::place_after_transposing;
 use super::scalar::width_of;
 use crate::backend::cpu::x86::isa::{Asm, Width, Width::Xmm};
 use crate::backend::cpu::x86::slow_path::scalar_moves;
-use crate::backend::cpu::x86::workspace::{DATA, ROW};
+use crate::backend::cpu::x86::workspace::{DATA, OFFSETS, ROW};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Access, Inst, Op, Space, Ty, Value};
 
@@ -197,7 +197,7 @@ impl Selector<'_> {
             let old = if self.mask_is_full() { dword } else { self.load_scratch_row(mem, staged) };
             let merged = self.where_active(dword, old);
             if staged {
-                self.store_lanes(&Place { mem, offsets: Offsets::Staged }, 4, &[merged]);
+                self.store_lanes(&Place { mem, offsets: Offsets::Staged(OFFSETS) }, 4, &[merged]);
             } else {
                 self.write_vector(mem, merged);
             }
