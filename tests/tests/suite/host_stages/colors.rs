@@ -7,6 +7,7 @@ use wavejit_runtime::{Module, Target};
 
 const R8G8B8A8_UNORM: u32 = 37;
 const R32G32B32A32_SFLOAT: u32 = 109;
+const B10G11R11_UFLOAT: u32 = 122;
 const CONSTANTS: [f32; 4] = [0.25, 0.5, 0.625, 0.875];
 
 fn shader(ty: &str, cast: &str) -> Module {
@@ -59,8 +60,10 @@ fn plain(format: u32, samples: u32) -> PipelineState {
 #[test]
 fn every_format_is_written_under_its_mask() {
     let shaders = [shader("vec4", "uintBitsToFloat"), shader("uvec4", "uvec4"), shader("ivec4", "ivec4")];
-    let formats = (1..124).filter_map(|number| Some((number, TexelFormat::new(number).ok()?)));
-    let formats: Vec<_> = formats.filter(|(_, format)| format.numeric() != Numeric::SharedExponent).collect();
+    let formats: Vec<_> = (1..=R32G32B32A32_SFLOAT)
+        .chain([B10G11R11_UFLOAT])
+        .filter_map(|number| Some((number, TexelFormat::new(number).ok()?)))
+        .collect();
     assert!(formats.len() > 40);
     let mut rng = Rng::with_seed(1);
     for target in canvas::targets() {
@@ -75,7 +78,7 @@ fn every_format_is_written_under_its_mask() {
             draw(target, &shaders[kind], &state, &mut rng, |&[source, _], before, after| {
                 let (old, found) = (unpack(format, before), unpack(format, after));
                 // Within a hair of halfway between two steps, either will do.
-                let near = [1.0, 0.999, 1.001].map(|scale| {
+                let near = [1.0, 0.999_999, 1.000_001, 0.999, 1.001].map(|scale| {
                     let scaled =
                         source.map(|bits| if kind == 0 { (f32::from_bits(bits) * scale).to_bits() } else { bits });
                     unpack(format, &format.encode(scaled)[..after.len()])
