@@ -140,3 +140,81 @@ fn arguments_need_a_place_of_their_own_only_for_what_is_read() {
     assert_eq!(outcome(&[], Some(Memory { sgpr: 2, narrow: true, offset: 4 })), None);
     assert_eq!(outcome(&[], Some(Memory { sgpr: 2, narrow: true, offset: 2 })), invalid);
 }
+
+#[test]
+fn one_lane_does_a_waves_atomics_on_one_address() {
+    let source =
+        "layout(local_size_x = 64) in; layout(binding = 0) buffer B { uint count, sum, most, tickets[64], sums[64]; };
+                  void main() {
+                      uint i = gl_LocalInvocationIndex;
+                      if (i % 3 > 0) {
+                          tickets[atomicAdd(count, 2) / 2] = 1;
+                          sums[i] = atomicAdd(sum, 1u << i % 3) & 1;
+                          atomicMax(most, i);
+                      }
+                  }";
+    let found = run(shader(&[], source), &[0; 131]);
+    assert_eq!(found[..3], [84, 126, 62]);
+    assert_eq!(found[3..], [[1; 42].as_slice(), &[0; 86]].concat());
+    assert_eq!(listing(source).matches("s_ctz_i32_b32").count(), 3);
+}
+
+#[test]
+fn narrow_uniform_loads_reach_the_last_byte() {
+    let source = "layout(binding = 0) readonly buffer In { uint8_t first, rest[]; };
+                  layout(binding = 1) writeonly buffer Out { uint results[]; };
+                  void main() { results[gl_WorkGroupID.x] = uint(rest[gl_WorkGroupID.x]) << 8 | first; }";
+    let job =
+        Job { module: shader(&[], source), buffers: vec![(1..=7).collect(), vec![0; 24]], groups: 6, ..Job::default() };
+    for target in TARGETS {
+        assert_eq!(words(&job.run(harness::checked(target)).unwrap()[1]), [0x201, 0x301, 0x401, 0x501, 0x601, 0x701]);
+    }
+    assert!(!listing(source).contains("buffer_load_u8"));
+}
+
+#[test]
+fn sums_round_toward_zero_on_request() {
+    let source = "layout(binding = 0) buffer B { float a, b; }; void main() { a += b; }";
+    let contents = [1f32.to_bits(), (0.75 * f32::EPSILON).to_bits()];
+    let sums = [&[][..], &[("capabilities = [4468], 4463", 32)]].map(|modes| run(shader(modes, source), &contents)[0]);
+    assert_eq!(sums, [1f32.to_bits() + 1, 1f32.to_bits()]);
+}
+
+#[test]
+fn cooperative_matrices_multiply() {
+    let source = "#extension GL_KHR_cooperative_matrix : require
+        #extension GL_KHR_memory_scope_semantics : require
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer B { int8_t a[256], b[256]; int sum[256], result[256]; };
+        void main() {
+            coopmat<int8_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA> left;
+            coopmat<int8_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseB> right;
+            coopmat<int, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> total;
+            coopMatLoad(left, a, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
+            coopMatLoad(right, b, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
+            coopMatLoad(total, sum, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
+            coopMatStore(coopMatMulAdd(left, right, total), result, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
+        }";
+    let factors: Vec<u8> = (0..512u32).map(|n| (n * n / 3) as u8).collect();
+    let contents: Vec<u32> = words(&factors).into_iter().chain(0..512).collect();
+    let element = |at: usize| i32::from(factors[at] as i8);
+    let expected =
+        |n: usize| n as i32 + (0..16).map(|k| element(n / 16 * 16 + k) * element(256 + k * 16 + n % 16)).sum::<i32>();
+    assert_eq!(run(shader(&[], source), &contents)[384..], (0..256).map(|n| expected(n) as u32).collect::<Vec<_>>());
+}
+
+#[test]
+fn uniforms_load_late_in_a_long_shader() {
+    let chain = "x = x * 3 + (x >> 5);".repeat(400);
+    let source = format!(
+        "layout(local_size_x = 2) in; layout(binding = 0) readonly buffer In {{ uint late; }};
+         layout(binding = 1) buffer Out {{ uint values[]; }};
+         void main() {{ uint added = late, x = values[gl_LocalInvocationIndex]; {chain} values[gl_LocalInvocationIndex] = x ^ added; }}"
+    );
+    let text = listing(&source);
+    assert!(text.find("s_buffer_load_b32").unwrap() > text.len() / 2, "{text}");
+    let job =
+        Job { module: shader(&[], &source), buffers: vec![bytes([9]), bytes([1, 2])], groups: 1, ..Job::default() };
+    let expected = [1u32, 2].map(|first| (0..400).fold(first, |x, _| x.wrapping_mul(3).wrapping_add(x >> 5)) ^ 9);
+    assert_eq!(words(&job.run(harness::checked(Target::Gfx1100)).unwrap()[1]), expected);
+}

@@ -3,7 +3,6 @@
 mod arguments;
 mod chip;
 mod finish;
-mod interleave;
 mod isa;
 mod lower;
 mod operand;
@@ -23,12 +22,11 @@ use crate::{Binary, Error, ErrorKind, Metadata, Observer, OptionalPass, Options,
 use arguments::Inputs;
 use chip::Chip;
 use finish::{Finisher, Listing, Spills};
-use interleave::Interleaver;
 use isa::Instr;
 use lower::Fetcher;
 use operand::{SPARE_PAIR, VCC};
 use resources::Taken;
-use schedule::Schedule;
+use schedule::{Interleaver, Schedule};
 use select::WHOLE_WAVE_REGISTERS;
 use stage::Plan;
 use std::ops::Range;

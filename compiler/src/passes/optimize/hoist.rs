@@ -10,6 +10,7 @@ use crate::support::{IdMap, List};
 
 /// How many dwords of repeated argument loads may stay in registers.
 const MAX_SHARED_DWORDS: u32 = 32;
+const LONG_BODY: usize = 3000;
 
 #[derive(Default)]
 pub struct Hoist {
@@ -93,7 +94,8 @@ impl Hoist {
         let place = |load: &Inst| (matches!(load.ty, Ty::Tuple(_)), load.imm, load.ty.dwords());
         let mut arguments = std::mem::take(&mut self.arguments);
         arguments.sort_unstable_by_key(|&(at, _)| (place(&body[at]), at));
-        let mut room = MAX_SHARED_DWORDS;
+        // In a long shader they would spill, which costs more than loading them again.
+        let mut room = if body.len() < LONG_BODY { MAX_SHARED_DWORDS } else { MAX_SHARED_DWORDS / 4 };
         let is_same = |a: &Inst, b: &Inst| place(a) == place(b) && body[a.base()].op == body[b.base()].op;
         // Descriptors, which sort last, gain the most.
         for loads in arguments.chunk_by(|a, b| is_same(&body[a.0], &body[b.0])).rev().filter(|loads| loads.len() > 1) {

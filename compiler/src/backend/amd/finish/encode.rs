@@ -164,12 +164,13 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut List<u32>) {
     if format == Format::Vopc {
         code += instr.imm + if result == EXEC { 0x80 } else { 0 };
     }
+    let to_high_half = u32::from(line.operands[0].modifiers & HIGH != 0);
     if instr.has(flag::SHORT) {
         let field = |operand: Operand| source(operand) | u32::from(operand.modifiers & HIGH != 0) << 7;
         let first = if instr.has(flag::DPP) { DPP16 } else { field(sources[0]) };
         let second = || field(sources[if instr.op == v_fmamk_f32 { 2 } else { 1 }]) & 0xff;
         words.push(match format {
-            Format::Vop1 => 0x7e00_0000 | result << 17 | code << 9 | first,
+            Format::Vop1 => 0x7e00_0000 | to_high_half << 24 | result << 17 | code << 9 | first,
             Format::Vopc => 0x7c00_0000 | code << 17 | second() << 9 | first,
             _ => code << 25 | result << 17 | second() << 9 | first,
         });
@@ -182,7 +183,7 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut List<u32>) {
     }
     let bits = |modifier: u8| modifier_bits(line, modifier);
     let middle = if instr.op.has(CARRY_OUT) { line.operands[1].value } else { bits(HIGH) << 3 | bits(ABS) };
-    let low = u32::from(instr.has(flag::CLAMP)) << 15 | middle << 8 | result;
+    let low = u32::from(instr.has(flag::CLAMP)) << 15 | to_high_half << 14 | middle << 8 | result;
     let high = sources
         .iter()
         .enumerate()

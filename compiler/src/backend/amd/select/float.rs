@@ -90,11 +90,7 @@ impl Selector<'_> {
         }
         let result = self.valu(plain(inst.op).with(0).flagged(flags), inst.ty.dwords(), &sources[..operands.len()]);
         // An FMA over its own addend has a short form.
-        if sources[2].is_vgpr()
-            && sources[2].modifiers == 0
-            && float != Float::F64
-            && self.tables.uses[operands[2].index()] == 1
-        {
+        if sources[2].is_vgpr() && sources[2].modifiers == 0 && float != Float::F64 {
             self.code.ties.push([result, sources[2]]);
         }
         result

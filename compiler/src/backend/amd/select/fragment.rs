@@ -110,7 +110,7 @@ impl<'a> Selector<'a> {
         }
         let body = self.body;
         let is_ready = |value: &Value| value.is_constant() || self.home(*value) != OFF;
-        let batch: SmallVec<[Value; BATCH]> = (at.until(body.end()).take(WINDOW))
+        let batch: SmallVec<[Value; BATCH]> = (std::iter::once(at).chain(self.upcoming.iter().copied()).take(WINDOW))
             .take_while(|&next| body[next].is_pure() || body[next].op == Op::Nop)
             .filter(|&next| body[next].op.reads_slot() && self.home(next) == OFF)
             .filter(|&next| self.tables.uses[next.index()] != 0 && body.operands(&body[next]).iter().all(is_ready))

@@ -40,6 +40,9 @@ pub struct Halves {
     waiting: List<(Op, [Half; 3], Value)>,
 }
 
+/// Two in a row fill one register at no cost, from which pairing can spread.
+pub const NARROW: Op = Op::FConvert(Float::F32, Float::F16);
+
 fn is_packable(op: Op) -> bool {
     matches!(
         op,
@@ -57,7 +60,7 @@ fn line_up(lows: &[Half; 3], [a, b, c]: [Half; 3]) -> (usize, [Half; 3]) {
 impl Halves {
     pub fn find(&mut self, body: &Body, uses: &[u32]) {
         self.partner.clear();
-        if !body.iter().any(|(_, inst)| is_packable(inst.op)) {
+        if !body.iter().any(|(_, inst)| is_packable(inst.op) || inst.op == NARROW) {
             return;
         }
         self.mark_halves(body, uses);
@@ -157,6 +160,11 @@ impl Halves {
                         self.waiting.remove(0);
                     }
                     self.waiting.push((inst.op, operands, at));
+                }
+            } else if inst.op == NARROW {
+                let low = at.previous();
+                if body[low].op == NARROW && self.pair_of(low).is_none() && inst.value() != low {
+                    self.join(low, at);
                 }
             } else if inst.op.is_control() && inst.op != Op::Nop {
                 self.waiting.clear();

@@ -16,6 +16,9 @@ const TRIMMED: u8 = 0x80;
 const MAX_ADDRESS_PARTS: usize = 5;
 /// In a sampler's first dword.
 const TRUNC_COORD: u32 = 1 << 27;
+/// A gather picks texels as a linear filter does, from the first level: it takes neither a sampler's
+/// rounding for nearest filters nor, in the second dword, its range of levels.
+const FOR_GATHERS: &[(usize, Mnemonic, u32)] = &[(0, s_and_b32, !TRUNC_COORD), (1, s_and_b32, 0)];
 
 fn image_atomic(atomic: Atomic) -> Mnemonic {
     match atomic {
@@ -72,8 +75,7 @@ impl Selector<'_> {
     fn sample(&mut self, at: Value, inst: &Inst, dim: Dim) -> Operand {
         let form = Form(inst.imm);
         let (components, dwords, sampler) = match form.gathered() {
-            // A gather picks its texels as a linear filter does, also with a sampler that rounds for a nearest one.
-            Some(component) => (1 << component, 4, self.patched(inst.sampler(), 0, s_and_b32, !TRUNC_COORD)),
+            Some(component) => (1 << component, 4, self.patched(inst.sampler(), FOR_GATHERS)),
             None => {
                 let read = self.read_components(at, form.components());
                 (read, read.count_ones(), self.in_sgprs(inst.sampler()))

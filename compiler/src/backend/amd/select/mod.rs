@@ -60,6 +60,8 @@ pub struct Tables {
     wide_constants: List<(Value, Operand)>,
     /// Halves that this block has already packed.
     packs: BTreeMap<[Value; 2], Operand>,
+    /// Values that this block has already moved within quads.
+    swizzles: List<(Value, u32, Operand)>,
     /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
     shared_pages: List<(Value, u32, Operand)>,
     /// By value: the components of a texel that are read. Empty until an image is.
@@ -284,6 +286,7 @@ impl Selector<'_> {
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
         self.tables.packs.clear();
+        self.tables.swizzles.clear();
         self.tables.shared_pages.clear();
         self.code.start_block(self.loops.len() as u32)
     }

@@ -1,16 +1,18 @@
 //! Instructions on both 16-bit halves of a register.
 
 use super::Selector;
-use super::halves::Half;
+use super::halves::{Half, NARROW};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::operand::{self, HIGH, HIGH_FROM_HIGH, NEG, NEG_HIGH, OFF, constant};
-use crate::codegen::code::{File, Operand};
+use crate::codegen::code::{File, Operand, Role};
 use crate::ir::{Float, Op, Value};
 
 impl Selector<'_> {
     /// Computes a pair at whichever of the two comes first, and returns the home of `at`.
     pub(super) fn packed(&mut self, at: Value, [low, high]: [Value; 2]) -> Operand {
-        if self.home(low) == OFF {
+        if self.home(low) == OFF && self.body[low].op == NARROW {
+            self.tables.homes[low.index()] = self.narrow_both([low, high]);
+        } else if self.home(low) == OFF {
             let op = self.body[low].op;
             let [lows, highs] = self.tables.halves.operands_of_pair(self.body, [low, high]);
             let mut sources = [OFF; 3];
@@ -27,6 +29,13 @@ impl Selector<'_> {
             self.tables.homes[low.index()] = self.valu(instr, 1, &sources[..op.arity()]);
         }
         if at == low { self.home(low) } else { self.high_half(low) }
+    }
+
+    fn narrow_both(&mut self, pair: [Value; 2]) -> Operand {
+        let [low, high] = pair.map(|half| self.float_source(self.body[half].value(), Float::F32));
+        let both = self.valu(v_cvt_f16_f32, 1, &[low]);
+        self.emit(v_cvt_f16_f32, &[Operand { modifiers: HIGH, ..both.with_role(Role::Modify) }, high]);
+        both
     }
 
     /// The high half on its own, for users that cannot pick it themselves.

@@ -74,10 +74,9 @@ impl Selector<'_> {
         if load.offset() == Value::ZERO { OFF } else { self.in_sgprs(load.offset()) }
     }
 
-    /// Loads the whole dword. The buffer may end inside that, so its bound is lifted.
+    /// Loads the whole dword. The buffer may end inside that, so its size grows by three.
     fn narrow_buffer_load(&mut self, inst: &Inst, access: Access) -> Operand {
-        const SIZE: u32 = 2;
-        let descriptor = self.patched(inst.base(), SIZE, s_or_b32, !3);
+        let descriptor = self.patched(inst.base(), &[(2, s_min_u32, !3), (2, s_add_u32, 3)]);
         let (dword, offset) = (self.code.register(File::Scalar, 1), self.scalar_offset(inst));
         if self.body.low_zeros(inst.offset()) >= 2 {
             self.scalar_load(dword, descriptor, offset, inst.imm & !3);
@@ -91,19 +90,17 @@ impl Selector<'_> {
         self.salu(s_and_b32, 1, &[shifted, constant((1 << (8 * access.bytes)) - 1)])
     }
 
-    /// A copy of a descriptor of four dwords, with one of them changed.
-    pub(super) fn patched(&mut self, value: Value, dword: u32, op: Mnemonic, bits: u32) -> Operand {
+    /// A copy of a descriptor of four dwords, with changes: each a dword, an operation and its constant.
+    pub(super) fn patched(&mut self, value: Value, changes: &[(usize, Mnemonic, u32)]) -> Operand {
         if let Some((_, copy)) = self.patched_descriptor.filter(|known| known.0 == value) {
             return copy;
         }
         let (descriptor, copy) = (self.in_sgprs(value), self.code.register(File::Scalar, 4));
-        for n in 0..4 {
-            if n == dword {
-                self.salu_into(op, copy.part(n, 1), &[descriptor.part(n, 1), constant(bits)]);
-            } else {
-                self.code.copy(copy.part(n, 1), descriptor.part(n, 1));
-            }
+        let mut dwords = [0, 1, 2, 3].map(|n| descriptor.part(n, 1));
+        for &(n, op, bits) in changes {
+            dwords[n] = self.salu(op, 1, &[dwords[n], constant(bits)]);
         }
+        dwords.into_iter().zip(0..).for_each(|(dword, n)| self.code.copy(copy.part(n, 1), dword));
         self.patched_descriptor = Some((value, copy));
         copy
     }

@@ -44,10 +44,7 @@ impl Selector<'_> {
             Op::Scan(extent, combine) => self.scan(value, extent, combine, inst.imm.min(self.info.wave_size)),
             _ if !self.body.is_divergent(value) && !self.in_vgpr(value) => self.in_sgprs(value),
             Op::ReadFirst => self.in_sgprs(value),
-            Op::QuadSwizzle => {
-                let source = self.in_vgprs(value);
-                self.valu(v_mov_b32.across(inst.imm), 1, &[source])
-            }
+            Op::QuadSwizzle => self.quad_swizzle(value, inst.imm),
             Op::Shuffle if self.body.is_divergent(lane) => self.shuffle(value, lane),
             _ => {
                 let index = match self.body.bits(lane) {
@@ -58,6 +55,18 @@ impl Selector<'_> {
                 self.salu(v_readlane_b32, 1, &[source, index])
             }
         }
+    }
+
+    /// The two coarse derivatives of a value start from the same lane.
+    fn quad_swizzle(&mut self, value: Value, lanes: u32) -> Operand {
+        let mut recent = self.tables.swizzles.iter().rev().take(16);
+        if let Some(&(.., known)) = recent.find(|swizzle| (swizzle.0, swizzle.1) == (value, lanes)) {
+            return known;
+        }
+        let source = self.in_vgprs(value);
+        let result = self.valu(v_mov_b32.across(lanes), 1, &[source]);
+        self.tables.swizzles.push((value, lanes, result));
+        result
     }
 
     /// The product is added in place, since its result may overlap the sum only as a whole.

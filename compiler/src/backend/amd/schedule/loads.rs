@@ -1,10 +1,12 @@
-//! `schedule`: chooses the order in which straight-line code is selected, so that loads issue early
+//! Chooses the order in which straight-line code is selected, so that loads issue early
 //! and side by side. One wait then covers a whole batch, and the batch can be a clause.
 //!
 //! At each load, later loads of its kind move up to it together with the arithmetic that their
 //! addresses need, until the batch would hold too many registers.
 
-use crate::ir::{Access, Body, Flags, Inst, Op, Space, Value};
+use super::sink::Sink;
+use crate::ir::table::Class;
+use crate::ir::{Access, Body, Flags, Float, Inst, Op, Space, Value};
 use crate::support::List;
 
 /// How much arithmetic may move up for the sake of one load.
@@ -47,6 +49,8 @@ impl Kind {
 #[derive(Default)]
 pub struct Schedule {
     pub order: List<Value>,
+    sink: Sink,
+    sunk: List<Value>,
     placed: List<bool>,
     batch: List<Value>,
     needed: List<Value>,
@@ -55,16 +59,20 @@ pub struct Schedule {
 impl Schedule {
     pub fn run(&mut self, body: &Body, enabled: bool) {
         self.order.clear();
+        if !enabled {
+            return self.order.extend(Value::ROOT.until(body.end()));
+        }
+        let mut sunk = std::mem::take(&mut self.sunk);
+        self.sink.run(body, &mut sunk);
         self.placed.reset(body.len(), false);
-        let mut at = Value::ROOT;
-        while at < body.end() {
-            match Kind::of(&body[at]).filter(|_| enabled) {
+        for (index, &at) in sunk.iter().enumerate() {
+            match Kind::of(&body[at]) {
                 _ if self.placed[at.index()] => {}
-                Some(kind) => self.place_batch(body, at, kind),
+                Some(kind) => self.place_batch(body, &sunk[index..], kind),
                 None => self.place(at),
             }
-            at = at.next();
         }
+        self.sunk = sunk;
     }
 
     fn place(&mut self, value: Value) {
@@ -72,10 +80,10 @@ impl Schedule {
         self.order.push(value);
     }
 
-    fn place_batch(&mut self, body: &Body, first: Value, kind: Kind) {
+    fn place_batch(&mut self, body: &Body, upcoming: &[Value], kind: Kind) {
         let (window, mut room) = kind.limits();
         let mut overwritten = false;
-        for at in first.until(body.end()).take(window) {
+        for &at in upcoming.iter().take(window) {
             let inst = &body[at];
             if inst.op.is_control() && inst.op != Op::Nop
                 || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Barrier | Op::Demote)
@@ -86,7 +94,7 @@ impl Schedule {
                 let shared_store = matches!(inst.op, Op::Store(Access { space: Space::Shared, .. }));
                 overwritten |= !matches!(inst.op, Op::Store(_)) || shared_store == (kind == Kind::Shared);
             } else if !self.placed[at.index()] && Kind::of(inst) == Some(kind) && (inst.is_pure() || !overwritten) {
-                if inst.ty.dwords() > room && at != first {
+                if inst.ty.dwords() > room && at != upcoming[0] {
                     break;
                 }
                 if self.place_operands(body, at, kind) {
@@ -115,8 +123,10 @@ impl Schedule {
                 if self.placed.get(operand.index()) != Some(&false) || self.needed.contains(&operand) {
                     continue;
                 }
-                let movable =
-                    body[operand].op.is_arithmetic() || (kind != Kind::Scalar && body[operand].is_argument_load(body));
+                // An `f16` may be computed together with one whose operands are not ready.
+                let movable = (body[operand].op.is_arithmetic()
+                    && body[operand].op.result_class() != Class::Real(Float::F16))
+                    || (kind != Kind::Scalar && body[operand].is_argument_load(body));
                 if !movable || self.needed.len() > MAX_ADDRESS_INSTS {
                     return false;
                 }

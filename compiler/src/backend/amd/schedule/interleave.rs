@@ -4,8 +4,8 @@
 //! Of a small window, the oldest instruction whose sources are ready goes next. Only plain vector
 //! arithmetic overtakes; all else keeps its order, and nothing passes a change of EXEC.
 
-use super::isa::{Format, Instr, MASK_IN, TRANS, WRITES_EXEC};
-use super::operand::{NULL, Source};
+use crate::backend::amd::isa::{Format, Instr, MASK_IN, TRANS, WRITES_EXEC};
+use crate::backend::amd::operand::{NULL, Source};
 use crate::codegen::code::{Function, Inst, Opcode, Operand, Role};
 use crate::support::List;
 
@@ -115,12 +115,10 @@ impl Interleaver {
         let (oldest, pending) = (self.oldest as u32, self.pending);
         for operand in operands.iter().filter(|operand| operand.is_allocated()) {
             for unit in &mut self.units[operand.units()] {
-                if operand.reads() {
-                    sources |= if unit.written > oldest { bit(unit.written as usize - 1) } else { 0 };
-                    ready = ready.max(unit.available);
-                }
+                sources |= if unit.written > oldest { bit(unit.written as usize - 1) } else { 0 };
+                ready = ready.max(unit.available);
                 // A register that is written anew waits for all that may still read it.
-                others |= if operand.writes() && unit.touched > oldest { pending } else { 0 };
+                others |= if operand.writes() && unit.touched > oldest.max(unit.written) { pending } else { 0 };
                 unit.touched = self.next as u32 + 1;
             }
         }
