@@ -2,7 +2,7 @@
 
 use wavejit_compiler::layout::{Arguments, InlineDword, Layout, Memory, Place, SetAddress};
 use wavejit_compiler::{ErrorKind, Request, Target};
-use wavejit_test_tools::glsl;
+use wavejit_test_tools::{assemble, glsl};
 use wavejit_tests::harness::{self, Failure, Job, bytes, words};
 
 const TARGETS: [Target; 2] = [Target::Gfx1100, Target::Gfx1100Wave64];
@@ -169,7 +169,6 @@ fn narrow_uniform_loads_reach_the_last_byte() {
     for target in TARGETS {
         assert_eq!(words(&job.run(harness::checked(target)).unwrap()[1]), [0x201, 0x301, 0x401, 0x501, 0x601, 0x701]);
     }
-    assert!(!listing(source).contains("buffer_load_u8"));
 }
 
 #[test]
@@ -182,25 +181,13 @@ fn sums_round_toward_zero_on_request() {
 
 #[test]
 fn cooperative_matrices_multiply() {
-    let source = "#extension GL_KHR_cooperative_matrix : require
-        #extension GL_KHR_memory_scope_semantics : require
-        layout(local_size_x = 64) in;
-        layout(binding = 0) buffer B { int8_t a[256], b[256]; int sum[256], result[256]; };
-        void main() {
-            coopmat<int8_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA> left;
-            coopmat<int8_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseB> right;
-            coopmat<int, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> total;
-            coopMatLoad(left, a, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
-            coopMatLoad(right, b, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
-            coopMatLoad(total, sum, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
-            coopMatStore(coopMatMulAdd(left, right, total), result, 0, 16, gl_CooperativeMatrixLayoutRowMajor);
-        }";
+    let module = assemble(include_str!("../../shaders/matrix_product.spvasm"));
     let factors: Vec<u8> = (0..512u32).map(|n| (n * n / 3) as u8).collect();
     let contents: Vec<u32> = words(&factors).into_iter().chain(0..512).collect();
     let element = |at: usize| i32::from(factors[at] as i8);
     let expected =
         |n: usize| n as i32 + (0..16).map(|k| element(n / 16 * 16 + k) * element(256 + k * 16 + n % 16)).sum::<i32>();
-    assert_eq!(run(shader(&[], source), &contents)[384..], (0..256).map(|n| expected(n) as u32).collect::<Vec<_>>());
+    assert_eq!(run(module, &contents)[384..], (0..256).map(|n| expected(n) as u32).collect::<Vec<_>>());
 }
 
 #[test]

@@ -5,8 +5,7 @@ use super::arguments::SYSTEM_SGPRS;
 use super::chip::Chip;
 use super::stage::Plan;
 use crate::codegen::regalloc::Usage;
-use crate::ir::table::Class;
-use crate::ir::{Body, Denormals, Float, Info};
+use crate::ir::{Denormals, Info};
 use crate::{Error, ErrorKind, Result};
 
 const WAVES_PER_SIMD: u32 = 16;
@@ -74,16 +73,14 @@ fn denormal_mode(info: &Info) -> Result<u32> {
 }
 
 /// The rounding modes in FLOAT_MODE.
-fn rounding_mode(body: &Body, info: &Info) -> Result<u32> {
+fn rounding_mode(info: &Info) -> Result<u32> {
     const TOWARD_ZERO: u32 = 3;
     let [half, single, double] = info.truncates;
-    let to_nearest = Class::Real(if half { Float::F64 } else { Float::F16 });
-    if half != double && body.iter().any(|(_, inst)| inst.op.result_class() == to_nearest) {
-        let message =
-            "16- and 64-bit floats share one rounding mode, so one cannot round toward zero without the other";
+    if half != double {
+        let message = "16- and 64-bit floats share one rounding mode, so they cannot have different ones";
         return Err(Error::new(ErrorKind::Unsupported, message));
     }
-    Ok((TOWARD_ZERO * u32::from(single)) | (TOWARD_ZERO * u32::from(half || double)) << 2)
+    Ok((TOWARD_ZERO * u32::from(single)) | (TOWARD_ZERO * u32::from(half)) << 2)
 }
 
 pub fn waves_per_simd(chip: &Chip, info: &Info, vgprs: u32) -> u32 {
@@ -93,15 +90,14 @@ pub fn waves_per_simd(chip: &Chip, info: &Info, vgprs: u32) -> u32 {
 }
 
 /// COMPUTE_PGM_RSRC1 to 3, or a graphics stage's RSRC1, 2 and 4.
-pub fn program_registers(&Shader { body, info, plan, inputs }: &Shader, taken: &Taken) -> Result<[u32; 3]> {
+pub fn program_registers(&Shader { info, plan, inputs, .. }: &Shader, taken: &Taken) -> Result<[u32; 3]> {
     const DX10_CLAMP: u32 = 1 << 21;
     const WGP_MODE: u32 = 1 << 29;
     const COMPUTE_MEM_ORDERED: u32 = 1 << 30;
     const GRAPHICS_MEM_ORDERED: u32 = 1 << 25;
     let (vgprs, user_sgprs) = (taken.vectors.registers, u32::from(inputs.user_sgprs));
-    let first = (vgprs.max(1).div_ceil(8 / scale(info)) - 1)
-        | (rounding_mode(body, info)? | denormal_mode(info)?) << 12
-        | DX10_CLAMP;
+    let first =
+        (vgprs.max(1).div_ceil(8 / scale(info)) - 1) | (rounding_mode(info)? | denormal_mode(info)?) << 12 | DX10_CLAMP;
     let second = u32::from(taken.scratch_bytes != 0) | (user_sgprs % 32) << 1 | (user_sgprs / 32) << 27;
     let prefetched_lines = taken.code_size.div_ceil(128).min(63);
     Ok(match plan {

@@ -33,6 +33,8 @@ pub struct Module {
     pub has_derivatives: bool,
     /// By `Float`: whether all of its arithmetic is exact.
     pub exact: [bool; 3],
+    /// By `Float`: whether it rounds toward zero, if an execution mode says.
+    pub stated_rounding: [Option<bool>; 3],
     /// The ordering that any decoration asks for, assumed where a pointer's origin is unknown.
     pub ordering: Qualifiers,
     /// The scalars in the largest constant.

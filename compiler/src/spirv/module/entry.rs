@@ -98,7 +98,7 @@ impl<'a> Translator<'a> {
             Some(LocalSize | LocalSizeId) => self.module.size_mode = Some(self.word),
             Some(DenormPreserve) => self.out.info.denormals[float()?] = Denormals::Preserve,
             Some(DenormFlushToZero) => self.out.info.denormals[float()?] = Denormals::Flush,
-            Some(RoundingModeRTZ) => self.out.info.truncates[float()?] = true,
+            Some(mode @ (RoundingModeRTZ | RoundingModeRTE)) => self.set_rounding(float()?, mode == RoundingModeRTZ),
             Some(SignedZeroInfNanPreserve) => self.module.exact[float()?] = true,
             Some(FPFastMathDefault) => self.module.fast_math_modes.push(self.word),
             Some(DerivativeGroupQuadsKHR) => self.module.derivative_group = Some(DerivativeGroup::Quads),
@@ -110,11 +110,18 @@ impl<'a> Translator<'a> {
             Some(DepthUnchanged) => self.out.info.graphics.depth_order = DepthOrder::Unchanged,
             Some(MaximallyReconvergesKHR | RequireFullQuadsKHR) => self.out.info.graphics.keeps_helpers = true,
             // These hold for every shader, or follow from the outputs that it writes.
-            Some(RoundingModeRTE | SubgroupUniformControlFlowKHR | QuadDerivativesKHR | OriginUpperLeft) => {}
+            Some(SubgroupUniformControlFlowKHR | QuadDerivativesKHR | OriginUpperLeft) => {}
             Some(DepthReplacing | StencilRefReplacingEXT) => {}
             other => return Err(unsupported_enumerant("execution mode", other, number)),
         }
         Ok(())
+    }
+
+    /// Machines have one mode for 16 and 64 bits, so the one that states none follows the other.
+    fn set_rounding(&mut self, float: usize, toward_zero: bool) {
+        self.module.stated_rounding[float] = Some(toward_zero);
+        let [half, single, double] = self.module.stated_rounding;
+        self.out.info.truncates = [half.or(double), single, double.or(half)].map(|mode| mode == Some(true));
     }
 
     pub fn settle_fast_math(&mut self) -> Result<()> {

@@ -24,11 +24,7 @@ impl Kind {
         Some(match inst.op {
             _ if inst.flags.has(Flags::COHERENT) => return None,
             Op::Load(Access { space: Space::Shared, .. }) => Self::Shared,
-            Op::Load(access)
-                if inst.flags.has(Flags::READ_ONLY)
-                    && !inst.is_divergent()
-                    && (access.bytes >= 4 || access.space == Space::Buffer) =>
-            {
+            Op::Load(access) if inst.flags.has(Flags::READ_ONLY) && !inst.is_divergent() && access.bytes >= 4 => {
                 Self::Scalar
             }
             Op::Load(_) | Op::ImageLoad(_) | Op::Filter(_) | Op::FilterQuads(_) | Op::Fetch(_) => Self::Vector,

@@ -16,9 +16,6 @@ const TRIMMED: u8 = 0x80;
 const MAX_ADDRESS_PARTS: usize = 5;
 /// In a sampler's first dword.
 const TRUNC_COORD: u32 = 1 << 27;
-/// A gather picks texels as a linear filter does, from the first level: it takes neither a sampler's
-/// rounding for nearest filters nor, in the second dword, its range of levels.
-const FOR_GATHERS: &[(usize, Mnemonic, u32)] = &[(0, s_and_b32, !TRUNC_COORD), (1, s_and_b32, 0)];
 
 fn image_atomic(atomic: Atomic) -> Mnemonic {
     match atomic {
@@ -75,7 +72,7 @@ impl Selector<'_> {
     fn sample(&mut self, at: Value, inst: &Inst, dim: Dim) -> Operand {
         let form = Form(inst.imm);
         let (components, dwords, sampler) = match form.gathered() {
-            Some(component) => (1 << component, 4, self.patched(inst.sampler(), FOR_GATHERS)),
+            Some(component) => (1 << component, 4, self.gather_sampler(inst.sampler())),
             None => {
                 let read = self.read_components(at, form.components());
                 (read, read.count_ones(), self.in_sgprs(inst.sampler()))
@@ -84,6 +81,20 @@ impl Selector<'_> {
         let texel = self.code.register(File::Vector, dwords);
         self.texel_access(form.mnemonic().with(components), inst, dim, [texel, OFF, sampler]);
         texel
+    }
+
+    /// A gather picks texels as a linear filter does, from the first level: it takes neither a sampler's
+    /// rounding for nearest filters nor, in the second dword, its range of levels.
+    fn gather_sampler(&mut self, value: Value) -> Operand {
+        if let Some((_, changed)) = self.gather_sampler.filter(|known| known.0 == value) {
+            return changed;
+        }
+        let (sampler, changed) = (self.in_sgprs(value), self.code.register(File::Scalar, 4));
+        self.salu_into(s_and_b32, changed.part(0, 1), &[sampler.part(0, 1), constant(!TRUNC_COORD)]);
+        self.assign(changed.part(1, 1), Value::ZERO);
+        self.copy_units(changed.part(2, 2), sampler.part(2, 2));
+        self.gather_sampler = Some((value, changed));
+        changed
     }
 
     /// Those of the `available` components that something reads. The texel's register holds only them.

@@ -103,8 +103,8 @@ pub struct Selector<'a> {
     divergent_depth: u32,
     whole_wave: [Operand; WHOLE_WAVE_REGISTERS as usize],
     uses_whole_wave: bool,
-    /// The last descriptor of which this block has made a changed copy.
-    patched_descriptor: Option<(Value, Operand)>,
+    /// The last sampler that this block has prepared for gathers.
+    gather_sampler: Option<(Value, Operand)>,
     /// How far the shader's fences make it see; found at the first barrier.
     fence_reach: Option<Scope>,
     /// What each `absent` instruction stands for.
@@ -144,7 +144,7 @@ pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Fun
         divergent_depth: 0,
         whole_wave: [0, 1].map(|n| vector(plan.input_vgprs() + n)),
         uses_whole_wave: false,
-        patched_descriptor: None,
+        gather_sampler: None,
         fence_reach: None,
         absent: List::new(),
     };
@@ -282,7 +282,7 @@ impl Selector<'_> {
     fn start_block(&mut self, at: Value) -> u32 {
         self.scc = Value::NONE;
         self.block_start = at;
-        self.patched_descriptor = None;
+        self.gather_sampler = None;
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
         self.tables.packs.clear();
