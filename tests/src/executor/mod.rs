@@ -49,7 +49,8 @@ pub fn run(binary: &Binary, root: u64, groups: u32, regions: &mut [Region], step
     for (register, value) in [(Register::RDX, 0), (Register::RCX, 0), (Register::R8, 0), (Register::R9, groups)] {
         machine.set(register, machine.get(register) << 32 | u64::from(value));
     }
-    let bytes = &binary.bytes[..binary.metadata.code_bytes as usize];
+    // Image routines follow the constants.
+    let bytes = &binary.bytes[..];
     call(&mut machine, Code { bytes, decoded: vec![None; bytes.len()] }, step_limit)
 }
 
