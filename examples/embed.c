@@ -2,7 +2,8 @@
 // and meanwhile compiles it for this CPU, runs it and checks the result. Given a vertex and a fragment shader too, it
 // links them into a graphics pipeline for the GPU. skeleton/ goes on from here to a driver.
 //
-//     cc -ffp-contract=off embed.c $(pkg-config --cflags --libs wavejit) -o embed && ./embed mandelbrot.spv [A.spv B.spv]
+//     cc -ffp-contract=off embed.c $(pkg-config --cflags --libs wavejit) -o embed
+//     ./embed mandelbrot.spv [A.spv B.spv]
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -19,7 +19,8 @@ static const wj_sampler NEAREST = {.struct_size = sizeof NEAREST, .address_modes
 static const wj_sampler *const SAMPLERS[] = {&NEAREST};
 static const wj_vk_binding BINDINGS[] = {
     {0, 0, COMBINED_IMAGE_SAMPLER, 1}, {0, 1, STORAGE_BUFFER, 1}, {9, 0, UNIFORM_BUFFER_DYNAMIC, 1}};
-static const wj_binding_details DETAILS[COUNT(BINDINGS)] = {{.immutable_samplers = SAMPLERS, .immutable_sampler_count = 1}};
+static const wj_binding_details DETAILS[COUNT(BINDINGS)] = {
+    {.immutable_samplers = SAMPLERS, .immutable_sampler_count = 1}};
 
 static const wj_vertex_binding BUFFER = {0};
 static const wj_vertex_attribute ATTRIBUTES[] = {{0, 0, RG32_SFLOAT, offsetof(struct vertex, position)},
@@ -71,14 +72,16 @@ static void bind_descriptors(const struct layout *layout, struct bound *bound) {
     static const uint32_t results[128], texels[64] = {1000, 2000, 3000, 4000};
     static const float tint[4] = {1, 0.5f, 1, 1};
     uint8_t set[256] = {0};
-    check(wj_write_buffer_descriptor(gpu_upload(results, sizeof results), sizeof results, set + layout_find(layout, 0, 1)->offset));
-    wj_image image = {.struct_size = sizeof image, .format = R32_UINT, .width = 4, .height = 1, .slices = 1, .levels = 1};
-    wj_image_view view = {.struct_size = sizeof view, .address = gpu_upload(texels, sizeof texels), .view_type = VIEW_2D,
-                          .format = R32_UINT, .levels = 1, .layers = 1};
+    uint64_t address = gpu_upload(results, sizeof results);
+    check(wj_write_buffer_descriptor(address, sizeof results, set + layout_find(layout, 0, 1)->offset));
+    wj_image image = {.struct_size = sizeof image, .format = R32_UINT,
+                      .width = 4, .height = 1, .slices = 1, .levels = 1};
+    wj_image_view view = {.struct_size = sizeof view, .address = gpu_upload(texels, sizeof texels),
+                          .view_type = VIEW_2D, .format = R32_UINT, .levels = 1, .layers = 1};
     // The sampler is in the code.
     check(wj_write_image_descriptor(&image, &view, set + layout_find(layout, 0, 0)->offset));
     bound->sets[0] = gpu_upload(set, sizeof set);
-    check(wj_write_buffer_descriptor(gpu_upload(tint, sizeof tint), sizeof tint, bound->dynamic_descriptors[0]));
+    check(wj_write_buffer_descriptor(gpu_upload(tint, sizeof tint), sizeof tint, bound->pushed.dynamic_descriptors[0]));
 }
 
 static void bind_vertices(struct bound *bound) {
@@ -93,10 +96,11 @@ static void bind_vertices(struct bound *bound) {
 void application_run(struct device *device, const char *shader_folder) {
     struct pipeline *pipelines[PIPELINES];
     create_pipelines(device, shader_folder, pipelines);
-    struct pipeline *whole = pipelines[TRIANGLE], *vertex = pipelines[VERTEX_LIBRARY], *fragment = pipelines[FRAGMENT_LIBRARY];
+    struct pipeline *whole = pipelines[TRIANGLE];
+    struct pipeline *vertex = pipelines[VERTEX_LIBRARY], *fragment = pipelines[FRAGMENT_LIBRARY];
 
-    struct bound bound = {.push_constants = {[2] = 7}};
-    memcpy(bound.push_constants, (float[]){0.25f, 0.5f}, 2 * sizeof(float));
+    struct bound bound = {.pushed.constants = {[2] = 7}};
+    memcpy(bound.pushed.constants, (float[]){0.25f, 0.5f}, 2 * sizeof(float));
     bind_descriptors(&whole->layout, &bound);
     bind_vertices(&bound);
     gpu_dispatch(pipelines[SCALE], &bound, (uint32_t[]){2, 1, 1});

@@ -5,7 +5,6 @@
 
 #include "skeleton.h"
 #include <inttypes.h>
-#include <stddef.h>
 
 // One stage's registers, by their addresses in bytes.
 struct program_registers {
@@ -69,11 +68,12 @@ static void set_user_data(uint32_t first, const wj_arguments *arguments, const s
     uint32_t table = has_table ? gpu_upload(bound->sets, sizeof bound->sets) : 0;
     for (size_t set = 0; set < arguments->set_count; set++)
         put(sgprs, arguments->sets[set], has_table ? table : bound->sets[set]);
-    size_t pushed_bytes = sizeof bound->push_constants + sizeof bound->dynamic_descriptors;
     if (arguments->push_constants.kind != WJ_PLACE_NONE)
-        put(sgprs, arguments->push_constants, gpu_upload((char *)bound + offsetof(struct bound, push_constants), pushed_bytes));
-    for (size_t i = 0; i < arguments->inline_push_constant_count; i++)
-        sgprs[arguments->inline_push_constants[i].sgpr] = bound->push_constants[arguments->inline_push_constants[i].dword];
+        put(sgprs, arguments->push_constants, gpu_upload(&bound->pushed, sizeof bound->pushed));
+    for (size_t i = 0; i < arguments->inline_push_constant_count; i++) {
+        wj_inline_dword inlined = arguments->inline_push_constants[i];
+        sgprs[inlined.sgpr] = bound->pushed.constants[inlined.dword];
+    }
     if (arguments->group_counts.kind != WJ_PLACE_NONE)
         memcpy(&sgprs[arguments->group_counts.sgpr], call.groups, sizeof call.groups);
     put(sgprs, arguments->vertex_descriptors, bound->vertex_descriptors);

@@ -34,7 +34,8 @@ static bool has_one_sampler(const wj_binding_details *details, uint32_t descript
 
 static int compare_bindings(const void *left, const void *right) {
     const wj_binding *a = left, *b = right;
-    return a->set != b->set ? (a->set > b->set) - (a->set < b->set) : (a->binding > b->binding) - (a->binding < b->binding);
+    if (a->set != b->set) return a->set > b->set ? 1 : -1;
+    return (a->binding > b->binding) - (a->binding < b->binding);
 }
 
 static void place_bindings(struct layout *layout, bool has_independent_sets) {

@@ -27,14 +27,10 @@ static void refuse(struct device *device, const struct pipeline *pipeline, wj_st
 }
 
 static wj_request request_for(const wj_recorded_stage *stage, const wj_layout *layout) {
-    uint32_t vk_stage = stage->vk_stage;
     return (wj_request){
         .struct_size = sizeof(wj_request),
         .target = WJ_TARGET_GFX1100,
-        .stage = vk_stage == STAGE_COMPUTE    ? WJ_STAGE_COMPUTE
-                 : vk_stage == STAGE_VERTEX   ? WJ_STAGE_VERTEX
-                 : vk_stage == STAGE_FRAGMENT ? WJ_STAGE_FRAGMENT
-                                              : WJ_STAGE_OTHER,
+        .stage = stage_of(stage->vk_stage),
         .module = stage->module,
         .entry = stage->entry,
         .specialization = stage->specialization,

@@ -15,10 +15,6 @@ struct needs {
     bool push_pointer, group_counts, draw_index, view_index;
 };
 
-static uint32_t stage_of(uint32_t vk_stage) {
-    return vk_stage == STAGE_VERTEX ? WJ_STAGE_VERTEX : vk_stage == STAGE_FRAGMENT ? WJ_STAGE_FRAGMENT : WJ_STAGE_COMPUTE;
-}
-
 static void note_needs(void *user, const wj_entry_point *entry) {
     struct needs *needs = user;
     if (entry->stage != stage_of(needs->stage->vk_stage) || strcmp(entry->name, needs->stage->entry) != 0) return;
@@ -63,13 +59,15 @@ static void place_push_constants(struct registers *registers, const struct needs
     }
     size_t *count = &arguments->inline_push_constant_count;
     for (uint32_t dword = 0; dword < 64 && *count < MAX_INLINE_DWORDS && arguments->user_sgprs < limit; dword++)
-        if (needs->push_dwords >> dword & 1) registers->inlined[(*count)++] = (wj_inline_dword){dword, arguments->user_sgprs++};
+        if (needs->push_dwords >> dword & 1)
+            registers->inlined[(*count)++] = (wj_inline_dword){dword, arguments->user_sgprs++};
 }
 
 wj_status registers_assign(struct registers *registers, const wj_recorded_pipeline *info,
                            const wj_recorded_stage *stage, const struct layout *layout) {
     struct needs needs = {.stage = stage, .layout = layout};
-    wj_status status = wj_reflect(stage->module, stage->specialization, stage->specialization_count, note_needs, &needs);
+    wj_status status =
+        wj_reflect(stage->module, stage->specialization, stage->specialization_count, note_needs, &needs);
     if (status != WJ_OK) return status;
 
     wj_arguments *arguments = &registers->arguments;

@@ -36,6 +36,15 @@ static inline void *zeros(size_t count, size_t size) {
     return memory;
 }
 
+static inline uint32_t stage_of(uint32_t vk_stage) {
+    switch (vk_stage) {
+    case STAGE_COMPUTE: return WJ_STAGE_COMPUTE;
+    case STAGE_VERTEX: return WJ_STAGE_VERTEX;
+    case STAGE_FRAGMENT: return WJ_STAGE_FRAGMENT;
+    default: return WJ_STAGE_OTHER;
+    }
+}
+
 // layout.c: where descriptors lie.
 
 struct layout {
@@ -98,9 +107,10 @@ void pipeline_destroy(struct pipeline *pipeline);
 // What the application has bound. Addresses are the low halves.
 struct bound {
     uint32_t sets[WJ_MAX_LAYOUT_SETS];
-    // The dynamic descriptors follow the push constants.
-    uint32_t push_constants[WJ_PUSH_CONSTANT_BYTES / 4];
-    uint32_t dynamic_descriptors[32][4];
+    struct {
+        uint32_t constants[WJ_PUSH_CONSTANT_BYTES / 4];
+        uint32_t dynamic_descriptors[32][4];
+    } pushed;
     uint32_t vertex_descriptors;
 };
 

@@ -38,11 +38,11 @@ impl Listing {
     /// The text, if this is the pass that it follows.
     #[doc(hidden)]
     pub fn render(self, pass: &str, result: &dyn Dump) -> Option<String> {
-        match (self, pass) {
-            (Self::Assembly, "encode") | (Self::Ir, "annotate") => Some(result.text()),
-            (Self::Graph, "annotate") => result.graph(),
-            _ => None,
-        }
+        (pass == self.pass()).then(|| if self == Self::Graph { result.graph() } else { Some(result.text()) })?
+    }
+
+    fn pass(self) -> &'static str {
+        if self == Self::Assembly { "encode" } else { "annotate" }
     }
 }
 
@@ -133,7 +133,10 @@ impl Runtime {
 
     /// The same, with a text for each stage of the binary.
     pub fn stage_listings(&self, request: Request, listing: Listing) -> Result<Vec<String>> {
-        let mut listener = Listener { listing, texts: Vec::new() };
+        // Text cannot grow fallibly, so the code's size must tell how much room to ask for.
+        const TEXT_BYTES_PER_CODE_BYTE: usize = 64;
+        let code_bytes: usize = self.compile_direct(request.clone())?.stages().map(|stage| stage.bytes().len()).sum();
+        let mut listener = Listener { listing, room: code_bytes * TEXT_BYTES_PER_CODE_BYTE, texts: Vec::new() };
         self.compile_observed(request, &mut listener)?;
         Ok(listener.texts)
     }
@@ -171,11 +174,15 @@ impl Runtime {
 
 struct Listener {
     listing: Listing,
+    room: usize,
     texts: Vec<String>,
 }
 
 impl Observer for Listener {
     fn pass_finished(&mut self, name: &'static str, result: &dyn Dump) {
-        self.texts.extend(self.listing.render(name, result));
+        if name == self.listing.pass() {
+            memory::ensure(self.room).unwrap_or_else(|error| guest::unwind_with(error));
+            self.texts.extend(self.listing.render(name, result));
+        }
     }
 }

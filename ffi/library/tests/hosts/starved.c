@@ -32,7 +32,8 @@ static void use(const wj_runtime *runtime, const wj_request *request, const wj_b
     size_t bytes = sizeof serialized;
     wj_job *job = NULL;
     wj_binary *binary = NULL, *loaded = NULL;
-    if (worked(wj_submit(runtime, request, WJ_PRIORITY_NORMAL, NULL, NULL, &job)) && worked(wj_job_wait(job, &binary)) &&
+    if (worked(wj_submit(runtime, request, WJ_PRIORITY_NORMAL, NULL, NULL, &job)) &&
+        worked(wj_job_wait(job, &binary)) &&
         worked(wj_binary_serialize(binary, serialized, &bytes)) && worked(wj_binary_load(serialized, bytes, &loaded)))
         assert(same_code(loaded, expected));
     worked(wj_listing(runtime, request, WJ_LISTING_ASSEMBLY, ignore_text, NULL));
