@@ -164,3 +164,22 @@ macro_rules! size_tagged {
     )*};
 }
 pub(crate) use size_tagged;
+
+#[cfg(test)]
+mod tests {
+    use super::Tagged;
+    use crate::*;
+
+    /// Programs that were built against a released header pass these sizes for ever.
+    #[test]
+    fn released_structs_keep_their_first_sizes() {
+        macro_rules! check {
+            ($($name:ident = $bytes:literal),*) => {$(assert_eq!($name::FIRST_SIZE, $bytes, stringify!($name));)*};
+        }
+        check! {
+            wj_target_info = 32, wj_runtime_info = 72, wj_counters = 64, wj_arguments = 88, wj_layout = 32,
+            wj_request = 72, wj_binary_info = 80, wj_statistic = 336, wj_dispatch_info = 40, wj_format_info = 24,
+            wj_image = 32, wj_image_layout = 40, wj_image_view = 64, wj_sampler = 64
+        }
+    }
+}

@@ -9,14 +9,14 @@ static size_t spirv_bytes;
 
 static void read_spirv(void) { spirv_bytes = fread(spirv, 1, sizeof spirv, fopen("fill.spv", "rb")); }
 
-static bool same_code(const wj_binary *first, const wj_binary *second) {
+static inline bool same_code(const wj_binary *first, const wj_binary *second) {
     wj_binary_info a = {.struct_size = sizeof a}, b = a;
     assert(wj_binary_query(first, &a) == WJ_OK && wj_binary_query(second, &b) == WJ_OK);
     size_t bytes = a.code_bytes + a.constant_bytes;
     return bytes == b.code_bytes + b.constant_bytes && memcmp(a.code, b.code, bytes) == 0;
 }
 
-static wj_binary *compile_plainly(uint32_t target) {
+static inline wj_binary *compile_plainly(uint32_t target) {
     wj_runtime *runtime;
     wj_module *module;
     wj_binary *binary;

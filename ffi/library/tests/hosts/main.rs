@@ -56,6 +56,11 @@ fn no_call_depends_on_the_floating_point_mode_or_changes_it() {
 }
 
 #[test]
+fn a_set_id_process_takes_no_cache_from_its_environment() {
+    run_host("set_id.c");
+}
+
+#[test]
 fn the_library_exports_what_the_header_declares_and_nothing_else() {
     let symbols = run(Command::new("nm").args(["-D", "--defined-only", "-j"]).arg(&*LIBRARY));
     let (symbols, header) = (String::from_utf8(symbols.stdout).unwrap(), include_str!("../../../include/wavejit.h"));
