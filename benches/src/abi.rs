@@ -48,8 +48,8 @@ impl Library {
     pub fn compile(&self, call: &Call) -> Code {
         let mut binary = ptr::null_mut();
         let mut compile = |next_stage: *const wj_request, state: *const wj_pipeline_state| {
-            // SAFETY: the arguments outlive the call.
             call.stages[0].with_request(|first| {
+                // SAFETY: the arguments outlive the call.
                 check(unsafe { wj_compile(self.0, &wj_request { next_stage, state, ..first }, &mut binary) })
             });
         };
