@@ -8,6 +8,7 @@ use wavejit_tests::program::{Program, Trial, vertex_shader};
 use wavejit_tests::shapes::Shape;
 use wavejit_tests::stages::Stages;
 use wavejit_tests::tools;
+use wavejit_tests::witness::Witness;
 
 /// Draws are not emulated, so `avx512` code runs only where that is the host's target.
 fn drawing_targets() -> Vec<Target> {
@@ -65,6 +66,27 @@ fn helpers_keep_their_values_past_a_loop_on_coherent_memory() {
     for target in drawing_targets() {
         let results = draw.run(harness::checked(target), &harness::simulator_config()).unwrap();
         assert_eq!([words(&results[0])[0], words(&results[1])[0]], [1, 21]);
+    }
+}
+
+#[test]
+fn the_witness_finds_nothing() {
+    let pairs = ["interface", "textures"].map(|name| (name, pair(name)));
+    let mut multisampled = State::default();
+    (multisampled.samples, multisampled.alpha_to_coverage, multisampled.multiview) = (4, true, true);
+    for target in Target::KINDS {
+        let mut witness = Witness::new(target);
+        for ((name, modules), state) in
+            pairs.iter().flat_map(|pair| [(pair, State::default()), (pair, multisampled.clone())])
+        {
+            witness.add(name, linked(modules, &state, target));
+            modules.iter().for_each(|module| witness.add(name, Stages::alone(Request::new(module, target), &state)));
+        }
+        for seed in 0..100 {
+            let (name, trial) = (format!("seed {seed}"), Trial::from_seed(seed, target));
+            trial.with_stages(&Program::generate_fragment(seed), |stages| witness.add(&name, stages));
+        }
+        assert_eq!(witness.findings(), [""; 0], "{}", target.name());
     }
 }
 
