@@ -80,6 +80,11 @@ impl Draw {
     }
 }
 
+/// One target of each kind that can draw here.
+pub fn targets() -> Vec<Target> {
+    Target::KINDS.into_iter().filter(|&target| can_draw(target)).collect()
+}
+
 /// Draws are not emulated, so they need a CPU with the target's instructions.
 pub fn can_draw(target: Target) -> bool {
     can_run(target) && Machine::of(target) != Machine::Emulated

@@ -10,14 +10,6 @@ use wavejit_tests::stages::Stages;
 use wavejit_tests::tools;
 use wavejit_tests::witness::Witness;
 
-/// Draws are not emulated, so `avx512` code runs only where that is the host's target.
-fn drawing_targets() -> Vec<Target> {
-    let mut targets =
-        vec![Target::Gfx1100, Target::Gfx1100Wave64, Target::Avx2, wavejit_runtime::find_target("host").unwrap()];
-    targets.dedup();
-    targets
-}
-
 fn pair(name: &str) -> [Vec<u8>; 2] {
     ["vert", "frag"]
         .map(|stage| tools::glsl_stage(stage, &std::fs::read_to_string(format!("shaders/{name}.{stage}")).unwrap()))
@@ -32,9 +24,8 @@ fn linked<'a>(modules: &'a [Vec<u8>; 2], state: &'a State, target: Target) -> St
 
 #[test]
 fn generated_fragment_programs_agree_with_the_reference() {
-    let trials = drawing_targets()
-        .into_iter()
-        .flat_map(|target| (0..600).map(move |seed| (seed, Trial::from_seed(seed, target))));
+    let trials =
+        draw::targets().into_iter().flat_map(|target| (0..600).map(move |seed| (seed, Trial::from_seed(seed, target))));
     let failures: Vec<String> = trials
         .filter_map(|(seed, trial)| {
             Some(format!("seed {seed}, {trial}: {}", trial.check_seed(Stage::Fragment, seed).err()?))
@@ -63,7 +54,7 @@ fn helpers_keep_their_values_past_a_loop_on_coherent_memory() {
     let job = Job { module, buffers: vec![bytes([0, 0, 0, 0, 7])], ..Job::default() };
     let draw =
         Draw { vertex: vertex_shader(), job, quads: vec![Quad { coverage: 1, primitive: 0 }], state: draw::state(1) };
-    for target in drawing_targets() {
+    for target in draw::targets() {
         let results = draw.run(harness::checked(target), &harness::simulator_config()).unwrap();
         assert_eq!([words(&results[0])[0], words(&results[1])[0]], [1, 21]);
     }

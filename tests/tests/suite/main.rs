@@ -49,5 +49,6 @@ mod snapshots;
 mod stray_indices;
 mod trinary;
 mod unusual_input;
+mod varyings;
 mod witness;
 mod workgroups;
