@@ -194,7 +194,7 @@ pub fn function(name: &str, code: &[Instruction], wave_size: u32) -> String {
     let side_exit = line("S_CBRANCH_SCC1", &[format!("%bb.{exit}")]);
 
     let mut text = format!("---\nname: {name}\nmachineFunctionInfo: {{isEntryFunction: true}}\nbody: |\n  bb.0:\n");
-    let mut block_ended = true;
+    let mut block_ended = false;
     for (instruction, &target) in code.iter().zip(&targets) {
         if !block_ended && loops.contains(&instruction.offset) {
             text += &side_exit;

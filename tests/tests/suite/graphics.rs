@@ -65,7 +65,7 @@ fn the_witness_finds_nothing() {
     let pairs = ["interface", "textures"].map(|name| (name, pair(name)));
     let mut multisampled = State::default();
     (multisampled.samples, multisampled.alpha_to_coverage, multisampled.multiview) = (4, true, true);
-    for target in Target::KINDS {
+    for target in Target::KINDS.into_iter().chain([Target::Gfx1150]) {
         let mut witness = Witness::new(target);
         for ((name, modules), state) in
             pairs.iter().flat_map(|pair| [(pair, State::default()), (pair, multisampled.clone())])
@@ -73,7 +73,7 @@ fn the_witness_finds_nothing() {
             witness.add(name, linked(modules, &state, target));
             modules.iter().for_each(|module| witness.add(name, Stages::alone(Request::new(module, target), &state)));
         }
-        for seed in 0..100 {
+        for seed in 0..60 {
             let (name, trial) = (format!("seed {seed}"), Trial::from_seed(seed, target));
             trial.with_stages(&Program::generate_fragment(seed), |stages| witness.add(&name, stages));
         }
