@@ -89,7 +89,8 @@ impl Shader {
         let leaves = self.module.apply(Op::LogicalNot, Type::Bool, &[stays]);
         let merge = self.enter_if(leaves);
         self.store(self.lane);
-        self.module.emit(if self.stage == Stage::Fragment && step % 2 == 0 { Op::Kill } else { Op::Return }, &[]);
+        self.module
+            .emit(if self.stage == Stage::Fragment && step.is_multiple_of(2) { Op::Kill } else { Op::Return }, &[]);
         self.module.label(merge);
     }
 

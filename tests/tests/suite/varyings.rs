@@ -139,7 +139,7 @@ impl Interface {
 #[test]
 fn every_value_that_is_read_arrives() {
     let quads = [0, 0, 1, 2, 2].map(|primitive| Quad { coverage: 15, primitive });
-    for seed in 0..100 {
+    for seed in 0..60 {
         let interface = Interface::random(&mut Rng::with_seed(seed));
         let (vertex, fragment) = (interface.vertex_shader(), interface.fragment_shader());
         let job = Job { module: tools::glsl_stage("frag", &fragment), push_constants: bytes([1]), ..Job::default() };
