@@ -45,6 +45,27 @@ fn a_product_that_only_sums_use_is_fused(target: Target) {
     assert_eq!(floats(target, body, &[0.7, 10.0, 7.0])[..2], [residual, -residual]);
 }
 
+fn quads_vote_among_themselves(target: Target) {
+    let vote = |name, id| {
+        format!(
+            r#"spirv_instruction(extensions = ["SPV_KHR_quad_control"], capabilities = [5087], id = {id}) bool {name}(bool p);"#
+        )
+    };
+    let declarations = vote("quad_all", 5110) + &vote("quad_any", 5111);
+    let body = "bool p = d[i] != 0; d[i] = uint(quad_all(p)) * 2 + uint(quad_any(p));";
+    let found = run(&job(12, &declarations, body, &[1, 1, 1, 1, 0, 0, 1, 0, 0, 0, 0, 0]), harness::checked(target));
+    assert_eq!(found, [[3; 4], [1; 4], [0; 4]].concat());
+}
+
+fn an_index_chooses_within_its_own_array(target: Target) {
+    let body = "uvec3 rows[2][3];
+        for (int n = 0; n < 6; n++) rows[n / 3][n % 3] = uvec3(n, 10 + n, 20 + n);
+        rows[1][d[i]] += 100;
+        d[i] = rows[0][d[i]].z + rows[1][d[i]].y * 1000 + rows[1][1].x * 1000000;";
+    let found = run(&job(3, "", body, &[0, 1, 2]), harness::checked(target));
+    assert_eq!(found, [4_113_020, 104_114_021, 4_115_022]);
+}
+
 fn atan_takes_any_magnitude(target: Target) {
     for (y, x) in [(2e38f32, 2e38f32), (-3e38, 1e38), (1e38, -3.4e38), (2e-38, 4e-38), (3e38, 1.0)] {
         let angle = floats(target, "d[0] = floatBitsToUint(atan(F(0), F(1)));", &[y, x])[0];
@@ -198,6 +219,8 @@ fn expansions_count_toward_a_limit() {
 on_every_target!(
     a_product_has_one_value,
     a_product_that_only_sums_use_is_fused,
+    quads_vote_among_themselves,
+    an_index_chooses_within_its_own_array,
     atan_takes_any_magnitude,
     no_result_is_a_denormal_under_flushing,
     a_guarded_descriptor_is_not_loaded,

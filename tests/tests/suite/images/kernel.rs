@@ -48,6 +48,8 @@ impl Kernel {
             "#version 460
             #extension GL_ARB_sparse_texture_clamp : require
             #extension GL_EXT_nonuniform_qualifier : require
+            #extension GL_EXT_shader_atomic_float : require
+            #extension GL_EXT_shader_atomic_float2 : require
             #extension GL_EXT_shader_image_load_formatted : require
             layout(local_size_x = {QUERIES}) in;
             layout(binding = 0) readonly buffer Queries {{ ivec4 queries[][2]; }};

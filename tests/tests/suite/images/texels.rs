@@ -160,6 +160,23 @@ fn a_matching_compare_exchange_writes(target: Target) {
     assert_eq!(outcome.memory, wavejit_tests::harness::bytes((0..50).map(|n| if n % 2 == 0 { n + 1 } else { 0 })));
 }
 
+fn float_atomics_lose_no_lane(target: Target) {
+    let queries: Vec<Query> = (0..QUERIES as u32).map(|n| [[n % 3; 4], [(n as f32).to_bits(); 4]]).collect();
+    let format = Format::named("R32_SFLOAT").texel;
+    // The third texel is outside the view.
+    for (operation, expected) in [("Add", [570.0f32, 1590.0, 5.0]), ("Max", [57.0, 1000.0, 5.0])] {
+        let kernel = Kernel::new(
+            target,
+            "layout(r32f) uniform imageBuffer",
+            &format!("imageAtomic{operation}(image, i.x, q.x)"),
+        );
+        let memory = wavejit_tests::harness::bytes([0.0f32, 1000.0, 5.0].map(f32::to_bits));
+        let describe = |_, address| texel_buffer_descriptor(address, 8, format).unwrap().into();
+        let outcome = kernel.run_described(&queries, &[&memory], describe);
+        assert_eq!(outcome.memory, wavejit_tests::harness::bytes(expected.map(f32::to_bits)), "{operation}");
+    }
+}
+
 fn texel_buffers_end_where_they_say(target: Target) {
     const TEXELS: usize = 41;
     let mut rng = Rng::with_seed(5);
@@ -235,6 +252,7 @@ on_every_target!(
     every_shape_finds_its_texels,
     atomics_count_inside_the_view_only,
     a_matching_compare_exchange_writes,
+    float_atomics_lose_no_lane,
     texel_buffers_end_where_they_say,
     null_descriptors_give_zeros,
     lanes_may_read_images_of_different_formats
