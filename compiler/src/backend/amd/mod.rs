@@ -28,6 +28,7 @@ use operand::{SPARE_PAIR, VCC};
 use resources::Taken;
 use schedule::{Interleaver, Schedule};
 use select::WHOLE_WAVE_REGISTERS;
+use spirv::Capability;
 use stage::Plan;
 use std::ops::Range;
 
@@ -52,7 +53,8 @@ pub struct Rdna3 {
 impl Backend for Rdna3 {
     fn machine(&self) -> &'static Machine {
         &Machine {
-            lacks: &[],
+            // The weights need turning by the provoking vertex, which `State` does not give.
+            lacks: &[Capability::FragmentBarycentricKHR],
             divides: false,
             divides_by_reciprocal: true,
             shared_offsets_wrap: true,

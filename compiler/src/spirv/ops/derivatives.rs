@@ -13,12 +13,14 @@ impl Translator<'_> {
         ensure(has_quads, "only a fragment shader, or a compute shader with a derivative group, has derivatives")
     }
 
-    /// Those that may be either coarse or fine are coarse, which shares more between the axes.
+    /// Those that may be either coarse or fine are fine, as OpenGL programs expect.
     pub fn derivative(&mut self, c: Computation) -> Result<()> {
         self.require_quads()?;
         let shape = self.shape(c.ty)?;
-        let (mode, fine) =
-            (self.float_mode(c.id, shape.scalar)?, matches!(c.op, Spv::DPdxFine | Spv::DPdyFine | Spv::FwidthFine));
+        let (mode, fine) = (
+            self.float_mode(c.id, shape.scalar)?,
+            !matches!(c.op, Spv::DPdxCoarse | Spv::DPdyCoarse | Spv::FwidthCoarse),
+        );
         ensure(mode.float != Float::F64, "a double has no derivative")?;
         self.each(c, shape, |out, [value]| {
             mode.on(out).at_least_single([value], |floats, [value]| match c.op {

@@ -232,7 +232,7 @@ impl<'a> Encoder<'a> {
 
     fn detours(&mut self) {
         let geometry = self.program.geometry;
-        let mut slow_paths: Vec<(SlowPath, Label)> = Vec::new();
+        let mut slow_paths: List<(SlowPath, Label)> = List::new();
         for Detour { guard, operands, start, back } in std::mem::take(&mut self.detours) {
             self.out.bind(start);
             for (&data, n) in operands[2..].iter().zip(0..) {
