@@ -8,12 +8,13 @@ use std::collections::HashSet;
 use std::sync::Mutex;
 use std::thread::{self, ThreadId};
 use std::time::Duration;
+use wavejit_compiler::host::LINKED_ENTRY;
 
 const WORKSPACE_BYTES: u32 = 100_032;
 
 fn binary_calling(entry: Entry, target: Target) -> Binary {
-    // movabs rax, entry; jmp rax
-    let bytes = [&[0x48, 0xb8][..], &(entry as usize).to_le_bytes(), &[0xff, 0xe0]].concat();
+    // nop ...; movabs rax, entry; jmp rax
+    let bytes = [&[0x90; LINKED_ENTRY][..], &[0x48, 0xb8], &(entry as usize).to_le_bytes(), &[0xff, 0xe0]].concat();
     let mut metadata = crate::cache::tests::binary(1).metadata().clone();
     (metadata.target, metadata.workspace_bytes) = (target, WORKSPACE_BYTES);
     Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() })
@@ -131,6 +132,6 @@ fn the_perf_map_names_the_code_on_request() {
     run(&Dispatcher::new(Some(1), true), &binary, SLOW_GRID, Duration::ZERO);
     let map = std::fs::read_to_string(&path).unwrap();
     std::fs::remove_file(path).unwrap();
-    let address = binary.executable().get().unwrap().entry() as usize;
+    let address = binary.executable().get().unwrap().entry() as usize - LINKED_ENTRY;
     assert!(map.lines().any(|line| line.starts_with(&format!("{address:x} ")) && line.contains(" wavejit:main:")));
 }

@@ -63,8 +63,8 @@ fn a_pipeline_overrides_its_device_except_for_null_descriptors() {
 fn every_hardware_format_has_a_vulkan_format() {
     let used: Vec<_> = (0..200).filter_map(|vk_format| TexelFormat::new(vk_format).ok()).collect();
     assert!(Format::ALL.iter().all(|&hardware| used.iter().any(|format| format.hardware == hardware)));
-    assert_eq!([100, 98, 43, 44].map(|id| format(id).image_features()), [0x1003, 0x7, 0x1001, 0x1001]);
-    assert_eq!([100, 98, 43, 44].map(|id| format(id).buffer_features()), [0x18, 0x38, 0, 0x8]);
+    assert_eq!([100, 98, 43, 44].map(|id| format(id).image_features()), [0x1007, 0x7, 0x1001, 0x1001]);
+    assert_eq!([100, 98, 43, 44].map(|id| format(id).buffer_features()), [0x38, 0x38, 0, 0x8]);
 }
 
 #[test]
