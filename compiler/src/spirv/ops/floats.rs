@@ -100,12 +100,12 @@ impl Floats<'_> {
         self.multiply_add(negated, b, c)
     }
 
-    /// The sum of the pairs' products. There is at least one pair. Unless the arithmetic is exact it
-    /// starts from the last, whose factor is often the 1 of a homogeneous coordinate.
-    pub fn sum_of_products(&mut self, pairs: impl DoubleEndedIterator<Item = (Value, Value)>) -> Value {
-        let is_exact = self.flags.has(Flags::EXACT);
-        let add = |sum, (a, b)| if sum == Value::NONE { self.multiply(a, b) } else { self.multiply_add(a, b, sum) };
-        if is_exact { pairs.fold(Value::NONE, add) } else { pairs.rfold(Value::NONE, add) }
+    /// The sum of the pairs' products. There is at least one pair.
+    pub fn sum_of_products(&mut self, pairs: impl Iterator<Item = (Value, Value)>) -> Value {
+        pairs.fold(Value::NONE, |sum, (a, b)| match sum {
+            Value::NONE => self.multiply(a, b),
+            _ => self.multiply_add(a, b, sum),
+        })
     }
 
     pub fn dot(&mut self, a: &[Value], b: &[Value]) -> Value {

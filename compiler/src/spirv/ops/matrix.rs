@@ -1,7 +1,7 @@
 //! Products of vectors and matrices, determinants and inverses. Scalars go column by column.
 
 use super::floats::Floats;
-use crate::ir::{Op, Value};
+use crate::ir::{Flags, Op, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::nth;
 use crate::spirv::module::types::Kind;
@@ -86,8 +86,11 @@ impl Translator<'_> {
         }
         ensure(left.columns == right.rows, "the operands' sizes do not fit each other")?;
         let mut floats = self.float_mode(c.id, self.shape(c.ty)?.scalar)?.on(self.out);
+        // The last factor is often the 1 of a homogeneous coordinate, which is free to start from.
+        let is_exact = floats.flags.has(Flags::EXACT);
+        let terms = (0..left.columns).map(|k| if is_exact { k } else { left.columns - 1 - k });
         let entry = |n: usize| {
-            floats.sum_of_products((0..left.columns).map(|k| (left.at(n % left.rows, k), right.at(k, n / left.rows))))
+            floats.sum_of_products(terms.clone().map(|k| (left.at(n % left.rows, k), right.at(k, n / left.rows))))
         };
         let values: Components = (0..left.rows * right.columns).map(entry).collect();
         self.define(c, &values)
