@@ -32,6 +32,8 @@ fn shaders_in(folder: &Path, found: &mut Vec<(String, Vec<u8>)>) {
 fn the_projects_shaders() {
     let mut shaders = Vec::new();
     ["shaders", "../examples", "../benches"].iter().for_each(|folder| shaders_in(Path::new(folder), &mut shaders));
+    // The skeleton has this one in order to show its fall-back.
+    shaders.retain(|(name, _)| !name.ends_with("trace.comp"));
     assert!(shaders.len() >= 3);
     assert_clean(&Target::KINDS, |witness, target| {
         shaders.iter().for_each(|(name, module)| witness.add(name, &Request::new(module, target)));
