@@ -118,7 +118,8 @@ impl Rdna3 {
         self.schedule.run(body, schedules);
         observer.pass_finished("schedule", body);
         let uses_whole_wave = select::run(shader, &self.schedule.order, &mut self.tables, &mut self.code)?;
-        if schedules {
+        // Compute shaders gain too little for the time that it takes.
+        if schedules && info.stage != Stage::Compute {
             self.interleaver.run(&mut self.code);
         }
         observer.pass_finished("select", &self.code);
@@ -178,7 +179,8 @@ impl Rdna3 {
             options.registers.vector.map_or(usize::MAX, |limit| usize::from(limit) + kept.start as usize - 1),
         );
         // Two instructions pair only if their registers are in different banks.
-        let in_turn = if info.wave_size == 32 { resources::vgprs_at_full_occupancy(chip) } else { 0 };
+        let pairs_often = info.wave_size == 32 && info.stage != Stage::Compute;
+        let in_turn = if pairs_often { resources::vgprs_at_full_occupancy(chip) } else { 0 };
         let vector_rules =
             FileRules { file: File::Vector, registers: &vgprs, path: Path::Lane, aligned: false, in_turn };
         let vectors = allocation.allocate(&vector_rules)?;
