@@ -736,8 +736,12 @@ typedef struct wj_primitive {
     float origin[2];
     // These times i/w and j/w are the weights without perspective.
     float linear_scale[2];
-    // Where the records start, in dwords. The provoking vertex is first.
+    // Where the records start, in dwords, in the order of assembly. Points and lines repeat their last.
     uint32_t vertices[3];
+    // One of those.
+    uint32_t provoking;
+    // 0 for a point, 1 for a line and 2 for a triangle.
+    uint32_t kind;
     uint32_t is_front;
     uint32_t id;
 } wj_primitive;

@@ -135,8 +135,12 @@ pub struct wj_primitive {
     pub origin: [f32; 2],
     /// These times i/w and j/w are the weights without perspective.
     pub linear_scale: [f32; 2],
-    /// Where the records start, in dwords. The provoking vertex is first.
+    /// Where the records start, in dwords, in the order of assembly. Points and lines repeat their last.
     pub vertices: [u32; 3],
+    /// One of those.
+    pub provoking: u32,
+    /// 0 for a point, 1 for a line and 2 for a triangle.
+    pub kind: u32,
     pub is_front: u32,
     pub id: u32,
 }
@@ -177,7 +181,7 @@ same_layout! {
         stencil_test front back
     }
     wj_quad = Quad { x y coverage primitive }
-    wj_primitive = Primitive { planes planes_dx planes_dy origin linear_scale vertices is_front id }
+    wj_primitive = Primitive { planes planes_dx planes_dy origin linear_scale vertices provoking kind is_front id }
     wj_fragment_batch = FragmentBatch { quads primitives records quad_count layer viewport depth_range samples_passed }
 }
 

@@ -48,8 +48,8 @@ struct Planes {
 #[derive(Clone, Copy)]
 struct Source {
     id: u32,
-    /// The provoking one first.
     vertices: [usize; 3],
+    provoking: usize,
     layer: u16,
     viewport: u16,
     scissor: Rect,
@@ -71,12 +71,7 @@ pub struct Setup<'a> {
 impl<'a> Setup<'a> {
     /// Takes the vertices in the order of assembly.
     #[inline]
-    pub fn add(&mut self, id: u32, [a, b, c]: [usize; 3]) {
-        let vertices = match (self.state.provoking_last, self.corners) {
-            (false, _) => [a, b, c],
-            (true, 2) => [b, a, a],
-            (true, _) => [c, a, b],
-        };
+    pub fn add(&mut self, id: u32, vertices: [usize; 3]) {
         let [a, b, c] = [&self.projected[vertices[0]], &self.projected[vertices[1]], &self.projected[vertices[2]]];
         if a.outside & b.outside & c.outside & !outside::GUARD_BAND != 0 {
             return;
@@ -127,11 +122,13 @@ impl<'a> Setup<'a> {
     /// `None` if the target lacks its layer.
     #[inline(always)]
     fn source(&self, id: u32, vertices: [usize; 3], is_front: bool) -> Option<Source> {
-        let layer = self.state.record.layer.map_or(0, |place| self.record(vertices[0])[place]);
-        let viewport = self.projected[vertices[0]].viewport;
+        let provoking = if self.state.provoking_last { vertices[2] } else { vertices[0] };
+        let layer = self.state.record.layer.map_or(0, |place| self.record(provoking)[place]);
+        let viewport = self.projected[provoking].viewport;
         let window = &self.windows[viewport as usize];
         let scissor = if self.corners == 1 { window.scissor } else { window.visible };
-        let source = Source { id, vertices, layer: layer as u16, viewport: viewport as u16, scissor, is_front };
+        let source =
+            Source { id, vertices, provoking, layer: layer as u16, viewport: viewport as u16, scissor, is_front };
         (layer < self.layers.min(1 << 16)).then_some(source)
     }
 
@@ -208,7 +205,7 @@ impl<'a> Setup<'a> {
     }
 
     fn point_size(&self, source: &Source) -> f32 {
-        self.state.record.point_size.map_or(1.0, |place| f32::from_bits(self.record(source.vertices[0])[place]))
+        self.state.record.point_size.map_or(1.0, |place| f32::from_bits(self.record(source.provoking)[place]))
     }
 
     fn cover_square(&mut self, source: &Source, [x, y]: [i32; 2], size: f32) -> bool {
@@ -258,6 +255,8 @@ impl<'a> Setup<'a> {
             origin: [pixels(0), pixels(1)],
             linear_scale: [w(1), w(2)],
             vertices: [start(0) as u32, start(1) as u32, start(2) as u32],
+            provoking: (source.provoking * self.state.record.dwords) as u32,
+            kind: self.corners as u32 - 1,
             is_front: source.is_front.into(),
             id: source.id,
         });

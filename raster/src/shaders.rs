@@ -77,8 +77,12 @@ pub struct Primitive {
     pub origin: [f32; 2],
     /// These times i/w and j/w are the weights without perspective.
     pub linear_scale: [f32; 2],
-    /// Where the records start, in dwords. The provoking vertex is first.
+    /// Where the records start, in dwords, in the order of assembly. Points and lines repeat their last.
     pub vertices: [u32; 3],
+    /// One of those.
+    pub provoking: u32,
+    /// 0 for a point, 1 for a line and 2 for a triangle.
+    pub kind: u32,
     /// 1 or 0.
     pub is_front: u32,
     /// How many of its instance's primitives came before.

@@ -235,7 +235,7 @@ macro_rules! metadata {
 
 metadata! {
     entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc, root_copies,
-    workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, missing_part, steps
+    workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, inputs, missing_part, steps
 }
 
 /// A field that is added to one of these structs does not compile until it is listed here.

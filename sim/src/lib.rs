@@ -30,7 +30,7 @@ pub use compute::{Dispatch, Program, ProgramInfo, run};
 pub use config::Config;
 pub use exec::ATTRIBUTE_RING;
 pub use fault::{Fault, FaultKind, Hazard, Work};
-pub use fragment::{Fragment, FragmentRegisters, FragmentShader, Interpolants, Quad, Quads};
+pub use fragment::{Fragment, FragmentRegisters, FragmentShader, Interpolants, Quad, Quads, Shape};
 pub use memory::Memory;
 pub use report::Report;
 pub use vertex::{Vertex, VertexOutputs, VertexRegisters, VertexShader, Vertices};

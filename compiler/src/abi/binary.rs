@@ -37,8 +37,10 @@ pub struct Metadata {
     pub rsrc: [u32; 3],
     /// AMD, vertex and fragment: the other registers that a driver must program for this code.
     pub registers: Vec<Register>,
-    /// AMD: a bit for each location that the code leaves for the next stage, or reads from the last.
+    /// AMD: a bit for each location that vertex code leaves for the next stage.
     pub varyings: u64,
+    /// AMD: the locations that fragment code reads interpolated, flat, and at each vertex.
+    pub inputs: [u64; 3],
     /// The prolog or epilog without which the code cannot run.
     pub missing_part: Option<Part>,
     /// A fragment shader must run for each sample.
@@ -71,6 +73,7 @@ impl Metadata {
             rsrc: [0; 3],
             registers: Vec::new(),
             varyings: 0,
+            inputs: [0; 3],
             missing_part: None,
             per_sample: false,
             only_samples: None,

@@ -87,11 +87,11 @@ impl Slots {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Graphics {
     /// What `link` leaves: the slots that are read, those of them that are not interpolated, and
-    /// those that are written. In a fragment shader, a location is flat as a whole.
+    /// those that are written.
     pub inputs: Slots,
     pub flat: Slots,
     pub outputs: Slots,
-    /// The inputs that are read at each vertex. They have locations of their own too.
+    /// The inputs that are read at each vertex.
     pub per_vertex: Slots,
     /// If both stages are linked: how many locations, from 0 on, pass between them.
     pub varyings: Option<u32>,

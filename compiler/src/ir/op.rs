@@ -173,7 +173,7 @@ operations! {
     LoadInput "load_input" () -> B32, PURE, Divergent, ALWAYS;
     /// The `f32` in slot `imm` at vertex 0, moved by `i` toward vertex 1 and by `j` toward vertex 2.
     Interpolate "interpolate" (i: B32, j: B32) -> B32, PURE, Divergent, ALWAYS;
-    /// The dword in slot `imm` at one of the primitive's three vertices.
+    /// The dword in slot `imm` at one of the primitive's vertices, in Vulkan's order. Points and lines repeat their last.
     LoadVertex(vertex: u8) "load_vertex" () -> B32, PURE, Divergent, ALWAYS;
     /// To slot `imm`. These stand together at the end of the body, which every lane reaches.
     StoreOutput "store_output" (value: B32) -> Void, HANDS_OVER, AsOperands, ALWAYS;

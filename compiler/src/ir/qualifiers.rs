@@ -42,6 +42,10 @@ spelled! {
         Barycentric(weights: Weights, axis: u8) = "barycentric",
         /// The two perspective weights over w, then 1 over w, at the pixel's center. These are linear on the screen.
         PullModel(axis: u8) = "pull_model",
+        /// 0 for a point, 1 for a line and 2 for a triangle.
+        PrimitiveKind = "primitive_kind",
+        /// A triangle may be turned for interpolation. This is the number that its first vertex then has.
+        FirstVertex = "first_vertex",
     }
 }
 
@@ -78,6 +82,7 @@ impl Input {
             BaseVertex | BaseInstance | DrawIndex | ViewIndex | VertexDescriptors => false,
             LocalId(_) | LocalIndex | LaneId | VertexIndex | InstanceIndex | FragCoord(_) | FrontFacing => true,
             SampleId | Coverage | PointCoord(_) | PrimitiveId | Layer | Barycentric(..) | PullModel(_) => true,
+            PrimitiveKind | FirstVertex => true,
         }
     }
 }

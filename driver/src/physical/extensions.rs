@@ -125,6 +125,7 @@ const DEVICE: &[Extension] = extensions![
 const OPTIONAL: &[(Capability, &[Extension])] = &[
     (Capability::ComputeDerivativeGroupQuadsKHR, extensions![nv::compute_shader_derivatives]),
     (Capability::CooperativeMatrixKHR, extensions![khr::cooperative_matrix]),
+    (Capability::FragmentBarycentricKHR, extensions![khr::fragment_shader_barycentric]),
     (Capability::Int64ImageEXT, extensions![ext::shader_image_atomic_int64]),
     (Capability::QuadControlKHR, extensions![khr::shader_quad_control]),
     (Capability::TransformFeedback, extensions![ext::transform_feedback]),

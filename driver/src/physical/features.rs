@@ -179,6 +179,9 @@ const OPTIONAL_SETS: &[(Capability, &[FeatureSet])] = &[
         PhysicalDeviceComputeShaderDerivativesFeaturesNV => { compute_derivative_group_quads, compute_derivative_group_linear }
     }),
     (Capability::CooperativeMatrixKHR, feature_sets! { PhysicalDeviceCooperativeMatrixFeaturesKHR => { cooperative_matrix } }),
+    (Capability::FragmentBarycentricKHR, feature_sets! {
+        PhysicalDeviceFragmentShaderBarycentricFeaturesKHR => { fragment_shader_barycentric }
+    }),
     (Capability::Int64ImageEXT, feature_sets! { PhysicalDeviceShaderImageAtomicInt64FeaturesEXT => { shader_image_int64_atomics } }),
     (Capability::QuadControlKHR, feature_sets! { PhysicalDeviceShaderQuadControlFeaturesKHR => { shader_quad_control } }),
     (Capability::TransformFeedback, feature_sets! { PhysicalDeviceTransformFeedbackFeaturesEXT => { transform_feedback } }),

@@ -163,6 +163,7 @@ fn extensions(chain: &mut OutChain) {
             .graphics_pipeline_library_fast_linking(true)
             .graphics_pipeline_library_independent_interpolation_decoration(true),
     );
+    chain.put(vk::PhysicalDeviceFragmentShaderBarycentricPropertiesKHR::default());
     chain.put(vk::PhysicalDeviceExtendedDynamicState3PropertiesEXT::default());
     chain.put(
         vk::PhysicalDeviceCooperativeMatrixPropertiesKHR::default()

@@ -2,23 +2,23 @@
 
 use crate::harness::*;
 use ash::ext::{extended_dynamic_state3, vertex_input_dynamic_state};
-use ash::vk::{self, DynamicState as State, Format, PipelineCreateFlags as Flags};
+use ash::vk::{self, DynamicState as State, Format};
 
-const LINKINGS: [Option<Flags>; 3] = [None, Some(Flags::empty()), Some(Flags::LINK_TIME_OPTIMIZATION_EXT)];
 const VERTEX: &str = "layout(location = 1) in vec4 given; layout(location = 3) out vec4 passed;
     void main() { gl_Position = vec4((gl_VertexIndex & 1) * 4 - 1, (gl_VertexIndex & 2) * 2 - 1, 0, 1); passed = given; }";
 const FRAGMENT: &str = "layout(location = 3) in vec4 passed; layout(location = 0) out vec4 color;
     void main() { if (gl_FragCoord.x > 5) discard; color = passed; }";
 const COLORS: &[Format] = &[Format::R8G8B8A8_UNORM];
 
-/// Version 1.3.239 of the layer misreads libraries: it reports a missing blend state, or never returns.
-fn without_validation(body: impl Fn(&Gpu)) {
-    TARGETS.iter().for_each(|target| with(&[("WAVEJIT_TARGET", target)], &body));
+/// Without the layer, the libraries are destroyed as soon as they are linked.
+fn with_and_without_libraries(body: impl Fn(&Gpu)) {
+    on_each_target(&body);
+    unvalidated(&body);
 }
 
 #[test]
 fn libraries_draw_what_the_whole_pipeline_does() {
-    without_validation(|gpu| unsafe {
+    with_and_without_libraries(|gpu| unsafe {
         let bindings = [vk::VertexInputBindingDescription::default().binding(2)];
         let attributes = [vk::VertexInputAttributeDescription {
             location: 1,
@@ -42,7 +42,7 @@ fn libraries_draw_what_the_whole_pipeline_does() {
 
 #[test]
 fn each_draw_has_its_own_vertex_input_and_blending() {
-    without_validation(|gpu| unsafe {
+    with_and_without_libraries(|gpu| unsafe {
         let inputs = vertex_input_dynamic_state::Device::new(&gpu.instance, gpu);
         let blending = extended_dynamic_state3::Device::new(&gpu.instance, gpu);
         let dynamic = &[

@@ -11,6 +11,7 @@ mod feedback;
 mod guest;
 mod harness;
 mod images;
+mod interpolation;
 mod libraries;
 mod passes;
 mod pipelines;

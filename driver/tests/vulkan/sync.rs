@@ -75,9 +75,10 @@ fn a_queue_waits_for_what_another_is_given_later() {
     });
 }
 
+/// To hold the signal back, it waits sooner than Vulkan allows.
 #[test]
 fn a_wait_uses_up_a_binary_semaphore() {
-    on_one_target(|gpu| unsafe {
+    unvalidated(|gpu| unsafe {
         let (buffer, gate, done) = (gpu.buffer(&[0]), timeline(gpu, 0), timeline(gpu, 0));
         let binary = gpu.create_semaphore(&Default::default(), None).unwrap();
         for round in 1..=2 {
@@ -130,9 +131,10 @@ fn threads_that_submit_and_wait_at_once_lose_nothing() {
     });
 }
 
+/// Vulkan no longer lets the host set an event that a submitted command waits for, but programs do.
 #[test]
 fn events_pass_between_host_and_device() {
-    on_one_target(|gpu| unsafe {
+    unvalidated(|gpu| unsafe {
         let [from_host, to_host] = [(); 2].map(|()| gpu.create_event(&Default::default(), None).unwrap());
         let (host, all) = (vk::PipelineStageFlags::HOST, vk::PipelineStageFlags::ALL_COMMANDS);
         let fence = gpu.submit(gpu.record(|commands| {

@@ -64,7 +64,7 @@ fn triangles_cover_what_the_reference_does_in_order() {
         }
         let picture = draw(&corners.iter().map(|&corner| at_pixel(corner, 0.5)).collect::<Vec<_>>(), &state);
         let found =
-            picture.iter().map(|(&at, hits)| (at, hits.iter().map(|hit| (hit.vertices[0], hit.is_front)).collect()));
+            picture.iter().map(|(&at, hits)| (at, hits.iter().map(|hit| (hit.provoking, hit.is_front)).collect()));
         assert!(found.collect::<BTreeMap<_, Vec<_>>>() == expected, "seed {seed}");
     }
 }

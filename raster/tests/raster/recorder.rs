@@ -12,8 +12,9 @@ pub const SPARE: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Hit {
-    /// The vertices' numbers, the provoking one first.
+    /// The vertices' numbers.
     pub vertices: [u32; 3],
+    pub provoking: u32,
     pub id: u32,
     pub is_front: bool,
     pub layer: u32,
@@ -66,6 +67,7 @@ impl Shaders for &Recorder {
                     let sample = [quad.x + bit % 2, quad.y + bit / 2 % 2, bit / 4];
                     picture.entry(sample).or_default().push(Hit {
                         vertices: primitive.vertices.map(|start| fragments.records[start as usize + NUMBER]),
+                        provoking: fragments.records[primitive.provoking as usize + NUMBER],
                         id: primitive.id,
                         is_front: primitive.is_front == 1,
                         layer: fragments.layer,

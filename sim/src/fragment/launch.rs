@@ -75,7 +75,9 @@ impl FragmentShader {
     ) -> Result<(), Fault> {
         let (registers, lanes) = (&self.registers, 4 * quads.quads.len());
         runner.start(Work::Pixels { first: [quads.quads[0].x, quads.quads[0].y] }, 1)?;
-        let pixels: Vec<Pixel> = (0..lanes).map(|lane| quads.pixel(lane, interpolate)).collect();
+        let as_held =
+            |quad: usize, place: [f32; 2]| registers.weighed_as_held(&quads.quads[quad], interpolate(quad, place));
+        let pixels: Vec<Pixel> = (0..lanes).map(|lane| quads.pixel(lane, &as_held)).collect();
 
         // With both a centre and its centroid enabled, the hardware skips the centroid for a wave of whole pixels.
         let enabled = registers.spi_ps_input_ena;
@@ -89,9 +91,9 @@ impl FragmentShader {
         let wave = &mut runner.waves[0];
         wave.set_user_sgprs(0, quads.user_sgprs);
         let wave_id = bit(registers.rsrc2, 7).then_some(0);
-        // Each primitive's provoking vertex is its first.
-        let provoking_vertices = bit(registers.rsrc1, 27).then_some(0);
-        wave.set_sgprs(self.code.setup.user_sgprs, [Some(m0), wave_id, provoking_vertices].into_iter().flatten());
+        let first_vertices = (registers.loads_first_vertices())
+            .then(|| quads.quads.iter().rfold(0, |later, quad| later << 2 | registers.first_vertex(quad) as u32));
+        wave.set_sgprs(self.code.setup.user_sgprs, [Some(m0), wave_id, first_vertices].into_iter().flatten());
         wave.set_covered(quads.covered_lanes());
 
         let allotted = (0..16).filter(|&input| bit(registers.spi_ps_input_addr, input));
@@ -126,7 +128,7 @@ impl FragmentShader {
             // FRONT_FACE_ALL_BITS
             12 if bit(control, 24) => quad.is_front.into(),
             12 => f32::to_bits(if quad.is_front { 1.0 } else { -1.0 }),
-            13 => quad.sample.unwrap_or(0) << 8 | field(quad.layer, 12, 0) << 16,
+            13 => quad.shape as u32 | quad.sample.unwrap_or(0) << 8 | field(quad.layer, 12, 0) << 16,
             14 => pixel.coverage,
             _ => pixel.x & 0xffff | pixel.y << 16,
         }

@@ -3,10 +3,12 @@
 mod exports;
 mod formats;
 mod launch;
+mod order;
 mod parameters;
 mod registers;
 
 use formats::Targets;
+pub use order::Shape;
 pub use registers::FragmentRegisters;
 
 use crate::code::Code;
@@ -34,8 +36,11 @@ pub struct Quad<'a> {
     pub coverage: u32,
     /// With sample shading, the sample to shade.
     pub sample: Option<u32>,
-    /// [`Vertex::attributes`](crate::Vertex::attributes), the provoking vertex's first.
+    pub shape: Shape,
+    /// [`Vertex::attributes`](crate::Vertex::attributes), in the primitive's order. Points and lines repeat their last.
     pub attributes: [&'a [u32]; 3],
+    /// PROVOKING_VTX_LAST.
+    pub last_provokes: bool,
     pub primitive_id: u32,
     pub is_front: bool,
     pub layer: u32,

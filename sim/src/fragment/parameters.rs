@@ -10,6 +10,7 @@ use crate::{bit, field};
 
 const CONSTANT: u32 = 5;
 const FLAT_SHADE: u32 = 10;
+const ROTATE_PC_PTR: u32 = 11;
 const PRIM_ATTR: u32 = 12;
 const PT_SPRITE_TEX: u32 = 17;
 const FP16_INTERP_MODE: u32 = 19;
@@ -32,14 +33,24 @@ pub fn fill(parameters: &mut Parameters, m0: u32, registers: &FragmentRegisters,
         };
         for &control in controls {
             for channel in 0..4 {
-                parameters.push(parameter(control, channel, &[first, second, third], quad.primitive_id)?);
+                parameters.push(parameter(registers, control, channel, &[first, second, third], quad)?);
             }
         }
     }
     Ok(())
 }
 
-fn parameter(control: u32, channel: usize, vertices: &[Attributes; 3], primitive_id: u32) -> Result<Parameter> {
+pub fn is_for_each_vertex(control: u32) -> bool {
+    bit(control, CONSTANT) && bit(control, FLAT_SHADE)
+}
+
+fn parameter(
+    registers: &FragmentRegisters,
+    control: u32,
+    channel: usize,
+    vertices: &[Attributes; 3],
+    quad: &Quad,
+) -> Result<Parameter> {
     let floats = |values: [f32; 3]| values.map(|value| Shadowed::clean(value.to_bits().into()));
     let (slot, slots) = (field(control, 4, 0) as usize, vertices[0].slots);
     if bit(control, PT_SPRITE_TEX) {
@@ -53,17 +64,26 @@ fn parameter(control: u32, channel: usize, vertices: &[Attributes; 3], primitive
         let is_stored = (slots.of_vertex..slots.of_vertex + slots.of_primitive).contains(&slot);
         require!(is_stored, Access, "SPI_PS_INPUT_CNTL names slot {slot}, which is not a primitive's");
         // The vertex stage has checked that this is what the slot holds.
-        return Ok([if channel == 0 { Shadowed::clean(primitive_id.into()) } else { UNWRITTEN }, ZERO, ZERO]);
+        return Ok([if channel == 0 { Shadowed::clean(quad.primitive_id.into()) } else { UNWRITTEN }, ZERO, ZERO]);
     }
     let [Some(a), Some(b), Some(c)] = vertices.each_ref().map(|vertex| vertex.get(slot, channel)) else {
         return trap!(Access, "SPI_PS_INPUT_CNTL names slot {slot}, and a vertex has {}", slots.of_vertex);
     };
+    let held = registers.as_held(quad, [a, b, c]);
+    let with_differences = |subtract: fn(u32, u32) -> u32| {
+        [held[0], difference(held[1], held[0], subtract), difference(held[2], held[0], subtract)]
+    };
     Ok(match (bit(control, FLAT_SHADE), bit(control, FP16_INTERP_MODE)) {
-        // Both bits together ask for each vertex's own value.
-        (true, _) if bit(control, CONSTANT) => [a, b, c],
-        (true, _) => [a, ZERO, ZERO],
-        (false, true) => [a, difference(b, a, half_differences), difference(c, a, half_differences)],
-        (false, false) => [a, difference(b, a, single_difference), difference(c, a, single_difference)],
+        _ if is_for_each_vertex(control) => {
+            if bit(control, ROTATE_PC_PTR) {
+                [a, b, c]
+            } else {
+                held
+            }
+        }
+        (true, _) => [if quad.last_provokes { c } else { a }, ZERO, ZERO],
+        (false, true) => with_differences(half_differences),
+        (false, false) => with_differences(single_difference),
     })
 }
 

@@ -1,5 +1,6 @@
 //! The registers of a fragment shader.
 
+use super::parameters::is_for_each_vertex;
 use crate::code::{Setup, Stage, launchable};
 use crate::{Chip, ProgramError, bit, field};
 
@@ -25,6 +26,24 @@ pub struct FragmentRegisters {
 }
 
 impl FragmentRegisters {
+    /// `context` gives the value of the context register at an address.
+    pub fn new([rsrc1, rsrc2]: [u32; 2], scratch_bytes_per_lane: u32, context: impl Fn(u32) -> u32) -> Self {
+        Self {
+            rsrc1,
+            rsrc2,
+            spi_ps_input_ena: context(0x286cc),
+            spi_ps_input_addr: context(0x286d0),
+            spi_ps_in_control: context(0x286d8),
+            spi_ps_input_cntl: std::array::from_fn(|input| context(0x28644 + 4 * input as u32)),
+            spi_baryc_cntl: context(0x286e0),
+            spi_shader_z_format: context(0x28710),
+            spi_shader_col_format: context(0x28714),
+            cb_shader_mask: context(0x2823c),
+            db_shader_control: context(0x2880c),
+            scratch_bytes_per_lane,
+        }
+    }
+
     pub(super) fn setup(&self, chip: Chip) -> Result<Setup, ProgramError> {
         let wave_size = if bit(self.spi_ps_in_control, 15) { 32 } else { 64 };
         let setup =
@@ -43,6 +62,15 @@ impl FragmentRegisters {
     /// How many of SPI_PS_INPUT_CNTL count.
     pub(super) fn inputs(&self) -> usize {
         (field(self.spi_ps_in_control, 5, 0) + field(self.spi_ps_in_control, 13, 9)) as usize
+    }
+
+    /// LOAD_PROVOKING_VTX.
+    pub(super) fn loads_first_vertices(&self) -> bool {
+        bit(self.rsrc1, 27)
+    }
+
+    pub(super) fn sees_vertices(&self) -> bool {
+        self.loads_first_vertices() || self.spi_ps_input_cntl[..self.inputs()].iter().copied().any(is_for_each_vertex)
     }
 
     pub(super) fn exports_depth(&self) -> bool {

@@ -41,6 +41,19 @@ pub enum Vector {
 }
 
 impl VertexRegisters {
+    /// `context` gives the value of the context register at an address.
+    pub fn new([rsrc1, rsrc2]: [u32; 2], scratch_bytes_per_lane: u32, context: impl Fn(u32) -> u32) -> Self {
+        Self {
+            rsrc1,
+            rsrc2,
+            vgt_shader_stages_en: context(0x28b54),
+            spi_vs_out_config: context(0x286c4),
+            spi_shader_pos_format: context(0x2870c),
+            pa_cl_vs_out_cntl: context(0x2881c),
+            scratch_bytes_per_lane,
+        }
+    }
+
     pub(super) fn setup(&self, chip: Chip) -> Result<Setup, ProgramError> {
         launchable!(bit(self.vgt_shader_stages_en, 25), "the simulator needs PRIMGEN_PASSTHRU_EN");
         let wave_size = if bit(self.vgt_shader_stages_en, 22) { 32 } else { 64 };

@@ -49,7 +49,8 @@ fn input_controls_choose_what_a_parameter_holds() {
     };
     assert_eq!(lanes(0, "y"), [9.0, 7.0, 16.0]);
     assert_eq!(lanes(1 << 10, "z").map(f32::to_bits), [3, 0, 0]);
-    assert_eq!(lanes(1 << 10 | 0x20, "y"), [9.0, 16.0, 25.0]);
+    assert_eq!(lanes(1 << 10 | 0x20, "y"), [16.0, 25.0, 9.0]);
+    assert_eq!(lanes(3 << 10 | 0x20, "y"), [9.0, 16.0, 25.0]);
     assert_eq!([lanes(0x120, "x"), lanes(0x120, "w")], [[0.0; 3], [1.0, 0.0, 0.0]]);
     assert_eq!([lanes(1 << 17 | 0x20, "x"), lanes(1 << 17 | 0x20, "y")], [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]);
 
@@ -80,7 +81,7 @@ fn input_registers_follow_their_bits() {
     assert_eq!(pairs, [[3.125, 1.625], [3.5, 1.5], [3.875, 1.375], [1.5, 3.5]]);
     assert_eq!([0, 1, 2].map(|word| input(3, word)), [1.75, 0.75, 0.5]);
     assert_eq!([8, 9, 10, 11, 12].map(|bit| input(bit, 0)), [3.125, 1.625, 0.25, 2.0, 1.0]);
-    assert_eq!([13, 14, 15].map(|bit| input(bit, 0).to_bits()), [0x5_0200, 6, 0x1_0003]);
+    assert_eq!([13, 14, 15].map(|bit| input(bit, 0).to_bits()), [0x5_0202, 6, 0x1_0003]);
 
     // Whole pixels get no centroid, and the launch word says so.
     (bench.coverage, bench.sample) = (vec![0xffff], None);

@@ -152,6 +152,7 @@ impl FragmentBench {
             primitive_id: index as u32 / 2,
             is_front: index < 2,
             layer: 5,
+            ..Quad::default()
         };
         let quads = Vec::from_iter(self.coverage.iter().enumerate().map(quad));
         let quads = Quads { user_sgprs: &self.sgprs, sample_positions: self.sample_positions, quads: &quads };

@@ -9,7 +9,7 @@ use wavejit_raster::{
     VertexIds, Viewport,
 };
 use wavejit_sim::{
-    Config, Fault, Fragment, FragmentShader, Interpolants, Memory, Quad, Quads, Report, VertexShader, Vertices,
+    Config, Fault, Fragment, FragmentShader, Interpolants, Memory, Quad, Quads, Report, Shape, VertexShader, Vertices,
 };
 
 use crate::Result;
@@ -149,6 +149,8 @@ impl Shaders for Simulated<'_> {
                 y: quad.y,
                 coverage: quad.coverage,
                 sample,
+                shape: Shape::ALL[primitive(index).kind as usize],
+                last_provokes: false,
                 attributes: primitive(index).vertices.map(|start| &fragments.records[start as usize + ATTRIBUTES..]),
                 primitive_id: primitive(index).id,
                 is_front: primitive(index).is_front != 0,

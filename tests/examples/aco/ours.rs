@@ -1,11 +1,12 @@
 //! Has wavejit compile a pipeline, for RADV's descriptor set.
 
 use ash::vk;
+use wavejit_compiler::Layout;
 use wavejit_compiler::layout::{Binding, BindingKind};
-use wavejit_compiler::{Layout, Register};
 use wavejit_runtime::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 use wavejit_runtime::{Binary, Config, Module, Request, Runtime};
-use wavejit_sim::{Chip, FragmentRegisters, FragmentShader, Program, ProgramInfo, VertexRegisters, VertexShader};
+use wavejit_sim::{Chip, Program, ProgramInfo};
+use wavejit_tests::draw::{fragment_shader, vertex_shader};
 
 use crate::Result;
 use crate::pipeline::Pipeline;
@@ -39,11 +40,17 @@ pub fn compile(pipeline: &Pipeline, set: &Set, chip: Chip, wave_size: u32) -> Re
     };
     let binary = Runtime::new(Config::default()).compile_direct(request)?;
     Ok(match Vec::from_iter(binary.stages())[..] {
-        [vertex_binary, fragment_binary] => Compiled::Graphics(Box::new(Graphics {
-            vertex: vertex(vertex_binary, chip)?,
-            fragment: fragment(fragment_binary, chip)?,
+        [vertex, fragment] => Compiled::Graphics(Box::new(Graphics {
+            vertex: Stage {
+                code: vertex_shader(vertex.bytes(), vertex.metadata())?,
+                user_sgprs: user_sgprs(vertex, |tables| vec![tables.root, tables.vertex_buffers]),
+            },
+            fragment: Stage {
+                code: fragment_shader(fragment.bytes(), fragment.metadata())?,
+                user_sgprs: user_sgprs(fragment, |tables| vec![tables.root]),
+            },
             vertex_buffers: u32::MAX,
-            per_sample: fragment_binary.metadata().per_sample,
+            per_sample: fragment.metadata().per_sample,
         })),
         _ => Compiled::Compute(Box::new(compute(&binary, chip)?)),
     })
@@ -97,41 +104,4 @@ fn compute(binary: &Binary, chip: Chip) -> Result<Stage<Program>> {
         workgroup_size: metadata.workgroup_size,
     };
     Ok(Stage { code: Program::new(binary.bytes(), info)?, user_sgprs: user_sgprs(binary, |tables| vec![tables.root]) })
-}
-
-fn vertex(binary: &Binary, chip: Chip) -> Result<Stage<VertexShader>> {
-    let metadata = binary.metadata();
-    let register = |address: u32| metadata.register(address).unwrap_or(0);
-    let registers = VertexRegisters {
-        rsrc1: metadata.rsrc[0],
-        rsrc2: metadata.rsrc[1],
-        vgt_shader_stages_en: register(Register::VGT_SHADER_STAGES_EN),
-        spi_vs_out_config: register(Register::SPI_VS_OUT_CONFIG),
-        spi_shader_pos_format: register(Register::SPI_SHADER_POS_FORMAT),
-        pa_cl_vs_out_cntl: register(Register::PA_CL_VS_OUT_CNTL),
-        scratch_bytes_per_lane: metadata.scratch_bytes,
-    };
-    let user_sgprs = user_sgprs(binary, |tables| vec![tables.root, tables.vertex_buffers]);
-    Ok(Stage { code: VertexShader::new(chip, &[binary.bytes()], registers)?, user_sgprs })
-}
-
-fn fragment(binary: &Binary, chip: Chip) -> Result<Stage<FragmentShader>> {
-    let metadata = binary.metadata();
-    let register = |address: u32| metadata.register(address).unwrap_or(0);
-    let registers = FragmentRegisters {
-        rsrc1: metadata.rsrc[0],
-        rsrc2: metadata.rsrc[1],
-        spi_ps_input_ena: register(Register::SPI_PS_INPUT_ENA),
-        spi_ps_input_addr: register(Register::SPI_PS_INPUT_ADDR),
-        spi_ps_in_control: register(Register::SPI_PS_IN_CONTROL),
-        spi_ps_input_cntl: std::array::from_fn(|i| register(Register::SPI_PS_INPUT_CNTL_0 + 4 * i as u32)),
-        spi_baryc_cntl: register(Register::SPI_BARYC_CNTL),
-        spi_shader_z_format: register(Register::SPI_SHADER_Z_FORMAT),
-        spi_shader_col_format: register(Register::SPI_SHADER_COL_FORMAT),
-        cb_shader_mask: register(Register::CB_SHADER_MASK),
-        db_shader_control: register(Register::DB_SHADER_CONTROL),
-        scratch_bytes_per_lane: metadata.scratch_bytes,
-    };
-    let user_sgprs = user_sgprs(binary, |tables| vec![tables.root]);
-    Ok(Stage { code: FragmentShader::new(chip, &[binary.bytes()], registers)?, user_sgprs })
 }

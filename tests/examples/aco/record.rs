@@ -156,6 +156,7 @@ impl Record {
         const FIRST_LOCATION: usize = 32;
         const CONSTANT: u32 = 0x20;
         const FLAT: u32 = 1 << 10;
+        const ROTATE_PC_PTR: u32 = 1 << 11;
         let control = |varying: usize, how: u32| match u32::from(vertex.0[VARYING_SLOTS + varying]) {
             slot @ 0..32 => slot | how,
             constant @ 64..68 => CONSTANT | (constant - 64) << 8,
@@ -167,7 +168,7 @@ impl Record {
         for location in (0..32).filter(|location| self.dword(INPUT_LOCATIONS) >> location & 1 != 0) {
             let is_in = |masks: &[usize]| masks.iter().any(|&mask| self.dword(mask) >> controls.len() & 1 != 0);
             let how = match () {
-                _ if is_in(&PER_VERTEX_INPUTS) => CONSTANT | FLAT,
+                _ if is_in(&PER_VERTEX_INPUTS) => CONSTANT | FLAT | ROTATE_PC_PTR,
                 _ if is_in(&HALF_INPUTS) => 1 << 19 | 3 << 24,
                 _ if is_in(&[FLOAT_INPUTS]) => 0,
                 _ => FLAT,

@@ -6,6 +6,8 @@
 mod native;
 mod simulated;
 
+pub use simulated::{fragment_shader, vertex_shader};
+
 use crate::harness::{Failure, Job, Machine, can_run};
 use crate::stages::Stages;
 use wavejit_compiler::format::Numeric;

@@ -14,6 +14,8 @@ fn primitive(id: u32, record_dwords: u32) -> Primitive {
         origin: [0.0; 2],
         linear_scale: [1.0; 2],
         vertices: [0, 1, 2].map(|corner| (3 * id + corner) * record_dwords),
+        provoking: 3 * id * record_dwords,
+        kind: 2,
         is_front: 1,
         id,
     }

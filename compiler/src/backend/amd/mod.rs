@@ -28,7 +28,6 @@ use operand::{SPARE_PAIR, VCC};
 use resources::Taken;
 use schedule::{Interleaver, Schedule};
 use select::WHOLE_WAVE_REGISTERS;
-use spirv::Capability;
 use stage::Plan;
 use std::ops::Range;
 
@@ -53,8 +52,7 @@ pub struct Rdna3 {
 impl Backend for Rdna3 {
     fn machine(&self) -> &'static Machine {
         &Machine {
-            // The weights need turning by the provoking vertex, which `State` does not give.
-            lacks: &[Capability::FragmentBarycentricKHR],
+            lacks: &[],
             divides: false,
             divides_by_reciprocal: true,
             shared_offsets_wrap: true,
@@ -146,6 +144,7 @@ impl Rdna3 {
             rsrc: resources::program_registers(shader, &taken)?,
             registers: plan.registers(info),
             varyings: plan.varyings().0,
+            inputs: plan.inputs().0.map(|locations| locations.0),
             missing_part: None,
             per_sample: info.graphics.per_sample,
             only_samples: None,

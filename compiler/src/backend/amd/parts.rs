@@ -6,8 +6,9 @@
 use super::arguments::{Inputs, max_user_sgprs};
 use super::lower::Fetcher;
 use super::stage::colors::Exports;
+use super::stage::varyings::Varyings;
 use super::stage::vertex::{Vertex, WITH_INSTANCE_ID};
-use super::stage::{Epilog, Locations, Plan, fragment};
+use super::stage::{Epilog, Locations, Plan};
 use super::statistics::{self, CODE_SIZE};
 use super::{Rdna3, Shader};
 use crate::analysis::nest::Nest;
@@ -92,5 +93,5 @@ pub fn join(shader: &Binary, part: &Binary) -> Binary {
 
 /// Tells a fragment shader's registers where a vertex shader that was compiled apart leaves its varyings.
 pub fn connect(vertex: &Metadata, fragment: &mut Metadata) {
-    fragment::connect(&mut fragment.registers, Locations(fragment.varyings), Locations(vertex.varyings));
+    Varyings(fragment.inputs.map(Locations)).connect(&mut fragment.registers, Locations(vertex.varyings));
 }

@@ -111,6 +111,9 @@ pub fn program_registers(&Shader { info, plan, inputs, .. }: &Shader, taken: &Ta
             let [for_primitives, for_vertices] = vertex.vgpr_requests();
             [first | GRAPHICS_MEM_ORDERED | for_primitives, second | for_vertices, prefetched_lines << 23]
         }
-        Plan::Fragment(_) | Plan::Epilog(_) => [first | GRAPHICS_MEM_ORDERED, second, prefetched_lines << 16],
+        Plan::Fragment(_) | Plan::Epilog(_) => {
+            let load_provoking_vtx = u32::from(plan.reads_first_vertex()) << 27;
+            [first | GRAPHICS_MEM_ORDERED | load_provoking_vtx, second, prefetched_lines << 16]
+        }
     })
 }

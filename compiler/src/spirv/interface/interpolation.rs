@@ -73,17 +73,25 @@ impl Translator<'_> {
         [0, 1].map(|axis| self.out.input(Input::Barycentric(choices[usize::from(traits.linear)], axis)))
     }
 
+    /// One component of `BaryCoordKHR`, whatever is drawn.
     pub fn weight_of_vertex(&mut self, vertex: u32, traits: Traits, position: Option<Position>) -> Value {
-        let [i, j] = self.weights(traits, position);
+        let ([i, j], vertex) = (self.weights(traits, position), vertex.min(2) as usize);
         let mut floats = Mode::F32.on(self.out);
-        match vertex {
-            0 => {
-                let rest = floats.subtract_from(1.0, i);
-                floats.subtract(rest, j)
-            }
-            1 => i,
-            _ => j,
-        }
+        let others = floats.op(Op::FAdd, &[i, j]);
+        let weights = [floats.subtract_from(1.0, others), i, j];
+        let of_point = [self.out.float(Float::F32, 1.0), Value::ZERO, Value::ZERO][vertex];
+        let of_line = [weights[0], others, Value::ZERO][vertex];
+        let of_triangle = self.choose_by(Input::FirstVertex, [0, 1, 2].map(|first| weights[(first + vertex) % 3]));
+        self.choose_by(Input::PrimitiveKind, [of_point, of_line, of_triangle])
+    }
+
+    fn choose_by(&mut self, input: Input, choices: [Value; 3]) -> Value {
+        let index = self.out.input(input);
+        (0..2).rfold(choices[2], |later, n| {
+            let number = self.out.u32(n as u32);
+            let is_chosen = self.out.equal(index, number);
+            self.out.select(is_chosen, choices[n], later)
+        })
     }
 
     fn weights_at(&mut self, slopes: &Slopes, [x, y]: [Value; 2], linear: bool) -> [Value; 2] {

@@ -57,43 +57,22 @@ impl Simulated {
 
     pub fn graphics(chip: Chip, vertex: &Binary, fragment: Option<&Binary>) -> Result<Self> {
         let vertex = Stage::new(vertex, |code, info, register| {
-            VertexShader::new(chip, &[code], vertex_registers(info, register))
+            VertexShader::new(
+                chip,
+                &[code],
+                VertexRegisters::new([info.rsrc[0], info.rsrc[1]], info.scratch_bytes, register),
+            )
         })?;
         let fragment = fragment.map(|binary| {
             Stage::new(binary, |code, info, register| {
-                FragmentShader::new(chip, &[code], fragment_registers(info, register))
+                FragmentShader::new(
+                    chip,
+                    &[code],
+                    FragmentRegisters::new([info.rsrc[0], info.rsrc[1]], info.scratch_bytes, register),
+                )
             })
         });
         Ok(Self::Graphics(Box::new(GraphicsStages { vertex, fragment: fragment.transpose()? })))
-    }
-}
-
-fn vertex_registers(info: &BinaryInfo, register: Registers<'_>) -> VertexRegisters {
-    VertexRegisters {
-        rsrc1: info.rsrc[0],
-        rsrc2: info.rsrc[1],
-        vgt_shader_stages_en: register(0x28b54),
-        spi_vs_out_config: register(0x286c4),
-        spi_shader_pos_format: register(0x2870c),
-        pa_cl_vs_out_cntl: register(0x2881c),
-        scratch_bytes_per_lane: info.scratch_bytes,
-    }
-}
-
-fn fragment_registers(info: &BinaryInfo, register: Registers<'_>) -> FragmentRegisters {
-    FragmentRegisters {
-        rsrc1: info.rsrc[0],
-        rsrc2: info.rsrc[1],
-        spi_ps_input_ena: register(0x286cc),
-        spi_ps_input_addr: register(0x286d0),
-        spi_ps_in_control: register(0x286d8),
-        spi_ps_input_cntl: std::array::from_fn(|input| register(0x28644 + 4 * input as u32)),
-        spi_baryc_cntl: register(0x286e0),
-        spi_shader_z_format: register(0x28710),
-        spi_shader_col_format: register(0x28714),
-        cb_shader_mask: register(0x2823c),
-        db_shader_control: register(0x2880c),
-        scratch_bytes_per_lane: info.scratch_bytes,
     }
 }
 

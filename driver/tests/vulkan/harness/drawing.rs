@@ -1,6 +1,6 @@
 //! Attachments, graphics pipelines and dynamic rendering.
 
-use super::{Gpu, Image, Kernel, messages};
+use super::{Gpu, Image, Kernel, VALIDATION, messages};
 use ash::vk::{self, ImageAspectFlags as Aspect, ShaderStageFlags as Stages};
 use wavejit_test_tools::glsl_stage;
 
@@ -12,6 +12,9 @@ pub const GENERAL: vk::ImageLayout = vk::ImageLayout::GENERAL;
 /// Three vertices that cover everything, at the depth in the first push constant.
 pub const COVER: &str = "layout(push_constant) uniform P { float depth; };
     void main() { gl_Position = vec4((gl_VertexIndex & 1) * 4 - 1, (gl_VertexIndex & 2) * 2 - 1, depth, 1); }";
+/// Whole, linked fast, and linked with optimization.
+pub const LINKINGS: [Option<vk::PipelineCreateFlags>; 3] =
+    [None, Some(vk::PipelineCreateFlags::empty()), Some(vk::PipelineCreateFlags::LINK_TIME_OPTIMIZATION_EXT)];
 
 pub struct Canvas {
     pub image: Image,
@@ -36,6 +39,7 @@ pub struct Recipe<'a> {
     pub sets: &'a [vk::DescriptorSetLayout],
     pub input: vk::PipelineVertexInputStateCreateInfo<'a>,
     pub topology: vk::PrimitiveTopology,
+    pub provoking: vk::ProvokingVertexModeEXT,
     pub samples: vk::SampleCountFlags,
     pub tests: vk::PipelineDepthStencilStateCreateInfo<'a>,
     pub blend: vk::PipelineColorBlendAttachmentState,
@@ -56,6 +60,7 @@ impl<'a> Recipe<'a> {
             sets: &[],
             input: Default::default(),
             topology: vk::PrimitiveTopology::TRIANGLE_LIST,
+            provoking: vk::ProvokingVertexModeEXT::FIRST_VERTEX,
             samples: vk::SampleCountFlags::TYPE_1,
             tests: Default::default(),
             blend: vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA),
@@ -110,7 +115,10 @@ impl Gpu {
         let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(recipe.topology);
         let viewports = [vk::Viewport::default().width(SIDE as f32).height(SIDE as f32).max_depth(1.0)];
         let viewports = vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&[WHOLE]);
-        let rasterization = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
+        let mut provoking = vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT::default()
+            .provoking_vertex_mode(recipe.provoking);
+        let rasterization =
+            vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0).push_next(&mut provoking);
         let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(recipe.samples);
         let blends = vec![recipe.blend; recipe.colors.len()];
         let blending = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
@@ -156,20 +164,39 @@ impl Gpu {
         stages: &[vk::PipelineShaderStageCreateInfo],
         flags: vk::PipelineCreateFlags,
     ) -> vk::Pipeline {
-        use vk::PipelineCreateFlags as Flags;
-        let libraries = [(1, &[][..]), (2, &stages[..1]), (4, &stages[1..]), (8, &[])].map(|(part, stages)| {
-            let mut part = vk::GraphicsPipelineLibraryCreateInfoEXT::default()
-                .flags(vk::GraphicsPipelineLibraryFlagsEXT::from_raw(part));
-            self.create(
-                info.flags(Flags::LIBRARY_KHR | Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT)
-                    .stages(stages)
-                    .push_next(&mut part),
-            )
+        use vk::{GraphicsPipelineLibraryFlagsEXT as Part, PipelineCreateFlags as Flags};
+        let shared = vk::GraphicsPipelineCreateInfo {
+            flags: Flags::LIBRARY_KHR | Flags::RETAIN_LINK_TIME_OPTIMIZATION_INFO_EXT,
+            p_dynamic_state: info.p_dynamic_state,
+            render_pass: info.render_pass,
+            subpass: info.subpass,
+            ..Default::default()
+        };
+        let (mut input, mut output) = (shared, shared);
+        let [mut vertex, mut fragment] = [&stages[..1], &stages[1..]].map(|own| shared.stages(own).layout(info.layout));
+        (input.p_vertex_input_state, input.p_input_assembly_state) =
+            (info.p_vertex_input_state, info.p_input_assembly_state);
+        (vertex.p_viewport_state, vertex.p_rasterization_state) = (info.p_viewport_state, info.p_rasterization_state);
+        (fragment.p_multisample_state, fragment.p_depth_stencil_state) =
+            (info.p_multisample_state, info.p_depth_stencil_state);
+        (output.p_multisample_state, output.p_color_blend_state) = (info.p_multisample_state, info.p_color_blend_state);
+        output.p_next = info.p_next;
+        let parts = [
+            (Part::VERTEX_INPUT_INTERFACE, input),
+            (Part::PRE_RASTERIZATION_SHADERS, vertex),
+            (Part::FRAGMENT_SHADER, fragment),
+            (Part::FRAGMENT_OUTPUT_INTERFACE, output),
+        ];
+        let libraries = parts.map(|(part, info)| {
+            self.create(info.push_next(&mut vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(part)))
         });
         let mut listed = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
         let linked = self
             .create(vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(info.layout).push_next(&mut listed));
-        libraries.into_iter().for_each(|library| unsafe { self.destroy_pipeline(library, None) });
+        // Vulkan allows this, but the layer goes on reading what it kept of them.
+        if std::env::var_os(VALIDATION.0).is_none() {
+            libraries.into_iter().for_each(|library| unsafe { self.destroy_pipeline(library, None) });
+        }
         linked
     }
 

@@ -63,6 +63,8 @@ pub struct Gpu {
     pub device: ash::Device,
     pub queues: [vk::Queue; 2],
     pub pool: vk::CommandPool,
+    /// Those that are enabled.
+    pub extensions: Vec<&'static CStr>,
 }
 
 impl Deref for Gpu {
@@ -93,6 +95,9 @@ impl Gpu {
             let mut dynamic_input = vk::PhysicalDeviceVertexInputDynamicStateFeaturesEXT::default();
             let mut dynamic_blending = vk::PhysicalDeviceExtendedDynamicState3FeaturesEXT::default();
             let mut clocks = vk::PhysicalDeviceShaderClockFeaturesKHR::default();
+            let mut barycentrics = vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR::default();
+            let mut provoking = vk::PhysicalDeviceProvokingVertexFeaturesEXT::default();
+            let mut wide_texels = vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT::default();
             let mut all = vk::PhysicalDeviceFeatures2::default()
                 .push_next(&mut v11)
                 .push_next(&mut v12)
@@ -101,6 +106,9 @@ impl Gpu {
                 .push_next(&mut per_pipeline)
                 .push_next(&mut feedback)
                 .push_next(&mut clocks)
+                .push_next(&mut barycentrics)
+                .push_next(&mut provoking)
+                .push_next(&mut wide_texels)
                 .push_next(&mut libraries)
                 .push_next(&mut dynamic_input)
                 .push_next(&mut dynamic_blending);
@@ -132,17 +140,28 @@ impl Gpu {
                 ext::graphics_pipeline_library::NAME,
                 ext::vertex_input_dynamic_state::NAME,
                 khr::pipeline_library::NAME,
+                khr::fragment_shader_barycentric::NAME,
+                ext::provoking_vertex::NAME,
+                ext::shader_image_atomic_int64::NAME,
             ];
             let offered = instance.enumerate_device_extension_properties(physical).unwrap();
             let is_offered = |name: &&CStr| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name));
-            let extensions: Vec<_> = extensions.into_iter().filter(is_offered).map(CStr::as_ptr).collect();
+            let extensions: Vec<_> = extensions.into_iter().filter(is_offered).collect();
+            let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
             let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0; 2])];
-            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
+            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
             let info = info.push_next(&mut all).push_next(&mut v13).push_next(&mut robustness);
             let device = instance.create_device(physical, &info, None).unwrap();
             let pool = vk::CommandPoolCreateInfo::default().flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
             let pool = device.create_command_pool(&pool, None).unwrap();
-            Self { queues: [0, 1].map(|index| device.get_device_queue(0, index)), instance, physical, device, pool }
+            Self {
+                queues: [0, 1].map(|index| device.get_device_queue(0, index)),
+                instance,
+                physical,
+                device,
+                pool,
+                extensions,
+            }
         }
     }
 

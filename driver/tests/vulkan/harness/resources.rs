@@ -97,14 +97,14 @@ impl Gpu {
     }
 
     pub fn buffer(&self, contents: &[u32]) -> Buffer {
+        let feedback = Usage::TRANSFORM_FEEDBACK_BUFFER_EXT | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT;
         let usage = Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
-            | Usage::TRANSFORM_FEEDBACK_BUFFER_EXT
-            | Usage::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT
+            | if self.extensions.contains(&ash::ext::transform_feedback::NAME) { feedback } else { Usage::empty() }
             | Usage::INDEX_BUFFER
             | Usage::VERTEX_BUFFER
             | Usage::INDIRECT_BUFFER

@@ -26,7 +26,7 @@ impl Selector<'_> {
         let (before, after) = match self.info.stage {
             Stage::Compute => (0, SYSTEM_SGPRS),
             Stage::Vertex => (vertex::FIRST_USER_SGPR, 0),
-            Stage::Fragment => (0, 1),
+            Stage::Fragment => (0, 1 + u8::from(self.plan.reads_first_vertex())),
         };
         let sgprs = before + self.inputs.user_sgprs + after;
         let places =

@@ -75,6 +75,8 @@ impl<'a> Selector<'a> {
                 self.valu_into(v_cmp_f32.with(Relation::LT.0.into()), &[front], &[constant(0), side]);
                 front
             }
+            Input::PrimitiveKind => self.valu(v_and_b32, 1, &[constant(3), self.given(Given::ANCILLARY, 0)]),
+            Input::FirstVertex => self.first_vertex(),
             Input::SampleId => self.valu(v_bfe_u32, 1, &[self.given(Given::ANCILLARY, 0), constant(8), constant(4)]),
             Input::Layer => self.valu(v_bfe_u32, 1, &[self.given(Given::ANCILLARY, 0), constant(16), constant(13)]),
             Input::Coverage => self.given(Given::COVERAGE, 0),
@@ -85,6 +87,13 @@ impl<'a> Selector<'a> {
             Input::PrimitiveId => self.read_inputs(&[(4 * plan.primitive_id_input(), Blend::Vertex(0))])[0],
             _ => unreachable!("{input:?} is no input of a fragment shader"),
         }
+    }
+
+    fn first_vertex(&mut self) -> Operand {
+        let (of_quads, lane) = (self.arguments[usize::from(self.inputs.user_sgprs) + 1], self.lane_index(constant(0)));
+        let quad = self.valu(v_lshrrev_b32, 1, &[constant(2), lane]);
+        let offset = self.valu(v_lshlrev_b32, 1, &[constant(1), quad]);
+        self.valu(v_bfe_u32, 1, &[of_quads, offset, constant(2)])
     }
 
     /// A wave whose pixels are all wholly covered is given no centroid if it has the center.
@@ -118,7 +127,7 @@ impl<'a> Selector<'a> {
             .collect();
         let read = |&value: &Value| {
             let (inst, slot) = (&body[value], Slot(body[value].imm));
-            let number = self.fragment_plan().varyings.number(slot.location()).expect("`link` lists every input");
+            let number = self.fragment_plan().varyings.number(inst.op, slot).expect("`link` lists every input");
             let blend = match inst.op {
                 Op::Interpolate => Blend::Weights([0, 1].map(|axis| self.in_vgprs(inst.args[axis]))),
                 Op::LoadVertex(vertex) => Blend::Vertex(vertex),

@@ -1,7 +1,8 @@
 //! A fragment wave starts with the VGPRs that it asks for, and loads its inputs from LDS.
 
 use super::colors::Exports;
-use super::{Locations, MAX_VARYINGS, bit, check_varyings, register, vertex};
+use super::varyings::{POINT_COORD_CONTROL, PRIMITIVE_ID_CONTROL, Varyings};
+use super::{Locations, bit, check_varyings, register};
 use crate::ir::{Body, DepthOrder, Graphics, Info, Input, Op, Slot, Weights};
 use crate::{Register, Result, State};
 
@@ -12,7 +13,7 @@ pub struct Given(u32);
 impl Given {
     pub const PULL_MODEL: Self = Self(3);
     pub const FRONT_FACE: Self = Self(12);
-    /// The sample's id in 11:8, and the layer in 28:16.
+    /// The kind of primitive in 1:0, the sample's id in 11:8, and the layer in 28:16.
     pub const ANCILLARY: Self = Self(13);
     pub const COVERAGE: Self = Self(14);
     const VGPRS: [u32; 16] = [2, 2, 2, 3, 2, 2, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1];
@@ -39,7 +40,7 @@ impl Given {
             Input::PullModel(_) => Self::PULL_MODEL,
             Input::FragCoord(axis) => Self::position(axis),
             Input::FrontFacing => Self::FRONT_FACE,
-            Input::SampleId | Input::Layer => Self::ANCILLARY,
+            Input::PrimitiveKind | Input::SampleId | Input::Layer => Self::ANCILLARY,
             Input::Coverage => Self::COVERAGE,
             _ => return None,
         })
@@ -50,19 +51,14 @@ impl Given {
     }
 }
 
-/// The fields of SPI_PS_INPUT_CNTL.
-const NO_SLOT: u32 = 0x20;
-const FLAT: u32 = 1 << 10;
-/// With the two above as well, it gives each vertex's own value, in the primitive's order.
-const IN_VERTEX_ORDER: u32 = 1 << 11;
-const PER_PRIMITIVE: u32 = 1 << 12;
-const POINT_COORD: u32 = 1 << 17;
-
 /// Its inputs are numbered in this order: varyings, the point coordinate, the primitive's id.
+#[derive(Default)]
 pub struct Fragment {
     /// SPI_PS_INPUT_ENA.
     enabled: u32,
-    pub varyings: Locations,
+    pub varyings: Varyings,
+    /// An SGPR then follows the word for M0, with two bits for each quad.
+    pub reads_first_vertex: bool,
     reads_point_coord: bool,
     reads_primitive_id: bool,
     /// `None` leaves them to an epilog.
@@ -73,14 +69,17 @@ impl Fragment {
     pub fn of(body: &Body, graphics: &Graphics, state: &State) -> Result<Self> {
         const PERSPECTIVE: u32 = 0xf;
         const ANY_WEIGHTS: u32 = 0x7f;
-        let (varyings, exports) =
-            (Locations::of_varyings(&graphics.inputs), (!state.needs_epilog).then(|| Exports::of(graphics, state)));
-        let mut plan = Self { enabled: 0, varyings, reads_point_coord: false, reads_primitive_id: false, exports };
+        let mut plan = Self {
+            varyings: Varyings::of(graphics),
+            exports: (!state.needs_epilog).then(|| Exports::of(graphics, state)),
+            ..Self::default()
+        };
         for (_, inst) in body.iter() {
             if let Op::Input(input) = inst.op {
                 plan.enabled |= Given::of(input).map_or(0, Given::mask);
                 plan.reads_point_coord |= matches!(input, Input::PointCoord(_));
                 plan.reads_primitive_id |= input == Input::PrimitiveId;
+                plan.reads_first_vertex |= input == Input::FirstVertex;
             }
         }
         // The hardware needs some weights, and perspective ones to give w.
@@ -126,36 +125,14 @@ impl Fragment {
             register(Register::DB_SHADER_CONTROL, depth_control(graphics)),
         ];
         registers.extend(self.exports.iter().flat_map(Exports::registers));
-        let controls = (self.varyings.iter())
-            .map(|location| match [graphics.per_vertex, graphics.flat].map(|slots| slots.components(location) != 0) {
-                [true, _] => NO_SLOT | FLAT | IN_VERTEX_ORDER,
-                [_, true] => NO_SLOT | FLAT,
-                _ => NO_SLOT,
-            })
-            .chain(self.reads_point_coord.then_some(NO_SLOT | POINT_COORD))
-            .chain(self.reads_primitive_id.then_some(NO_SLOT | PER_PRIMITIVE));
+        let controls = (self.varyings.controls())
+            .chain(self.reads_point_coord.then_some(POINT_COORD_CONTROL))
+            .chain(self.reads_primitive_id.then_some(PRIMITIVE_ID_CONTROL));
         registers.extend(controls.zip(0..).map(|(value, n)| register(Register::SPI_PS_INPUT_CNTL_0 + 4 * n, value)));
         if let Some(count) = graphics.varyings {
-            connect(&mut registers, self.varyings, Locations::first(count));
+            self.varyings.connect(&mut registers, Locations::first(count));
         }
         registers
-    }
-}
-
-/// Gives each SPI_PS_INPUT_CNTL the ring slot in which the vertex stage leaves its input.
-pub fn connect(registers: &mut [Register], read: Locations, written: Locations) {
-    let mut locations = read.iter();
-    let controls = Register::SPI_PS_INPUT_CNTL_0..Register::SPI_PS_INPUT_CNTL_0 + 4 * MAX_VARYINGS;
-    for control in registers.iter_mut().filter(|register| controls.contains(&register.address)) {
-        let slot = match locations.next() {
-            Some(location) => written.number(location),
-            None => (control.value & PER_PRIMITIVE != 0).then(|| vertex::primitive_id_slot(written)),
-        };
-        control.value = match slot {
-            None => control.value & !(FLAT | IN_VERTEX_ORDER),
-            Some(slot) if control.value & IN_VERTEX_ORDER != 0 => control.value | slot,
-            Some(slot) => control.value & !NO_SLOT | slot,
-        };
     }
 }
 

@@ -2,12 +2,14 @@
 
 pub mod colors;
 pub mod fragment;
+pub mod varyings;
 pub mod vertex;
 
 use crate::ir::{Body, Info, Slot, Slots};
 use crate::{Error, ErrorKind, Register, Result, Stage, State};
 use colors::Exports;
 use fragment::Fragment;
+use varyings::Varyings;
 use vertex::Vertex;
 
 /// A prolog or an epilog and its shader pass each other one VGPR for each slot, in ascending order.
@@ -52,12 +54,16 @@ impl Plan {
         matches!(self, Self::Fragment(Fragment { exports: None, .. }))
     }
 
+    pub fn reads_first_vertex(&self) -> bool {
+        matches!(self, Self::Fragment(Fragment { reads_first_vertex: true, .. }))
+    }
+
     pub fn varyings(&self) -> Locations {
-        match self {
-            Self::Vertex(vertex) => vertex.varyings,
-            Self::Fragment(fragment) => fragment.varyings,
-            Self::Compute | Self::Prolog(_) | Self::Epilog(_) => Locations::default(),
-        }
+        if let Self::Vertex(vertex) = self { vertex.varyings } else { Locations::default() }
+    }
+
+    pub fn inputs(&self) -> Varyings {
+        if let Self::Fragment(fragment) = self { fragment.varyings } else { Varyings::default() }
     }
 
     pub fn registers(&self, info: &Info) -> Vec<Register> {
@@ -75,10 +81,9 @@ impl Plan {
 pub struct Locations(pub u64);
 
 impl Locations {
-    /// The locations that pass between the two stages.
-    pub fn of_varyings(slots: &Slots) -> Self {
-        let varyings = slots.iter().take_while(|&slot| slot < Slot::POSITION);
-        Self(varyings.fold(0, |all, slot| all | 1 << slot.location()))
+    /// Of those slots that pass between the two stages.
+    pub fn of_varyings(slots: impl Iterator<Item = Slot>) -> Self {
+        Self(slots.filter(|slot| slot.is_varying()).fold(0, |all, slot| all | 1 << slot.location()))
     }
 
     pub fn first(count: u32) -> Self {

@@ -41,7 +41,8 @@ pub struct Vertex {
 
 impl Vertex {
     pub fn of(body: &Body, graphics: &Graphics, has_prolog: bool) -> Result<Self> {
-        let varyings = graphics.varyings.map_or_else(|| Locations::of_varyings(&graphics.outputs), Locations::first);
+        let varyings =
+            graphics.varyings.map_or_else(|| Locations::of_varyings(graphics.outputs.iter()), Locations::first);
         check_varyings(varyings.count())?;
         Ok(Self {
             reads_instance: body.iter().any(|(_, inst)| inst.op == Op::Input(Input::InstanceIndex)),

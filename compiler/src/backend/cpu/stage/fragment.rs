@@ -1,7 +1,7 @@
 //! A fragment shader, between its quads and its attachments: the order of the tests, and which lanes count.
 
 use super::depth::{self, Fragment};
-use super::quads::{Place, Quads};
+use super::quads::{PROVOKING, Place, Quads};
 use super::{Outputs, color, run_shader};
 use crate::State;
 use crate::host::FragmentBatch;
@@ -75,7 +75,8 @@ pub(super) fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Sample
     let outputs = run_shader(rewriter, runs, |out, inst, ending| match inst.op {
         Op::Input(Input::SampleId) => Some(samples.only.unwrap_or(Value::ZERO)),
         Op::Input(input) => quads.input(out, input, place),
-        Op::LoadInput => Some(quads.flat(out, Slot(inst.imm))),
+        Op::LoadInput => Some(quads.at_vertex(out, PROVOKING, Slot(inst.imm))),
+        Op::LoadVertex(vertex) => Some(quads.at_vertex(out, vertex.into(), Slot(inst.imm))),
         Op::Interpolate => Some(quads.interpolate(out, Slot(inst.imm), [inst.args[0], inst.args[1]])),
         Op::IsHelper => {
             let is_live = live.get(out);

@@ -12,6 +12,9 @@ use std::mem::offset_of;
 /// Vulkan's standard places of four samples, in sixteenths of a pixel: x and y, with a digit for each sample.
 const SAMPLE_PLACES: [u32; 2] = [0xa2e6, 0xea62];
 
+/// Its record's start follows those of the three vertices.
+pub const PROVOKING: usize = (offset_of!(Primitive, provoking) - offset_of!(Primitive, vertices)) / 4;
+
 #[derive(Clone, Copy)]
 pub enum Plane {
     Depth,
@@ -91,9 +94,9 @@ impl Quads {
             Input::FragCoord(axis) => self.coordinate(out, axis.into(), place),
             Input::FrontFacing => self.is_front(out),
             Input::Coverage => self.coverage,
-            Input::PrimitiveId => {
-                self.dword_of_primitive(out, offset_of!(Primitive, vertices) + 4, offset_of!(Primitive, id))
-            }
+            Input::PrimitiveId => self.fact(out, offset_of!(Primitive, id)),
+            Input::PrimitiveKind => self.fact(out, offset_of!(Primitive, kind)),
+            Input::FirstVertex => Value::ZERO,
             Input::Layer => batch(out, offset_of!(FragmentBatch, layer)),
             Input::PointCoord(axis) => self.weight(out, axis.into(), place, true),
             Input::PullModel(axis) => {
@@ -117,7 +120,7 @@ impl Quads {
     }
 
     pub fn is_front(&self, out: &mut Builder) -> Value {
-        let is_front = self.dword_of_primitive(out, offset_of!(Primitive, vertices), offset_of!(Primitive, is_front));
+        let is_front = self.fact(out, offset_of!(Primitive, is_front));
         out.unsigned_is(is_front, Relation::NE, 0)
     }
 
@@ -136,8 +139,9 @@ impl Quads {
         })
     }
 
-    pub fn flat(&self, out: &mut Builder, slot: Slot) -> Value {
-        let dwords = self.location(out, 0, slot);
+    /// `vertex` is 0 to 2, or `PROVOKING`.
+    pub fn at_vertex(&self, out: &mut Builder, vertex: usize, slot: Slot) -> Value {
+        let dwords = self.location(out, vertex, slot);
         out.unary(Op::QuadLane(slot.component() as u8), dwords)
     }
 
@@ -181,6 +185,11 @@ impl Quads {
             self.dword_of_primitive(out, offset_of!(Primitive, origin), offset_of!(Primitive, linear_scale) + 4 * axis)
         };
         out.fmul(over_w, scale)
+    }
+
+    /// One of the primitive's last dwords.
+    fn fact(&self, out: &mut Builder, field: usize) -> Value {
+        self.dword_of_primitive(out, offset_of!(Primitive, provoking), field)
     }
 
     /// The dword at `field`, which is among the four from `first` on.

@@ -111,6 +111,7 @@ impl Generator {
             per_sample: false,
             only_samples: None,
             varyings: 0,
+            inputs: [0; 3],
             missing_part: None,
             record: None,
             steps: None,

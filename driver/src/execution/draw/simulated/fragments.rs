@@ -71,6 +71,8 @@ impl Batch<'_> {
                 y: quad.y,
                 coverage: quad.coverage & live_pixels.sum::<u32>(),
                 sample,
+                shape: sim::Shape::ALL[primitive.kind as usize],
+                last_provokes: primitive.provoking != primitive.vertices[0],
                 attributes: primitive.vertices.map(|start| &records[start as usize..][ATTRIBUTES..dwords]),
                 primitive_id: primitive.id,
                 is_front: primitive.is_front != 0,

@@ -91,33 +91,12 @@ impl Gpu {
     }
 
     fn vertex_shader(&self) -> VertexShader {
-        let registers = VertexRegisters {
-            rsrc1: self.get(0xb228),
-            rsrc2: self.get(0xb22c),
-            vgt_shader_stages_en: self.get(0x28b54),
-            spi_vs_out_config: self.get(0x286c4),
-            spi_shader_pos_format: self.get(0x2870c),
-            pa_cl_vs_out_cntl: self.get(0x2881c),
-            ..Default::default()
-        };
+        let registers = VertexRegisters::new([self.get(0xb228), self.get(0xb22c)], 0, |address| self.get(address));
         VertexShader::new(Chip::GFX1100, &[self.code(0xb320)], registers).unwrap()
     }
 
     fn fragment_shader(&self) -> FragmentShader {
-        let registers = FragmentRegisters {
-            rsrc1: self.get(0xb028),
-            rsrc2: self.get(0xb02c),
-            spi_ps_input_ena: self.get(0x286cc),
-            spi_ps_input_addr: self.get(0x286d0),
-            spi_ps_in_control: self.get(0x286d8),
-            spi_ps_input_cntl: std::array::from_fn(|input| self.get(0x28644 + 4 * input as u32)),
-            spi_baryc_cntl: self.get(0x286e0),
-            spi_shader_z_format: self.get(0x28710),
-            spi_shader_col_format: self.get(0x28714),
-            cb_shader_mask: self.get(0x2823c),
-            db_shader_control: self.get(0x2880c),
-            ..Default::default()
-        };
+        let registers = FragmentRegisters::new([self.get(0xb028), self.get(0xb02c)], 0, |address| self.get(address));
         FragmentShader::new(Chip::GFX1100, &[self.code(0xb020)], registers).unwrap()
     }
 }
