@@ -141,7 +141,7 @@ impl<'a> StageCall<'a> {
     }
 
     fn new(request: &'a Request, stage: u32) -> Self {
-        let binding = |&Binding { set, binding, kind, count, offset, stride, sampler_offset }: &Binding| {
+        let binding = |&Binding { set, binding, kind, count, offset, stride, sampler_offset, .. }: &Binding| {
             let kind = match kind {
                 BindingKind::InlineBytes => WJ_BINDING_INLINE_BYTES,
                 BindingKind::DynamicBuffer => WJ_BINDING_DYNAMIC_BUFFER,

@@ -70,11 +70,11 @@ pub fn default_of(
     let unused_bits = 64 - bits.clamp(1, 64);
     let real = match (kind, bits) {
         (NumberKind::Bool, _) => return (default != 0).into(),
-        (NumberKind::Uint, _) => return default.into(),
         (NumberKind::Sint, _) => return ((default << unused_bits).cast_signed() >> unused_bits).into(),
         (NumberKind::Float, 16) => f16::from_bits(default as u16).to_string(),
         (NumberKind::Float, 32) => f32::from_bits(default as u32).to_string(),
         (NumberKind::Float, _) => f64::from_bits(default).to_string(),
+        _ => return default.into(),
     };
     real.parse().ok().filter(|real: &f64| real.is_finite()).map_or(real.into(), Into::into)
 }
@@ -110,6 +110,7 @@ fn describe(NumberType { kind, bits }: NumberType) -> String {
         NumberKind::Float => format!("{bits}-bit float"),
         NumberKind::Sint => format!("{bits}-bit signed integer"),
         NumberKind::Uint => format!("{bits}-bit unsigned integer"),
+        _ => format!("{bits}-bit number"),
     }
 }
 

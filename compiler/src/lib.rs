@@ -27,7 +27,7 @@ mod backend;
 mod pipeline;
 
 pub use abi::*;
-pub use backend::{Levels, RoutineKey, connect, join};
+pub use backend::{Levels, RoutineKey, connect, join, joined_bytes, likely_part, serves};
 pub use pipeline::Compiler;
 
 /// A hash of this crate's sources: compilers with the same identity produce the same code.

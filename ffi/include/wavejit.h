@@ -236,6 +236,9 @@ typedef enum wj_status {
 // A compiled shader or graphics pipeline. It never changes. Queries describe its first stage.
 typedef struct wj_binary wj_binary;
 
+// A vertex input or fragment output library. It never changes.
+typedef struct wj_interface wj_interface;
+
 // A submitted request. In the child of a `fork`, a job that had not finished counts as cancelled.
 typedef struct wj_job wj_job;
 
@@ -962,7 +965,8 @@ enum wj_status wj_derive_independent_layout(const struct wj_vk_binding *describe
                                             struct wj_binding *bindings);
 
 // Writes the `WJ_ROBUST_*` that `wavejit warm` gives a pipeline on a device with these `WJ_FEATURE_*`. The three
-// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0.
+// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0. A vertex
+// stage fetches robustly with `WJ_ROBUST_STORAGE_BUFFERS`, so it also gets what `vertexInputs` gives in that place.
 enum wj_status wj_derive_robustness(uint32_t features,
                                     uint32_t storage_buffers,
                                     uint32_t uniform_buffers,
@@ -1049,6 +1053,26 @@ enum wj_status wj_link(const struct wj_runtime *runtime,
                        const struct wj_binary *fragment,
                        const struct wj_pipeline_state *state,
                        struct wj_binary **binary);
+
+// Makes the vertex input library of the request's `state`, or for `WJ_STAGE_FRAGMENT` its fragment output library.
+// The request has no module, and is otherwise like those of the shaders that will be linked with it. On a GPU this
+// compiles the prolog for one that reads every attribute, or the epilog for one that writes every attachment and
+// no depth.
+enum wj_status wj_interface_create(const struct wj_runtime *runtime,
+                                   const struct wj_request *request,
+                                   struct wj_interface **library);
+
+// Binaries that were linked with it do not need it.
+void wj_interface_release(struct wj_interface *library);
+
+// Like `wj_link`, with the state in two libraries. Any shaders will do; for those that the libraries expect, nothing
+// is compiled or looked up.
+enum wj_status wj_link_libraries(const struct wj_runtime *runtime,
+                                 const struct wj_interface *input,
+                                 const struct wj_binary *vertex,
+                                 const struct wj_binary *fragment,
+                                 const struct wj_interface *output,
+                                 struct wj_binary **binary);
 
 // Runs the workgroups on this thread and, where that pays, on the runtime's, and returns when all have ended.
 // The shader is native code in your process: all that it can reach from the root block must be valid. Code that this

@@ -81,7 +81,7 @@ pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj
         let metadata = binary.metadata();
         let found = wj_binary_info {
             struct_size: 0,
-            code: binary.bytes().as_ptr(),
+            code: binary.try_bytes()?.as_ptr(),
             root_copies: metadata.root_copies.as_ptr(),
             root_copy_count: metadata.root_copies.len() as u32,
             code_bytes: metadata.code_bytes,

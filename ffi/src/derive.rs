@@ -64,11 +64,13 @@ unsafe fn place(
     let derived = derive(&memory::mapped(described, |&wj_vk_binding { set, binding, descriptor_type, count }| {
         SetBinding { set, binding, descriptor_type, count }
     })?)?;
-    let placed =
-        memory::mapped(&derived.bindings, |&Binding { set, binding, kind, count, offset, stride, sampler_offset }| {
+    let placed = memory::mapped(
+        &derived.bindings,
+        |&Binding { set, binding, kind, count, offset, stride, sampler_offset, .. }| {
             let kind = BINDING_KINDS.iter().take_while(|&&other| other != kind).count() as u32;
             wj_binding { set, binding, kind, count, offset, stride, sampler_offset }
-        })?;
+        },
+    )?;
     // SAFETY: the header's contract.
     unsafe { write(bindings, &placed, "bindings") }.map(|()| derived)
 }
@@ -81,7 +83,8 @@ pub const WJ_FEATURE_ROBUST_IMAGE_ACCESS: u32 = 2;
 pub const WJ_FEATURE_NULL_DESCRIPTOR: u32 = 4;
 
 /// Writes the `WJ_ROBUST_*` that `wavejit warm` gives a pipeline on a device with these `WJ_FEATURE_*`. The three
-/// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0.
+/// behaviors are those of the stage's `VkPipelineRobustnessCreateInfo`, else of the pipeline's, else 0. A vertex
+/// stage fetches robustly with `WJ_ROBUST_STORAGE_BUFFERS`, so it also gets what `vertexInputs` gives in that place.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn wj_derive_robustness(
     features: u32,

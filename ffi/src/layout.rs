@@ -2,9 +2,7 @@
 
 use crate::arguments::{choose, invalid, items, known_flags, size_tagged, tagged};
 use wavejit_runtime::guest::memory;
-use wavejit_runtime::layout::{
-    Arguments, Binding, BindingKind, DrawArguments, InlineDword, Memory, Place, SetAddress, root,
-};
+use wavejit_runtime::layout::{Arguments, Binding, BindingKind, InlineDword, Memory, Place, SetAddress, root};
 use wavejit_runtime::{Layout, Result};
 
 pub const WJ_MAX_SETS: usize = 8;
@@ -164,7 +162,7 @@ pub(crate) unsafe fn read_layout(layout: *const wj_layout) -> Result<Layout> {
     let mut bindings = memory::with_capacity(given.len())?;
     for &wj_binding { set, binding, kind, count, offset, stride, sampler_offset } in given {
         let kind = choose(kind, &BINDING_KINDS, "wj_binding.kind")?;
-        bindings.push(Binding { set, binding, kind, count, offset, stride, sampler_offset });
+        bindings.push(Binding::new(set, binding, kind, count).at(offset, stride).with_sampler_offset(sampler_offset));
     }
     bindings.sort_unstable_by_key(|binding| (binding.set, binding.binding));
     for &wj_immutable_sampler { set, binding, descriptor } in samplers {
@@ -173,7 +171,7 @@ pub(crate) unsafe fn read_layout(layout: *const wj_layout) -> Result<Layout> {
         let misplaced = || invalid(format!("set {set}, binding {binding} cannot take an immutable sampler"));
         found.ok_or_else(misplaced)?.kind = BindingKind::ImmutableSampler(descriptor);
     }
-    Ok(Layout { bindings, arguments })
+    Ok(Layout::new(bindings).with_arguments(arguments))
 }
 
 unsafe fn read_arguments(arguments: *const wj_arguments) -> Result<Arguments> {
@@ -199,22 +197,20 @@ unsafe fn read_arguments(arguments: *const wj_arguments) -> Result<Arguments> {
         Some(Place::Sgpr(_)) => Err(invalid(format!("`{name}` must be behind a pointer"))),
         None => Ok(None),
     };
-    Ok(Arguments {
-        user_sgprs: byte(given.user_sgprs, "user_sgprs")?,
-        address_high: given.address_high,
-        sets: sets.iter().map(set_address).collect::<Result<_>>()?,
-        push_constants: memory(&given.push_constants, "push_constants")?,
-        inline_push_constants: inline_dwords.iter().map(inline_dword).collect::<Result<_>>()?,
-        dynamic_descriptors: memory(&given.dynamic_descriptors, "dynamic_descriptors")?,
-        group_counts: read_place(&given.group_counts)?,
-        draw: DrawArguments {
-            base_vertex: read_place(&given.base_vertex)?,
-            first_instance: read_place(&given.first_instance)?,
-            draw_index: read_place(&given.draw_index)?,
-            view_index: read_place(&given.view_index)?,
-            vertex_descriptors: memory(&given.vertex_descriptors, "vertex_descriptors")?,
-        },
-    })
+    let mut arguments = Arguments::default();
+    arguments.user_sgprs = byte(given.user_sgprs, "user_sgprs")?;
+    arguments.address_high = given.address_high;
+    arguments.sets = sets.iter().map(set_address).collect::<Result<_>>()?;
+    arguments.push_constants = memory(&given.push_constants, "push_constants")?;
+    arguments.inline_push_constants = inline_dwords.iter().map(inline_dword).collect::<Result<_>>()?;
+    arguments.dynamic_descriptors = memory(&given.dynamic_descriptors, "dynamic_descriptors")?;
+    arguments.group_counts = read_place(&given.group_counts)?;
+    arguments.draw.base_vertex = read_place(&given.base_vertex)?;
+    arguments.draw.first_instance = read_place(&given.first_instance)?;
+    arguments.draw.draw_index = read_place(&given.draw_index)?;
+    arguments.draw.view_index = read_place(&given.view_index)?;
+    arguments.draw.vertex_descriptors = memory(&given.vertex_descriptors, "vertex_descriptors")?;
+    Ok(arguments)
 }
 
 fn read_place(&wj_place { kind, sgpr, offset }: &wj_place) -> Result<Option<Place>> {

@@ -166,5 +166,6 @@ fn number_kind(number: Option<NumberType>) -> u32 {
         NumberKind::Uint => WJ_NUMBER_UINT,
         NumberKind::Sint => WJ_NUMBER_SINT,
         NumberKind::Float => WJ_NUMBER_FLOAT,
+        _ => WJ_NUMBER_NONE,
     })
 }

@@ -7,7 +7,7 @@ use crate::library::numbered_target;
 use crate::status::{guard, wj_status};
 use std::ffi::{CStr, c_char, c_void};
 use wavejit_runtime::guest::memory;
-use wavejit_runtime::{Error, ErrorKind, Module, Request, Result, Robustness, SpecValue, Stage};
+use wavejit_runtime::{Error, ErrorKind, Module, Options, Request, Result, Robustness, SpecValue, Stage};
 
 /// A SPIR-V binary, or only its digest.
 pub struct wj_module(pub(crate) Module);
@@ -154,12 +154,30 @@ unsafe fn read_next_stage(request: *const wj_request) -> Result<Request> {
 
 unsafe fn read_stage(given: &wj_request) -> Result<Request> {
     // SAFETY: the header's contract.
-    let (module, [entry, disabled], specialization, layout) = unsafe {
+    let (module, entry, specialization, layout, options) = unsafe {
         let specialization = items(given.specialization, given.specialization_count, "specialization")?;
         let layout = (!given.layout.is_null()).then(|| read_layout(given.layout));
-        let texts = [c_string(given.entry), c_string(given.disabled_passes)];
-        (borrow(given.module, "module")?, texts, specialization, layout.transpose()?)
+        (
+            borrow(given.module, "module")?,
+            c_string(given.entry),
+            specialization,
+            layout.transpose()?,
+            read_options(given)?,
+        )
     };
+
+    // For the copy, for sorting it, and for the bytes that make its key.
+    let binding_bytes = layout.as_ref().map_or(0, |layout| size_of_val(&layout.bindings[..]));
+    memory::ensure(4 * (size_of_val(specialization) + binding_bytes + entry.map_or(0, CStr::count_bytes)))?;
+    let mut request = Request::new(module.0.clone(), options.target);
+    let entry = entry.map(|entry| entry.to_str().map_err(|_| invalid("`entry` is not UTF-8")));
+    request.entry = entry.transpose()?.map(str::to_owned);
+    request.specialization = specialization.iter().map(|&wj_spec_value { id, bits }| SpecValue { id, bits }).collect();
+    (request.layout, request.options) = (layout, options);
+    Ok(request)
+}
+
+pub(crate) unsafe fn read_options(given: &wj_request) -> Result<Options> {
     known_flags(given.flags, WJ_REQUEST_ALLOW_VARYING_SUBGROUP_SIZE | WJ_REQUEST_REQUIRE_FULL_SUBGROUPS, "flags")?;
     known_flags(
         given.robustness,
@@ -167,21 +185,13 @@ unsafe fn read_stage(given: &wj_request) -> Result<Request> {
         "robustness",
     )?;
     known_flags(given.reserved, 0, "reserved")?;
-
-    // For the copy, for sorting it, and for the bytes that make its key.
-    let binding_bytes = layout.as_ref().map_or(0, |layout| size_of_val(&layout.bindings[..]));
-    memory::ensure(4 * (size_of_val(specialization) + binding_bytes + entry.map_or(0, CStr::count_bytes)))?;
-    let mut request = Request::new(module.0.clone(), numbered_target(given.target)?);
-    let entry = entry.map(|entry| entry.to_str().map_err(|_| invalid("`entry` is not UTF-8")));
-    request.entry = entry.transpose()?.map(str::to_owned);
-    request.specialization = specialization.iter().map(|&wj_spec_value { id, bits }| SpecValue { id, bits }).collect();
-    request.layout = layout;
-    request.options.disabled = disabled.map_or(Ok(Default::default()), |names| names.to_string_lossy().parse())?;
-    request.options.subgroup.required_size = Some(given.required_subgroup_size).filter(|&size| size != 0);
-    request.options.robustness = Robustness {
-        storage_buffers: given.robustness & WJ_ROBUST_STORAGE_BUFFERS != 0,
-        uniform_buffers: given.robustness & WJ_ROBUST_UNIFORM_BUFFERS != 0,
-        images: given.robustness & WJ_ROBUST_IMAGES != 0,
-    };
-    Ok(request)
+    let mut options = Options::new(numbered_target(given.target)?);
+    // SAFETY: the header's contract.
+    let disabled = unsafe { c_string(given.disabled_passes) };
+    options.disabled = disabled.map_or(Ok(Default::default()), |names| names.to_string_lossy().parse())?;
+    options.subgroup.required_size = Some(given.required_subgroup_size).filter(|&size| size != 0);
+    options.robustness.storage_buffers = given.robustness & WJ_ROBUST_STORAGE_BUFFERS != 0;
+    options.robustness.uniform_buffers = given.robustness & WJ_ROBUST_UNIFORM_BUFFERS != 0;
+    options.robustness.images = given.robustness & WJ_ROBUST_IMAGES != 0;
+    Ok(options)
 }

@@ -16,32 +16,49 @@ const MAGIC: &[u8; 8] = b"WJBINARY";
 pub struct Binary(Arc<Shared>);
 
 struct Shared {
+    /// Without bytes, if there are `pieces`.
     compiled: wavejit_compiler::Binary,
+    pieces: Option<Pieces>,
     next_stage: Option<Binary>,
     /// Mapped by the first dispatch.
     executable: OnceLock<Executable>,
 }
 
+/// A linked stage shares its code with the libraries, until someone wants it in one run to upload or to map.
+pub(crate) struct Pieces {
+    shader: Binary,
+    part: Option<Arc<wavejit_compiler::Binary>>,
+    joined: OnceLock<Vec<u8>>,
+}
+
+impl Pieces {
+    pub fn new(shader: &Binary, part: Option<Arc<wavejit_compiler::Binary>>) -> Self {
+        Self { shader: shader.clone(), part, joined: OnceLock::new() }
+    }
+
+    /// All of the linked stage but its bytes.
+    pub fn describe(&self) -> wavejit_compiler::Binary {
+        let shader = &self.shader.0.compiled;
+        self.part.as_ref().map_or_else(|| shader.without_bytes(), |part| wavejit_compiler::join(shader, part))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        let Some(part) = &self.part else { return self.shader.bytes() };
+        self.joined.get_or_init(|| wavejit_compiler::joined_bytes(&self.shader.0.compiled, part))
+    }
+}
+
 impl Binary {
-    pub(crate) fn new(compiled: wavejit_compiler::Binary) -> Self {
-        Self::followed_by(None, compiled)
-    }
-
     pub(crate) fn of_stages(stages: Vec<wavejit_compiler::Binary>) -> Option<Self> {
-        stages.into_iter().rfold(None, |next_stage, compiled| Some(Self::followed_by(next_stage, compiled)))
+        stages.into_iter().rfold(None, |next_stage, compiled| Some(Self::new(compiled, None, next_stage)))
     }
 
-    pub(crate) fn followed_by(next_stage: Option<Self>, compiled: wavejit_compiler::Binary) -> Self {
+    pub(crate) fn new(compiled: wavejit_compiler::Binary, pieces: Option<Pieces>, next_stage: Option<Self>) -> Self {
         if cfg!(debug_assertions) {
-            let mut bytes = Vec::new();
-            compiled.metadata.put(&mut bytes);
-            assert_eq!(Metadata::take(&mut &bytes[..]).as_ref(), Some(&compiled.metadata), "the codec lacks a field");
+            // That checks that the codec has every field.
+            compiled.metadata.put(&mut Vec::new());
         }
-        Self(Arc::new(Shared { compiled, next_stage, executable: OnceLock::new() }))
-    }
-
-    pub(crate) fn compiled(&self) -> &wavejit_compiler::Binary {
-        &self.0.compiled
+        Self(Arc::new(Shared { compiled, pieces, next_stage, executable: OnceLock::new() }))
     }
 
     /// Whether it lacks a prolog or an epilog, which [`Runtime::link`](crate::Runtime::link) adds.
@@ -60,7 +77,14 @@ impl Binary {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        &self.0.compiled.bytes
+        self.0.pieces.as_ref().map_or(&self.0.compiled.bytes, Pieces::bytes)
+    }
+
+    /// Like `bytes`, but a lack of memory is an error.
+    pub fn try_bytes(&self) -> Result<&[u8]> {
+        let apart = self.0.pieces.as_ref().filter(|pieces| pieces.part.is_some() && pieces.joined.get().is_none());
+        apart.map_or(Ok(()), |pieces| memory::ensure(pieces.shader.bytes().len()))?;
+        Ok(self.bytes())
     }
 
     pub fn metadata(&self) -> &Metadata {
@@ -77,6 +101,7 @@ impl Binary {
 
     /// Like `serialize`, but a lack of memory is an error.
     pub fn try_serialize(&self) -> Result<Vec<u8>> {
+        self.stages().try_for_each(|stage| stage.try_bytes().map(drop))?;
         memory::with_capacity(self.serialized_bound()).map(|room| self.serialize_into(room))
     }
 
@@ -113,7 +138,13 @@ impl Codec for Binary {
     fn put(&self, out: &mut Vec<u8>) {
         IDENTITY.put(out);
         (self.stages().count() as u8).put(out);
-        self.stages().for_each(|stage| stage.0.compiled.put(out));
+        for stage in self.stages() {
+            match stage.0.pieces {
+                Some(_) => wavejit_compiler::Binary { bytes: stage.bytes().into(), ..stage.0.compiled.without_bytes() }
+                    .put(out),
+                None => stage.0.compiled.put(out),
+            }
+        }
     }
 
     fn take(input: &mut &[u8]) -> Option<Self> {
@@ -124,7 +155,8 @@ impl Codec for Binary {
 
 impl PartialEq for Binary {
     fn eq(&self, other: &Self) -> bool {
-        self.0.compiled == other.0.compiled && self.0.next_stage == other.0.next_stage
+        (self.bytes(), self.metadata(), self.statistics(), &self.0.next_stage)
+            == (other.bytes(), other.metadata(), other.statistics(), &other.0.next_stage)
     }
 }
 

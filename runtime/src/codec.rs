@@ -215,27 +215,23 @@ impl Codec for Statistics {
     }
 }
 
-/// Only the compiler can name all of its fields at once, so a debug build checks that none is missing here.
-macro_rules! metadata {
-    ($($field:ident),*) => {
-        impl Codec for Metadata {
+/// Only the compiler can name all the fields of these at once, so a debug build checks that none is missing here.
+macro_rules! growing_structs {
+    ($($name:ident = $blank:expr => { $($field:ident),* })*) => {$(
+        impl Codec for $name {
             fn put(&self, out: &mut Vec<u8>) {
-                self.target.put(out);
+                let start = out.len();
                 $(self.$field.put(out);)*
+                debug_assert_eq!(Self::take(&mut &out[start..]).as_ref(), Some(self), "the codec lacks a field");
             }
 
             fn take(input: &mut &[u8]) -> Option<Self> {
-                let mut metadata = Self::new(Codec::take(input)?);
-                $(metadata.$field = Codec::take(input)?;)*
-                Some(metadata)
+                let mut taken = $blank;
+                $(taken.$field = Codec::take(input)?;)*
+                Some(taken)
             }
         }
-    };
-}
-
-metadata! {
-    entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc, root_copies,
-    workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, inputs, missing_part, steps
+    )*};
 }
 
 /// A field that is added to one of these structs does not compile until it is listed here.
@@ -256,15 +252,7 @@ macro_rules! structs {
 // Later versions read these in recipes: a change needs a new cache format.
 structs! {
     SpecValue { id, bits }
-    Robustness { storage_buffers, uniform_buffers, images }
     RegisterLimits { scalar, vector }
-    Layout { bindings, arguments }
-    Binding { set, binding, kind, count, offset, stride, sampler_offset }
-    Arguments {
-        user_sgprs, address_high, sets, push_constants, inline_push_constants, dynamic_descriptors, group_counts,
-        draw
-    }
-    DrawArguments { base_vertex, first_instance, draw_index, view_index, vertex_descriptors }
     SetAddress { place, narrow }
     Memory { sgpr, narrow, offset }
     InlineDword { dword, sgpr }
@@ -278,14 +266,23 @@ structs! {
     ColorAttachment { format, blend_enable, color_blend, alpha_blend, write_mask }
 }
 
+growing_structs! {
+    Robustness = Self::default() => { storage_buffers, uniform_buffers, images }
+    Layout = Self::default() => { bindings, arguments }
+    Binding = Self::new(0, 0, BindingKind::Descriptors, 0) => { set, binding, kind, count, offset, stride, sampler_offset }
+    Arguments = Self::default() => {
+        user_sgprs, address_high, sets, push_constants, inline_push_constants, dynamic_descriptors, group_counts,
+        draw
+    }
+    DrawArguments = Self::default() => { base_vertex, first_instance, draw_index, view_index, vertex_descriptors }
+}
+
 // Only the compiler that wrote these reads them or hashes them into keys, so they may change freely.
 structs! {
     Binary { bytes, metadata, statistics }
-    VertexRecord { dwords, point_size, layer, viewport, distances, clip_distances, cull_distances, captures }
     Capture { place, buffer, offset, stride }
     Register { address, value }
     Part { target, stage, wave_size, slots, kills, is_robust, arguments, early_tests, writes_memory, per_sample }
-    Steps { starts, rows }
     State {
         attributes, draws_points, multiview, linked_later, samples, sample_shading, alpha_to_coverage, alpha_to_one,
         colors, logic_op, depth, has_stencil, needs_prolog, needs_epilog
@@ -295,4 +292,16 @@ structs! {
     Channels { bits, numeric, order }
     Blend { color, alpha }
     Equation { source, destination, op }
+}
+
+growing_structs! {
+    Metadata = Self::new(Target::Gfx1100) => {
+        target, entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc,
+        root_copies, workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, inputs,
+        missing_part, steps
+    }
+    VertexRecord = Self::default() => {
+        dwords, point_size, layer, viewport, distances, clip_distances, cull_distances, captures
+    }
+    Steps = Self::default() => { starts, rows }
 }

@@ -37,6 +37,7 @@ pub use counters::Counters;
 pub use error::{Error, ErrorKind, Result};
 pub use guest::Allocator;
 pub use host::{Grid, ShaderThread, can_run, find_target};
+pub use link::Interface;
 pub use pool::{Callback, Job, Priority};
 pub use request::{Key, Module, Request};
 pub use runtime::{Listing, Runtime};

@@ -1,28 +1,80 @@
 //! Makes a pipeline of libraries, or of shaders whose state was dynamic, with no compile of their bodies.
 
+use crate::binary::Pieces;
 use crate::codec::Codec;
 use crate::engine::Engine;
 use crate::guest::{Lock, memory};
+use crate::layout::Arguments;
 use crate::vulkan::PipelineState;
-use crate::{Binary, Error, Result, Stage};
+use crate::{Binary, Error, Options, Result, Stage};
 use std::collections::HashMap;
 use std::sync::Arc;
-use wavejit_compiler::{self as compiler, Part, State, connect, join};
+use wavejit_compiler::{self as compiler, Part, State, connect, likely_part, serves};
 
 /// A game has a few hundred, of a few hundred bytes each.
 const MAX_PARTS: usize = 4096;
+
+/// A vertex input or fragment output library: its state, and on a GPU its prolog or epilog.
+#[derive(Debug)]
+pub struct Interface {
+    stage: Stage,
+    given: PipelineState,
+    likely: Option<Made>,
+}
+
+#[derive(Debug)]
+struct Made {
+    part: Part,
+    code: Arc<compiler::Binary>,
+}
+
+/// What a link is told of the state before the vertex shader, or after the fragment shader.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    given: &'a PipelineState,
+    likely: Option<&'a Made>,
+}
+
+impl<'a> Side<'a> {
+    pub fn of_state(given: &'a PipelineState) -> Self {
+        Self { given, likely: None }
+    }
+
+    pub fn of_interface(interface: &'a Interface, stage: Stage) -> Result<Self> {
+        if interface.stage != stage {
+            return Err(Error::invalid(format!("the {} stage is given the other stage's interface", stage.name())));
+        }
+        Ok(Self { given: &interface.given, likely: interface.likely.as_ref() })
+    }
+}
 
 /// Keeps prologs and epilogs, by all that they depend on. They are too quickly made to be worth a file.
 #[derive(Default)]
 pub struct Linker(Lock<HashMap<Vec<u8>, Arc<compiler::Binary>>>);
 
 impl Linker {
+    pub fn interface(
+        &self,
+        engine: &Engine,
+        stage: Stage,
+        options: &Options,
+        arguments: Option<&Arguments>,
+        given: PipelineState,
+    ) -> Result<Interface> {
+        if stage == Stage::Compute {
+            return Err(Error::invalid("a compute stage has no interface library"));
+        }
+        let state = given.derive_side(stage, options.target, true)?;
+        let make = |part: Part| self.part(engine, &part, &state).map(|code| Made { part, code });
+        Ok(Interface { stage, given, likely: likely_part(stage, options, arguments, &state)?.map(make).transpose()? })
+    }
+
     pub fn link(
         &self,
         engine: &Engine,
         first: &Binary,
         second: Option<&Binary>,
-        given: &PipelineState,
+        [input, output]: [Side; 2],
     ) -> Result<Binary> {
         let vertex = first.stage(Stage::Vertex).ok_or_else(|| Error::invalid("the binary has no vertex stage"))?;
         let target = vertex.metadata().target;
@@ -38,25 +90,34 @@ impl Linker {
         if let Some(other) = fragments.map(|it| it.metadata().target).filter(|other| other.chip() != target.chip()) {
             return Err(Error::invalid(format!("one stage is for {}, the other for {}", target.name(), other.name())));
         }
-        memory::ensure([Some(vertex), fragments].into_iter().flatten().map(|stage| stage.bytes().len()).sum())?;
+        memory::ensure(0)?;
 
-        let mut state = given.derive_complete(target, fragments.is_some())?;
-        let inputs = State { attributes: state.attributes.take(), ..State::default() };
-        let outputs = State { draws_points: false, multiview: false, ..state };
-        let vertex = self.complete(engine, vertex, &inputs)?;
-        let mut fragment = match fragments {
-            Some(fragments) => self.complete(engine, for_samples(fragments, outputs.samples)?, &outputs)?,
-            None if target.is_gpu() => return Ok(Binary::new(vertex)),
+        let vertex = self.pieces(engine, vertex, input)?;
+        let linked = vertex.describe();
+        let fragment = match fragments {
+            Some(fragments) => {
+                let pieces = self.pieces(engine, for_samples(fragments, output.given.samples.max(1))?, output)?;
+                let mut fragment = pieces.describe();
+                connect(&linked.metadata, &mut fragment.metadata);
+                Some(Binary::new(fragment, Some(pieces), None))
+            }
+            None if target.is_gpu() => None,
             // The epilog of no shader does the depth and stencil tests.
-            None => (*self.part(engine, &Part::empty(target, Stage::Fragment), &outputs)?).clone(),
+            None => {
+                let state = output.given.derive_side(Stage::Fragment, target, false)?;
+                let tests = self.part(engine, &Part::empty(target, Stage::Fragment), &state)?;
+                Some(Binary::new((*tests).clone(), None, None))
+            }
         };
-        connect(&vertex.metadata, &mut fragment.metadata);
-        Ok(Binary::followed_by(Some(Binary::new(fragment)), vertex))
+        Ok(Binary::new(linked, Some(vertex), fragment))
     }
 
-    fn complete(&self, engine: &Engine, shader: &Binary, state: &State) -> Result<compiler::Binary> {
-        let Some(part) = &shader.metadata().missing_part else { return Ok(shader.compiled().clone()) };
-        Ok(join(shader.compiled(), &*self.part(engine, part, state)?))
+    fn pieces(&self, engine: &Engine, shader: &Binary, side: Side) -> Result<Pieces> {
+        let find = |part: &Part| match side.likely.filter(|likely| serves(&likely.part, part)) {
+            Some(likely) => Ok(likely.code.clone()),
+            None => self.part(engine, part, &side.given.derive_side(part.stage, part.target, true)?),
+        };
+        Ok(Pieces::new(shader, shader.metadata().missing_part.as_ref().map(find).transpose()?))
     }
 
     fn part(&self, engine: &Engine, part: &Part, state: &State) -> Result<Arc<compiler::Binary>> {
@@ -76,7 +137,9 @@ impl Linker {
     }
 }
 
-fn for_samples(fragments: &Binary, samples: u8) -> Result<&Binary> {
-    let found = fragments.stages().find(|variant| variant.metadata().only_samples.is_none_or(|only| only == samples));
+fn for_samples(fragments: &Binary, samples: u32) -> Result<&Binary> {
+    let found = fragments
+        .stages()
+        .find(|variant| variant.metadata().only_samples.is_none_or(|only| u32::from(only) == samples));
     found.ok_or_else(|| Error::invalid(format!("the fragment stage was compiled for other than {samples} samples")))
 }

@@ -5,10 +5,13 @@ use crate::counters::Tally;
 use crate::engine::Engine;
 use crate::guest::memory;
 use crate::host::Dispatcher;
-use crate::link::Linker;
+use crate::layout::Arguments;
+use crate::link::{Interface, Linker, Side};
 use crate::pool::Pool;
 use crate::vulkan::PipelineState;
-use crate::{Binary, Callback, Config, Counters, Grid, Job, Key, PassSet, Priority, Request, Result, guest};
+use crate::{
+    Binary, Callback, Config, Counters, Grid, Job, Key, Options, PassSet, Priority, Request, Result, Stage, guest,
+};
 use std::sync::Arc;
 use wavejit_compiler::{Dump, Observer};
 
@@ -98,7 +101,33 @@ impl Runtime {
     /// `state` is the whole pipeline's, with the current values of what is dynamic. `fragment` is `None` if `vertex`
     /// has both stages, or if there is no fragment shader.
     pub fn link(&self, vertex: &Binary, fragment: Option<&Binary>, state: &PipelineState) -> Result<Binary> {
-        self.linker.link(&self.engine, vertex, fragment, state)
+        self.linker.link(&self.engine, vertex, fragment, [Side::of_state(state); 2])
+    }
+
+    /// Makes the vertex input library of `state`, or for [`Stage::Fragment`] its fragment output library. On a GPU this
+    /// compiles the prolog or epilog for a shader with these options and arguments that reads every attribute, or
+    /// writes every attachment and no depth.
+    pub fn interface(
+        &self,
+        stage: Stage,
+        options: &Options,
+        arguments: Option<&Arguments>,
+        state: PipelineState,
+    ) -> Result<Interface> {
+        self.linker.interface(&self.engine, stage, options, arguments, state)
+    }
+
+    /// Like `link`, with the state in two libraries. Any shaders will do; for those that the libraries expect, nothing is
+    /// compiled or looked up.
+    pub fn link_libraries(
+        &self,
+        input: &Interface,
+        vertex: &Binary,
+        fragment: Option<&Binary>,
+        output: &Interface,
+    ) -> Result<Binary> {
+        let sides = [Side::of_interface(input, Stage::Vertex)?, Side::of_interface(output, Stage::Fragment)?];
+        self.linker.link(&self.engine, vertex, fragment, sides)
     }
 
     /// Looks in the caches, and never compiles.

@@ -11,7 +11,7 @@ use wavejit_tests::{corpus, harness};
 
 /// The code and what a driver must provide for it, or why there is none.
 fn digest(stages: Stages, robust: bool) -> String {
-    let robustness = Robustness { storage_buffers: robust, uniform_buffers: robust, images: robust };
+    let robustness = if robust { Robustness::ALL } else { Robustness::default() };
     let binaries =
         match stages.with_options(|options| (options.verify, options.robustness) = (false, robustness)).compile() {
             Ok(binaries) => binaries,

@@ -55,7 +55,7 @@ fn apply_flags(arguments: &Arguments, request: &mut Request) -> Result<()> {
         stage.specialization.extend(values.next().unwrap_or_default());
         stage.options.subgroup.required_size = arguments.subgroup_size.or(stage.options.subgroup.required_size);
         if arguments.robust {
-            stage.options.robustness = Robustness { storage_buffers: true, uniform_buffers: true, images: true };
+            stage.options.robustness = Robustness::ALL;
         }
     });
     Ok(())

@@ -31,8 +31,11 @@ fn a_database_warms_what_a_driver_asks_for() {
         let described = [0, 5].map(|binding| SetBinding { set: 0, binding, descriptor_type: 7, count: 1 });
         let mut request = Request::new(Module::new(spirv.clone()), Target::Gfx1100);
         (request.entry, request.specialization) = (Some("main".into()), vec![SpecValue { id: 1, bits }]);
-        request.layout = Some(Layout { bindings: derive_layout(&described).unwrap().bindings, arguments: None });
-        request.options.robustness = Robustness { storage_buffers, uniform_buffers, images };
+        request.layout = Some(Layout::new(derive_layout(&described).unwrap().bindings));
+        request.options.robustness = Robustness::default()
+            .with_storage_buffers(storage_buffers)
+            .with_uniform_buffers(uniform_buffers)
+            .with_images(images);
         request.options.subgroup.required_size = required_size;
         runtime.lookup(request).is_some()
     };

@@ -18,6 +18,12 @@ pub struct Binary {
     pub statistics: Statistics,
 }
 
+impl Binary {
+    pub fn without_bytes(&self) -> Self {
+        Self { bytes: Vec::new(), metadata: self.metadata.clone(), statistics: self.statistics }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Metadata {

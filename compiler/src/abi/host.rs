@@ -17,7 +17,8 @@ pub type FindRoutine =
 pub const FOUND_LEVELS: usize = 64;
 
 /// A stage that was linked from a library: programs to call in turn, each with the same `WithRows` as its batch.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Steps {
     pub starts: Vec<u32>,
     /// For each wave of the batch. A row has a dword for each lane.
@@ -59,6 +60,7 @@ pub struct VertexBatch {
 
 /// What a vertex shader writes for each vertex. Places count dwords; the position is at 0, which elsewhere means none.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct VertexRecord {
     pub dwords: u32,
     pub point_size: u32,

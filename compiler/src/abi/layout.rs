@@ -22,6 +22,7 @@ pub mod root {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Layout {
     pub bindings: Vec<Binding>,
     /// An existing driver's own argument registers (gfx1100 only); `None` is the root block.
@@ -29,12 +30,21 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn new(bindings: Vec<Binding>) -> Self {
+        Self { bindings, arguments: None }
+    }
+
+    pub fn with_arguments(self, arguments: Option<Arguments>) -> Self {
+        Self { arguments, ..self }
+    }
+
     pub fn binding(&self, set: u32, binding: u32) -> Option<&Binding> {
         self.bindings.iter().find(|entry| entry.set == set && entry.binding == binding)
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Binding {
     pub set: u32,
     pub binding: u32,
@@ -47,6 +57,21 @@ pub struct Binding {
     pub stride: u32,
     /// Bytes from the start of a descriptor to its sampler.
     pub sampler_offset: u32,
+}
+
+impl Binding {
+    /// Its offsets and its stride are 0.
+    pub fn new(set: u32, binding: u32, kind: BindingKind, count: u32) -> Self {
+        Self { set, binding, kind, count, offset: 0, stride: 0, sampler_offset: 0 }
+    }
+
+    pub fn at(self, offset: u32, stride: u32) -> Self {
+        Self { offset, stride, ..self }
+    }
+
+    pub fn with_sampler_offset(self, sampler_offset: u32) -> Self {
+        Self { sampler_offset, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,6 +101,7 @@ impl BindingKind {
 /// Where each input is when a wave starts. SGPRs are counted from the first user SGPR, which is s8
 /// in a vertex wave. The workgroup id and TG_SIZE follow as many as RSRC2 says.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Arguments {
     pub user_sgprs: u8,
     /// The high half of every 32-bit pointer.
@@ -93,6 +119,7 @@ pub struct Arguments {
 
 /// What vertex and fragment shaders read besides.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct DrawArguments {
     pub base_vertex: Option<Place>,
     pub first_instance: Option<Place>,

@@ -63,6 +63,7 @@ pub struct SubgroupRules {
 /// Which accesses must be safe out of bounds. Each gives robustness2's results, null descriptors
 /// included.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Robustness {
     pub storage_buffers: bool,
     pub uniform_buffers: bool,
@@ -70,6 +71,20 @@ pub struct Robustness {
 }
 
 impl Robustness {
+    pub const ALL: Self = Self { storage_buffers: true, uniform_buffers: true, images: true };
+
+    pub fn with_storage_buffers(self, storage_buffers: bool) -> Self {
+        Self { storage_buffers, ..self }
+    }
+
+    pub fn with_uniform_buffers(self, uniform_buffers: bool) -> Self {
+        Self { uniform_buffers, ..self }
+    }
+
+    pub fn with_images(self, images: bool) -> Self {
+        Self { images, ..self }
+    }
+
     /// With any of them, no other index leaves its memory either: workgroup, private or constant.
     pub fn confines_indices(self) -> bool {
         self.storage_buffers || self.uniform_buffers || self.images

@@ -148,6 +148,7 @@ pub struct NumberType {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum NumberKind {
     Bool,
     Uint,

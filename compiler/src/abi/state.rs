@@ -4,6 +4,7 @@
 //! the target's code does not depend on. The fields marked *x86-64* are such on AMD.
 
 use crate::format::Numeric;
+use std::ops::Range;
 
 pub const MAX_ATTRIBUTES: usize = 32;
 pub const MAX_COLORS: usize = 8;
@@ -65,8 +66,7 @@ impl State {
     pub(crate) fn contradiction(&self) -> Option<&'static str> {
         let attributes = self.attributes.as_deref().unwrap_or_default();
         let colors = || self.colors.iter().flatten().enumerate().filter_map(|(n, color)| Some((n, (*color)?)));
-        let end =
-            |attribute: &Attribute| usize::from(attribute.location) + 1 + usize::from(attribute.format.bits[2] == 64);
+        let end = |attribute: &Attribute| attribute.locations().end as usize;
         Some(if !matches!(self.samples, 1 | 2 | 4 | 8) {
             "a pixel has 1, 2, 4 or 8 samples"
         } else if attributes.windows(2).any(|pair| end(&pair[0]) > pair[1].location.into()) {
@@ -114,6 +114,13 @@ pub struct Attribute {
     pub format: Channels,
     /// It advances once in this many instances (never, if 0). With `None`, with each vertex.
     pub divisor: Option<u32>,
+}
+
+impl Attribute {
+    pub fn locations(&self) -> Range<u32> {
+        let first = u32::from(self.location);
+        first..first + if self.format.bits[2] == 64 { 2 } else { 1 }
+    }
 }
 
 /// A colour attachment.

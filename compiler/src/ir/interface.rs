@@ -56,6 +56,18 @@ impl Slot {
 pub struct Slots(pub [u64; Slot::COUNT.div_ceil(64)]);
 
 impl Slots {
+    pub fn of_locations(locations: impl Iterator<Item = u32>) -> Self {
+        let mut slots = Self::default();
+        locations.for_each(|location| slots.insert(Slot::at(location, 0)));
+        slots.whole_locations()
+    }
+
+    /// With all four components of each location that has any.
+    pub fn whole_locations(self) -> Self {
+        const FIRST_COMPONENTS: u64 = u64::MAX / 0xf;
+        Self(self.0.map(|word| ((word | word >> 1 | word >> 2 | word >> 3) & FIRST_COMPONENTS) * 0xf))
+    }
+
     pub fn insert(&mut self, slot: Slot) {
         self.0[slot.index() / 64] |= 1 << (slot.0 % 64);
     }
@@ -86,12 +98,12 @@ impl Slots {
 /// What is known of a vertex or fragment shader besides its instructions.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Graphics {
-    /// What `link` leaves: the slots that are read, those of them that are not interpolated, and
-    /// those that are written.
+    /// What `link` leaves: the slots that are read, and those that are written.
     pub inputs: Slots,
-    pub flat: Slots,
     pub outputs: Slots,
-    /// The inputs that are read at each vertex.
+    /// The inputs, by how they are read.
+    pub interpolated: Slots,
+    pub flat: Slots,
     pub per_vertex: Slots,
     /// If both stages are linked: how many locations, from 0 on, pass between them.
     pub varyings: Option<u32>,

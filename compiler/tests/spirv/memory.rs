@@ -112,7 +112,7 @@ fn decorations_and_robustness_become_flags() {
     let plain = [Flags::READ_ONLY, Flags::COHERENT, Flags::READ_ONLY, Flags::COHERENT, Flags::NONE];
     assert_eq!(loads(&Shader::of(&module), Space::Buffer), plain);
 
-    let robustness = Robustness { uniform_buffers: true, ..Robustness::default() };
+    let robustness = Robustness::default().with_uniform_buffers(true);
     let request = Request {
         options: Options::new(Target::Avx2).with_robustness(robustness),
         ..Request::new(&module, Target::Avx2)

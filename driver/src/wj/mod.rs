@@ -15,7 +15,7 @@ pub use format::*;
 pub use request::*;
 pub use resources::*;
 pub use root::{DYNAMIC_BUFFERS, Root};
-pub use runtime::{Job, Key, Runtime};
+pub use runtime::{Interface, Job, Key, Runtime};
 pub use shading::*;
 pub use state::*;
 pub use target::{Target, compiler_uuid};

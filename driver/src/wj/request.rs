@@ -59,6 +59,14 @@ impl Shader {
     }
 }
 
+pub(super) fn stage_number(stage: Stages) -> u32 {
+    match stage {
+        Stages::VERTEX => WJ_STAGE_VERTEX,
+        Stages::FRAGMENT => WJ_STAGE_FRAGMENT,
+        _ => WJ_STAGE_COMPUTE,
+    }
+}
+
 impl Request {
     /// Every pointer in what `call` is given stays valid until it returns.
     pub(super) fn lend<T>(&self, call: impl FnOnce(&wj_request) -> T) -> T {
@@ -75,11 +83,7 @@ impl Request {
             specialization_count: shader.specialization.len(),
             layout,
             target: self.target.id(),
-            stage: match shader.stage {
-                Stages::VERTEX => WJ_STAGE_VERTEX,
-                Stages::FRAGMENT => WJ_STAGE_FRAGMENT,
-                _ => WJ_STAGE_COMPUTE,
-            },
+            stage: stage_number(shader.stage),
             required_subgroup_size: shader.required_subgroup_size,
             robustness: shader.robustness,
             ..Default::default()

@@ -49,14 +49,14 @@ impl RobustFeatures {
         let features = u32::from(self.buffers) * WJ_FEATURE_ROBUST_BUFFER_ACCESS
             + u32::from(self.images) * WJ_FEATURE_ROBUST_IMAGE_ACCESS
             + u32::from(self.null_descriptors) * WJ_FEATURE_NULL_DESCRIPTOR;
+        let [uniform, images] = [pipeline.uniform_buffers.as_raw(), pipeline.images.as_raw()].map(i32::cast_unsigned);
+        let derive = |storage: vk::PipelineRobustnessBufferBehaviorEXT| {
+            // SAFETY: the only pointer comes from a reference.
+            output(|out| unsafe { wj_derive_robustness(features, storage.as_raw() as u32, uniform, images, out) })
+        };
         // Vertex inputs are robust when storage buffers are.
-        let asks_for_inputs = stage == vk::ShaderStageFlags::VERTEX
-            && pipeline.vertex_inputs > vk::PipelineRobustnessBufferBehaviorEXT::DISABLED;
-        let storage = if asks_for_inputs { pipeline.vertex_inputs } else { pipeline.storage_buffers };
-        let [storage, uniform, images] =
-            [storage.as_raw(), pipeline.uniform_buffers.as_raw(), pipeline.images.as_raw()];
-        // SAFETY: the only pointer comes from a reference.
-        output(|out| unsafe { wj_derive_robustness(features, storage as u32, uniform as u32, images as u32, out) })
+        let for_inputs = if stage == vk::ShaderStageFlags::VERTEX { derive(pipeline.vertex_inputs)? } else { 0 };
+        Ok(derive(pipeline.storage_buffers)? | for_inputs)
     }
 }
 

@@ -1,8 +1,10 @@
 //! Compiling and dispatching.
 
-use super::{Binary, GraphicsState, Owned, Request, Root, check, output};
+use super::request::stage_number;
+use super::{Binary, GraphicsState, Owned, Request, Root, Target, check, output};
 use crate::error::Result;
 use crate::log::Log;
+use ash::vk::ShaderStageFlags as Stages;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 use wavejit::*;
@@ -22,6 +24,9 @@ impl Job {
         unsafe { wj_job_cancel(self.0.object) };
     }
 }
+
+/// A vertex input or fragment output library.
+pub struct Interface(Owned<wj_interface>);
 
 pub struct Runtime {
     runtime: Owned<wj_runtime>,
@@ -73,6 +78,35 @@ impl Runtime {
         let (fragment, state) = (fragment.map_or(std::ptr::null(), Binary::pointer), state.describe());
         // SAFETY: the runtime and the binaries are live, and so is what the state points to.
         Binary::new(|out| unsafe { wj_link(self.runtime.object, vertex.pointer(), fragment, &state, out) })
+    }
+
+    /// `robustness` is that which the stage's shaders will likely have.
+    pub fn interface(
+        &self,
+        target: Target,
+        stage: Stages,
+        robustness: u32,
+        state: &GraphicsState,
+    ) -> Result<Interface> {
+        let (stage, state) = (stage_number(stage), &state.describe());
+        let request = wj_request { target: target.id(), stage, robustness, state, ..Default::default() };
+        // SAFETY: the runtime is live, and so is what the state points to.
+        Owned::new(wj_interface_release, |out| unsafe { wj_interface_create(self.runtime.object, &request, out) })
+            .map(Interface)
+    }
+
+    pub fn link_libraries(
+        &self,
+        input: &Interface,
+        vertex: &Binary,
+        fragment: Option<&Binary>,
+        output: &Interface,
+    ) -> Result<Binary> {
+        let (runtime, fragment) = (self.runtime.object, fragment.map_or(std::ptr::null(), Binary::pointer));
+        // SAFETY: all of these are live.
+        Binary::new(|out| unsafe {
+            wj_link_libraries(runtime, input.0.object, vertex.pointer(), fragment, output.0.object, out)
+        })
     }
 
     pub fn key(&self, request: &Request) -> Result<Key> {

@@ -134,3 +134,79 @@ fn unsupported_images_are_reported_as_such() {
         assert_eq!(ask(vk::Format::ETC2_R8G8B8_UNORM_BLOCK, Usage::SAMPLED), refused);
     });
 }
+
+#[test]
+fn texels_of_64_bits_take_every_atomic() {
+    const LANES: i64 = 48;
+    const STEP: i64 = 0x1_c000_0001;
+    for_signs(|gpu, format, kind| unsafe {
+        let (image, out) = (gpu.image(format, [4, 2, 1], 1, 1), gpu.buffer(&[0; 2 * 10]));
+        let clear = vk::ClearColorValue { uint32: [0x0f0f_0f0f, 7, 0, 0] };
+        gpu.run(|commands| {
+            gpu.cmd_clear_color_image(commands, image.handle, GENERAL, &clear, &[Image::ALL]);
+            gpu.barrier(commands);
+        });
+        let layout = gpu.set_layout(&[binding(0, Type::STORAGE_IMAGE, 1), binding(1, Type::STORAGE_BUFFER, 1)]);
+        let set = gpu.set(layout);
+        gpu.write_image(set, 0, Type::STORAGE_IMAGE, gpu.view(&image, ImageViewType::TYPE_2D, Image::ALL));
+        gpu.write_buffers(set, 1, Type::STORAGE_BUFFER, &[out.whole()]);
+        let source = format!(
+            "#extension GL_EXT_shader_explicit_arithmetic_types_int64 : require
+            #extension GL_EXT_shader_image_int64 : require
+            {kind}
+            layout(local_size_x = {LANES}) in;
+            layout(binding = 1) buffer Out {{ T texels[10]; }};
+            void main() {{
+                int lane = int(gl_LocalInvocationIndex);
+                T own = T(int64_t(lane - 9) * {STEP}l);
+                imageAtomicAdd(target, ivec2(0, 0), own);
+                imageAtomicMin(target, ivec2(1, 0), own);
+                imageAtomicMax(target, ivec2(2, 0), own);
+                imageAtomicAnd(target, ivec2(3, 0), ~(T(1) << lane % 34));
+                imageAtomicOr(target, ivec2(0, 1), T(1) << lane + 8);
+                imageAtomicXor(target, ivec2(1, 1), own);
+                if (lane == 5) {{
+                    texels[8] = imageAtomicExchange(target, ivec2(2, 1), own);
+                    imageAtomicCompSwap(target, ivec2(3, 1), T(0x0f0f0f0f), T(1));
+                    imageAtomicCompSwap(target, ivec2(3, 1), texels[8], T(2) << 40);
+                    texels[9] = imageAtomicAdd(target, ivec2(4, 0), own);
+                }}
+                memoryBarrierImage(), barrier();
+                if (lane < 8) texels[lane] = imageLoad(target, ivec2(lane % 4, lane / 4)).x;
+            }}"
+        );
+        gpu.run_one_group(gpu.kernel(&source, &[layout]), &[set]);
+
+        let (first, own) = (0x7_0f0f_0f0f_i64, || (0..LANES).map(|lane| (lane - 9) * STEP));
+        let order =
+            |number: &i64| if format == vk::Format::R64_SINT { i128::from(*number) } else { (*number as u64).into() };
+        let expected = [
+            first + own().sum::<i64>(),
+            own().chain([first]).min_by_key(order).unwrap(),
+            own().chain([first]).max_by_key(order).unwrap(),
+            4 << 32,
+            first | ((1 << LANES) - 1) << 8,
+            own().fold(first, |all, one| all ^ one),
+            -4 * STEP,
+            2 << 40,
+            first,
+            0,
+        ];
+        assert_eq!(out.read(), expected.map(|number| [number as u32, (number >> 32) as u32]).concat(), "{format:?}");
+    });
+}
+
+fn for_signs(body: impl Fn(&Gpu, vk::Format, &str)) {
+    on_each_target(|gpu| {
+        body(
+            gpu,
+            vk::Format::R64_UINT,
+            "#define T uint64_t\nlayout(binding = 0, r64ui) uniform coherent u64image2D target;",
+        );
+        body(
+            gpu,
+            vk::Format::R64_SINT,
+            "#define T int64_t\nlayout(binding = 0, r64i) uniform coherent i64image2D target;",
+        );
+    });
+}

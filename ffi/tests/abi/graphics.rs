@@ -132,6 +132,41 @@ fn libraries_and_dynamic_state_link_with_no_compile() {
 }
 
 #[test]
+fn interface_libraries_link_as_their_state_does_whatever_shaders_they_expected() {
+    let runtime = runtime(Default::default());
+    let interface = |stage, robustness, state: wj_pipeline_state| {
+        let request = wj_request { target: WJ_TARGET_GFX1100, stage, robustness, state: &state, ..Default::default() };
+        make(wj_interface_release, |out| unsafe { wj_interface_create(runtime.0, &request, out) })
+    };
+    let library = |library_parts| wj_pipeline_state { library_parts, ..Default::default() };
+    let shaders = |vertex: &str, fragment: &str| {
+        let vertex = compile_stages(&runtime, [Some(vertex), None], library(PRE_RASTERIZATION));
+        [vertex, compile_stages(&runtime, [None, Some(fragment)], library(FRAGMENT_SHADER))]
+    };
+    let link_libraries =
+        |input: &Owned<wj_interface>, [vertex, fragment]: &[Owned<wj_binary>; 2], output: &Owned<wj_interface>| {
+            make(wj_binary_release, |out| unsafe {
+                wj_link_libraries(runtime.0, input.0, vertex.0, fragment.0, output.0, out)
+            })
+        };
+    let expected = shaders(VERTEX, FRAGMENT);
+    let unexpected = shaders(
+        "#version 450\nvoid main() { gl_Position = vec4(1); }",
+        "#version 450\nvoid main() { gl_FragDepth = 0; }",
+    );
+    let output = interface(WJ_STAGE_FRAGMENT, 0, whole_state()).unwrap();
+    for (pair, robustness) in [(&expected, 0), (&unexpected, 0), (&expected, WJ_ROBUST_STORAGE_BUFFERS)] {
+        let input = interface(WJ_STAGE_VERTEX, robustness, whole_state()).unwrap();
+        let by_state = link(&runtime, &pair[0], Some(&pair[1]), whole_state()).unwrap();
+        assert_eq!(code_of_both(&link_libraries(&input, pair, &output).unwrap()), code_of_both(&by_state));
+        assert_eq!(link_libraries(&output, pair, &input).err(), Some(WJ_INVALID_ARGUMENT));
+    }
+    assert_eq!(interface(WJ_STAGE_COMPUTE, 0, whole_state()).err(), Some(WJ_INVALID_ARGUMENT));
+    let unbound = wj_pipeline_state { vertex_binding_count: 0, ..whole_state() };
+    assert_eq!(interface(WJ_STAGE_VERTEX, 0, unbound).err(), Some(WJ_INVALID_ARGUMENT));
+}
+
+#[test]
 fn a_library_that_is_not_told_its_sample_count_serves_each() {
     let (runtime, source) = (runtime(Default::default()), FRAGMENT.replace("= color", "= color * gl_SamplePosition.x"));
     let shaders = wj_pipeline_state { library_parts: PRE_RASTERIZATION | FRAGMENT_SHADER, ..Default::default() };

@@ -132,11 +132,12 @@ impl Extension for RequiredSubgroupSize {
     const TYPE: u64 = 1_000_225_001;
 }
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PipelineRobustness {
     pub storage_buffers: u32,
     pub uniform_buffers: u32,
+    pub vertex_inputs: u32,
     pub images: u32,
 }
 

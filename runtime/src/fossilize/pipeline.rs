@@ -58,8 +58,17 @@ pub struct Stage {
     pub entry: String,
     pub specialization: Vec<SpecValue>,
     pub required_subgroup_size: Option<u32>,
-    /// As `derive_robustness` takes them.
-    robustness_behaviors: [u32; 3],
+    behaviors: PipelineRobustness,
+}
+
+impl Stage {
+    /// Vertex inputs are robust when storage buffers are.
+    fn robustness(&self, device: RobustnessFeatures) -> Robustness {
+        let PipelineRobustness { storage_buffers, uniform_buffers, vertex_inputs, images } = self.behaviors;
+        let [own, for_inputs] = [storage_buffers, vertex_inputs]
+            .map(|storage| derive_robustness(device, [storage, uniform_buffers, images]));
+        if self.stage == VERTEX && for_inputs.storage_buffers { for_inputs } else { own }
+    }
 }
 
 impl Pipeline {
@@ -73,7 +82,7 @@ impl Pipeline {
         }
         let described: Vec<_> = self.bindings.iter().map(|binding| binding.described).collect();
         let derive = if self.layout_flags & INDEPENDENT_SETS != 0 { derive_independent_layout } else { derive_layout };
-        let layout = Layout { bindings: derive(&described)?.bindings, arguments: None };
+        let layout = Layout::new(derive(&described)?.bindings);
         self.robustness_variants().iter().map(|robustness| self.request(target, &layout, robustness)).collect()
     }
 
@@ -81,8 +90,7 @@ impl Pipeline {
     pub fn robustness_variants(&self) -> Vec<Vec<Robustness>> {
         let mut variants = Vec::new();
         for &device in &self.devices {
-            let variant =
-                self.stages.iter().map(|stage| derive_robustness(device, stage.robustness_behaviors)).collect();
+            let variant = self.stages.iter().map(|stage| stage.robustness(device)).collect();
             if !variants.contains(&variant) {
                 variants.push(variant);
             }
@@ -183,7 +191,7 @@ impl Reader<'_> {
         if !bit.is_power_of_two() || self.pipeline.stages.iter().any(|other| other.stage == bit) {
             return Err(damaged(format!("its stage {bit:#x} is not one stage of its own")));
         }
-        let robustness: PipelineRobustness = recorded.p_next.find()?.or(pipeline_chain.find()?).unwrap_or_default();
+        let behaviors: PipelineRobustness = recorded.p_next.find()?.or(pipeline_chain.find()?).unwrap_or_default();
         let size: Option<RequiredSubgroupSize> = recorded.p_next.find()?;
         self.pipeline.stages.push(Stage {
             stage: bit,
@@ -191,7 +199,7 @@ impl Reader<'_> {
             entry: recorded.name.clone(),
             specialization: recorded.specialization_info.values()?,
             required_subgroup_size: size.map(|size| size.required_subgroup_size),
-            robustness_behaviors: [robustness.storage_buffers, robustness.uniform_buffers, robustness.images],
+            behaviors,
         });
         Ok(())
     }

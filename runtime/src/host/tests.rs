@@ -17,7 +17,7 @@ fn binary_calling(entry: Entry, target: Target) -> Binary {
     let bytes = [&[0x90; LINKED_ENTRY][..], &[0x48, 0xb8], &(entry as usize).to_le_bytes(), &[0xff, 0xe0]].concat();
     let mut metadata = crate::cache::tests::binary(1).metadata().clone();
     (metadata.target, metadata.workspace_bytes) = (target, WORKSPACE_BYTES);
-    Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() })
+    Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() }, None, None)
 }
 
 /// What the stand-in's root pointer leads to.

@@ -22,7 +22,7 @@ pub fn check_layout(layout: &Layout, target: Target) -> Result<()> {
     Ok(())
 }
 
-fn check_binding(&Binding { set, binding, kind, count, offset, stride, sampler_offset }: &Binding) -> Result<()> {
+fn check_binding(&Binding { set, binding, kind, count, offset, stride, sampler_offset, .. }: &Binding) -> Result<()> {
     let has_descriptors = kind != BindingKind::InlineBytes;
     let fields = [
         ("offset", offset, count > 0),

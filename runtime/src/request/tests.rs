@@ -7,7 +7,7 @@ fn key(change: impl FnOnce(&mut Request)) -> Key {
     let mut request = Request::new(Module::new(vec![1, 2, 3]), Target::Gfx1100);
     request.specialization = vec![SpecValue { id: 1, bits: 10 }, SpecValue { id: 2, bits: 20 }];
     let described = [0, 1].map(|binding| SetBinding { set: 0, binding, descriptor_type: 7, count: 1 });
-    request.layout = Some(Layout { bindings: derive_layout(&described).unwrap().bindings, arguments: None });
+    request.layout = Some(Layout::new(derive_layout(&described).unwrap().bindings));
     change(&mut request);
     request.resolved(PassSet::default()).key()
 }

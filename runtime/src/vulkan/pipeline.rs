@@ -105,7 +105,7 @@ fn unplaced(&SetBinding { set, binding, descriptor_type, count }: &SetBinding) -
         }
     };
     let sampler_offset = if descriptor_type == COMBINED_IMAGE_SAMPLER { descriptor::IMAGE } else { 0 };
-    Ok(Binding { set, binding, kind, count, offset: 0, stride, sampler_offset })
+    Ok(Binding::new(set, binding, kind, count).at(0, stride).with_sampler_offset(sampler_offset))
 }
 
 /// The features of a device that make accesses robust by default.
@@ -128,9 +128,8 @@ pub fn derive_robustness(device: RobustnessFeatures, behaviors: [u32; 3]) -> Rob
     let robust = |behavior: u32, by_default: bool| {
         device.null_descriptor || if behavior == DEVICE_DEFAULT { by_default } else { behavior != DISABLED }
     };
-    Robustness {
-        storage_buffers: robust(behaviors[0], device.buffers),
-        uniform_buffers: robust(behaviors[1], device.buffers),
-        images: robust(behaviors[2], false),
-    }
+    Robustness::default()
+        .with_storage_buffers(robust(behaviors[0], device.buffers))
+        .with_uniform_buffers(robust(behaviors[1], device.buffers))
+        .with_images(robust(behaviors[2], false))
 }

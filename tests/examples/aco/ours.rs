@@ -16,17 +16,10 @@ use crate::stage::{Compiled, Graphics, Stage, Tables, UserSgprs, halves};
 pub fn compile(pipeline: &Pipeline, set: &Set, chip: Chip, wave_size: u32) -> Result<Compiled> {
     let name = format!("{}{}", chip.name(), if wave_size == 64 { "-wave64" } else { "" });
     let target = wavejit_tests::harness::targets_named(&[name])?[0];
-    let binding = |(&(offset, stride), binding): (&(u32, u32), u32)| Binding {
-        set: 0,
-        binding,
-        kind: BindingKind::Descriptors,
-        count: 1,
-        offset,
-        stride,
-        sampler_offset: stride - 16,
+    let binding = |(&(offset, stride), binding): (&(u32, u32), u32)| {
+        Binding::new(0, binding, BindingKind::Descriptors, 1).at(offset, stride).with_sampler_offset(stride - 16)
     };
-    let mut layout = Layout::default();
-    layout.bindings.extend(set.bindings.iter().zip(0..).map(binding));
+    let layout = Layout::new(set.bindings.iter().zip(0..).map(binding).collect());
     let request = |module: &Vec<u8>| {
         let mut request = Request::new(Module::new(module.clone()), target);
         request.layout = Some(layout.clone());

@@ -27,18 +27,13 @@ pub type Describe<'a> = &'a dyn Fn(&[u64]) -> Vec<u32>;
 
 impl Job {
     pub fn layout(&self) -> Layout {
-        let binding = |binding: u32| Binding {
-            set: 0,
-            binding,
-            kind: BindingKind::Descriptors,
-            count: 1,
-            offset: binding * descriptor::BUFFER,
-            stride: descriptor::BUFFER,
-            sampler_offset: 0,
+        let binding = |binding: u32, count: u32| {
+            Binding::new(0, binding, BindingKind::Descriptors, count)
+                .at(binding * descriptor::BUFFER, descriptor::BUFFER)
         };
-        let array = Binding { count: self.arrayed.len() as u32, ..binding(self.buffers.len() as u32) };
-        let bindings = (0..array.binding).map(binding).chain((array.count > 0).then_some(array)).collect();
-        Layout { bindings, arguments: None }
+        let array = binding(self.buffers.len() as u32, self.arrayed.len() as u32);
+        let bindings = (0..array.binding).map(|n| binding(n, 1)).chain((array.count > 0).then_some(array)).collect();
+        Layout::new(bindings)
     }
 
     pub fn request<'a>(&'a self, layout: &'a Layout, options: Options) -> Request<'a> {

@@ -41,7 +41,7 @@ impl Trial {
 
     pub fn options_for(&self, program: &Program) -> Options {
         let robust = program.robust;
-        self.options.with_robustness(Robustness { storage_buffers: robust, uniform_buffers: robust, images: false })
+        self.options.with_robustness(Robustness::default().with_storage_buffers(robust).with_uniform_buffers(robust))
     }
 
     /// The program that a seed gives.

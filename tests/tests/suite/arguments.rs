@@ -18,15 +18,7 @@ const DYNAMIC_AFTER_PUSH: u32 = 48;
 const COUNTS: u32 = 0x500;
 
 fn bindings() -> Vec<Binding> {
-    let binding = |set, binding, kind, count, offset| Binding {
-        set,
-        binding,
-        kind,
-        count,
-        offset,
-        stride: 16,
-        sampler_offset: 0,
-    };
+    let binding = |set, binding, kind, count, offset| Binding::new(set, binding, kind, count).at(offset, 16);
     vec![
         binding(0, 1, BindingKind::Descriptors, 1, 96),
         binding(0, 4, BindingKind::Descriptors, 3, 32),
@@ -68,9 +60,9 @@ fn check(arrange: impl Fn(u32, u32) -> (Arguments, Vec<u32>)) {
             memory.write(base + u64::from(offset), &contents);
         }
 
-        let (arguments, user_sgprs) = arrange(low, high);
-        let arguments = Arguments { address_high: high, user_sgprs: user_sgprs.len() as u8, ..arguments };
-        let layout = Layout { bindings: bindings(), arguments: Some(arguments) };
+        let (mut arguments, user_sgprs) = arrange(low, high);
+        (arguments.address_high, arguments.user_sgprs) = (high, user_sgprs.len() as u8);
+        let layout = Layout::new(bindings()).with_arguments(Some(arguments));
         let request =
             Request { layout: Some(&layout), options: harness::checked(target), ..Request::new(&module, target) };
         harness::simulate(
@@ -101,14 +93,12 @@ fn check(arrange: impl Fn(u32, u32) -> (Arguments, Vec<u32>)) {
 fn sets_push_constants_and_counts_in_registers() {
     check(|low, _| {
         let set = |sgpr| Some(SetAddress { place: Place::Sgpr(sgpr), narrow: true });
-        let arguments = Arguments {
-            sets: vec![set(2), None, set(3)],
-            push_constants: Some(narrow(4, 0)),
-            inline_push_constants: vec![InlineDword { dword: 0, sgpr: 5 }, InlineDword { dword: 2, sgpr: 6 }],
-            dynamic_descriptors: Some(narrow(4, DYNAMIC_AFTER_PUSH)),
-            group_counts: Some(Place::Sgpr(7)),
-            ..Arguments::default()
-        };
+        let mut arguments = Arguments::default();
+        arguments.sets = vec![set(2), None, set(3)];
+        arguments.push_constants = Some(narrow(4, 0));
+        arguments.inline_push_constants = vec![InlineDword { dword: 0, sgpr: 5 }, InlineDword { dword: 2, sgpr: 6 }];
+        arguments.dynamic_descriptors = Some(narrow(4, DYNAMIC_AFTER_PUSH));
+        arguments.group_counts = Some(Place::Sgpr(7));
         let registers = [0xdead, 0xdead, low + SET_0, low + SET_2, low + PUSH, push_dword(0), push_dword(2)];
         (arguments, [&registers[..], &GROUPS].concat())
     });
@@ -118,13 +108,11 @@ fn sets_push_constants_and_counts_in_registers() {
 fn sets_in_a_table_and_counts_behind_a_pointer() {
     check(|low, high| {
         let set = |index: u32| Some(SetAddress { place: Place::Memory(narrow(2, index * 4)), narrow: true });
-        let arguments = Arguments {
-            sets: vec![set(0), None, set(2)],
-            push_constants: Some(narrow(3, 0)),
-            dynamic_descriptors: Some(narrow(3, DYNAMIC_AFTER_PUSH)),
-            group_counts: Some(Place::Memory(Behind { sgpr: 4, narrow: false, offset: 0 })),
-            ..Arguments::default()
-        };
+        let mut arguments = Arguments::default();
+        arguments.sets = vec![set(0), None, set(2)];
+        arguments.push_constants = Some(narrow(3, 0));
+        arguments.dynamic_descriptors = Some(narrow(3, DYNAMIC_AFTER_PUSH));
+        arguments.group_counts = Some(Place::Memory(Behind { sgpr: 4, narrow: false, offset: 0 }));
         (arguments, vec![0xdead, 0xdead, low + SET_TABLE, low + PUSH, low + COUNTS, high])
     });
 }
@@ -134,13 +122,11 @@ fn wide_pointers_in_odd_registers() {
     check(|low, high| {
         let set = |sgpr| Some(SetAddress { place: Place::Sgpr(sgpr), narrow: false });
         let behind = |offset| Behind { sgpr: 5, narrow: false, offset };
-        let arguments = Arguments {
-            sets: vec![set(1), None, set(3)],
-            push_constants: Some(behind(PUSH)),
-            dynamic_descriptors: Some(behind(PUSH + DYNAMIC_AFTER_PUSH)),
-            group_counts: Some(Place::Memory(behind(COUNTS))),
-            ..Arguments::default()
-        };
+        let mut arguments = Arguments::default();
+        arguments.sets = vec![set(1), None, set(3)];
+        arguments.push_constants = Some(behind(PUSH));
+        arguments.dynamic_descriptors = Some(behind(PUSH + DYNAMIC_AFTER_PUSH));
+        arguments.group_counts = Some(Place::Memory(behind(COUNTS)));
         (arguments, vec![0xdead, low + SET_0, high, low + SET_2, high, low, high])
     });
 }

@@ -110,7 +110,7 @@ fn each_call_has_its_own_table(target: Target) {
 }
 
 fn robust_shaders_stay_in_their_memory(target: Target) {
-    let robustness = Robustness { images: true, ..Robustness::default() };
+    let robustness = Robustness::default().with_images(true);
     let cases = [
         ("shared uint s[64];", "s[d[0]] = 1; barrier(); d[1] = s[d[0] * i] & 0;"),
         ("shared uvec4 s[8][3];", "s[i][d[0]] = uvec4(i); atomicAdd(s[d[0]][1].y, 1);"),

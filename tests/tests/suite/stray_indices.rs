@@ -87,7 +87,7 @@ fn faults(target: Target, robustness: Robustness, accesses: &[(&str, &str)]) -> 
 }
 
 fn robust_shaders_survive(target: Target) {
-    let faults = faults(target, Robustness { storage_buffers: true, ..Robustness::default() }, &ACCESSES);
+    let faults = faults(target, Robustness::default().with_storage_buffers(true), &ACCESSES);
     assert!(faults.is_empty(), "{} faults:\n{}", faults.len(), faults.join("\n"));
 }
 

@@ -31,7 +31,7 @@ fn check(options: Options, input: &[u8], cases: &[(&str, &str, [u32; 4])]) {
 }
 
 fn robust(target: Target) -> Options {
-    let robustness = Robustness { storage_buffers: true, uniform_buffers: true, images: true };
+    let robustness = Robustness::ALL;
     harness::checked(target).with_robustness(robustness)
 }
 

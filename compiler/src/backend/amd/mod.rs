@@ -31,7 +31,7 @@ use select::WHOLE_WAVE_REGISTERS;
 use stage::Plan;
 use std::ops::Range;
 
-pub use parts::{connect, join};
+pub use parts::{connect, join, joined_bytes, likely_part, serves};
 
 /// The fewest VGPRs that must be left once scalar spills have taken theirs.
 const MIN_VGPRS: u32 = 12;

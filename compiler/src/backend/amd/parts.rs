@@ -16,21 +16,57 @@ use crate::analysis::uniformity::Uniformity;
 use crate::backend::amd::chip::Chip;
 use crate::ir::{Body, Builder, Info, Inst, Op, Slot, Slots, Ty, Values};
 use crate::layout::Arguments;
+use crate::state::Blend;
 use crate::{Binary, Metadata, Options, Part, Result, Stage, State};
 
 /// In RSRC1.
 const VGPR_BLOCKS: u32 = 0x3f;
 
 pub fn describe(info: &Info, options: &Options, arguments: Option<&Arguments>) -> Part {
-    let (is_prolog, graphics) = (info.stage == Stage::Vertex, &info.graphics);
-    Part {
-        wave_size: info.wave_size,
-        slots: if is_prolog { graphics.inputs } else { graphics.outputs }.0,
-        kills: graphics.kills,
-        is_robust: is_prolog && options.robustness.storage_buffers,
-        arguments: arguments.filter(|_| is_prolog).cloned(),
-        ..Part::empty(options.target, info.stage)
+    let graphics = &info.graphics;
+    match info.stage {
+        Stage::Vertex => prolog(graphics.inputs.whole_locations(), info.wave_size, options, arguments),
+        _ => epilog(Epilog::slots_of(graphics), info.wave_size, options, graphics.kills),
     }
+}
+
+/// That of a shader which reads every attribute, or writes every attachment and no depth.
+pub fn likely_part(stage: Stage, options: &Options, arguments: Option<&Arguments>, state: &State) -> Result<Part> {
+    let wave_size = options.wave_size()?;
+    if stage == Stage::Vertex {
+        let locations = state.attributes.iter().flatten().flat_map(|attribute| attribute.locations());
+        return Ok(prolog(Slots::of_locations(locations), wave_size, options, arguments));
+    }
+    let colors = state.colors.unwrap_or_default();
+    let is_dual_source = colors[0].is_some_and(|color| color.blend.is_some_and(Blend::is_dual_source));
+    let is_written = |&location: &u32| match location {
+        _ if is_dual_source => location < 2,
+        0 if state.alpha_to_coverage => true,
+        _ => colors[location as usize].is_some(),
+    };
+    let slots = Slots::of_locations((0..colors.len() as u32).filter(is_written));
+    // Where there are colours, allowing for kills costs nothing.
+    Ok(epilog(slots, wave_size, options, slots != Slots::default()))
+}
+
+/// Whether the code for a `likely_part` does for a shader that lacks `needed`.
+pub fn serves(likely: &Part, needed: &Part) -> bool {
+    if needed.stage == Stage::Vertex {
+        return likely == needed;
+    }
+    // Colours after the last attachment's go nowhere, and move no other's VGPR.
+    let ([colors, others @ ..], before_end) = (needed.slots, u64::MAX.unbounded_shr(likely.slots[0].leading_zeros()));
+    let slots = [colors & before_end, others[0], others[1]];
+    *likely == Part { slots, kills: needed.kills || likely.kills, ..needed.clone() }
+}
+
+fn prolog(Slots(slots): Slots, wave_size: u32, options: &Options, arguments: Option<&Arguments>) -> Part {
+    let (is_robust, arguments) = (options.robustness.storage_buffers, arguments.cloned());
+    Part { wave_size, slots, is_robust, arguments, ..Part::empty(options.target, Stage::Vertex) }
+}
+
+fn epilog(Slots(slots): Slots, wave_size: u32, options: &Options, kills: bool) -> Part {
+    Part { wave_size, slots, kills, ..Part::empty(options.target, Stage::Fragment) }
 }
 
 impl Rdna3 {
@@ -73,22 +109,30 @@ fn copy_slots(part: &Part, fetcher: Option<&Fetcher>) -> (Body, Info) {
     (body, out.info)
 }
 
-/// Completes a shader with what `Compiler::compile_part` made for its `Metadata::missing_part`.
 pub fn join(shader: &Binary, part: &Binary) -> Binary {
-    let size = |binary: &Binary| binary.statistics.0[CODE_SIZE] as usize;
-    let (mut metadata, code) = (shader.metadata.clone(), &part.bytes[..size(part)]);
-    let bytes = if metadata.stage == Stage::Vertex {
-        metadata.code_bytes += code.len() as u32;
+    let mut metadata = shader.metadata.clone();
+    if metadata.stage == Stage::Vertex {
+        metadata.code_bytes += size(part) as u32;
         metadata.rsrc[1] |= part.metadata.rsrc[1] & WITH_INSTANCE_ID;
-        [code, &shader.bytes].concat()
-    } else {
-        [&shader.bytes[..size(shader)], code, &shader.bytes[size(shader) + code.len()..]].concat()
-    };
+    }
     let vgpr_blocks = (metadata.rsrc[0] & VGPR_BLOCKS).max(part.metadata.rsrc[0] & VGPR_BLOCKS);
     metadata.rsrc[0] = metadata.rsrc[0] & !VGPR_BLOCKS | vgpr_blocks;
     metadata.registers.extend_from_slice(&part.metadata.registers);
     metadata.missing_part = None;
-    Binary { bytes, metadata, statistics: statistics::joined(shader.statistics, part.statistics) }
+    Binary { bytes: Vec::new(), metadata, statistics: statistics::joined(shader.statistics, part.statistics) }
+}
+
+pub fn joined_bytes(shader: &Binary, part: &Binary) -> Vec<u8> {
+    let code = &part.bytes[..size(part)];
+    match shader.metadata.stage {
+        Stage::Vertex => [code, &shader.bytes].concat(),
+        _ => [&shader.bytes[..size(shader)], code, &shader.bytes[size(shader) + code.len()..]].concat(),
+    }
+}
+
+/// Of the code, without its padding.
+fn size(binary: &Binary) -> usize {
+    binary.statistics.0[CODE_SIZE] as usize
 }
 
 /// Tells a fragment shader's registers where a vertex shader that was compiled apart leaves its varyings.

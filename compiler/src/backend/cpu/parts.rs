@@ -2,7 +2,7 @@
 
 use crate::host::Steps;
 use crate::ir::Info;
-use crate::{Binary, Part, Stage, Target};
+use crate::{Binary, Metadata, Part, Stage, Target};
 
 /// Of code, as of the pages that it is mapped to.
 const ALIGNMENT: usize = 64;
@@ -24,8 +24,13 @@ pub fn describe(info: &Info, target: Target) -> Part {
 
 /// One binary that runs these programs in turn.
 pub fn chain(programs: &[Binary], rows: u32) -> Binary {
-    let mut whole = Binary { bytes: Vec::new(), ..programs[0].clone() };
-    let starts = programs.iter().map(|program| append(&mut whole, program)).collect();
+    let mut whole = programs[0].without_bytes();
+    let mut append = |program: &Binary| {
+        let start = note_appended(&mut whole.metadata, &whole.bytes, program);
+        whole.bytes = joined_bytes(&whole, program);
+        start
+    };
+    let starts = programs.iter().map(&mut append).collect();
     whole.metadata.steps = Some(Steps { starts, rows });
     // A compile that failed may have left its own with the back end.
     (whole.metadata.missing_part, whole.metadata.record) = (None, None);
@@ -34,8 +39,8 @@ pub fn chain(programs: &[Binary], rows: u32) -> Binary {
 
 /// The shader runs after its part's first step.
 pub fn join(shader: &Binary, part: &Binary) -> Binary {
-    let mut whole = shader.clone();
-    let part_start = append(&mut whole, part);
+    let mut whole = shader.without_bytes();
+    let part_start = note_appended(&mut whole.metadata, &shader.bytes, part);
     whole.metadata.steps = part.metadata.steps.clone().map(|Steps { starts, rows }| {
         let mut starts: Vec<u32> = starts.into_iter().map(|start| part_start + start).collect();
         starts.insert(1, 0);
@@ -45,13 +50,16 @@ pub fn join(shader: &Binary, part: &Binary) -> Binary {
     whole
 }
 
+pub fn joined_bytes(first: &Binary, second: &Binary) -> Vec<u8> {
+    let padding = &[0; ALIGNMENT][..first.bytes.len().next_multiple_of(ALIGNMENT) - first.bytes.len()];
+    [&first.bytes, padding, &second.bytes].concat()
+}
+
 /// Returns where the program starts. The constants of those before it then count as code.
-fn append(whole: &mut Binary, program: &Binary) -> u32 {
-    let (start, metadata) = (whole.bytes.len().next_multiple_of(ALIGNMENT), &mut whole.metadata);
-    whole.bytes.resize(start, 0);
-    whole.bytes.extend_from_slice(&program.bytes);
-    metadata.code_bytes = start as u32 + program.metadata.code_bytes;
-    metadata.constant_bytes = program.metadata.constant_bytes;
-    metadata.workspace_bytes = metadata.workspace_bytes.max(program.metadata.workspace_bytes);
-    start as u32
+fn note_appended(whole: &mut Metadata, before: &[u8], program: &Binary) -> u32 {
+    let start = before.len().next_multiple_of(ALIGNMENT) as u32;
+    whole.code_bytes = start + program.metadata.code_bytes;
+    whole.constant_bytes = program.metadata.constant_bytes;
+    whole.workspace_bytes = whole.workspace_bytes.max(program.metadata.workspace_bytes);
+    start
 }

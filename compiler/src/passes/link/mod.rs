@@ -33,7 +33,7 @@ pub fn drop_outputs(body: &mut Body, is_read: impl Fn(Slot) -> bool) {
 
 /// Notes what the body exchanges with the pipeline.
 pub fn survey(body: &Body, graphics: &mut Graphics) {
-    (graphics.inputs, graphics.flat, graphics.per_vertex, graphics.outputs) = Default::default();
+    (graphics.inputs, graphics.interpolated, graphics.flat, graphics.per_vertex, graphics.outputs) = Default::default();
     (graphics.kills, graphics.writes_memory, graphics.passes_primitive_id) = (false, false, false);
     for (_, inst) in body.iter() {
         match inst.op {
@@ -42,7 +42,7 @@ pub fn survey(body: &Body, graphics: &mut Graphics) {
                 match op {
                     Op::LoadInput => graphics.flat.insert(inst.slot()),
                     Op::LoadVertex(_) => graphics.per_vertex.insert(inst.slot()),
-                    _ => {}
+                    _ => graphics.interpolated.insert(inst.slot()),
                 }
             }
             Op::StoreOutput => graphics.outputs.insert(inst.slot()),

@@ -6,9 +6,11 @@ use crate::api::handle::Handle;
 use crate::api::owners::Device;
 use crate::chain::find;
 use crate::error::Result;
-use crate::object::pipeline::{ALL_PARTS, Graphics, Recipe};
+use crate::object::pipeline::{ALL_PARTS, Graphics};
 use crate::wj::{GraphicsState, Request};
 use ash::vk::{self, GraphicsPipelineLibraryFlagsEXT as Parts, PipelineCreateFlags as Flags};
+use std::iter;
+use std::sync::Arc;
 
 pub unsafe fn describe(
     device: &Device,
@@ -16,31 +18,32 @@ pub unsafe fn describe(
 ) -> Result<(Option<Request>, Graphics)> {
     let listed = find::<vk::PipelineLibraryCreateInfoKHR<'_>>(info.p_next).copied().unwrap_or_default();
     let libraries = objects(listed.p_libraries, listed.library_count).map(|library| library.graphics());
-    let (mut libraries, is_library) = (libraries.collect::<Result<Vec<_>>>()?, info.flags.contains(Flags::LIBRARY_KHR));
+    let (libraries, is_library) = (libraries.collect::<Result<Vec<_>>>()?, info.flags.contains(Flags::LIBRARY_KHR));
     let own_parts = match find::<vk::GraphicsPipelineLibraryCreateInfoEXT<'_>>(info.p_next) {
         Some(stated) => stated.flags,
         None if is_library || !libraries.is_empty() => Parts::empty(),
         None => ALL_PARTS,
     };
-    let mut whole = Recipe::default();
-    libraries.iter().for_each(|library| whole.include(&library.recipe));
-    let own = recipe::read(device, info, own_parts, whole.rasterizes())?;
-    whole.include(&own);
+    let read_own = || recipe::read(device, info, own_parts, libraries.iter().all(|library| library.rasterizes));
+    let (own, target) =
+        ((!own_parts.is_empty()).then(|| read_own().map(Arc::new)).transpose()?, device.physical.target);
+    let mut graphics = Graphics::new(&libraries, own.clone(), device.runtime.clone(), target);
 
-    let target = device.physical.target;
-    let is_optimized = libraries.is_empty() || info.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT);
-    let request = if !is_library && is_optimized {
-        libraries.clear();
-        if let Some(layout) = info.layout.get_optional() {
-            whole
-                .vertex
-                .iter_mut()
-                .chain(&mut whole.fragment)
+    if !is_library && (libraries.is_empty() || info.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT)) {
+        graphics.drop_unlinked();
+        let whole = graphics.recipe();
+        let mut request = whole.request(whole.code_state(&whole.state), target);
+        if let Some((request, layout)) = request.as_mut().zip(info.layout.get_optional()) {
+            iter::once(&mut request.first)
+                .chain(&mut request.fragment)
                 .for_each(|shader| shader.bindings = layout.bindings.clone());
         }
-        whole.request(whole.code_state(&whole.state), target)
-    } else {
-        own.request(GraphicsState { library_parts: own_parts, ..own.code_state(&own.state) }, target)
-    };
-    Ok((request, Graphics::new(whole, &libraries, device.runtime.clone(), target)))
+        return Ok((request, graphics));
+    }
+    let Some(own) = own else { return Ok((None, graphics)) };
+    if is_library {
+        let asked = find::<vk::PipelineRobustnessCreateInfoEXT<'_>>(info.p_next).copied().unwrap_or_default();
+        graphics.make_interfaces(&own, device.robust_features.robustness(vk::ShaderStageFlags::VERTEX, &asked)?)?;
+    }
+    Ok((own.request(GraphicsState { library_parts: own_parts, ..own.code_state(&own.state) }, target), graphics))
 }

@@ -18,7 +18,16 @@ pub struct Code {
 impl Code {
     pub fn new(first: Arc<Binary>, target: Target) -> Result<Arc<Self>> {
         let fragment = if first.stage()? == Stages::VERTEX { first.fragment_stage()? } else { None };
-        Ok(Arc::new(Self { first, fragment, simulated: target.chip.map(|chip| (chip, OnceLock::new())) }))
+        Ok(Self::of_stages(first, fragment, target))
+    }
+
+    pub fn of_link(linked: Binary, target: Target) -> Result<Arc<Self>> {
+        let fragment = linked.fragment_stage()?;
+        Ok(Self::of_stages(linked.into(), fragment, target))
+    }
+
+    fn of_stages(first: Arc<Binary>, fragment: Option<Binary>, target: Target) -> Arc<Self> {
+        Arc::new(Self { first, fragment, simulated: target.chip.map(|chip| (chip, OnceLock::new())) })
     }
 
     pub fn stages(&self) -> impl Iterator<Item = &Binary> {

@@ -35,10 +35,10 @@ impl Pipeline {
                 Some(binary) => graphics.unlinked.vertex = Some(binary),
                 None => {}
             }
-            if !is_whole && !is_library && !graphics.recipe.links_at_draw() {
-                code = Some(graphics.link(&graphics.recipe.state)?);
+            if !is_whole && !is_library && !graphics.links_at_draw {
+                code = Some(graphics.link()?);
             } else if is_whole && !is_library {
-                graphics.unlinked = Default::default();
+                graphics.drop_unlinked();
             }
         }
         Ok(Self { code, listings: listings.unwrap_or_default(), graphics })
@@ -54,7 +54,7 @@ impl Pipeline {
 
     pub fn code_for(&self, state: &DrawState) -> Result<Arc<Code>> {
         let graphics = self.graphics()?;
-        if graphics.recipe.links_at_draw() && graphics.unlinked.vertex.is_some() {
+        if graphics.links_at_draw && graphics.unlinked.vertex.is_some() {
             graphics.link_once(state)
         } else {
             self.code()

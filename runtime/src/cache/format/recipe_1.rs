@@ -25,7 +25,7 @@ pub fn read(mut recipe: &[u8]) -> Option<Request> {
 }
 
 fn layout(input: Input) -> Option<Layout> {
-    Some(Layout { bindings: list(input, binding)?, arguments: optional(input, arguments)? })
+    Some(Layout::new(list(input, binding)?).with_arguments(optional(input, arguments)?))
 }
 
 fn binding(input: Input) -> Option<Binding> {
@@ -33,21 +33,21 @@ fn binding(input: Input) -> Option<Binding> {
     let [set, binding] = take(input)?;
     let kind = *KINDS.get(usize::from(u8::take(input)?))?;
     let [count, offset, stride, sampler_offset] = take(input)?;
-    Some(Binding { set, binding, kind, count, offset, stride, sampler_offset })
+    Some(Binding::new(set, binding, kind, count).at(offset, stride).with_sampler_offset(sampler_offset))
 }
 
 fn arguments(input: Input) -> Option<Arguments> {
     let set_address = |input: Input| Some(SetAddress { place: place(input)?, narrow: take(input)? });
-    Some(Arguments {
-        user_sgprs: take(input)?,
-        address_high: take(input)?,
-        sets: list(input, |input| optional(input, set_address))?,
-        push_constants: optional(input, memory)?,
-        inline_push_constants: list(input, |input| Some(InlineDword { dword: take(input)?, sgpr: take(input)? }))?,
-        dynamic_descriptors: optional(input, memory)?,
-        group_counts: optional(input, place)?,
-        ..Arguments::default()
-    })
+    let inline_dword = |input: Input| Some(InlineDword { dword: take(input)?, sgpr: take(input)? });
+    let mut arguments = Arguments::default();
+    arguments.user_sgprs = take(input)?;
+    arguments.address_high = take(input)?;
+    arguments.sets = list(input, |input| optional(input, set_address))?;
+    arguments.push_constants = optional(input, memory)?;
+    arguments.inline_push_constants = list(input, inline_dword)?;
+    arguments.dynamic_descriptors = optional(input, memory)?;
+    arguments.group_counts = optional(input, place)?;
+    Some(arguments)
 }
 
 fn place(input: Input) -> Option<Place> {

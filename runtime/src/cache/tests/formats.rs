@@ -9,21 +9,18 @@ use tempfile::{TempDir, tempdir};
 /// A request that uses every field of a recipe of format 1.
 fn elaborate_request() -> Request {
     let memory = Memory { sgpr: 2, narrow: true, offset: 16 };
-    let arguments = Arguments {
-        user_sgprs: 9,
-        address_high: 0xffff_8000,
-        sets: vec![None, Some(SetAddress { place: Place::Sgpr(3), narrow: true })],
-        push_constants: Some(memory),
-        inline_push_constants: vec![InlineDword { dword: 1, sgpr: 5 }],
-        dynamic_descriptors: None,
-        group_counts: Some(Place::Memory(memory)),
-        ..Arguments::default()
-    };
+    let mut arguments = Arguments::default();
+    arguments.user_sgprs = 9;
+    arguments.address_high = 0xffff_8000;
+    arguments.sets = vec![None, Some(SetAddress { place: Place::Sgpr(3), narrow: true })];
+    arguments.push_constants = Some(memory);
+    arguments.inline_push_constants = vec![InlineDword { dword: 1, sgpr: 5 }];
+    arguments.group_counts = Some(Place::Memory(memory));
     let kind = BindingKind::DynamicBuffer;
-    let bindings = vec![Binding { set: 1, binding: 2, kind, count: 3, offset: 4, stride: 16, sampler_offset: 6 }];
+    let bindings = vec![Binding::new(1, 2, kind, 3).at(4, 16).with_sampler_offset(6)];
     let mut request = request(7);
     request.entry = Some("größe".into());
-    request.layout = Some(Layout { bindings, arguments: Some(arguments) });
+    request.layout = Some(Layout::new(bindings).with_arguments(Some(arguments)));
     request.options.subgroup.required_size = Some(32);
     request.options.robustness.images = true;
     request.options.disabled = "unswitch,hoist".parse().unwrap();
@@ -34,11 +31,12 @@ fn elaborate_request() -> Request {
 /// The requests of the samples of format 2, whose keys are their places from 1 on. They use every field.
 fn requests_of_format_2() -> [Request; 3] {
     let mut vertex = elaborate_request();
-    let Some(Layout { bindings, arguments: Some(arguments) }) = &mut vertex.layout else { panic!("it has both") };
+    let Some(Layout { bindings, arguments: Some(arguments), .. }) = &mut vertex.layout else { panic!("it has both") };
     let kinds =
         [BindingKind::BufferAddress, BindingKind::DynamicBufferAddress, BindingKind::ImmutableSampler([1, 2, 3, 4])];
-    let first = bindings[0];
-    bindings.extend((3..).zip(kinds).map(|(binding, kind)| Binding { binding, kind, ..first }));
+    bindings.extend(
+        (3..).zip(kinds).map(|(binding, kind)| Binding::new(1, binding, kind, 3).at(4, 16).with_sampler_offset(6)),
+    );
     let draw = &mut arguments.draw;
     [draw.base_vertex, draw.first_instance, draw.draw_index, draw.view_index] =
         [4, 6, 7, 8].map(|n| Some(Place::Sgpr(n)));

@@ -39,7 +39,7 @@ fn binary_for(target: Target, n: u32) -> Binary {
     let bytes = noise(!n, 64 + n % 13 * 50);
     let mut metadata = Metadata::new(target);
     (metadata.entry, metadata.code_bytes, metadata.workgroup_size) = ("main".into(), bytes.len() as u32, [n, 1, 1]);
-    Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() })
+    Binary::new(wavejit_compiler::Binary { bytes, metadata, statistics: Default::default() }, None, None)
 }
 
 /// Stands for one process: it has descriptors and locks of its own, and no memory cache.

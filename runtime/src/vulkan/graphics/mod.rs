@@ -11,7 +11,7 @@ mod tests;
 pub use input::{VertexAttribute, VertexBinding};
 pub use output::ColorAttachment;
 
-use crate::{Error, Result, Target};
+use crate::{Error, Result, Stage, Target};
 use wavejit_compiler::State;
 use wavejit_compiler::state::MAX_COLORS;
 
@@ -95,10 +95,14 @@ impl PipelineState {
         known.derive(target, has_vertex_shader, has_fragment_shader)
     }
 
-    /// For a link, when nothing is left open. Whether to discard may still be decided at the draw.
-    pub(crate) fn derive_complete(&self, target: Target, has_fragment_shader: bool) -> Result<State> {
-        let known = Known { given: self, parts: part::ALL, dynamic_states: &[dynamic::RASTERIZER_DISCARD_ENABLE] };
-        known.derive(target, true, has_fragment_shader)
+    /// For a prolog or an epilog, when nothing of its side is left open.
+    pub(crate) fn derive_side(&self, stage: Stage, target: Target, has_shader: bool) -> Result<State> {
+        if stage == Stage::Vertex {
+            return Ok(State { attributes: Some(input::attributes(self)?), ..State::default() });
+        }
+        let mut state = State { colors: Some([None; MAX_COLORS]), ..State::default() };
+        output::derive(Known { given: self, parts: part::ALL, dynamic_states: &[] }, target, has_shader, &mut state)?;
+        Ok(state)
     }
 
     fn known(&self) -> Known<'_> {

@@ -30,10 +30,7 @@ impl Fetcher {
 
     /// The slots that share a load emit the same one, which numbering then merges.
     pub fn load(&self, out: &mut Builder, slot: Slot) -> Value {
-        let covers = |attribute: &&Attribute| {
-            let locations = if attribute.format.bits[2] == 64 { 2 } else { 1 };
-            slot.location().checked_sub(attribute.location.into()).is_some_and(|past| past < locations)
-        };
+        let covers = |attribute: &&Attribute| attribute.locations().contains(&slot.location());
         let Some(attribute) = self.attributes.iter().find(covers) else { return missing(out, slot, Numeric::Float) };
         let Channels { bits, numeric, order } = attribute.format;
         let format = load_format(attribute.format).unwrap_or(UNTYPED);

@@ -6,9 +6,9 @@ use super::Selector;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{dpp, flag};
 use crate::backend::amd::operand::{M0, OFF, constant, scalar};
-use crate::backend::amd::stage::Plan;
 use crate::backend::amd::stage::colors::null_target;
 use crate::backend::amd::stage::fragment::{Fragment, Given};
+use crate::backend::amd::stage::{Epilog, Plan};
 use crate::codegen::code::{File, Operand, Place};
 use crate::ir::{Input, Op, Relation, Slot, Value, Weights};
 use smallvec::SmallVec;
@@ -45,7 +45,7 @@ impl<'a> Selector<'a> {
         }
         match &plan.exports {
             Some(exports) => self.export_fragment(exports),
-            None => self.hand_over(Vec::new(), 0),
+            None => self.hand_over(Epilog::slots_of(graphics), Vec::new(), 0),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::backend::amd::isa::flag;
 use crate::backend::amd::stage::vertex::{FIRST_ATTRIBUTE, Vertex};
 use crate::backend::amd::stage::{Epilog, Plan};
 use crate::codegen::code::{File, Operand, Place};
-use crate::ir::{Slot, Value};
+use crate::ir::{Slot, Slots};
 
 impl Selector<'_> {
     /// It leaves all that the wave started with where it was.
@@ -18,7 +18,7 @@ impl Selector<'_> {
         self.lane_inputs.clone_from(&vgprs);
         self.select_all();
         sgprs.extend(vgprs);
-        self.hand_over(sgprs, FIRST_ATTRIBUTE);
+        self.hand_over(self.info.graphics.outputs, sgprs, FIRST_ATTRIBUTE);
     }
 
     pub(super) fn epilog(&mut self, plan: &Epilog) {
@@ -28,16 +28,19 @@ impl Selector<'_> {
         self.export_fragment(&plan.exports);
     }
 
-    /// Ends a part, with the outputs in the VGPRs from `first` on.
-    pub(super) fn hand_over(&mut self, mut kept: Vec<Operand>, first: u32) {
-        for (slot, number) in self.info.graphics.outputs.iter().zip(first as u8..) {
-            let (value, register) =
-                (self.output(slot).unwrap_or(Value::ZERO), self.placed(File::Vector, Place::Require(number)));
+    /// Ends a part, with these outputs in the VGPRs from `first` on. A colour that lacks its alpha is opaque.
+    pub(super) fn hand_over(&mut self, slots: Slots, mut kept: Vec<Operand>, first: u32) {
+        for (slot, number) in slots.iter().zip(first as u8..) {
+            let register = self.placed(File::Vector, Place::Require(number));
+            kept.push(register);
+            let Some(value) = self.output(slot) else {
+                self.code.copy(register, Operand::immediate(if slot.component() == 3 { 1f32.to_bits() } else { 0 }));
+                continue;
+            };
             if self.in_vgpr(value) {
                 self.code.prefer(self.home(value), number);
             }
             self.assign(register, value);
-            kept.push(register);
         }
         self.emit(keep.with(0).flagged(flag::EFFECT), &kept);
         self.emit(hand_over.with(0).flagged(flag::EFFECT), &[]);

@@ -5,7 +5,8 @@ pub mod fragment;
 pub mod varyings;
 pub mod vertex;
 
-use crate::ir::{Body, Info, Slot, Slots};
+use crate::ir::{Body, Graphics, Info, Slots};
+use crate::state::MAX_COLORS;
 use crate::{Error, ErrorKind, Register, Result, Stage, State};
 use colors::Exports;
 use fragment::Fragment;
@@ -24,6 +25,15 @@ pub enum Plan {
 pub struct Epilog {
     pub exports: Exports,
     pub slots: Slots,
+}
+
+impl Epilog {
+    /// What a shader hands it. Colours come whole, so that one epilog serves many shaders.
+    pub fn slots_of(graphics: &Graphics) -> Slots {
+        let mut slots = Slots::of_locations((0..MAX_COLORS as u32).filter(|&n| graphics.outputs.components(n) != 0));
+        graphics.outputs.iter().for_each(|slot| slots.insert(slot));
+        slots
+    }
 }
 
 impl Plan {
@@ -82,8 +92,8 @@ pub struct Locations(pub u64);
 
 impl Locations {
     /// Of those slots that pass between the two stages.
-    pub fn of_varyings(slots: impl Iterator<Item = Slot>) -> Self {
-        Self(slots.filter(|slot| slot.is_varying()).fold(0, |all, slot| all | 1 << slot.location()))
+    pub fn of_varyings(slots: &Slots) -> Self {
+        Self(slots.iter().filter(|slot| slot.is_varying()).fold(0, |all, slot| all | 1 << slot.location()))
     }
 
     pub fn first(count: u32) -> Self {

@@ -22,13 +22,8 @@ pub const PRIMITIVE_ID_CONTROL: u32 = NO_SLOT | PER_PRIMITIVE;
 pub struct Varyings(pub [Locations; 3]);
 
 impl Varyings {
-    pub fn of(Graphics { inputs, flat, per_vertex, .. }: &Graphics) -> Self {
-        let interpolated = inputs.iter().filter(|&slot| !flat.contains(slot) && !per_vertex.contains(slot));
-        Self([
-            Locations::of_varyings(interpolated),
-            Locations::of_varyings(flat.iter()),
-            Locations::of_varyings(per_vertex.iter()),
-        ])
+    pub fn of(Graphics { interpolated, flat, per_vertex, .. }: &Graphics) -> Self {
+        Self([interpolated, flat, per_vertex].map(Locations::of_varyings))
     }
 
     pub fn count(self) -> u32 {

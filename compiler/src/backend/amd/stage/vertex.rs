@@ -31,7 +31,7 @@ pub const WITH_INSTANCE_ID: u32 = 3 << 16;
 
 pub struct Vertex {
     reads_instance: bool,
-    /// What a prolog fetches, if one does.
+    /// What a prolog fetches, if one does: whole locations, so that one prolog serves many shaders.
     pub prolog_slots: Option<Slots>,
     /// Each has the ring slot of its number.
     pub varyings: Locations,
@@ -41,12 +41,11 @@ pub struct Vertex {
 
 impl Vertex {
     pub fn of(body: &Body, graphics: &Graphics, has_prolog: bool) -> Result<Self> {
-        let varyings =
-            graphics.varyings.map_or_else(|| Locations::of_varyings(graphics.outputs.iter()), Locations::first);
+        let varyings = graphics.varyings.map_or_else(|| Locations::of_varyings(&graphics.outputs), Locations::first);
         check_varyings(varyings.count())?;
         Ok(Self {
             reads_instance: body.iter().any(|(_, inst)| inst.op == Op::Input(Input::InstanceIndex)),
-            prolog_slots: has_prolog.then_some(graphics.inputs),
+            prolog_slots: has_prolog.then(|| graphics.inputs.whole_locations()),
             varyings,
             primitive_id: graphics.passes_primitive_id.then(|| primitive_id_slot(varyings)),
         })

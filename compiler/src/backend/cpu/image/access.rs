@@ -36,10 +36,10 @@ pub fn atomic(out: &mut Builder, atomic: Atomic, inst: &Inst) -> Value {
         |_: &mut Builder, row: Row| arguments.iter().find(|given| given.0 == row).map_or(Value::ZERO, |given| given.1);
     let ([base, offset], is_inside) = locate(out, &operation, &view, argument);
     // In a view of narrower texels, the access could pass the end. A null view's are the narrowest.
-    let fits = out.unsigned_is(view.format.size_log2, Relation::GE, 2);
+    let fits = out.unsigned_is(view.format.size_log2, Relation::GE, (4 * inst.ty.dwords()).ilog2());
     let allowed = out.binary(Op::And, is_inside, fits);
     let update = Inst::new(Op::Atomic(Space::Global, atomic), inst.ty, &[base, offset, inst.data()]);
-    out.if_else(allowed, |out| [out.emit(update.with_flags(inst.flags))], |_| [Value::ZERO])[0]
+    out.if_else(allowed, |out| [out.emit(update.with_flags(inst.flags))], |out| [out.constant(inst.ty, 0)])[0]
 }
 
 /// The texel's address, and whether the view has it.

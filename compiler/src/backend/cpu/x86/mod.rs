@@ -49,7 +49,7 @@ pub struct X86 {
 impl Backend for X86 {
     fn machine(&self) -> &'static Machine {
         &Machine {
-            lacks: &[Capability::CooperativeMatrixKHR, Capability::RoundingModeRTZ, Capability::Int64ImageEXT],
+            lacks: &[Capability::CooperativeMatrixKHR, Capability::RoundingModeRTZ],
             divides: true,
             divides_by_reciprocal: false,
             shared_offsets_wrap: true,
