@@ -106,8 +106,12 @@ void application_run(struct device *device, const char *shader_folder) {
     gpu_dispatch(pipelines[SCALE], &bound, (uint32_t[]){2, 1, 1});
     gpu_draw(whole->binary, &whole->registers[0], &whole->registers[1], &bound, 1, 3);
 
+    wj_interface *input = interface_create(device, WJ_STAGE_VERTEX, &STATE);
+    wj_interface *output = interface_create(device, WJ_STAGE_FRAGMENT, &STATE);
     wj_binary *linked;
-    check(wj_link(device->runtime, vertex->binary, fragment->binary, &STATE, &linked));
+    check(wj_link_libraries(device->runtime, input, vertex->binary, fragment->binary, output, &linked));
+    wj_interface_release(input);
+    wj_interface_release(output);
     gpu_draw(linked, &vertex->registers[0], &fragment->registers[1], &bound, 1, 3);
     wj_binary_release(linked);
     for (int i = 0; i < PIPELINES; i++) pipeline_destroy(pipelines[i]);

@@ -65,7 +65,7 @@ static wj_status find_or_submit(struct device *device, struct pipeline *pipeline
     return pipeline->binary ? WJ_OK : wj_submit(device->runtime, requests, priority, NULL, NULL, &pipeline->job);
 }
 
-// Returns at once, so that a batch compiles on all cores. A library of state alone has no code.
+// Returns at once, so that a batch compiles on all cores.
 struct pipeline *pipeline_start(struct device *device, const wj_recorded_pipeline *info, uint32_t priority) {
     struct pipeline *pipeline = zeros(1, sizeof *pipeline);
     pipeline->hash = info->hash;
@@ -89,4 +89,14 @@ void pipeline_destroy(struct pipeline *pipeline) {
     wj_binary_release(pipeline->binary);
     layout_destroy(&pipeline->layout);
     free(pipeline);
+}
+
+// A vertex input library, or for the fragment stage an output library. Its prolog or epilog is compiled now.
+wj_interface *interface_create(struct device *device, uint32_t stage, const wj_pipeline_state *state) {
+    wj_arguments arguments = registers_for_fetching();
+    wj_layout layout = {.struct_size = sizeof layout, .arguments = &arguments};
+    wj_request request = {sizeof request, .target = WJ_TARGET_GFX1100, .stage = stage, .layout = &layout, .state = state};
+    wj_interface *library;
+    check(wj_interface_create(device->runtime, &request, &library));
+    return library;
 }

@@ -1,4 +1,4 @@
-// Gives a stage user SGPRs for just what it uses, in RADV's order. Reflection says what that is.
+// Gives a stage user SGPRs for just what it uses, as RADV does. Reflection says what that is.
 
 #include "skeleton.h"
 
@@ -63,6 +63,15 @@ static void place_push_constants(struct registers *registers, const struct needs
             registers->inlined[(*count)++] = (wj_inline_dword){dword, arguments->user_sgprs++};
 }
 
+// Every vertex shader starts with these, so that one prolog serves them all.
+wj_arguments registers_for_fetching(void) {
+    wj_arguments arguments = {.struct_size = sizeof arguments, .address_high = ADDRESS_HIGH};
+    arguments.vertex_descriptors = take(&arguments, WJ_PLACE_BEHIND_NARROW_POINTER, 1);
+    arguments.base_vertex = take(&arguments, WJ_PLACE_SGPR, 1);
+    arguments.first_instance = take(&arguments, WJ_PLACE_SGPR, 1);
+    return arguments;
+}
+
 wj_status registers_assign(struct registers *registers, const wj_recorded_pipeline *info,
                            const wj_recorded_stage *stage, const struct layout *layout) {
     struct needs needs = {.stage = stage, .layout = layout};
@@ -71,16 +80,11 @@ wj_status registers_assign(struct registers *registers, const wj_recorded_pipeli
     if (status != WJ_OK) return status;
 
     wj_arguments *arguments = &registers->arguments;
-    *arguments = (wj_arguments){.struct_size = sizeof *arguments, .sets = registers->sets, .set_address_bytes = 4,
-                                .inline_push_constants = registers->inlined, .address_high = ADDRESS_HIGH};
-    if (stage->vk_stage == STAGE_VERTEX) {
-        arguments->vertex_descriptors = take(arguments, WJ_PLACE_BEHIND_NARROW_POINTER, 1);
-        arguments->base_vertex = take(arguments, WJ_PLACE_SGPR, 1);
-        if (needs.draw_index) arguments->draw_index = take(arguments, WJ_PLACE_SGPR, 1);
-        arguments->first_instance = take(arguments, WJ_PLACE_SGPR, 1);
-    } else {
-        arguments->user_sgprs = RING_TABLE_SGPRS;
-    }
+    wj_arguments after_ring_table = {sizeof *arguments, .user_sgprs = RING_TABLE_SGPRS, .address_high = ADDRESS_HIGH};
+    *arguments = stage->vk_stage == STAGE_VERTEX ? registers_for_fetching() : after_ring_table;
+    arguments->sets = registers->sets, arguments->set_address_bytes = 4;
+    arguments->inline_push_constants = registers->inlined;
+    if (needs.draw_index) arguments->draw_index = take(arguments, WJ_PLACE_SGPR, 1);
     // With several views, the code needs the index to choose its layer.
     bool view_index = needs.view_index || (info->state && info->state->view_mask != 0);
     uint32_t limit = stage->vk_stage == STAGE_COMPUTE ? MAX_COMPUTE_USER_SGPRS : MAX_USER_SGPRS;

@@ -68,6 +68,7 @@ struct registers {
     wj_inline_dword inlined[MAX_INLINE_DWORDS];
 };
 
+wj_arguments registers_for_fetching(void);
 wj_status registers_assign(struct registers *registers, const wj_recorded_pipeline *info,
                            const wj_recorded_stage *stage, const struct layout *layout);
 
@@ -101,6 +102,7 @@ void device_destroy(struct device *device);
 struct pipeline *pipeline_start(struct device *device, const wj_recorded_pipeline *info, uint32_t priority);
 void pipeline_finish(struct device *device, struct pipeline *pipeline);
 void pipeline_destroy(struct pipeline *pipeline);
+wj_interface *interface_create(struct device *device, uint32_t stage, const wj_pipeline_state *state);
 
 // commands.c: what goes to the GPU. With no kernel driver below, it is printed, one command to a line.
 

@@ -14,7 +14,7 @@ pub use marshal::items;
 pub use objects::Objects;
 
 use crate::workers::Refusal;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ash::vk;
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::Value;
@@ -62,8 +62,11 @@ impl Replayer {
 
 /// Makes this the loader's only driver, under no overlay or recorder.
 pub fn loader_variables(manifest: &Path) -> Result<Vec<(&'static str, OsString)>> {
-    manifest.metadata().with_context(|| manifest.display().to_string())?;
-    let manifest = std::path::absolute(manifest)?.into_os_string();
+    // The loader would take a folder, or a name with a colon, for a list, and choose among its drivers.
+    let (name, path) = (manifest.display(), std::path::absolute(manifest)?);
+    ensure!(manifest.metadata().with_context(|| name.to_string())?.is_file(), "{name}: a driver's manifest is a file");
+    let manifest = path.into_os_string();
+    ensure!(!manifest.as_encoded_bytes().contains(&b':'), "{name}: the Vulkan loader takes no path with a colon");
     let no_layers = ("VK_LOADER_LAYERS_DISABLE", "~implicit~".into());
     Ok(vec![("VK_DRIVER_FILES", manifest.clone()), ("VK_ICD_FILENAMES", manifest), no_layers])
 }

@@ -168,7 +168,7 @@ fn retarget(request: Request, target: Option<Target>) -> Result<Request> {
     Ok(request.retargeted(target)?)
 }
 
-fn has_extension(path: &Path) -> bool {
+pub fn has_extension(path: &Path) -> bool {
     EXTENSIONS.iter().any(|extension| is_named(path, extension))
 }
 

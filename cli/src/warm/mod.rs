@@ -16,7 +16,7 @@ use crate::workers::Settings;
 use crate::{replay, statistics};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use inputs::Inputs;
+use inputs::{Inputs, has_extension};
 use shard::Shard;
 use std::ffi::OsString;
 use std::num::NonZero;
@@ -107,7 +107,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn check_statistics_path(path: &Path, inputs: &[PathBuf]) -> Result<()> {
     let has_folder = std::path::absolute(path)?.parent().is_some_and(Path::is_dir);
     ensure!(has_folder && !path.is_dir(), "{}: no file can be written there", path.display());
-    let is_input = |path: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == path));
+    let is_taken_from = |input: &Path, path: &Path| input == path || (path.starts_with(input) && has_extension(path));
+    let is_input =
+        |path: PathBuf| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| is_taken_from(&input, &path)));
     ensure!(!path.canonicalize().is_ok_and(is_input), "--stats names an input");
     Ok(())
 }

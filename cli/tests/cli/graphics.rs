@@ -100,6 +100,18 @@ fn render_passes_dynamic_rendering_and_libraries_give_the_same_pipeline() {
 }
 
 #[test]
+fn robust_vertex_inputs_make_only_the_vertex_stage_robust() {
+    let asked =
+        json!({ "sType": 1_000_068_000, "storageBuffers": 1, "uniformBuffers": 1, "vertexInputs": 2, "images": 1 });
+    let fields = json!({ "stages": [stage(1, 20), stage(16, 21)], "layout": hash(3), "pNext": [asked] });
+    let pipeline = read([database(), blob(6, 40, &object("graphicsPipelines", 40, fields))].concat(), 40).unwrap();
+    assert_eq!(
+        Vec::from_iter(pipeline.robustness_variants()[0].iter().map(|stage| stage.storage_buffers)),
+        [true, false]
+    );
+}
+
+#[test]
 fn a_library_that_links_itself_is_an_error() {
     let link = json!({ "flags": 0x800, "pNext": [{ "sType": 1_000_290_000, "libraries": [hash(1)] }] });
     let error = read([HEADER, &blob(6, 1, &object("graphicsPipelines", 1, link))].concat(), 1).unwrap_err();

@@ -37,6 +37,8 @@ fn a_fragment_shader_is_described_as_text_under_its_specialization() {
         assert!(text.contains(expected), "{expected}: {text}");
     }
     sandbox.fails("reflect a.frag", 1, "GLSL");
+    sandbox.write("header.spv", &sandbox.read("f.spv")[..20]);
+    sandbox.fails("reflect header.spv", 1, "no entry point");
 }
 
 #[test]

@@ -50,5 +50,8 @@ fn a_driver_that_cannot_be_used_ends_the_run_at_once() {
     let sandbox = with_unreliable_driver(3);
     sandbox.fails("warm a.foz --driver absent.json", 1, "absent.json: No such file");
     sandbox.fails("warm a.foz --driver driver.c", 1, "the driver cannot be used");
+    sandbox.fails("warm a.foz --driver .", 1, "a driver's manifest is a file");
+    sandbox.write("a:icd.json", sandbox.read("icd.json"));
+    sandbox.fails("warm a.foz --driver a:icd.json", 1, "no path with a colon");
     sandbox.fails("warm a.foz --timeout 0", 2, "above 0");
 }

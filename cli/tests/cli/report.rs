@@ -20,6 +20,7 @@ fn there_is_a_row_for_each_pipeline_even_if_it_is_cached() {
     let report = sandbox.ok("report old.csv new.csv").out;
     assert!(report.contains("3 shaders in both") && report.contains("unchanged: Instructions"), "{report}");
     sandbox.fails("warm a.spv --stats a.spv", 1, "names an input");
+    sandbox.fails("warm . --stats a.spv", 1, "names an input");
     sandbox.fails("warm a.spv --stats absent/a.csv", 1, "no file can be written");
 }
 

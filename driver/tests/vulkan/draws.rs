@@ -83,15 +83,23 @@ fn robust_fetches_past_a_buffer_read_zeros() {
         let input = input.vertex_binding_descriptions(&bindings).vertex_attribute_descriptions(&attributes);
         let vertex = "layout(location = 0) in uint given; layout(location = 0) flat out uint value;
             void main() { gl_Position = vec4(((gl_VertexIndex & 7) + 0.5) / 4 - 1, -0.875, 0, 1); gl_PointSize = 1; value = given + 1; }";
-        let pipeline = gpu.graphics(&Recipe { input, topology: Topology::POINT_LIST, ..Recipe::new(vertex, PASS_ON) });
-        let (values, indices) = (gpu.buffer(&[10, 20, 30, 40]), gpu.buffer(&[1, 2, 3, 0x4000_0004, 0xffff_fff5]));
-        let pixels = gpu.paint(&gpu.canvas(Format::R32_UINT), |commands| {
-            gpu.bind(commands, pipeline, &[], &[]);
-            gpu.cmd_bind_vertex_buffers2(commands, 0, &[values.handle], &[0], Some(&[12]), None);
-            gpu.cmd_bind_index_buffer(commands, indices.handle, 0, vk::IndexType::UINT32);
-            gpu.cmd_draw_indexed(commands, 5, 1, 0, 0, 0);
-        });
-        assert_eq!(pixels[..8], [0, 21, 31, 1, 1, 1, 0, 0]);
+        let disabled = vk::PipelineRobustnessBufferBehaviorEXT::DISABLED;
+        for robustness in [None, Some(vk::PipelineRobustnessCreateInfoEXT::default().storage_buffers(disabled))] {
+            let pipeline = gpu.graphics(&Recipe {
+                input,
+                robustness,
+                topology: Topology::POINT_LIST,
+                ..Recipe::new(vertex, PASS_ON)
+            });
+            let (values, indices) = (gpu.buffer(&[10, 20, 30, 40]), gpu.buffer(&[1, 2, 3, 0x4000_0004, 0xffff_fff5]));
+            let pixels = gpu.paint(&gpu.canvas(Format::R32_UINT), |commands| {
+                gpu.bind(commands, pipeline, &[], &[]);
+                gpu.cmd_bind_vertex_buffers2(commands, 0, &[values.handle], &[0], Some(&[14]), None);
+                gpu.cmd_bind_index_buffer(commands, indices.handle, 0, vk::IndexType::UINT32);
+                gpu.cmd_draw_indexed(commands, 5, 1, 0, 0, 0);
+            });
+            assert_eq!(pixels[..8], [0, 21, 31, 1, 1, 1, 0, 0]);
+        }
     });
 }
 

@@ -41,6 +41,45 @@ fn libraries_draw_what_the_whole_pipeline_does() {
 }
 
 #[test]
+fn shaders_may_read_less_and_write_more_than_their_libraries_expect() {
+    let vertex = "layout(location = 2) in vec4 given; layout(location = 0) out float passed;
+        void main() { gl_Position = vec4((gl_VertexIndex & 1) * 4 - 1, (gl_VertexIndex & 2) * 2 - 1, 0, 1); passed = given.z; }";
+    let narrow = "layout(location = 0) in float passed; layout(location = 0) out vec2 color;";
+    let fragments = [
+        format!("{narrow} void main() {{ color = vec2(passed, 1); }}"),
+        format!(
+            "{narrow} layout(location = 3) out vec3 more; void main() {{ color = vec2(passed, 1); more = vec3(0); }}"
+        ),
+        format!("{narrow} void main() {{ color = vec2(passed, 1); gl_FragDepth = 0; gl_SampleMask[0] = 1; }}"),
+    ];
+    on_each_target(|gpu| unsafe {
+        let bindings = [0, 1].map(|binding| vk::VertexInputBindingDescription::default().binding(binding));
+        let attribute =
+            |location, binding| vk::VertexInputAttributeDescription { location, binding, format: COLORS[0], offset: 0 };
+        let (read, unread) = (attribute(2, 0), attribute(1, 1));
+        let (given, canvas) = (gpu.buffer(&[0x4030_2010]), gpu.canvas(Format::R16G16_UNORM));
+        for (fragment, attributes) in fragments.iter().zip([&[read][..], &[read], &[unread, read]]) {
+            let input = vk::PipelineVertexInputStateCreateInfo::default();
+            let input = input
+                .vertex_binding_descriptions(&bindings[..attributes.len()])
+                .vertex_attribute_descriptions(attributes);
+            let recipe = Recipe {
+                input,
+                linking: LINKINGS[1],
+                colors: &[Format::R16G16_UNORM],
+                ..Recipe::new(vertex, fragment)
+            };
+            let pipeline = gpu.graphics(&recipe);
+            let pixels = gpu.paint(&canvas, |commands| {
+                gpu.cmd_bind_vertex_buffers(commands, 0, &[given.handle; 2], &[0; 2]);
+                gpu.cover(commands, pipeline, 0.0);
+            });
+            assert_eq!(pixels, picture(|_, _| 0xffff_3030), "{fragment}");
+        }
+    });
+}
+
+#[test]
 fn each_draw_has_its_own_vertex_input_and_blending() {
     with_and_without_libraries(|gpu| unsafe {
         let inputs = vertex_input_dynamic_state::Device::new(&gpu.instance, gpu);

@@ -15,7 +15,7 @@ use crate::analysis::nest::Nest;
 use crate::analysis::uniformity::Uniformity;
 use crate::backend::amd::chip::Chip;
 use crate::ir::{Body, Builder, Info, Inst, Op, Slot, Slots, Ty, Values};
-use crate::layout::Arguments;
+use crate::layout::{Arguments, DrawArguments};
 use crate::state::Blend;
 use crate::{Binary, Metadata, Options, Part, Result, Stage, State};
 
@@ -61,7 +61,14 @@ pub fn serves(likely: &Part, needed: &Part) -> bool {
 }
 
 fn prolog(Slots(slots): Slots, wave_size: u32, options: &Options, arguments: Option<&Arguments>) -> Part {
-    let (is_robust, arguments) = (options.robustness.storage_buffers, arguments.cloned());
+    // It leaves all other user SGPRs alone, so it serves shaders that differ in those.
+    let for_fetching = |&Arguments { address_high, draw, .. }: &Arguments| Arguments {
+        user_sgprs: max_user_sgprs(Stage::Vertex),
+        address_high,
+        draw: DrawArguments { draw_index: None, view_index: None, ..draw },
+        ..Arguments::default()
+    };
+    let (is_robust, arguments) = (options.robustness.storage_buffers, arguments.map(for_fetching));
     Part { wave_size, slots, is_robust, arguments, ..Part::empty(options.target, Stage::Vertex) }
 }
 

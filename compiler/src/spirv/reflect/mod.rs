@@ -78,7 +78,8 @@ impl<'a> Module<'a> {
             }
             self.word += instruction.words();
         }
-        ensure(function.is_none(), "the module is cut short inside a function")
+        ensure(function.is_none(), "the module is cut short inside a function")?;
+        ensure(!self.entries.is_empty(), "the module has no entry point, and may be cut short")
     }
 
     fn declare(&mut self, op: Spv, operands: &'a [u32], budget: &mut Budget) -> Result<()> {

@@ -47,6 +47,7 @@ pub struct Recipe<'a> {
     pub colors: &'a [vk::Format],
     pub depth_stencil: vk::Format,
     pub view_mask: u32,
+    pub robustness: Option<vk::PipelineRobustnessCreateInfoEXT<'a>>,
     pub subpass: (vk::RenderPass, u32),
     /// If given, it is linked from libraries of its four parts, with these flags.
     pub linking: Option<vk::PipelineCreateFlags>,
@@ -68,6 +69,7 @@ impl<'a> Recipe<'a> {
             colors: &[vk::Format::R32_UINT],
             depth_stencil: vk::Format::UNDEFINED,
             view_mask: 0,
+            robustness: None,
             subpass: Default::default(),
             linking: None,
         }
@@ -149,6 +151,8 @@ impl Gpu {
             .render_pass(recipe.subpass.0)
             .subpass(recipe.subpass.1)
             .push_next(&mut rendering);
+        let mut robustness = recipe.robustness;
+        let info = robustness.as_mut().map_or(info, |robustness| info.push_next(robustness));
         let pipeline = recipe.linking.map_or_else(|| self.create(info), |flags| self.link(info, &stages, flags));
         Kernel { pipeline, layout: info.layout, point: vk::PipelineBindPoint::GRAPHICS }
     }
