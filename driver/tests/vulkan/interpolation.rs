@@ -15,6 +15,11 @@ const SHOW_VERTICES: &str = "#extension GL_EXT_fragment_shader_barycentric : req
         vec3 weights = gl_BaryCoordNoPerspEXT;
         bool agrees = distance(mat3x2(corners[0], corners[1], corners[2]) * gl_BaryCoordEXT, place) < 1e-3
             && abs(dot(weights, vec3(1)) - 1) < 1e-5;
+        if (uint(gl_FragCoord.x) % 2 == 0) {
+            vec3 moved = interpolateAtOffset(gl_BaryCoordEXT, vec2(0.25));
+            vec2 there = mat3x2(corners[0], corners[1], corners[2]) * moved;
+            agrees = agrees && distance(there, interpolateAtOffset(place, vec2(0.25))) < 1e-3;
+        }
         color = numbers[0] | numbers[1] << 4 | numbers[2] << 8 | provoking << 12 | packUnorm4x8(vec4(0, 0, weights.yz));
         color = agrees ? color | 8 : 0xffffffff;
     }";
