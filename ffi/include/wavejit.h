@@ -182,6 +182,10 @@
 // This stage or the next lacks a prolog or an epilog, and cannot run before `wj_link`.
 #define WJ_BINARY_NEEDS_LINK 2
 
+// x86-64 fragment code tests and writes depth before the shader runs. A quad that is sure to fail may be left out,
+// unless it would change the stencil.
+#define WJ_BINARY_TESTS_EARLY 4
+
 #define WJ_NUMERIC_UNORM 0
 
 #define WJ_NUMERIC_SNORM 1
@@ -673,7 +677,7 @@ typedef struct wj_vertex_state {
     struct wj_host_vertex_buffer buffers[32];
 } wj_vertex_state;
 
-// The arrays have room for `count` rounded up to the binary's `subgroup_size`.
+// The arrays have room for `count` rounded up to the binary's `workgroup_size[0]`.
 typedef struct wj_vertex_batch {
     // Each vertex's index and instance, without the draw's bases.
     const uint32_t *indices;
@@ -750,14 +754,14 @@ typedef struct wj_primitive {
 } wj_primitive;
 
 typedef struct wj_fragment_batch {
-    // Whole waves, of `subgroup_size / 4` each. Within one, a place may come again only with no coverage.
+    // Whole waves, of `workgroup_size[0] / 4` each. Within one, a place may come again only with no coverage.
     const struct wj_quad *quads;
     const struct wj_primitive *primitives;
     const uint32_t *records;
     uint32_t quad_count;
     uint32_t layer;
     uint32_t viewport;
-    // Depths are clamped to this.
+    // Depths are clamped to this, which lies within 0 to 1.
     float depth_range[2];
     // The code adds the samples that pass all tests.
     uint32_t samples_passed;

@@ -24,6 +24,9 @@ const _: () = assert!(size_of::<wj_register>() == size_of::<Register>());
 pub const WJ_BINARY_PER_SAMPLE: u32 = 1;
 /// This stage or the next lacks a prolog or an epilog, and cannot run before `wj_link`.
 pub const WJ_BINARY_NEEDS_LINK: u32 = 2;
+/// x86-64 fragment code tests and writes depth before the shader runs. A quad that is sure to fail may be left out,
+/// unless it would change the stencil.
+pub const WJ_BINARY_TESTS_EARLY: u32 = 4;
 
 /// The pointers last as long as the handle.
 #[repr(C)]
@@ -97,7 +100,8 @@ pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj
             registers: metadata.registers.as_ptr().cast(),
             register_count: metadata.registers.len() as u32,
             flags: u32::from(metadata.per_sample) * WJ_BINARY_PER_SAMPLE
-                + u32::from(binary.needs_link()) * WJ_BINARY_NEEDS_LINK,
+                + u32::from(binary.needs_link()) * WJ_BINARY_NEEDS_LINK
+                + u32::from(metadata.tests_early) * WJ_BINARY_TESTS_EARLY,
             statistic_count: Statistics::NAMES.len() as u32,
         };
         // SAFETY: the header's contract.

@@ -94,8 +94,8 @@ size_tagged!(wj_image, wj_image_layout, wj_image_view, wj_sampler);
 pub unsafe extern "C" fn wj_image_query(image: *const wj_image, level: u32, layout: *mut wj_image_layout) -> wj_status {
     guard(|| {
         // SAFETY: the header's contract.
-        let (image, _) = unsafe { read_image(image) }?;
-        let level = image.layout(level)?;
+        let (image, samples) = unsafe { read_image(image) }?;
+        let level = if samples > 1 && level == 0 { image.multisampled_layout() } else { image.layout(level) }?;
         let found = wj_image_layout {
             struct_size: 0,
             offset: level.offset,

@@ -28,7 +28,7 @@ pub struct wj_vertex_state {
     pub buffers: [wj_host_vertex_buffer; 32],
 }
 
-/// The arrays have room for `count` rounded up to the binary's `subgroup_size`.
+/// The arrays have room for `count` rounded up to the binary's `workgroup_size[0]`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct wj_vertex_batch {
@@ -148,14 +148,14 @@ pub struct wj_primitive {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct wj_fragment_batch {
-    /// Whole waves, of `subgroup_size / 4` each. Within one, a place may come again only with no coverage.
+    /// Whole waves, of `workgroup_size[0] / 4` each. Within one, a place may come again only with no coverage.
     pub quads: *const wj_quad,
     pub primitives: *const wj_primitive,
     pub records: *const u32,
     pub quad_count: u32,
     pub layer: u32,
     pub viewport: u32,
-    /// Depths are clamped to this.
+    /// Depths are clamped to this, which lies within 0 to 1.
     pub depth_range: [f32; 2],
     /// The code adds the samples that pass all tests.
     pub samples_passed: u32,

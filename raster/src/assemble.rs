@@ -1,7 +1,9 @@
-//! From a draw's elements to primitives, and to the list of vertices that they need, each once.
+//! From a draw's elements to primitives, and to the list of vertices that they need.
 
+use crate::memory::{Allocated, boxed, lengthen, renew};
 use crate::plan::Span;
 use crate::{Indices, State, Topology, Vertices};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 /// How a topology's primitives lie in a run of elements.
@@ -107,48 +109,80 @@ pub struct Assembly {
     pub primitives: Vec<[u16; 3]>,
 }
 
-/// Finds an index's place among those met so far, by open addressing.
-#[derive(Default)]
-pub struct Places(Vec<u16>);
+/// Where the last index with each hash went, among those met so far. Two that collide may each be shaded again.
+pub struct Places(Box<[u16; SLOTS]>);
 
-const FREE: u16 = u16::MAX;
+const SLOTS: usize = 1 << 13;
 
 impl Assembly {
-    pub fn fill(&mut self, span: &Span, vertices: &Vertices, state: &State, places: &mut Places) {
+    pub fn fill(&mut self, span: &Span, vertices: &Vertices, state: &State, places: &mut Places) -> Allocated {
         let layout = state.topology.layout();
-        self.indices.clear();
-        self.primitives.clear();
-        places.0.clear();
-        places.0.resize(
-            (2 * layout.corners * (span.elements.len().div_ceil(layout.step as usize) + 1)).next_power_of_two(),
-            FREE,
-        );
-
+        let most = span.elements.len().div_ceil(layout.step as usize) + 1;
+        renew(&mut self.primitives, most)?;
+        lengthen(&mut self.indices, 3 * most)?;
+        let mut met = Met { places: &mut places.0, indices: &mut self.indices, count: 0 };
         for (run_start, primitives) in vertices.runs(span, layout) {
-            for n in primitives {
-                let [a, b, c] = state.topology.corners(n, state.provoking_last);
-                let mut place = |element: u32| places.find(vertices.index(run_start + element), &mut self.indices);
-                self.primitives.push([place(a), place(b), place(c)]);
+            let elements =
+                run_start as usize + 3 * primitives.start as usize..run_start as usize + 3 * primitives.end as usize;
+            match (state.topology, vertices) {
+                (Topology::Triangles, Vertices::Indexed { indices: Indices::U16(all), .. })
+                    if let Some(list) = all.get(elements.clone()) =>
+                {
+                    met.add_list(list, &mut self.primitives)
+                }
+                (Topology::Triangles, Vertices::Indexed { indices: Indices::U32(all), .. })
+                    if let Some(list) = all.get(elements) =>
+                {
+                    met.add_list(list, &mut self.primitives)
+                }
+                _ => self.primitives.extend(primitives.map(|n| {
+                    state
+                        .topology
+                        .corners(n, state.provoking_last)
+                        .map(|element| met.place(vertices.index(run_start + element)))
+                })),
             }
         }
+        let count = met.count;
+        self.indices.truncate(count);
+        Ok(())
     }
 }
 
 impl Places {
-    #[inline]
-    fn find(&mut self, index: u32, indices: &mut Vec<u32>) -> u16 {
-        const GOLDEN_RATIO: u32 = 0x9e37_79b9;
-        let mut slot = ((u64::from(index.wrapping_mul(GOLDEN_RATIO)) * self.0.len() as u64) >> 32) as usize;
-        loop {
-            match self.0[slot] {
-                FREE => {
-                    self.0[slot] = indices.len() as u16;
-                    indices.push(index);
-                    return self.0[slot];
-                }
-                place if indices[usize::from(place)] == index => return place,
-                _ => slot = (slot + 1) & (self.0.len() - 1),
-            }
-        }
+    pub fn new() -> Allocated<Self> {
+        boxed(0).map(Self)
+    }
+}
+
+/// The indices met so far.
+struct Met<'a> {
+    /// What earlier chunks left here does no harm: no place that it names has the index.
+    places: &'a mut [u16; SLOTS],
+    /// With room for one more.
+    indices: &'a mut [u32],
+    count: usize,
+}
+
+impl Met<'_> {
+    /// Takes no branch, since whether an index is new is a coin's toss.
+    #[inline(always)]
+    fn place(&mut self, index: u32) -> u16 {
+        let slot = &mut self.places[index.wrapping_add(index >> SLOTS.ilog2()) as usize % SLOTS];
+        let last = usize::from(*slot);
+        let is_new = (last >= self.count) | (self.indices.get(last) != Some(&index));
+        *slot = select_unpredictable(is_new, self.count as u16, *slot);
+        self.indices[self.count] = index;
+        self.count += usize::from(is_new);
+        *slot
+    }
+
+    /// The commonest case by far.
+    fn add_list<Index: Copy + Into<u32>>(&mut self, list: &[Index], triangles: &mut Vec<[u16; 3]>) {
+        let mut met = Met { places: self.places, indices: self.indices, count: self.count };
+        triangles.extend(
+            list.as_chunks().0.iter().map(|&[a, b, c]| [met.place(a.into()), met.place(b.into()), met.place(c.into())]),
+        );
+        self.count = met.count;
     }
 }

@@ -4,6 +4,7 @@
 //! the target's sides and not with its area, however large the triangles are.
 
 use crate::Rect;
+use crate::memory::{Allocated, lengthen};
 use crate::setup::Triangle;
 
 pub const TILE_SIDE: i32 = 64;
@@ -50,33 +51,41 @@ pub struct Bins {
 }
 
 impl Bins {
-    pub fn fill(&mut self, triangles: &[Triangle]) {
+    pub fn fill(&mut self, triangles: &[Triangle]) -> Allocated {
         let pixels = triangles.iter().map(|triangle| triangle.bounds).reduce(Rect::around);
         self.tiles = pixels.map(Tiles::touching).unwrap_or_default();
         self.words = triangles.len().div_ceil(64);
         for (axis, sets) in self.sets.iter_mut().enumerate() {
             sets.clear();
-            sets.resize(self.tiles.side(axis) * self.words, 0);
+            lengthen(sets, self.tiles.side(axis) * self.words)?;
             for (number, triangle) in triangles.iter().enumerate() {
                 let Tiles(own) = Tiles::touching(triangle.bounds);
-                for line in own.min[axis]..own.max[axis] {
+                let mut add = |line: i32| {
                     sets[(line - self.tiles.0.min[axis]) as usize * self.words + number / 64] |= 1 << (number % 64);
-                }
+                };
+                // Most have one line or two, which then takes no branch that is hard to predict.
+                add(own.min[axis]);
+                add(own.max[axis] - 1);
+                (own.min[axis] + 1..own.max[axis] - 1).for_each(add);
             }
         }
+        Ok(())
     }
 
     /// The numbers of the triangles whose bounds reach one of `self.tiles`, in order.
+    #[inline(always)]
     pub fn triangles(&self, tile: [i32; 2]) -> impl Iterator<Item = usize> {
         let set =
             |axis: usize| &self.sets[axis][(tile[axis] - self.tiles.0.min[axis]) as usize * self.words..][..self.words];
-        set(0).iter().zip(set(1)).enumerate().flat_map(|(word, (column, row))| {
-            let mut both = column & row;
-            std::iter::from_fn(move || {
-                let bit = (both != 0).then(|| both.trailing_zeros())?;
-                both &= both - 1;
-                Some(64 * word + bit as usize)
-            })
+        let (mut words, mut first, mut both) = (set(0).iter().zip(set(1)).enumerate(), 0, 0u64);
+        std::iter::from_fn(move || {
+            while both == 0 {
+                let (word, (column, row)) = words.next()?;
+                (first, both) = (64 * word, column & row);
+            }
+            let number = first + both.trailing_zeros() as usize;
+            both &= both - 1;
+            Some(number)
         })
     }
 }

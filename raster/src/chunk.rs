@@ -2,6 +2,8 @@
 
 use crate::assemble::{Assembly, Places};
 use crate::bins::Bins;
+use crate::cpu::with_best_instructions;
+use crate::memory::{Allocated, lengthen, renew};
 use crate::plan::Span;
 use crate::project::{Projected, Window};
 use crate::setup::{Setup, Triangle};
@@ -19,7 +21,6 @@ pub struct Chunk {
 }
 
 /// What is needed only while a chunk is filled.
-#[derive(Default)]
 pub struct Buffers {
     places: Places,
     indices: Vec<u32>,
@@ -38,29 +39,42 @@ impl Chunk {
     ) -> Result<(), S::Error> {
         self.primitives.clear();
         self.triangles.clear();
-        self.assembly.fill(&self.span, &draw.vertices, &draw.state, &mut buffers.places);
+        self.assembly.fill(&self.span, &draw.vertices, &draw.state, &mut buffers.places)?;
         if !self.assembly.primitives.is_empty() {
-            let ids = buffers.vertex_ids(&self.assembly, &self.span);
+            let ids = buffers.vertex_ids(&self.assembly, &self.span)?;
             let dwords = ids.indices.len() * draw.state.record.dwords;
             // The shader writes all that is read, so what an earlier chunk left may stay.
-            self.records.resize(self.records.len().max(dwords), 0);
+            lengthen(&mut self.records, dwords)?;
             draw.shaders.shade_vertices(scratch, &ids, &mut self.records[..dwords])?;
             if !draw.state.discards && !draw.state.viewports.is_empty() {
-                self.set_up(target, &draw.state, buffers);
+                self.set_up(target, &draw.state, buffers)?;
             }
         }
-        self.bins.fill(&self.triangles);
-        Ok(())
+        Ok(self.bins.fill(&self.triangles)?)
     }
 
-    fn set_up(&mut self, target: &Target, state: &State, Buffers { windows, projected, .. }: &mut Buffers) {
-        windows.clear();
+    fn set_up(&mut self, target: &Target, state: &State, buffers: &mut Buffers) -> Allocated {
+        with_best_instructions(
+            #[inline(always)]
+            || self.project_and_set_up(target, state, buffers),
+        )
+    }
+
+    #[inline(always)]
+    fn project_and_set_up(
+        &mut self,
+        target: &Target,
+        state: &State,
+        Buffers { windows, projected, .. }: &mut Buffers,
+    ) -> Allocated {
+        renew(windows, state.viewports.len())?;
         windows.extend(state.viewports.iter().map(|viewport| Window::new(viewport, state, target.area)));
         let per_instance = self.assembly.indices.len();
         let records = &self.records[..per_instance * self.span.instances.len() * state.record.dwords];
-        projected.clear();
-        projected
-            .extend(records.chunks_exact(state.record.dwords).map(|record| Projected::new(record, state, windows)));
+        renew(projected, per_instance * self.span.instances.len())?;
+        for record in records.chunks_exact(state.record.dwords) {
+            projected.push(Projected::new(record, state, windows));
+        }
 
         let (primitives, triangles) = (&mut self.primitives, &mut self.triangles);
         let mut setup = Setup {
@@ -78,9 +92,10 @@ impl Chunk {
                 setup.add(
                     self.span.first_primitive + n,
                     [first + usize::from(a), first + usize::from(b), first + usize::from(c)],
-                );
+                )?;
             }
         }
+        Ok(())
     }
 
     pub fn capture<S: Shaders>(&self, Draw { shaders, state, .. }: &Draw<S>) {
@@ -98,17 +113,22 @@ impl Chunk {
 }
 
 impl Buffers {
-    fn vertex_ids(&mut self, assembly: &Assembly, span: &Span) -> VertexIds<'_> {
-        self.indices.clear();
-        self.instances.clear();
+    pub fn new() -> Allocated<Self> {
+        let (indices, instances, windows, projected) = Default::default();
+        Ok(Self { places: Places::new()?, indices, instances, windows, projected })
+    }
+
+    fn vertex_ids(&mut self, assembly: &Assembly, span: &Span) -> Allocated<VertexIds<'_>> {
+        let count = assembly.indices.len() * span.instances.len();
+        renew(&mut self.indices, count + VERTEX_PADDING)?;
+        renew(&mut self.instances, count + VERTEX_PADDING)?;
         for instance in span.instances.clone() {
             self.indices.extend_from_slice(&assembly.indices);
             self.instances.resize(self.indices.len(), instance);
         }
-        let count = self.indices.len();
         for ids in [&mut self.indices, &mut self.instances] {
             ids.resize(count.next_multiple_of(VERTEX_PADDING), ids[count - 1]);
         }
-        VertexIds { indices: &self.indices, instances: &self.instances, count }
+        Ok(VertexIds { indices: &self.indices, instances: &self.instances, count })
     }
 }

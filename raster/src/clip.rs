@@ -14,8 +14,11 @@ struct Vertex {
     weights: [f64; 3],
 }
 
-type Polygon = SmallVec<[Vertex; 12]>;
-pub type Corners = SmallVec<[Corner; 12]>;
+/// Each plane adds at most one to a convex polygon, so these lists need no heap.
+const MAX_CORNERS: usize = 3 + 6 + outside::MAX_DISTANCES;
+
+type Polygon = SmallVec<[Vertex; MAX_CORNERS]>;
+pub type Corners = SmallVec<[Corner; MAX_CORNERS]>;
 
 /// What is left of the primitive with these two or three vertices; nothing if one is not finite.
 pub fn clip(records: &[&[u32]], state: &State, window: &Window) -> Corners {
@@ -62,7 +65,7 @@ fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 fn cut(polygon: &mut Polygon, distance: impl Fn(&Vertex) -> f64) {
-    let distances: SmallVec<[f64; 12]> = polygon.iter().map(distance).collect();
+    let distances: SmallVec<[f64; MAX_CORNERS]> = polygon.iter().map(distance).collect();
     if !distances.iter().any(|&distance| distance < 0.0) {
         return;
     }

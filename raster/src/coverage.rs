@@ -1,163 +1,182 @@
-//! Which samples a triangle covers within a tile: exact, by the top-left rule.
+//! Which samples a triangle covers within a tile. Places count from the tile's corner.
 //!
-//! The walk goes by blocks of two by two quads, so that a wave's quads are near each other. Most blocks of a large
-//! triangle are accepted or rejected whole.
+//! A *block* is two by two quads. Most blocks of a large triangle are accepted or rejected whole.
 
-use crate::project::{SUBPIXEL_BITS, SUBPIXELS};
-use crate::{Rect, SAMPLE_POSITIONS};
+use crate::Rect;
+use crate::bins::TILE_SIDE;
+use crate::edges::{Edges, Places};
+use crate::setup::Triangle;
+use crate::square;
 use std::array::from_fn;
-use wide::i32x4;
 
-const BLOCK_SIDE: i32 = 4;
-/// An edge's value changes by less than this across a tile, so one that is larger may be cut to it.
-const FAR: i64 = 1 << 30;
+pub const BLOCK_SIDE: i32 = 4;
+pub const SIDE_IN_BLOCKS: usize = (TILE_SIDE / BLOCK_SIDE) as usize;
+pub const SIDE_IN_QUADS: u32 = TILE_SIDE as u32 / 2;
+pub const QUADS_IN_TILE: usize = (SIDE_IN_QUADS * SIDE_IN_QUADS) as usize;
+/// How far each of a block's quads is from its first.
+pub const QUADS_OF_BLOCK: [u32; 4] = [0, 1, SIDE_IN_QUADS, SIDE_IN_QUADS + 1];
 
-/// A list that takes an item or leaves it with no branch, since which it does is a coin's toss.
-pub struct Picked<T, const N: usize> {
-    items: Box<[T; N]>,
-    len: usize,
-}
-
-impl<T: Copy + Default, const N: usize> Default for Picked<T, N> {
-    fn default() -> Self {
-        Self { items: Box::new([T::default(); N]), len: 0 }
+/// How far each of a square's quads is from its first.
+const QUADS_OF_SQUARE: [u32; 16] = {
+    let (mut quads, mut n) = ([0; 16], 0);
+    while n < 16 {
+        quads[n] = place_of(square::coordinate(4 * n, 0) as i32, square::coordinate(4 * n, 1) as i32);
+        n += 1;
     }
+    quads
+};
+
+/// What a primitive covers of one quad.
+#[derive(Clone, Copy, Default)]
+pub struct Patch {
+    /// The quad's number, row by row, with its coverage above it.
+    quad: u32,
+    pub primitive: u32,
 }
 
-impl<T, const N: usize> Picked<T, N> {
+impl Patch {
     #[inline(always)]
-    fn push_if(&mut self, takes: bool, item: T) {
-        self.items[self.len % N] = item;
-        self.len += usize::from(takes);
-    }
-
-    #[inline(always)]
-    pub fn items(&self) -> &[T] {
-        &self.items[..self.len]
-    }
-}
-
-/// What one triangle covers of one tile. Places are those of first pixels. Each list has room to spare.
-#[derive(Default)]
-pub struct Covered {
-    /// Four quads each, covered wholly.
-    pub blocks: Picked<[i32; 2], 512>,
-    /// The others, with their coverage.
-    pub quads: Picked<([i32; 2], u32), 2048>,
-    crossed_blocks: Picked<[i32; 2], 512>,
-}
-
-/// An edge's function, which is negative outside it, in steps of a pixel.
-struct Edge<const SAMPLES: usize> {
-    /// At each sample of the walk's first pixel.
-    start: [i32; SAMPLES],
-    dx: i32,
-    dy: i32,
-}
-
-impl<const SAMPLES: usize> Edge<SAMPLES> {
-    #[inline(always)]
-    fn new(from: [i32; 2], to: [i32; 2], pixel: [i32; 2]) -> Self {
-        let (dx, dy) = (from[1] - to[1], to[0] - from[0]);
-        let owns_its_line = (dx > 0) | ((dx == 0) & (dy > 0));
-        let start = from_fn(|sample| {
-            let within = if SAMPLES == 1 { [0.5; 2] } else { SAMPLE_POSITIONS[sample] };
-            let offset = |axis: usize| pixel[axis] * SUBPIXELS + (within[axis] * SUBPIXELS as f32) as i32 - from[axis];
-            let exact = i64::from(dx) * i64::from(offset(0)) + i64::from(dy) * i64::from(offset(1));
-            // Rounding down keeps the sign, and whole pixels add only multiples of what is dropped.
-            ((exact - i64::from(!owns_its_line)) >> SUBPIXEL_BITS).clamp(-FAR, FAR) as i32
-        });
-        Self { start, dx, dy }
+    pub fn new(place: u32, coverage: u32, primitive: u32) -> Self {
+        Self { quad: place | coverage << 16, primitive }
     }
 
     #[inline(always)]
-    fn gain(&self, x: i32, y: i32) -> i32 {
-        self.dx * x + self.dy * y
+    pub fn place(self) -> u32 {
+        self.quad % QUADS_IN_TILE as u32
     }
 
-    /// Its least and its greatest value in the first square of this many pixels a side.
     #[inline(always)]
-    fn extremes(&self, side: i32) -> [i32; 2] {
-        let (least, greatest) =
-            self.start.iter().fold((i32::MAX, i32::MIN), |(a, b), &start| (a.min(start), b.max(start)));
-        [
-            least + (side - 1) * (self.dx.min(0) + self.dy.min(0)),
-            greatest + (side - 1) * (self.dx.max(0) + self.dy.max(0)),
-        ]
+    pub fn coverage(self) -> u32 {
+        self.quad >> 16
     }
 }
 
-struct Walk<const SAMPLES: usize> {
-    edges: [Edge<SAMPLES>; 3],
-    /// By edge: what each pixel of a quad adds.
-    within_quad: [i32x4; 3],
-    bounds: Rect,
-    first: [i32; 2],
+/// A list that takes a patch or leaves it with no branch, since which it does is a coin's toss.
+pub struct Patches<'a> {
+    pub room: &'a mut [Patch; PATCHES],
+    pub len: usize,
 }
 
-/// `bounds` lie within one tile, and the corners go clockwise.
-#[inline]
-pub fn walk<const SAMPLES: usize>([a, b, c]: [[i32; 2]; 3], bounds: Rect, covered: &mut Covered) {
-    (covered.blocks.len, covered.quads.len, covered.crossed_blocks.len) = (0, 0, 0);
-    let first = [bounds.min[0] & !1, bounds.min[1] & !1];
-    let edges = [Edge::<SAMPLES>::new(a, b, first), Edge::new(b, c, first), Edge::new(c, a, first)];
-    let within_quad = from_fn(|n| i32x4::new([0, edges[n].dx, edges[n].dy, edges[n].gain(1, 1)]));
-    let walk = Walk { edges, within_quad, bounds, first };
-    if (0..2).all(|axis| bounds.max[axis] - first[axis] <= 2 * BLOCK_SIDE) {
-        for y in (first[1]..bounds.max[1]).step_by(2) {
-            (first[0]..bounds.max[0]).step_by(2).for_each(|x| walk.quad([x, y], &mut covered.quads));
-        }
-        return;
-    }
-    walk.sort_blocks(covered);
-    for &[x, y] in covered.crossed_blocks.items() {
-        for place in [[x, y], [x + 2, y], [x, y + 2], [x + 2, y + 2]] {
-            walk.quad(place, &mut covered.quads);
-        }
-    }
-}
+/// Those of one triangle, behind as many again.
+pub const PATCHES: usize = 2 * QUADS_IN_TILE;
 
-impl<const SAMPLES: usize> Walk<SAMPLES> {
+impl Patches<'_> {
     #[inline(always)]
-    fn sort_blocks(&self, covered: &mut Covered) {
-        let by_edge =
-            |value: &dyn Fn(&Edge<SAMPLES>) -> i32| i32x4::new(from_fn(|n| self.edges.get(n).map_or(0, value)));
-        let [least, greatest] = [0, 1].map(|end| by_edge(&|edge| edge.extremes(BLOCK_SIDE)[end]));
-        let (right, down) = (by_edge(&|edge| edge.dx * BLOCK_SIDE), by_edge(&|edge| edge.dy * BLOCK_SIDE));
-        let Rect { min, max } = self.bounds;
-        let mut row_gain = i32x4::ZERO;
-        for y in (self.first[1]..max[1]).step_by(BLOCK_SIDE as usize) {
-            let mut gain = row_gain;
-            for x in (self.first[0]..max[0]).step_by(BLOCK_SIDE as usize) {
-                let is_in_bounds =
-                    (x >= min[0]) & (y >= min[1]) & (x + BLOCK_SIDE <= max[0]) & (y + BLOCK_SIDE <= max[1]);
-                let is_whole = is_in_bounds & ((least + gain).move_mask() == 0);
-                covered.blocks.push_if(is_whole, [x, y]);
-                covered.crossed_blocks.push_if(!is_whole & ((greatest + gain).move_mask() == 0), [x, y]);
-                gain += right;
+    fn push_if_covered(&mut self, patch: Patch) {
+        self.room[self.len % PATCHES] = patch;
+        self.len += usize::from(patch.coverage() != 0);
+    }
+}
+
+/// A bit for each block, in a word for each row.
+#[derive(Clone, Copy, Default)]
+pub struct Blocks(pub [u16; SIDE_IN_BLOCKS]);
+
+impl Blocks {
+    /// Each one's column and row.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, usize)) {
+        for (rows, first) in self.0.as_chunks::<4>().0.iter().zip((0..).step_by(4)) {
+            let mut bits = rows.iter().rfold(0, |bits, &row| bits << 16 | u64::from(row));
+            while bits != 0 {
+                let bit = bits.trailing_zeros() as usize;
+                visit(bit % SIDE_IN_BLOCKS, first + bit / SIDE_IN_BLOCKS);
+                bits &= bits - 1;
             }
-            row_gain += down;
+        }
+    }
+}
+
+/// The place of the quad that starts at this pixel.
+#[inline(always)]
+pub const fn place_of(x: i32, y: i32) -> u32 {
+    ((y >> 1) * SIDE_IN_QUADS as i32 + (x >> 1)) as u32
+}
+
+/// One triangle in one tile.
+pub struct Piece<'a> {
+    triangle: &'a Triangle,
+    primitive: u32,
+    tile: [i32; 2],
+    bounds: Rect,
+    /// The bits of a quad's coverage that the sample mask leaves.
+    samples: u32,
+}
+
+impl<'a> Piece<'a> {
+    /// `tile` is its first pixel.
+    #[inline(always)]
+    pub fn new(triangle: &'a Triangle, tile: [i32; 2], samples: u32) -> Self {
+        let Rect { min, max } = triangle.bounds;
+        let bounds = Rect {
+            min: from_fn(|axis| (min[axis] - tile[axis]).max(0)),
+            max: from_fn(|axis| (max[axis] - tile[axis]).min(TILE_SIDE)),
+        };
+        Self { triangle, primitive: triangle.primitive, tile, bounds, samples }
+    }
+
+    /// The quad whose pixels start at bit `first` of each sample's.
+    #[inline(always)]
+    fn patch<const SAMPLES: usize>(&self, place: u32, inside: &[u64; SAMPLES], first: u32) -> Patch {
+        let coverage = inside.iter().rfold(0, |coverage, pixels| coverage << 4 | (pixels >> first) as u32 & 0xf);
+        Patch::new(place, coverage & self.samples, self.primitive)
+    }
+
+    /// `inside` has the triangle's square, by sample.
+    #[inline(always)]
+    pub fn cover_square<const SAMPLES: usize>(&self, inside: &[u64; 4], patches: &mut Patches) {
+        let first = square::corner(&self.triangle.bounds);
+        let first @ [x, y] = [first[0] - self.tile[0], first[1] - self.tile[1]];
+        let in_tile = square::within(first, &Rect { min: [0; 2], max: [TILE_SIDE; 2] });
+        let mut left = inside[..SAMPLES].iter().fold(0, |any, pixels| any | pixels) & in_tile;
+        // Few cover more than four quads, so the loop's end is easy to predict.
+        loop {
+            for _ in 0..4 {
+                let bit = left.trailing_zeros() % u64::BITS & !3;
+                let place = place_of(x, y).wrapping_add(QUADS_OF_SQUARE[bit as usize / 4]) % QUADS_IN_TILE as u32;
+                let inside: [u64; SAMPLES] = from_fn(|sample| inside[sample] & left);
+                patches.push_if_covered(self.patch(place, &inside, bit));
+                left &= !(0xf << bit);
+            }
+            if left == 0 {
+                return;
+            }
         }
     }
 
+    /// The blocks that it covers wholly, and the others that it may touch.
     #[inline(always)]
-    fn quad<const N: usize>(&self, [x, y]: [i32; 2], quads: &mut Picked<([i32; 2], u32), N>) {
-        let lanes = |axis: usize, pixels: i32x4| {
-            (pixels - i32x4::splat(self.bounds.min[axis])) | (i32x4::splat(self.bounds.max[axis] - 1) - pixels)
-        };
-        let out_of_bounds =
-            lanes(0, i32x4::splat(x) + i32x4::new([0, 1, 0, 1])) | lanes(1, i32x4::splat(y) + i32x4::new([0, 0, 1, 1]));
-        let coverage = self.coverage(x - self.first[0], y - self.first[1], out_of_bounds);
-        quads.push_if(coverage != 0, ([x, y], coverage));
+    pub fn sort_blocks<const SAMPLES: usize>(&self, edges: &Edges<SAMPLES>) -> [Blocks; 2] {
+        let (Rect { min, max }, [least, greatest]) = (self.bounds, edges.extremes(BLOCK_SIDE));
+        let (down, up) =
+            (|pixel: i32| pixel >> BLOCK_SIDE.ilog2(), |pixel: i32| (pixel + BLOCK_SIDE - 1) >> BLOCK_SIDE.ilog2());
+        let columns = |first: i32, end: i32| (!(u32::MAX << end) & u32::MAX << first) as u16;
+        let (inner, outer) = (columns(up(min[0]), down(max[0])), columns(down(min[0]), up(max[0])));
+        let (blocks, mut whole, mut crossed) = (edges.row(BLOCK_SIDE), Blocks::default(), Blocks::default());
+        for row in down(min[1])..up(max[1]) {
+            let inside = |values| blocks.inside(edges.moved(values, 0, row * BLOCK_SIDE));
+            let is_inner = (row >= up(min[1])) & (row < down(max[1]));
+            let row = row as usize % SIDE_IN_BLOCKS;
+            whole.0[row] = inside(least) & if is_inner { inner } else { 0 };
+            crossed.0[row] = inside(greatest) & outer & !whole.0[row];
+        }
+        [whole, crossed]
     }
 
     #[inline(always)]
-    fn coverage(&self, x: i32, y: i32, out_of_bounds: i32x4) -> u32 {
-        (0..SAMPLES).fold(0, |coverage, sample| {
-            let values =
-                |n: usize| i32x4::splat(self.edges[n].start[sample] + self.edges[n].gain(x, y)) + self.within_quad[n];
-            let outside = (values(0) | values(1) | values(2) | out_of_bounds).move_mask() as u32;
-            coverage | (outside ^ 0xf) << (4 * sample)
-        })
+    pub fn cover_blocks<const SAMPLES: usize>(&self, edges: &Edges<SAMPLES>, blocks: &Blocks, patches: &mut Patches) {
+        let pixels: Places = edges.pixels_of_block();
+        blocks.for_each(
+            #[inline(always)]
+            |column, row| {
+                let (x, y) = (column as i32 * BLOCK_SIDE, row as i32 * BLOCK_SIDE);
+                let in_bounds = square::within([x, y], &self.bounds);
+                let inside: [u64; SAMPLES] =
+                    from_fn(|sample| u64::from(pixels.inside(edges.moved(edges.starts[sample], x, y))) & in_bounds);
+                for (quad, first) in QUADS_OF_BLOCK.into_iter().zip([0, 4, 8, 12]) {
+                    patches.push_if_covered(self.patch(place_of(x, y) + quad, &inside, first));
+                }
+            },
+        );
     }
 }

@@ -68,6 +68,7 @@ pub struct State {
     /// Whether `Fragments::depth_range` is the viewport's, and not 0 to 1.
     pub clamps_depth: bool,
     pub depth_bias: Option<DepthBias>,
+    pub depth_test: DepthTest,
     pub front_is_clockwise: bool,
     pub culls_front: bool,
     pub culls_back: bool,
@@ -76,7 +77,7 @@ pub struct State {
     /// Four samples at `SAMPLE_POSITIONS`, and not one at the centre.
     pub multisampled: bool,
     pub sample_mask: u32,
-    /// How many quads the fragment shader runs at once: see `Fragments::quads`. From 1 to 16.
+    /// How many quads the fragment shader runs at once: see `Fragments::quads`. A power of two, up to 16.
     pub quads_per_wave: usize,
 }
 
@@ -93,6 +94,7 @@ impl Default for State {
             depth_from_minus_one: false,
             clamps_depth: false,
             depth_bias: None,
+            depth_test: DepthTest::default(),
             front_is_clockwise: false,
             culls_front: false,
             culls_back: false,
@@ -174,6 +176,31 @@ pub struct DepthBias {
     pub clamp: f32,
     /// The bits of a normalized depth attachment; `None` for floats.
     pub depth_bits: Option<u32>,
+}
+
+/// What the shaders' depth test does, so that quads which are sure to fail it need not reach them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DepthTest {
+    /// `Some` if a sample passes when it is nearer than the stored depth, and fails when it is further.
+    pub passes: Option<Nearer>,
+    /// Whether a sample that passes may replace the stored depth.
+    pub writes: bool,
+    /// Whether the test takes the primitive's own depth, nothing else keeps a sample from being written, and one that
+    /// fails leaves no trace.
+    pub decides_alone: bool,
+}
+
+impl Default for DepthTest {
+    /// It may do anything.
+    fn default() -> Self {
+        Self { passes: None, writes: true, decides_alone: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nearer {
+    Less,
+    Greater,
 }
 
 /// No fragment falls outside this.

@@ -11,11 +11,16 @@ mod bins;
 mod chunk;
 mod clip;
 mod coverage;
+mod cpu;
 mod draw;
+mod edges;
+mod memory;
+mod occlusion;
 mod plan;
 mod project;
 mod setup;
 mod shaders;
+mod square;
 mod threads;
 mod tile;
 mod waves;
@@ -25,8 +30,9 @@ pub use shaders::*;
 pub use threads::Spawn;
 
 use chunk::Chunk;
+use memory::Allocated;
 use plan::Span;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::collections::TryReserveError;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use threads::Threads;
 
@@ -42,15 +48,21 @@ const BATCH_PRIMITIVES: u32 = 1 << 15;
 /// Threads and buffers, kept from one call to the next. `Scratch` is the shaders' own, one for each thread.
 pub struct Rasterizer<Scratch> {
     threads: Threads,
-    workers: Vec<Mutex<Worker<Scratch>>>,
+    /// Each is made when its thread first has work.
+    workers: Vec<Mutex<Option<Worker<Scratch>>>>,
     chunks: Vec<Chunk>,
 }
 
-#[derive(Default)]
 struct Worker<Scratch> {
     scratch: Scratch,
     geometry: chunk::Buffers,
     tile: tile::Buffers,
+}
+
+impl<Scratch: Default> Worker<Scratch> {
+    fn new() -> Allocated<Self> {
+        Ok(Self { scratch: Scratch::default(), geometry: chunk::Buffers::new()?, tile: tile::Buffers::new()? })
+    }
 }
 
 impl<Scratch: Default + Send> Rasterizer<Scratch> {
@@ -60,7 +72,7 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
         Self { threads: Threads::new(workers.len() - 1, spawn), workers, chunks: Vec::new() }
     }
 
-    /// Draws, in order. A shader's error ends it early.
+    /// Draws, in order. A shader's error, or want of memory, ends it early.
     pub fn render<S: Shaders<Scratch = Scratch>>(
         &mut self,
         target: &Target,
@@ -69,6 +81,7 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
         let area = target.area.intersection(Rect { min: [0; 2], max: [MAX_EXTENT; 2] });
         let target = Target { area, ..*target };
         let mut spans = draws.iter().enumerate().flat_map(|(number, draw)| plan::spans(number, draw)).peekable();
+        self.chunks.try_reserve(BATCH_CHUNKS - self.chunks.len())?;
         let mut chunks = std::mem::take(&mut self.chunks);
         let mut result = Ok(());
         while result.is_ok() && spans.peek().is_some() {
@@ -86,43 +99,36 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
         batch: &mut [Chunk],
     ) -> Result<(), S::Error> {
         let (count, waiting) = (batch.len(), Mutex::new(batch.iter_mut()));
-        self.share(count, |worker, _| {
+        self.share_with_workers(count, |worker, _| {
             let chunk = lock(&waiting).next().expect("there is a chunk for each turn");
             chunk.fill(target, &draws[chunk.span.draw], &mut worker.scratch, &mut worker.geometry)
         })?;
         batch.iter().for_each(|chunk| chunk.capture(&draws[chunk.span.draw]));
 
         let tiles = bins::Tiles::around(batch.iter().map(|chunk| chunk.bins.tiles));
-        self.share(tiles.count(), |worker, number| {
-            let tile = tiles.nth(number);
-            batch.iter().filter(|chunk| chunk.bins.tiles.contains(tile)).try_for_each(|chunk| {
-                tile::shade(tile, chunk, &draws[chunk.span.draw], &mut worker.scratch, &mut worker.tile)
-            })
+        self.share_with_workers(tiles.count(), |worker, number| {
+            tile::shade(tiles.nth(number), batch, draws, &mut worker.scratch, &mut worker.tile)
         })
     }
 
-    /// Runs `turn` with each number below `count`, on whichever thread is free.
-    fn share<E: Send>(
+    /// Lends the threads to other work, such as a clear: runs `turn` with each number below `count`, until one fails.
+    pub fn share<E: Send>(&mut self, count: usize, turn: impl Fn(usize) -> Result<(), E> + Sync) -> Result<(), E> {
+        self.threads.share(count, |_, numbers| numbers.map(&turn).collect())
+    }
+
+    fn share_with_workers<E: Send + From<TryReserveError>>(
         &mut self,
         count: usize,
         turn: impl Fn(&mut Worker<Scratch>, usize) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
-        let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
-        let work = |thread: usize| {
-            let mut worker = lock(&self.workers[thread]);
-            let mut numbers =
-                std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&number| number < count);
-            if let Err(error) = numbers.try_for_each(|number| turn(&mut worker, number)) {
-                next.store(count, Relaxed);
-                lock(&failure).get_or_insert(error);
-            }
-        };
-        if count > 1 {
-            self.threads.run(&work)
-        } else {
-            work(0)
-        }
-        lock(&failure).take().map_or(Ok(()), Err)
+        self.threads.share(count, |thread, numbers| {
+            let mut slot = lock(&self.workers[thread]);
+            // After a panic, its buffers are fit only to be dropped.
+            let mut worker = slot.take().map_or_else(Worker::new, Ok)?;
+            let result = numbers.map(|number| turn(&mut worker, number)).collect();
+            *slot = Some(worker);
+            result
+        })
     }
 }
 

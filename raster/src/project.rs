@@ -88,7 +88,7 @@ pub struct Projected {
 }
 
 impl Projected {
-    #[inline]
+    #[inline(always)]
     pub fn new(record: &[u32], state: &State, windows: &[Window]) -> Self {
         let named = state.record.viewport.map_or(0, |place| record[place]);
         let viewport = if (named as usize) < windows.len() { named } else { 0 };

@@ -2,19 +2,29 @@
 //! A point is a square, and a line a parallelogram whose ends lie along its minor axis.
 
 use crate::clip::{Corners, clip};
+use crate::memory::Allocated;
 use crate::project::{Point, Projected, SUBPIXEL_BITS, SUBPIXELS, Window, outside};
+use crate::square;
 use crate::{DepthBias, MAX_WIDTH, PolygonMode, Primitive, Rect, State};
-use wide::f32x4;
+use wide::{f32x4, i32x4};
 
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 pub struct Triangle {
-    /// In subpixels, clockwise.
-    pub corners: [[i32; 2]; 3],
+    pub shape: Shape,
     /// The pixels that it may cover. Never empty.
     pub bounds: Rect,
     pub primitive: u32,
     pub layer: u16,
     pub viewport: u16,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// By sample, what it covers of the square that its bounds start in.
+    Small([u64; 4]),
+    /// The corners in subpixels, clockwise.
+    Large([[i32; 2]; 3]),
 }
 
 #[derive(Clone, Copy)]
@@ -27,7 +37,7 @@ pub struct Corner {
 impl Corner {
     #[inline]
     pub fn new(Point { subpixels, depth, inverse_w }: Point, [i, j]: [f32; 2]) -> Self {
-        Self { subpixels, values: f32x4::new([depth, inverse_w, i * inverse_w, j * inverse_w]) }
+        Self { subpixels, values: f32x4::new([depth, inverse_w, inverse_w, inverse_w]) * f32x4::new([1.0, 1.0, i, j]) }
     }
 
     /// Those of a primitive that nothing has cut.
@@ -70,20 +80,27 @@ pub struct Setup<'a> {
 
 impl<'a> Setup<'a> {
     /// Takes the vertices in the order of assembly.
-    #[inline]
-    pub fn add(&mut self, id: u32, vertices: [usize; 3]) {
+    #[inline(always)]
+    pub fn add(&mut self, id: u32, vertices: [usize; 3]) -> Allocated {
         let [a, b, c] = [&self.projected[vertices[0]], &self.projected[vertices[1]], &self.projected[vertices[2]]];
         if a.outside & b.outside & c.outside & !outside::GUARD_BAND != 0 {
-            return;
+            return Ok(());
         }
         let is_whole = (a.outside | b.outside | c.outside) & outside::CUTTING == 0
             && a.viewport == b.viewport
             && a.viewport == c.viewport;
         if is_whole && self.corners == 3 && self.state.polygon_mode == PolygonMode::Fill {
+            self.make_room(1)?;
             self.add_triangle(id, vertices, [&a.point, &b.point, &c.point]);
-        } else {
-            self.add_other(id, vertices, is_whole);
+            return Ok(());
         }
+        self.add_other(id, vertices, is_whole)
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, triangles: usize) -> Allocated {
+        self.triangles.try_reserve(triangles)?;
+        self.primitives.try_reserve(triangles)
     }
 
     /// What `add_polygon` does, for nearly all primitives. Most are culled or cover no sample, and those cost least.
@@ -103,20 +120,23 @@ impl<'a> Setup<'a> {
     }
 
     #[inline(never)]
-    fn add_other(&mut self, id: u32, vertices: [usize; 3], is_whole: bool) {
-        let Some(source) = self.source(id, vertices, true) else { return };
+    fn add_other(&mut self, id: u32, vertices: [usize; 3], is_whole: bool) -> Allocated {
+        let Some(source) = self.source(id, vertices, true) else { return Ok(()) };
         let corners = if is_whole {
             Corners::from_slice(&Corner::of_whole(vertices.map(|vertex| &self.projected[vertex].point))[..self.corners])
         } else {
             let records = vertices.map(|vertex| self.record(vertex));
             clip(&records[..self.corners], self.state, &self.windows[usize::from(source.viewport)])
         };
+        // An outline takes the most: a quadrangle for each corner.
+        self.make_room(2 * corners.len())?;
         match (self.corners, &corners[..]) {
             (1, &[centre]) if is_whole => self.add_point(&source, centre),
             (2, &[from, to]) => self.add_line(&source, from, to, 0.0),
             (3, polygon @ [_, _, _, ..]) => self.add_polygon(source, polygon),
             _ => {}
         }
+        Ok(())
     }
 
     /// `None` if the target lacks its layer.
@@ -219,42 +239,50 @@ impl<'a> Setup<'a> {
         twice_area([a, b, c]) != 0 && self.cover(source, [a, b, c]) | self.cover(source, [a, c, d])
     }
 
-    /// Adds a triangle of the primitive that `interpolate` adds next, unless no sample is within its bounds.
+    /// Adds a triangle of the primitive that `interpolate` adds next, unless it is seen to cover no sample.
     /// Returns whether it did.
     #[inline(always)]
     fn cover(&mut self, source: &Source, [a, b, c]: [[i32; 2]; 3]) -> bool {
-        let (first_sample, last_sample) =
+        let (first, last) =
             if self.state.multisampled { (SUBPIXELS / 8, SUBPIXELS * 7 / 8) } else { (SUBPIXELS / 2, SUBPIXELS / 2) };
-        let first_pixel_from = |subpixel: i32| (subpixel + SUBPIXELS - 1) >> SUBPIXEL_BITS;
-        let min = |axis: usize| first_pixel_from(a[axis].min(b[axis]).min(c[axis]) - last_sample);
-        let max = |axis: usize| first_pixel_from(a[axis].max(b[axis]).max(c[axis]) - first_sample);
-        let bounds = Rect { min: [min(0), min(1)], max: [max(0), max(1)] }.intersection(source.scissor);
-        if !bounds.is_empty() {
-            let corners = if twice_area([a, b, c]) > 0 { [a, b, c] } else { [a, c, b] };
-            let primitive = self.primitives.len() as u32;
-            self.triangles.push(Triangle {
-                corners,
-                bounds,
-                primitive,
-                layer: source.layer,
-                viewport: source.viewport,
-            });
+        let twice = |[x, y]: [i32; 2]| i32x4::new([x, y, x, y]);
+        let (least, most) = (twice(a).min(twice(b)).min(twice(c)), twice(a).max(twice(b)).max(twice(c)));
+        let extremes = i32x4::new([-1, -1, 0, 0]).blend(least, most) - i32x4::new([last, last, first, first]);
+        let own: i32x4 = (extremes + (SUBPIXELS - 1)) >> SUBPIXEL_BITS;
+        let visible = own.max(twice(source.scissor.min)).min(twice(source.scissor.max));
+        let [left, top, right, bottom] = visible.to_array();
+        if (left >= right) | (top >= bottom) {
+            return false;
         }
-        !bounds.is_empty()
+        let (bounds, is_clockwise) = (Rect { min: [left, top], max: [right, bottom] }, twice_area([a, b, c]) > 0);
+        let (primitive, &Source { layer, viewport, .. }) = (self.primitives.len() as u32, source);
+        let triangle = |shape: Shape| Triangle { shape, bounds, primitive, layer, viewport };
+        if own != visible || !square::holds(&bounds) {
+            self.triangles.push(triangle(Shape::Large(if is_clockwise { [a, b, c] } else { [a, c, b] })));
+            return true;
+        }
+        let inside = match self.state.multisampled {
+            true => square::cover::<4>([a, b, c], is_clockwise, square::corner(&bounds)),
+            false => square::cover::<1>([a, b, c], is_clockwise, square::corner(&bounds)),
+        };
+        let covers = inside[0] | inside[1] | inside[2] | inside[3] != 0;
+        if covers {
+            self.triangles.push(triangle(Shape::Small(inside)));
+        }
+        covers
     }
 
     #[inline(always)]
     fn interpolate(&mut self, source: &Source, planes: &Planes, bias: f32) {
-        let start = |n: usize| source.vertices[n] * self.state.record.dwords;
-        let w = |n: usize| f32::from_bits(self.records[start(n) + 3]);
+        let starts = source.vertices.map(|vertex| vertex * self.state.record.dwords);
         let pixels = |axis: usize| planes.origin.subpixels[axis] as f32 / SUBPIXELS as f32;
         self.primitives.push(Primitive {
             planes: (planes.origin.values + f32x4::new([bias, 0.0, 0.0, 0.0])).to_array(),
             planes_dx: planes.dx.to_array(),
             planes_dy: planes.dy.to_array(),
             origin: [pixels(0), pixels(1)],
-            linear_scale: [w(1), w(2)],
-            vertices: [start(0) as u32, start(1) as u32, start(2) as u32],
+            linear_scale: [f32::from_bits(self.records[starts[1] + 3]), f32::from_bits(self.records[starts[2] + 3])],
+            vertices: starts.map(|start| start as u32),
             provoking: (source.provoking * self.state.record.dwords) as u32,
             kind: self.corners as u32 - 1,
             is_front: source.is_front.into(),
@@ -294,9 +322,11 @@ impl Planes {
     #[inline(always)]
     fn through([a, b, c]: [Corner; 3], twice_area: i64) -> Self {
         let scale = SUBPIXELS as f32 / twice_area as f32;
-        let from_a = |corner: Corner, axis: usize| (corner.subpixels[axis] - a.subpixels[axis]) as f32 * scale;
+        let ([ax, ay], [bx, by], [cx, cy]) = (a.subpixels, b.subpixels, c.subpixels);
+        let [bx, by, cx, cy] =
+            ((i32x4::new([bx, by, cx, cy]) - i32x4::new([ax, ay, ax, ay])).round_float() * scale).to_array();
         let (to_b, to_c) = (b.values - a.values, c.values - a.values);
-        Self { origin: a, dx: to_b * from_a(c, 1) - to_c * from_a(b, 1), dy: to_c * from_a(b, 0) - to_b * from_a(c, 0) }
+        Self { origin: a, dx: to_b * cy - to_c * by, dy: to_c * bx - to_b * cx }
     }
 }
 

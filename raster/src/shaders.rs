@@ -1,16 +1,20 @@
 //! What the rasterizer asks of the programmable stages, and what it tells them.
 
+use crate::Rect;
+use std::collections::TryReserveError;
+
 /// Vulkan's standard places of four samples, in pixels from a pixel's top left corner.
 pub const SAMPLE_POSITIONS: [[f32; 2]; 4] = [[0.375, 0.125], [0.875, 0.375], [0.125, 0.625], [0.625, 0.875]];
 
 /// `Shaders::shade_vertices` gets a multiple of this many ids and records.
-pub const VERTEX_PADDING: usize = 16;
+pub const VERTEX_PADDING: usize = 32;
 
 /// One draw's shaders. They are called from several threads at once, but never for the same pixels.
 pub trait Shaders: Sync {
     /// What one thread keeps between calls.
     type Scratch: Default + Send;
-    type Error: Send;
+    /// It also tells of the rasterizer's own want of memory.
+    type Error: Send + From<TryReserveError>;
 
     /// Fills in a `Record` for each vertex.
     fn shade_vertices(
@@ -22,6 +26,9 @@ pub trait Shaders: Sync {
 
     /// Shades, tests and blends the quads, in their order.
     fn shade_fragments(&self, scratch: &mut Self::Scratch, fragments: &Fragments) -> Result<(), Self::Error>;
+
+    /// A hint that some of these pixels are about to be shaded. They may reach past the target.
+    fn expect(&self, _pixels: Rect, _layer: u32) {}
 
     /// Transform feedback: the records of each primitive's vertices, in the order of drawing, before clipping.
     fn capture(&self, _records: &[&[u32]]) {}

@@ -4,10 +4,11 @@
 use crate::lock;
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
-use std::{hint, io};
+use std::{hint, io, iter};
 
 /// Starts a thread of this name. The embedder decides what signals it takes; its floating-point mode must be the default.
 /// Dropping the result waits for the thread to end.
@@ -48,9 +49,31 @@ impl Threads {
         Self { shared: Arc::default(), wanted: helpers, spawn, helpers: Vec::new() }
     }
 
+    /// Deals out the numbers below `count` to whichever thread is free. `work` takes the thread's number too.
+    pub fn share<E: Send>(
+        &mut self,
+        count: usize,
+        work: impl Fn(usize, &mut dyn Iterator<Item = usize>) -> Result<(), E> + Sync,
+    ) -> Result<(), E> {
+        let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
+        let work = |thread: usize| {
+            let mut numbers = iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&number| number < count);
+            if let Err(error) = work(thread, &mut numbers) {
+                next.store(count, Relaxed);
+                lock(&failure).get_or_insert(error);
+            }
+        };
+        if count > 1 {
+            self.run(&work)
+        } else {
+            work(0)
+        }
+        lock(&failure).take().map_or(Ok(()), Err)
+    }
+
     /// Runs `work` on this thread, and on each helper that comes in time.
     #[allow(unsafe_code, reason = "the helpers outlive the work that they borrow")]
-    pub fn run(&mut self, work: Work) {
+    fn run(&mut self, work: Work) {
         self.start_helpers();
         // SAFETY: the reference is withdrawn below, panic or not, and this returns only once no helper holds a copy.
         let lent = unsafe { std::mem::transmute::<Work, Work<'static>>(work) };
@@ -64,7 +87,7 @@ impl Threads {
     }
 
     fn start_helpers(&mut self) {
-        while self.helpers.len() < self.wanted {
+        while self.helpers.len() < self.wanted && self.helpers.try_reserve(1).is_ok() {
             let (shared, number) = (self.shared.clone(), self.helpers.len() + 1);
             match (self.spawn)("wavejit-raster", Box::new(move || shared.help(number))) {
                 Ok(helper) => self.helpers.push(helper),

@@ -1,114 +1,201 @@
-//! Shades what one chunk covers of one tile.
+//! Shades what a batch covers of one tile.
 
 use crate::bins::TILE_SIDE;
 use crate::chunk::Chunk;
-use crate::coverage::{self, Covered};
-use crate::waves::Waves;
-use crate::{Draw, Fragments, Quad, Rect, Shaders};
+use crate::coverage::{self, BLOCK_SIDE, PATCHES, Patch, Patches, Piece, QUADS_IN_TILE};
+use crate::cpu::{prefetch, with_best_instructions};
+use crate::edges::Edges;
+use crate::memory::{Allocated, boxed};
+use crate::occlusion::{Occlusion, Plane};
+use crate::setup::{Shape, Triangle};
+use crate::waves::{MAX_QUADS_PER_WAVE, Waves};
+use crate::{DepthTest, Draw, Fragments, Rect, Shaders, State};
 
-#[derive(Default)]
+/// So many triangles are fetched together.
+const GROUP: usize = 64;
+const BAND_ROWS: u32 = 8;
+
 pub struct Buffers {
+    patches: Box<[Patch; PATCHES]>,
     waves: Waves,
-    covered: Covered,
+    occlusion: Occlusion,
+    /// The one that `occlusion` is about.
+    layer: u16,
 }
 
-struct Shading<'a, S: Shaders> {
-    chunk: &'a Chunk,
-    draw: &'a Draw<'a, S>,
-    scratch: &'a mut S::Scratch,
-    waves: &'a mut Waves,
-    /// The bits of a quad's coverage that the sample mask leaves.
-    samples: u32,
-    layer_and_viewport: (u16, u16),
-    result: Result<(), S::Error>,
+impl Buffers {
+    pub fn new() -> Allocated<Self> {
+        Ok(Self { patches: boxed(Patch::default())?, waves: Waves::new()?, occlusion: Occlusion::UNKNOWN, layer: 0 })
+    }
 }
 
 pub fn shade<S: Shaders>(
     tile: [i32; 2],
-    chunk: &Chunk,
-    draw: &Draw<S>,
+    batch: &[Chunk],
+    draws: &[Draw<S>],
     scratch: &mut S::Scratch,
-    Buffers { waves, covered }: &mut Buffers,
+    Buffers { patches, waves, occlusion, layer }: &mut Buffers,
 ) -> Result<(), S::Error> {
-    let state = &draw.state;
-    let kept = (0..if state.multisampled { 4 } else { 1 }).filter(|sample| state.sample_mask >> sample & 1 != 0);
-    let samples = kept.fold(0, |bits, sample| bits | 0xf << (4 * sample));
-    if samples == 0 {
-        return Ok(());
+    occlusion.forget();
+    let announced = &mut 0;
+    for chunk in batch.iter().filter(|chunk| chunk.bins.tiles.contains(tile)) {
+        let (Draw { shaders, state, .. }, mut result) = (&draws[chunk.span.draw], Ok(()));
+        let shade = &mut |fragments: &Fragments| {
+            if result.is_ok() {
+                result = shaders.shade_fragments(scratch, fragments);
+            }
+        };
+        let expect = &|pixels: Rect, layer: u32| shaders.expect(pixels, layer);
+        let corner = tile.map(|at| at * TILE_SIDE);
+        Shading { corner, chunk, state, shade, expect, announced, waves, occlusion, layer, viewport: 0 }
+            .run(tile, patches);
+        result?;
     }
-    waves.start(state.quads_per_wave);
-    let mut shading = Shading { chunk, draw, scratch, waves, samples, layer_and_viewport: (0, 0), result: Ok(()) };
-    let pixels = Rect { min: tile.map(|at| at * TILE_SIDE), max: tile.map(|at| (at + 1) * TILE_SIDE) };
-    chunk.bins.triangles(tile).for_each(|number| {
-        let triangle = &chunk.triangles[number];
-        if shading.layer_and_viewport != (triangle.layer, triangle.viewport) {
-            shading.flush();
-            shading.layer_and_viewport = (triangle.layer, triangle.viewport);
-        }
-        #[cfg(target_arch = "x86_64")]
-        prefetch(chunk, triangle.primitive, state.record.dwords);
-        let bounds = triangle.bounds.intersection(pixels);
-        if state.multisampled {
-            coverage::walk::<4>(triangle.corners, bounds, covered);
-        } else {
-            coverage::walk::<1>(triangle.corners, bounds, covered);
-        }
-        shading.add(covered, triangle.primitive);
-    });
-    shading.flush();
-    shading.result
+    Ok(())
 }
 
-impl<S: Shaders> Shading<'_, S> {
-    #[inline(never)]
-    fn flush(&mut self) {
-        let quads = self.waves.take();
-        if quads.is_empty() || self.result.is_err() {
-            return;
-        }
-        let (state, (layer, viewport)) = (&self.draw.state, self.layer_and_viewport);
-        let [near, far] = state.viewports[usize::from(viewport)].depth;
-        let fragments = Fragments {
-            quads,
-            primitives: &self.chunk.primitives,
-            records: &self.chunk.records,
-            layer: layer.into(),
-            viewport: viewport.into(),
-            depth_range: if state.clamps_depth { [near.min(far), near.max(far)] } else { [0.0, 1.0] },
-        };
-        self.result = self.draw.shaders.shade_fragments(self.scratch, &fragments);
+/// One chunk in one tile.
+struct Shading<'a> {
+    /// The tile's first pixel.
+    corner: [i32; 2],
+    chunk: &'a Chunk,
+    state: &'a State,
+    shade: &'a mut dyn FnMut(&Fragments),
+    expect: &'a dyn Fn(Rect, u32),
+    /// A bit for each of the tile's bands of rows that the shaders have been told to expect.
+    announced: &'a mut u32,
+    waves: &'a mut Waves,
+    occlusion: &'a mut Occlusion,
+    layer: &'a mut u16,
+    viewport: u16,
+}
+
+impl Shading<'_> {
+    fn run(&mut self, tile: [i32; 2], room: &mut [Patch; PATCHES]) {
+        self.occlusion.expect(self.state.depth_test);
+        with_best_instructions(
+            #[inline(always)]
+            || if self.state.multisampled { self.cover_all::<4>(tile, room) } else { self.cover_all::<1>(tile, room) },
+        );
+        self.flush();
     }
 
-    #[inline]
-    fn make_room(&mut self) {
-        if self.waves.is_full() {
-            self.flush();
+    #[inline(always)]
+    fn cover_all<const SAMPLES: usize>(&mut self, tile: [i32; 2], room: &mut [Patch; PATCHES]) {
+        let kept = (0..SAMPLES).filter(|sample| self.state.sample_mask >> sample & 1 != 0);
+        let samples = kept.fold(0u32, |bits, sample| bits | 0xf << (4 * sample));
+        let (chunk, mut patches) = (self.chunk, Patches { room, len: 0 });
+        // Another core may have made the triangles, and each miss would be waited for in turn. So each step fetches
+        // for the next, a group at a time.
+        let (mut numbers, mut group) = (chunk.bins.triangles(tile), [0; GROUP]);
+        while samples != 0 {
+            let mut count = 0;
+            for (place, number) in group.iter_mut().zip(&mut numbers) {
+                prefetch(&chunk.triangles[number]);
+                (*place, count) = (number as u32, count + 1);
+            }
+            let triangles = group[..count].iter().map(|&number| &chunk.triangles[number as usize]);
+            for triangle in triangles.clone() {
+                let primitive = &chunk.primitives[triangle.primitive as usize];
+                prefetch(&primitive.planes);
+                prefetch(&primitive.vertices);
+                self.cover::<SAMPLES>(triangle, samples, &mut patches);
+            }
+            let middles = chunk.records.get(self.state.record.dwords / 2..).unwrap_or_default();
+            for triangle in triangles {
+                chunk.primitives[triangle.primitive as usize]
+                    .vertices
+                    .iter()
+                    .for_each(|&start| prefetch(&middles[start as usize]));
+            }
+            if count < GROUP {
+                break;
+            }
+        }
+        self.pack(&patches.room[..patches.len]);
+    }
+
+    /// Tells the shaders of the bands that these bounds are the first to reach.
+    #[inline(always)]
+    fn announce(&mut self, bounds: &Rect) {
+        let (top, bottom) = ((bounds.min[1] - self.corner[1]).max(0), (bounds.max[1] - self.corner[1]).min(TILE_SIDE));
+        let bands = (2u32 << ((bottom - 1) as u32 / BAND_ROWS)) - (1 << (top as u32 / BAND_ROWS));
+        let mut new = bands & !*self.announced;
+        while new != 0 {
+            let [x, y] = [self.corner[0], self.corner[1] + (new.trailing_zeros() * BAND_ROWS) as i32];
+            (self.expect)(Rect { min: [x, y], max: [x + TILE_SIDE, y + BAND_ROWS as i32] }, (*self.layer).into());
+            *self.announced |= bands;
+            new &= new - 1;
         }
     }
 
     #[inline(always)]
-    fn add(&mut self, covered: &Covered, primitive: u32) {
-        let samples = self.samples;
-        let quad =
-            |x: i32, y: i32, coverage: u32| Quad { x: x as u32, y: y as u32, coverage: coverage & samples, primitive };
-        for &[x, y] in covered.blocks.items() {
-            self.waves.add_block([quad(x, y, !0), quad(x + 2, y, !0), quad(x, y + 2, !0), quad(x + 2, y + 2, !0)]);
-            self.make_room();
+    fn cover<const SAMPLES: usize>(&mut self, triangle: &Triangle, samples: u32, patches: &mut Patches) {
+        let turns = (*self.layer, self.viewport) != (triangle.layer, triangle.viewport);
+        if turns || matches!(triangle.shape, Shape::Large(_)) || patches.len >= QUADS_IN_TILE {
+            self.pack(&patches.room[..std::mem::take(&mut patches.len)]);
         }
-        for &([x, y], coverage) in covered.quads.items().iter().filter(|quad| quad.1 & samples != 0) {
-            self.waves.add(quad(x, y, coverage));
-            self.make_room();
+        if turns {
+            self.turn_to(triangle.layer, triangle.viewport);
+        }
+        self.announce(&triangle.bounds);
+        let piece = Piece::new(triangle, self.corner, samples);
+        let edges = match &triangle.shape {
+            Shape::Small(inside) => return piece.cover_square::<SAMPLES>(inside, patches),
+            Shape::Large(corners) => Edges::<SAMPLES>::new(corners, self.corner),
+        };
+        let ([mut whole, mut crossed], test) = (piece.sort_blocks(&edges), self.state.depth_test);
+        if let Some(nearer) = test.passes.filter(|_| test.decides_alone && self.occlusion.may_matter(&whole))
+            && let primitive = &self.chunk.primitives[triangle.primitive as usize]
+            && let Some(plane) = Plane::new(primitive, self.corner, nearer, self.depth_range())
+        {
+            let writes = test.writes && samples.count_ones() as usize == 4 * SAMPLES;
+            self.occlusion.filter(DepthTest { writes, ..test }, &plane, &mut whole, &mut crossed);
+        }
+        whole.for_each(|column, row| {
+            let place = coverage::place_of(column as i32 * BLOCK_SIDE, row as i32 * BLOCK_SIDE);
+            while !self.waves.add_block(Patch::new(place, samples, triangle.primitive)) {
+                self.flush();
+            }
+        });
+        piece.cover_blocks(&edges, &crossed, patches);
+    }
+
+    fn pack(&mut self, mut patches: &[Patch]) {
+        loop {
+            patches = &patches[self.waves.add_quads(patches)..];
+            if patches.is_empty() {
+                return;
+            }
+            self.flush();
         }
     }
-}
 
-/// Another core may have made the primitive and its vertices, and the shader would wait for each in turn.
-#[inline(always)]
-#[cfg(target_arch = "x86_64")]
-fn prefetch(chunk: &Chunk, primitive: u32, record_dwords: usize) {
-    let primitive = &chunk.primitives[primitive as usize];
-    safe_arch::prefetch_t0(&primitive.planes);
-    for start in primitive.vertices {
-        safe_arch::prefetch_t0(&chunk.records[start as usize + record_dwords / 2]);
+    #[cold]
+    fn turn_to(&mut self, layer: u16, viewport: u16) {
+        self.flush();
+        if *self.layer != layer {
+            self.occlusion.forget();
+        }
+        (*self.layer, self.viewport) = (layer, viewport);
+    }
+
+    fn depth_range(&self) -> [f32; 2] {
+        let [near, far] = self.state.viewports[usize::from(self.viewport)].depth;
+        if self.state.clamps_depth { [near.min(far), near.max(far)] } else { [0.0, 1.0] }
+    }
+
+    #[inline(never)]
+    fn flush(&mut self) {
+        let fragments = Fragments {
+            quads: &[],
+            primitives: &self.chunk.primitives,
+            records: &self.chunk.records,
+            layer: (*self.layer).into(),
+            viewport: self.viewport.into(),
+            depth_range: self.depth_range(),
+        };
+        let quads_per_wave = self.state.quads_per_wave.min(MAX_QUADS_PER_WAVE).next_power_of_two();
+        self.waves.drain(self.corner, quads_per_wave, |quads| (self.shade)(&Fragments { quads, ..fragments }));
     }
 }

@@ -51,6 +51,8 @@ pub struct Metadata {
     pub missing_part: Option<Part>,
     /// A fragment shader must run for each sample.
     pub per_sample: bool,
+    /// x86-64 fragment code tests depth and stencil before the shader runs.
+    pub tests_early: bool,
     /// The sample count that a fragment shader's code has built in, if it has one.
     pub only_samples: Option<u8>,
     /// AMD with the root block: the user SGPRs after the pointers hold the root dwords with these indices.
@@ -82,6 +84,7 @@ impl Metadata {
             inputs: [0; 3],
             missing_part: None,
             per_sample: false,
+            tests_early: false,
             only_samples: None,
             root_copies: Vec::new(),
             workspace_bytes: 0,

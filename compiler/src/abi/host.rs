@@ -167,7 +167,7 @@ pub struct FragmentBatch {
     pub quad_count: u32,
     pub layer: u32,
     pub viewport: u32,
-    /// Depths are clamped to this.
+    /// Depths are clamped to this, which lies within 0 to 1.
     pub depth_range: [f32; 2],
     /// The code adds the samples that pass all tests.
     pub samples_passed: u32,

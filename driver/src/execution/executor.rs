@@ -39,11 +39,12 @@ impl Executor {
             match command {
                 Command::Dispatch(dispatch) => self.dispatch(dispatch)?,
                 Command::Draw(draw) => drawing.add(draw)?,
-                Command::Transfer(transfer) => transfer.run()?,
+                Command::Transfer(transfer) => self.renderer.transfer(&**transfer)?,
                 Command::Barrier => {}
                 Command::BeginRendering(rendering) => drawing.rendering = Some(rendering),
                 Command::ClearAttachment { slot, value, rect } => {
-                    drawing.rendering()?.clear(*slot, *value, rect)?.iter().try_for_each(|fill| fill.run())?;
+                    let fills = drawing.rendering()?.clear(*slot, *value, rect)?;
+                    fills.iter().try_for_each(|fill| self.renderer.transfer(&**fill))?;
                 }
                 Command::EndRendering => drawing.rendering = None,
                 Command::BeginFeedback(regions) => drawing.feedback.begin(&regions[0], &regions[1]),

@@ -72,6 +72,18 @@ impl Region {
         unsafe { ptr::copy_nonoverlapping(self.pointer(offset, bytes.len()), bytes.as_mut_ptr(), bytes.len()) }
     }
 
+    pub fn prefetch(&self, offset: u64, size: u64) {
+        const LINE_BYTES: usize = 64;
+        for _line in (offset..offset.saturating_add(size).min(self.size)).step_by(LINE_BYTES) {
+            // SAFETY: every x86-64 processor has the instruction, and it never faults.
+            #[cfg(target_arch = "x86_64")]
+            unsafe {
+                use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+                _mm_prefetch::<_MM_HINT_T1>((self.address + _line) as *const i8);
+            }
+        }
+    }
+
     pub fn words<const N: usize>(&self, offset: u64) -> [u32; N] {
         let mut words = [[0; 4]; N];
         self.read(offset, words.as_flattened_mut());

@@ -2,6 +2,7 @@
 
 use super::memory::Region;
 use crate::error::Result;
+use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub struct Extent {
@@ -16,9 +17,9 @@ impl Extent {
         Self { row_bytes: bytes, rows: 1, slices: 1 }
     }
 
-    /// Each row's slice, and its place there.
-    pub fn each_row(self) -> impl Iterator<Item = (u64, u64)> {
-        (0..self.slices).flat_map(move |slice| (0..self.rows).map(move |row| (slice, row)))
+    /// Each slice, with each of these rows.
+    pub fn in_each_slice(self, rows: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
+        (0..self.slices).flat_map(move |slice| rows.clone().map(move |row| (slice, row)))
     }
 }
 

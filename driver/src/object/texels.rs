@@ -3,6 +3,7 @@
 use super::rows::{Extent, Rows};
 use crate::error::{Error, Result};
 use ash::vk;
+use std::ops::Range;
 
 #[derive(Clone)]
 pub struct Texels {
@@ -43,6 +44,16 @@ impl Texels {
 
     pub fn write(&self, first: [u32; 3], sample: u32, bytes: &[u8]) {
         self.rows.region.write(self.offset(first, sample), bytes);
+    }
+
+    /// Starts bringing all samples of these texels into the cache, as far as they exist.
+    pub fn prefetch(&self, columns: Range<u32>, rows: Range<u32>, layer: u32) {
+        let bytes = u64::from(columns.end.min(self.size[0]).saturating_sub(columns.start)) * self.texel_bytes;
+        for sample in 0..self.samples {
+            for y in rows.start..rows.end.min(self.size[1]) {
+                self.rows.region.prefetch(self.offset([columns.start, y, layer], sample), bytes);
+            }
+        }
     }
 
     fn offset(&self, [x, y, z]: [u32; 3], sample: u32) -> u64 {

@@ -37,6 +37,30 @@ fn a_blit_scales_flips_and_converts() {
     });
 }
 
+/// Threads share these by rows.
+#[test]
+fn large_transfers_reach_every_row() {
+    on_one_target(|gpu| unsafe {
+        let (format, size @ [width, height, _]) = (Format::R8G8B8A8_UNORM, [512, 333, 1]);
+        let (image, texels) = (gpu.image(format, size, 1, 1), Vec::from_iter(0..width * height));
+        gpu.upload(&image, region(size), &texels);
+        let flipped = blit(gpu, &image, [[0, height as i32, 0], [width as i32, 0, 1]], format, size, Filter::NEAREST);
+        assert!(flipped.chunks(width as usize).rev().eq(texels.chunks(width as usize)));
+
+        let info = Image::info(format, size, 1, 1).samples(vk::SampleCountFlags::TYPE_4);
+        let (samples, layers) = (gpu.image_of(info), Image::layers(0, 0, 1));
+        let resolve = vk::ImageResolve::default().src_subresource(layers).dst_subresource(layers);
+        gpu.run(|commands| {
+            let color = vk::ClearColorValue { float32: [1.0, 0.2, 0.0, 1.0] };
+            gpu.cmd_clear_color_image(commands, samples.handle, GENERAL, &color, &[Image::ALL]);
+            gpu.barrier(commands);
+            let regions = [resolve.extent(region(size).image_extent)];
+            gpu.cmd_resolve_image(commands, samples.handle, GENERAL, image.handle, GENERAL, &regions);
+        });
+        assert!(gpu.download(&image, region(size)) == vec![0xff00_33ff; texels.len()]);
+    });
+}
+
 #[test]
 fn a_blit_filters_depth_slices_and_srgb_as_light() {
     on_one_target(|gpu| {

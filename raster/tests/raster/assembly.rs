@@ -63,3 +63,10 @@ fn an_index_is_shaded_once_and_zero_past_the_end() {
     let vertices = Vertices::Indexed { indices: Indices::U8(&[7, 255, 7, 255]), count: 6, restart: false };
     assert_eq!(captured(Triangles, false, vertices, 1), (vec![vec![7, 255, 7], vec![255, 0, 0]], 3));
 }
+
+#[test]
+fn indices_that_share_a_hash_stay_apart() {
+    let indices: Vec<u32> = (0..600).map(|n| [0, 8192 + 8191, 2 * 8192 + 8190, u32::MAX, 5][n * n / 7 % 5]).collect();
+    let vertices = Vertices::Indexed { indices: Indices::U32(&indices), count: 600, restart: false };
+    assert_eq!(captured(Triangles, false, vertices, 1).0, primitives(Triangles, false, &indices));
+}

@@ -42,7 +42,7 @@ fn triangles_cover_what_the_reference_does_in_order() {
         let mut corners = Vec::new();
         for _ in 0..40 {
             // Coarse grids put many samples on edges.
-            let (reach, grid) = ([2, 9, 70, 5000][random.usize(..4)], [2, 8, 256][random.usize(..3)]);
+            let (reach, grid) = ([2, 4, 5, 9, 70, 5000][random.usize(..6)], [2, 8, 256][random.usize(..3)]);
             let centre = [(); 2].map(|()| random.i32(0..SIDE as i32));
             let mut near = |centre: i32| centre as f32 + random.i32(-reach * grid..reach * grid) as f32 / grid as f32;
             corners.extend([(); 3].map(|()| centre.map(&mut near)));
@@ -67,6 +67,21 @@ fn triangles_cover_what_the_reference_does_in_order() {
             picture.iter().map(|(&at, hits)| (at, hits.iter().map(|hit| (hit.provoking, hit.is_front)).collect()));
         assert!(found.collect::<BTreeMap<_, Vec<_>>>() == expected, "seed {seed}");
     }
+}
+
+#[test]
+fn a_deep_pile_keeps_its_order() {
+    let mut random = Rng::with_seed(5);
+    let mut corners = Vec::new();
+    for _ in 0..300 {
+        let reach = [1.5, 3.9, 30.0][random.usize(..3)];
+        corners.extend(
+            [[-reach, -reach], [reach, -reach], [0.0, reach]].map(|[x, y]| at_pixel([63.5 + x, 63.5 + y], 0.5)),
+        );
+    }
+    let picture = draw(&corners, &recorder::state());
+    assert!(picture[&[63, 63, 0]].iter().map(|hit| hit.id).eq(0..300));
+    assert!(picture.values().all(|hits| hits.is_sorted_by(|a, b| a.id < b.id)));
 }
 
 #[test]

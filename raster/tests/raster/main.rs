@@ -3,4 +3,6 @@
 mod assembly;
 mod coverage;
 mod interpolation;
+mod memory;
+mod occlusion;
 mod recorder;

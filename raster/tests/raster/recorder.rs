@@ -1,7 +1,6 @@
 //! Shaders that copy given records, check what the rasterizer promises, and note every sample.
 
-use std::collections::BTreeMap;
-use std::convert::Infallible;
+use std::collections::{BTreeMap, TryReserveError};
 use std::sync::Mutex;
 use wavejit_raster::*;
 
@@ -40,9 +39,9 @@ pub fn place(state: &State, [x, y, sample]: [u32; 3]) -> [f32; 2] {
 
 impl Shaders for &Recorder {
     type Scratch = ();
-    type Error = Infallible;
+    type Error = TryReserveError;
 
-    fn shade_vertices(&self, (): &mut (), ids: &VertexIds, records: &mut [u32]) -> Result<(), Infallible> {
+    fn shade_vertices(&self, (): &mut (), ids: &VertexIds, records: &mut [u32]) -> Result<(), TryReserveError> {
         assert!(ids.indices.len().is_multiple_of(VERTEX_PADDING) && records.len() == 8 * ids.indices.len());
         for ((record, &index), &instance) in records.chunks_mut(8).zip(ids.indices).zip(ids.instances) {
             record.copy_from_slice(self.vertices.get(index as usize).unwrap_or(&[0; 8]));
@@ -52,7 +51,7 @@ impl Shaders for &Recorder {
         Ok(())
     }
 
-    fn shade_fragments(&self, (): &mut (), fragments: &Fragments) -> Result<(), Infallible> {
+    fn shade_fragments(&self, (): &mut (), fragments: &Fragments) -> Result<(), TryReserveError> {
         let mut picture = self.picture.lock().unwrap();
         assert!(fragments.quads.len().is_multiple_of(self.state.quads_per_wave));
         for wave in fragments.quads.chunks(self.state.quads_per_wave) {
@@ -108,7 +107,7 @@ pub fn at_pixel([x, y]: [f32; 2], depth: f32) -> Vertex {
 pub fn run(recorder: &Recorder, vertices: Vertices, instances: u32, threads: usize) {
     let mut rasterizer = Rasterizer::new(threads, |_, body| Ok(Box::new(std::thread::spawn(body))));
     let draw = Draw { shaders: recorder, vertices, instances, state: recorder.state.clone() };
-    let Ok(()) = rasterizer.render(&Target { area: WHOLE, layers: 4 }, &[draw]);
+    rasterizer.render(&Target { area: WHOLE, layers: 4 }, &[draw]).unwrap();
 }
 
 pub fn draw_on(threads: usize, vertices: &[Vertex], state: &State) -> Picture {

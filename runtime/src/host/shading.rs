@@ -34,7 +34,7 @@ impl ShaderThread {
         batch: &VertexBatch,
     ) -> Result<()> {
         let binary = stage(binary, Stage::Vertex)?;
-        let waves = batch.count.div_ceil(binary.metadata().wave_size);
+        let waves = batch.count.div_ceil(lanes(binary));
         // SAFETY: the caller's promise.
         unsafe { self.run(binary, root, &mut { *batch }, (&raw const *state).cast(), waves) }
     }
@@ -49,7 +49,7 @@ impl ShaderThread {
         batch: &mut FragmentBatch,
     ) -> Result<()> {
         let binary = stage(binary, Stage::Fragment)?;
-        let quads_per_wave = binary.metadata().wave_size / QUAD_LANES;
+        let quads_per_wave = lanes(binary) / QUAD_LANES;
         if !batch.quad_count.is_multiple_of(quads_per_wave) {
             return Err(Error::invalid(format!("{} quads are not whole waves of {quads_per_wave}", batch.quad_count)));
         }
@@ -73,7 +73,7 @@ impl ShaderThread {
         let workspace = self.workspace.reserve(metadata, &self.routines);
         let workspace = workspace.map_err(|cause| Error::system("cannot map a workspace", cause))?;
         let (starts, rows) = metadata.steps.as_ref().map_or((&[0][..], 0), |steps| (&steps.starts, steps.rows));
-        let dwords = waves as usize * (rows * metadata.wave_size) as usize;
+        let dwords = waves as usize * (rows * lanes(binary)) as usize;
         self.rows.try_reserve(dwords).map_err(|_| memory::exhausted())?;
         let mut own = WithRows { batch: *batch, rows: self.rows.as_mut_ptr() };
         for &start in starts.iter().filter(|_| waves > 0) {
@@ -83,6 +83,11 @@ impl ShaderThread {
         *batch = own.batch;
         self.workspace.failure().map_or(Ok(()), Err)
     }
+}
+
+/// How many run at once: one wave, or two as one.
+fn lanes(binary: &Binary) -> u32 {
+    binary.metadata().workgroup_size[0]
 }
 
 fn stage(binary: &Binary, stage: Stage) -> Result<&Binary> {

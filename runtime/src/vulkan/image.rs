@@ -50,6 +50,17 @@ impl Image {
     pub const ALIGNMENT: u64 = 256;
 
     pub fn layout(&self, level: u32) -> Result<LevelLayout> {
+        self.padded_layout(level, 0)
+    }
+
+    /// Each row takes an odd multiple of the alignment. With a pitch like 4,096, all samples of a column of pixels
+    /// would compete for one set of a CPU's cache.
+    pub fn multisampled_layout(&self) -> Result<LevelLayout> {
+        self.padded_layout(0, Self::ALIGNMENT)
+    }
+
+    /// Row pitches have the bits of `padding` set.
+    fn padded_layout(&self, level: u32, padding: u64) -> Result<LevelLayout> {
         let Self { width, height, slices, levels, .. } = *self;
         if width.min(height).min(slices) == 0 || level >= levels {
             return Err(Error::invalid(format!(
@@ -60,8 +71,9 @@ impl Image {
             let message = format!("images end at {MAX_EXTENT}x{MAX_EXTENT}x{MAX_SLICES} and {MAX_LEVELS} levels");
             return Err(Error::new(ErrorKind::LimitExceeded, message));
         }
-        let row_pitch =
-            |level: u32| u64::from(width.div_ceil(1 << level) * self.format.bytes()).next_multiple_of(Self::ALIGNMENT);
+        let row_pitch = |level: u32| {
+            u64::from(width.div_ceil(1 << level) * self.format.bytes()).next_multiple_of(Self::ALIGNMENT) | padding
+        };
         let bytes = |level: u32| row_pitch(level) * u64::from(height.div_ceil(1 << level));
         Ok(LevelLayout {
             offset: (level + 1..levels).map(bytes).sum(),
@@ -71,7 +83,10 @@ impl Image {
     }
 
     pub fn descriptor(&self, address: u64, view: &ImageView) -> Result<[u32; 8]> {
-        let slice_pitch = self.layout(0)?.slice_pitch;
+        self.descriptor_of_slices(address, view, self.layout(0)?.slice_pitch)
+    }
+
+    fn descriptor_of_slices(&self, address: u64, view: &ImageView, slice_pitch: u64) -> Result<[u32; 8]> {
         let within = |base: u32, count: u32, all: u32| count > 0 && base < all && count <= all - base;
         if !within(view.base_level, view.levels, self.levels) || !within(view.base_layer, view.layers, self.slices) {
             return Err(Error::invalid("the view's levels or layers are not all in the image"));
@@ -119,7 +134,8 @@ impl Image {
             _ => return Err(Error::invalid("a multisampled view is 2D, with one level of 2, 4 or 8 samples")),
         };
         let [base_layer, layers] = [view.base_layer, view.layers].map(|layers| layers.saturating_mul(samples));
-        let mut words = self.descriptor(address, &ImageView { base_layer, layers, ..*view })?;
+        let slices = ImageView { base_layer, layers, ..*view };
+        let mut words = self.descriptor_of_slices(address, &slices, self.multisampled_layout()?.slice_pitch)?;
         if address != 0 {
             // The fields for the last level hold the sample count.
             words[1] |= samples.ilog2() << 16;

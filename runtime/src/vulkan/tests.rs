@@ -165,4 +165,6 @@ fn a_multisampled_view_counts_layers_and_samples() {
     };
     let words = image.multisampled_descriptor(0x1000, &view, 4).unwrap();
     assert_eq!([words[0], words[3] >> 28, words[3] >> 16 & 15, words[4]], [0x14, 15, 2, 1]);
+    let pitch = |width: u32| Image { width, ..image }.multisampled_layout().unwrap().row_pitch;
+    assert_eq!([64, 65, 192, 1024].map(pitch), [256, 768, 768, 4352]);
 }

@@ -2,7 +2,7 @@
 //!
 //! Each layer or slice holds the whole mip chain, smallest level first. A level's storage is sized by halving and
 //! rounding up, though its visible size rounds down. Rows are padded to 256 bytes. A layer's samples are slices in a
-//! row.
+//! row, and their rows take an odd multiple of 256 bytes.
 
 use super::{Texel, View};
 use crate::fault::{Result, require, trap};
@@ -76,6 +76,7 @@ impl Image {
             let [width, height] = [width, height].map(|size| u64::from(size.div_ceil(1 << level)));
             let width = if level == 0 { width.max(custom_pitch.into()) } else { width };
             let pitch = (width * view.format.bytes() as u64).next_multiple_of(ROW_ALIGNMENT);
+            let pitch = if samples > 1 { pitch | ROW_ALIGNMENT } else { pitch };
             layout[level as usize] = Level { offset: layer_bytes, pitch };
             layer_bytes += pitch * height;
         }

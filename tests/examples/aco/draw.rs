@@ -1,6 +1,7 @@
 //! Rasterizes a draw, with both its stages on the simulator. There is no depth test and no blending.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::sync::Mutex;
 
 use ash::vk;
@@ -9,7 +10,7 @@ use wavejit_raster::{
     VertexIds, Viewport,
 };
 use wavejit_sim::{
-    Config, Fault, Fragment, FragmentShader, Interpolants, Memory, Quad, Quads, Report, Shape, VertexShader, Vertices,
+    Config, Fragment, FragmentShader, Interpolants, Memory, Quad, Quads, Report, Shape, VertexShader, Vertices,
 };
 
 use crate::Result;
@@ -105,16 +106,17 @@ impl Draw {
         let target = raster::Target { area: self.scissor, layers: 8 };
         let no_threads: raster::Spawn = |_, _| Err(std::io::ErrorKind::Unsupported.into());
         Rasterizer::new(1, no_threads)
-            .render(&target, &[raster::Draw { shaders, vertices, instances: self.instances, state }])?;
+            .render(&target, &[raster::Draw { shaders, vertices, instances: self.instances, state }])
+            .map_err(|error| error as Box<dyn Error>)?;
         Ok(picture.into_inner()?)
     }
 }
 
 impl Shaders for Simulated<'_> {
     type Scratch = ();
-    type Error = Fault;
+    type Error = Box<dyn Error + Send + Sync>;
 
-    fn shade_vertices(&self, (): &mut (), ids: &VertexIds, records: &mut [u32]) -> Result<(), Fault> {
+    fn shade_vertices(&self, (): &mut (), ids: &VertexIds, records: &mut [u32]) -> Result<(), Self::Error> {
         let (indices, instances) = (&ids.indices[..ids.count], &ids.instances[..ids.count]);
         let vertices = Vertices { ring_table: self.ring_table, user_sgprs: &self.user_sgprs[0], indices, instances };
         let (vertices, report) = self.vertex.run(&vertices, self.memory, self.config)?;
@@ -134,7 +136,7 @@ impl Shaders for Simulated<'_> {
         Ok(())
     }
 
-    fn shade_fragments(&self, (): &mut (), fragments: &Fragments) -> Result<(), Fault> {
+    fn shade_fragments(&self, (): &mut (), fragments: &Fragments) -> Result<(), Self::Error> {
         let (picture, samples) =
             (&mut *self.picture.lock().expect("there is one thread"), self.sample_positions.len() as u32);
         let primitive = |index: usize| &fragments.primitives[fragments.quads[index].primitive as usize];

@@ -38,7 +38,7 @@ impl Draw {
     }
 
     fn shade_vertices(&self, binary: &Binary, root: u64) -> Guarded {
-        let (mut indices, wave_size) = (self.vertex_indices(), binary.metadata.wave_size);
+        let (mut indices, wave_size) = (self.vertex_indices(), binary.metadata.workgroup_size[0]);
         let count = indices.len() as u32;
         indices.resize(count.next_multiple_of(wave_size) as usize, u32::MAX);
         let instances = vec![0; indices.len()];
@@ -62,7 +62,7 @@ impl Draw {
             primitive: quad.primitive,
         };
         let (mut quads, per_wave): (Vec<Quad>, u32) =
-            ((0..).zip(&self.quads).map(quad).collect(), binary.metadata.wave_size / 4);
+            ((0..).zip(&self.quads).map(quad).collect(), binary.metadata.workgroup_size[0] / 4);
         let waves = (quads.len() as u32).div_ceil(per_wave);
         quads.resize(
             (waves * per_wave) as usize,

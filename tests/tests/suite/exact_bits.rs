@@ -62,6 +62,23 @@ fn a_half_has_one_value(target: Target) {
     assert_eq!(found[0][2..], [half(2048.0), 0]);
 }
 
+fn halves_round_where_the_shader_says(target: Target) {
+    let body = "float16_t large = half_of(v.x), small = half_of(v.y);
+        precise float16_t kept = (large + small) - half_of(v.z);
+        v = uvec4(bits_of(kept), floatBitsToUint(float(large + half_of(v.w))), small + half_of(v.z) == large,
+                  bits_of(float16_t(float(large) + 0.5) - large));";
+    let found = results(target, "", body, &[[half(2048.0), half(0.5), half(2048.0), half(0.25)]]);
+    assert_eq!(found, [[0, 2048f32.to_bits(), 1, 0]]);
+}
+
+fn dividing_by_a_power_of_two_is_exact(target: Target) {
+    let body =
+        "float x = uintBitsToFloat(v.x); v = floatBitsToUint(vec4(x / 4.0, x / -0.125, x / 8.507059e37, x / 1.0));";
+    let numbers = [3.3e30f32, -1234567.9, 0.0, f32::INFINITY];
+    let expected = numbers.map(|x| [x / 4.0, x / -0.125, x / 8.507059e37, x].map(f32::to_bits));
+    assert_eq!(results(target, "", body, &numbers.map(|x| [x.to_bits(), 0, 0, 0])), expected);
+}
+
 fn half_fma_rounds_once(target: Target) {
     let declaration = r#"spirv_instruction(extensions = ["SPV_KHR_fma"], capabilities = [6030], id = 4427)
         float16_t fused(float16_t a, float16_t b, float16_t c);"#;
@@ -117,6 +134,8 @@ on_every_target!(
     selects_hand_on_integers,
     integers_beside_halves_stay,
     a_half_has_one_value,
+    halves_round_where_the_shader_says,
+    dividing_by_a_power_of_two_is_exact,
     half_fma_rounds_once,
     each_width_has_its_denormal_mode,
     moving_bits_flushes_too

@@ -147,6 +147,7 @@ impl Rdna3 {
             inputs: plan.inputs().0.map(|locations| locations.0),
             missing_part: None,
             per_sample: info.graphics.per_sample,
+            tests_early: false,
             only_samples: None,
             root_copies: inputs.root_copies.clone(),
             workspace_bytes: 0,

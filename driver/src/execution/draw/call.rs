@@ -126,6 +126,7 @@ impl<'a> Call<'a> {
                 clamp: bias.clamp,
                 depth_bits,
             }),
+            depth_test: raster::DepthTest::default(),
             front_is_clockwise: state.raster.front_face == vk::FrontFace::CLOCKWISE,
             culls_front: state.raster.cull_mode.contains(vk::CullModeFlags::FRONT),
             culls_back: state.raster.cull_mode.contains(vk::CullModeFlags::BACK),

@@ -7,9 +7,11 @@ mod simulated;
 
 use super::command::Draw;
 use super::rendering::Rendering;
+use super::transfer::Transfer;
 use crate::error::{Error, Result};
 use crate::object::memory::Heap;
 use crate::object::query::Values;
+use crate::object::rows::Extent;
 use crate::wj;
 use ash::vk;
 use call::{Call, Context};
@@ -22,12 +24,15 @@ use wavejit_raster::{Rasterizer, Spawn};
 
 /// Bounds the memory for draws that wait.
 const MAX_GATHERED: usize = 1024;
+/// A thread takes a transfer's rows in bands of about this size. Fewer bands are not worth waking one for.
+const BAND_BYTES: u64 = 64 << 10;
+const MIN_BANDS: u64 = 6;
 
 /// What a device keeps for drawing.
 pub struct Renderer {
     runtime: Arc<wj::Runtime>,
     heap: Arc<Heap>,
-    /// A device uses one of these, and the other starts no thread.
+    /// A device draws with one of these.
     native: Mutex<Rasterizer<native::Scratch>>,
     simulated: Mutex<Rasterizer<()>>,
 }
@@ -41,6 +46,17 @@ impl Renderer {
             heap,
             native: Rasterizer::new(cores, spawn).into(),
             simulated: Rasterizer::new(cores, spawn).into(),
+        }
+    }
+
+    /// Shares a large one among the threads that draw, unless another queue has them.
+    pub fn transfer(&self, transfer: &dyn Transfer) -> Result<()> {
+        let Extent { row_bytes, rows, slices } = transfer.extent();
+        let band = (BAND_BYTES / row_bytes.saturating_mul(slices).max(1)).max(1);
+        let run_band = |number: usize| transfer.run(number as u64 * band..rows.min((number as u64 + 1) * band));
+        match (rows >= MIN_BANDS * band).then(|| self.native.try_lock()).flatten() {
+            Some(mut rasterizer) => rasterizer.share(rows.div_ceil(band) as usize, run_band),
+            None => transfer.run(0..rows),
         }
     }
 }

@@ -2,10 +2,12 @@
 
 use super::call::{Call, Context};
 use crate::error::{Error, Result};
+use crate::execution::rendering::Rendering;
 use crate::object::pipeline::Code;
 use crate::object::texels::Texels;
 use crate::wj::{self, Capture, Root, ShaderThread};
 use ash::vk;
+use wavejit::WJ_BINARY_TESTS_EARLY;
 use wavejit_raster::{self as raster, Rasterizer};
 
 /// Made when a thread first shades.
@@ -17,10 +19,12 @@ pub fn render(
     calls: &[Call<'_>],
     context: &Context<'_>,
 ) -> Result<()> {
-    let mut draws = Vec::with_capacity(calls.len());
+    let mut draws = Vec::new();
+    draws.try_reserve_exact(calls.len())?;
     for call in calls {
         let code = &*call.draw.code;
-        let ((record, captures), lanes) = (code.first.vertex_record()?, code.first.info()?.subgroup_size);
+        let (record, captures) = code.first.vertex_record()?;
+        let last_stage = code.fragment.as_ref().unwrap_or(&code.first).info()?;
         let place = |dword: u32| (dword != 0).then_some(dword as usize);
         let record = raster::Record {
             dwords: record.dwords as usize,
@@ -33,9 +37,22 @@ pub fn render(
         };
         let (vertex, fragment) = (vertex_state(call), fragment_state(call, context));
         let shaders = Shaders { runtime, context, code, captures, root: call.root(), vertex, fragment };
-        draws.push(call.with_shaders(shaders, record, lanes as usize / 4, context)?);
+        let mut draw = call.with_shaders(shaders, record, last_stage.workgroup_size[0] as usize / 4, context)?;
+        draw.state.depth_test = depth_test(&draw.shaders.fragment, last_stage.flags & WJ_BINARY_TESTS_EARLY != 0);
+        draws.push(draw);
     }
     rasterizer.render(&context.target(), &draws)
+}
+
+fn depth_test(state: &wj::FragmentState, tests_early: bool) -> raster::DepthTest {
+    let passes = match vk::CompareOp::from_raw(state.depth_compare_op as i32) {
+        _ if state.depth_test == 0 => None,
+        vk::CompareOp::LESS | vk::CompareOp::LESS_OR_EQUAL => Some(raster::Nearer::Less),
+        vk::CompareOp::GREATER | vk::CompareOp::GREATER_OR_EQUAL => Some(raster::Nearer::Greater),
+        _ => None,
+    };
+    let decides_alone = tests_early && state.stencil_test == 0 && state.depth_bounds_test == 0;
+    raster::DepthTest { passes, writes: state.depth_write != 0, decides_alone }
 }
 
 fn vertex_state(call: &Call<'_>) -> wj::VertexState {
@@ -119,6 +136,14 @@ impl raster::Shaders for Shaders<'_> {
         let passed = self.thread(scratch)?.shade_fragments(binary, &self.root, &self.fragment, fragments)?;
         self.context.count_samples(passed);
         Ok(())
+    }
+
+    fn expect(&self, pixels: raster::Rect, layer: u32) {
+        let ([left, top], [right, bottom]) = (pixels.min.map(|at| at as u32), pixels.max.map(|at| at as u32));
+        let Rendering { colors, depth, stencil, .. } = self.context.rendering;
+        let tested = [(depth, self.fragment.depth_test), (stencil, self.fragment.stencil_test)];
+        let tested = tested.into_iter().filter_map(|(texels, is_on)| (is_on != 0).then_some(texels));
+        tested.chain(colors).flatten().for_each(|texels| texels.prefetch(left..right, top..bottom, layer));
     }
 
     fn capture(&self, records: &[&[u32]]) {

@@ -3,9 +3,11 @@
 use super::{Transfer, Transfers};
 use crate::error::Result;
 use crate::object::image::Image;
+use crate::object::rows::Extent;
 use crate::object::texels::Texels;
 use crate::wj;
 use ash::vk;
+use std::ops::Range;
 
 struct Blit {
     /// The whole level, since filtering is clamped to the image and not to the region.
@@ -47,7 +49,11 @@ impl Blit {
 }
 
 impl Transfer for Blit {
-    fn run(&self) -> Result<()> {
+    fn extent(&self) -> Extent {
+        self.target.extent()
+    }
+
+    fn run(&self, rows: Range<u64>) -> Result<()> {
         let Self { source, target, .. } = self;
         let mut columns: Vec<Taps> = self.taps(0).collect();
         let needed = || columns.iter().flat_map(|taps| taps.texels);
@@ -58,7 +64,7 @@ impl Transfer for Blit {
         let (mut input, mut output) = (vec![0; span * texel_bytes], vec![0; target.extent().row_bytes as usize]);
         let (mut colors, mut results) = (vec![[0; 4]; span], vec![[0; 4]; columns.len()]);
         for (z, slices) in (0..).zip(self.taps(2)) {
-            for (y, rows) in (0..).zip(self.taps(1)) {
+            for (y, rows) in (0..rows.end as u32).zip(self.taps(1)).skip(rows.start as usize) {
                 if self.is_linear {
                     results.fill([0; 4]);
                     for (slice, slice_weight) in slices.weighted() {

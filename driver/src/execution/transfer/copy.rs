@@ -9,6 +9,7 @@ use crate::object::rows::{Extent, Rows};
 use crate::object::texels::Texels;
 use crate::physical::storage::BLOCK_TEXELS;
 use ash::vk::{self, ImageAspectFlags as Aspect};
+use std::ops::Range;
 
 struct Copy {
     source: Rows,
@@ -17,9 +18,13 @@ struct Copy {
 }
 
 impl Transfer for Copy {
-    fn run(&self) -> Result<()> {
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    fn run(&self, rows: Range<u64>) -> Result<()> {
         let Self { source, target, extent } = self;
-        for row in extent.each_row() {
+        for row in extent.in_each_slice(rows) {
             target.region.copy(target.offset(row), &source.region, source.offset(row), extent.row_bytes);
         }
         Ok(())

@@ -2,8 +2,10 @@
 
 use super::Transfer;
 use crate::error::Result;
+use crate::object::rows::Extent;
 use crate::object::texels::Texels;
 use crate::physical::storage::{BLOCK_TEXELS, Codec};
+use std::ops::Range;
 
 const SIDE: usize = BLOCK_TEXELS as usize;
 const HALF_ONE: u16 = 0x3c00;
@@ -16,13 +18,19 @@ pub struct Decompress {
 }
 
 impl Transfer for Decompress {
-    fn run(&self) -> Result<()> {
+    /// Its rows are those of blocks.
+    fn extent(&self) -> Extent {
+        let extent = self.decoded.extent();
+        Extent { row_bytes: extent.row_bytes * SIDE as u64, rows: self.blocks.size[1].into(), ..extent }
+    }
+
+    fn run(&self, rows: Range<u64>) -> Result<()> {
         let Self { codec, blocks, decoded } = self;
         let (block_bytes, texel_bytes) = (blocks.texel_bytes as usize, decoded.texel_bytes as usize);
         let pitch = blocks.size[0] as usize * SIDE * texel_bytes;
         let (mut compressed, mut band) = (vec![0; blocks.extent().row_bytes as usize], vec![0; SIDE * pitch]);
         for z in 0..blocks.size[2] {
-            for y in 0..blocks.size[1] {
+            for y in rows.start as u32..rows.end as u32 {
                 blocks.read([0, y, z], 0, &mut compressed);
                 for (x, block) in compressed.chunks(block_bytes).enumerate() {
                     decode(*codec, block, &mut band[x * SIDE * texel_bytes..], pitch);

@@ -8,6 +8,7 @@ use crate::object::rows::{Extent, Rows};
 use crate::object::texels::Texels;
 use crate::wj;
 use ash::vk::{self, ImageAspectFlags as Aspect};
+use std::ops::Range;
 
 /// A fill writes about this many bytes at a time.
 const CHUNK_BYTES: u64 = 4096;
@@ -23,10 +24,14 @@ struct Fill {
 }
 
 impl Transfer for Fill {
-    fn run(&self) -> Result<()> {
+    fn extent(&self) -> Extent {
+        self.extent
+    }
+
+    fn run(&self, rows: Range<u64>) -> Result<()> {
         let Self { target, extent, pattern } = self;
         let chunk = pattern.repeat((extent.row_bytes.min(CHUNK_BYTES) as usize / pattern.len()).max(1));
-        for row in extent.each_row() {
+        for row in extent.in_each_slice(rows) {
             for start in (0..extent.row_bytes).step_by(chunk.len()) {
                 let bytes = chunk.len().min((extent.row_bytes - start) as usize);
                 target.region.write(target.offset(row) + start, &chunk[..bytes]);

@@ -13,9 +13,15 @@ pub use resolve::{resolve, resolve_image};
 
 use crate::error::Result;
 use crate::object::memory::Region;
+use crate::object::rows::Extent;
+use std::ops::Range;
 
 pub trait Transfer: Send + Sync {
-    fn run(&self) -> Result<()>;
+    /// What it writes. Its rows do not depend on each other.
+    fn extent(&self) -> Extent;
+
+    /// Does these rows of each slice.
+    fn run(&self, rows: Range<u64>) -> Result<()>;
 }
 
 /// What one region of a command comes to, in order.
@@ -28,7 +34,11 @@ pub struct Update {
 }
 
 impl Transfer for Update {
-    fn run(&self) -> Result<()> {
+    fn extent(&self) -> Extent {
+        Extent::row(self.bytes.len() as u64)
+    }
+
+    fn run(&self, _: Range<u64>) -> Result<()> {
         self.target.write(0, &self.bytes);
         Ok(())
     }

@@ -4,9 +4,11 @@ use super::copy::Place;
 use super::{Transfer, Transfers};
 use crate::error::{Error, Result};
 use crate::object::image::Image;
+use crate::object::rows::Extent;
 use crate::object::texels::Texels;
 use crate::wj;
 use ash::vk::{self, Format, ImageAspectFlags as Aspect};
+use std::ops::Range;
 
 const SAMPLES: usize = 4;
 
@@ -26,12 +28,16 @@ enum Method {
 }
 
 impl Transfer for Resolve {
-    fn run(&self) -> Result<()> {
+    fn extent(&self) -> Extent {
+        self.target.extent()
+    }
+
+    fn run(&self, rows: Range<u64>) -> Result<()> {
         let Self { source, target, method } = self;
-        let [width, height, layers] = target.size;
+        let ([width, _, layers], band) = (target.size, rows.start as u32..rows.end as u32);
         let mut rows: [Vec<u8>; SAMPLES] = std::array::from_fn(|_| vec![0; target.extent().row_bytes as usize]);
         let (mut sums, mut colors) = (vec![[0; 4]; width as usize], vec![[0; 4]; width as usize]);
-        for first in (0..layers).flat_map(|layer| (0..height).map(move |y| [0, y, layer])) {
+        for first in (0..layers).flat_map(|layer| band.clone().map(move |y| [0, y, layer])) {
             let samples = if *method == Method::FirstSample { 1 } else { SAMPLES as u32 };
             (0..samples).zip(&mut rows).for_each(|(sample, row)| source.read(first, sample, row));
             match method {

@@ -31,10 +31,10 @@ fn attributes_of_any_size_and_alignment_end_with_their_buffer() {
         state.buffers[2] = VertexBuffer { address: buffer.address(), bytes: 3 * stride, stride };
 
         // The last would wrap round to the buffer's start. What follows it is padding.
-        let mut indices = [u32::MAX; 16];
+        let mut indices = [u32::MAX; 32];
         indices[..4].copy_from_slice(&[2, 0, 3, (1u64 << 32).div_ceil(stride.into()) as u32]);
         let dwords = binary.metadata().record.as_ref().unwrap().dwords as usize;
-        let (mut records, instances, root) = (vec![0u32; 16 * dwords], [0; 16], [0u64; 64]);
+        let (mut records, instances, root) = (vec![0u32; 32 * dwords], [0; 32], [0u64; 64]);
         let batch = VertexBatch {
             indices: indices.as_ptr(),
             instances: instances.as_ptr(),

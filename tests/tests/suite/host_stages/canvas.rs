@@ -98,7 +98,7 @@ impl Canvas {
         };
         let mut quads = [[0, 0], [2, 0], [4, 0], [0, 2], [2, 2], [4, 2]].map(quad).to_vec();
         quads.resize(
-            6usize.next_multiple_of(binary.metadata().wave_size as usize / 4),
+            6usize.next_multiple_of(binary.metadata().workgroup_size[0] as usize / 4),
             Quad { coverage: 0, ..quads[4] },
         );
         let primitives =

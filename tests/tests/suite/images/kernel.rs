@@ -22,6 +22,8 @@ pub struct Kernel {
     binary: Binary,
     /// The same for a runtime, which gives x86-64 code specialized routines in place of its own general ones.
     dispatched: Option<wavejit_runtime::Binary>,
+    /// The same as a fragment shader, whose routines take two waves at once.
+    drawn: Option<wavejit_runtime::Binary>,
 }
 
 pub struct Outcome {
@@ -31,12 +33,12 @@ pub struct Outcome {
 }
 
 /// glslang takes longer than the rest of a test, so the targets share its work.
-fn module(source: String) -> Vec<u8> {
+fn module(stage: &str, source: String) -> Vec<u8> {
     static MODULES: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
     if let Some(module) = MODULES.lock().unwrap().get(&source) {
         return module.clone();
     }
-    let module = tools::glsl(&source);
+    let module = tools::glsl_stage(stage, &source);
     MODULES.lock().unwrap().insert(source, module.clone());
     module
 }
@@ -44,19 +46,20 @@ fn module(source: String) -> Vec<u8> {
 impl Kernel {
     /// `body` works on `image`, or on `images[]`, whose declaration starts with `declaration`.
     pub fn new(target: Target, declaration: &str, body: &str) -> Self {
-        let source = format!(
-            "#version 460
+        let source = |declarations: &str, number: &str| {
+            format!(
+                "#version 460
             #extension GL_ARB_sparse_texture_clamp : require
             #extension GL_EXT_nonuniform_qualifier : require
             #extension GL_EXT_shader_atomic_float : require
             #extension GL_EXT_shader_atomic_float2 : require
             #extension GL_EXT_shader_image_load_formatted : require
-            layout(local_size_x = {QUERIES}) in;
+            {declarations}
             layout(binding = 0) readonly buffer Queries {{ ivec4 queries[][2]; }};
             layout(binding = 1) writeonly buffer Results {{ uvec4 results[]; }};
             layout(binding = 2) {declaration} images[{IMAGES}];
             #define image images[0]
-            uint n = gl_LocalInvocationIndex;
+            uint n = {number};
             void give(vec4 result) {{ results[n] = floatBitsToUint(result); }}
             void give(ivec4 result) {{ results[n] = uvec4(result); }}
             void give(uvec4 result) {{ results[n] = result; }}
@@ -65,18 +68,29 @@ impl Kernel {
                 vec4 p = intBitsToFloat(i), q = intBitsToFloat(j);
                 {body};
             }}"
-        );
-        let job = Job { module: module(source), buffers: vec![Vec::new(); 3], ..Job::default() };
+            )
+        };
+        let compute = source(&format!("layout(local_size_x = {QUERIES}) in;"), "gl_LocalInvocationIndex");
+        let job = Job { module: module("comp", compute), buffers: vec![Vec::new(); 3], ..Job::default() };
         let mut layout = job.layout();
         let images = &mut layout.bindings[2];
         (images.count, images.stride, images.sampler_offset) = (IMAGES as u32, descriptor::COMBINED, descriptor::IMAGE);
         let binary = harness::compile(&job.request(&layout, harness::checked(target)));
-        let dispatched = wavejit_runtime::can_run(target).then(|| {
-            let mut request = Request::new(Module::new(job.module.clone()), target);
+        let request = |module: Vec<u8>| {
+            let mut request = Request::new(Module::new(module), target);
             request.layout = Some(layout.clone());
-            RUNTIME.compile(request).unwrap()
+            request
+        };
+        let can_run = wavejit_runtime::can_run(target);
+        let dispatched = can_run.then(|| RUNTIME.compile(request(job.module.clone())).unwrap());
+        let drawn = (can_run && !body.contains("barrier()")).then(|| {
+            let lane = "uint(gl_FragCoord.x) / 2 * 4 + uint(gl_FragCoord.y) * 2 + uint(gl_FragCoord.x) % 2";
+            let vertex = module("vert", "#version 460\nvoid main() { gl_Position = vec4(0); }".into());
+            let stages =
+                Request::graphics(Some(request(vertex)), Some(request(module("frag", source("", lane)))), None);
+            RUNTIME.compile(stages.unwrap()).unwrap()
         });
-        Self { dispatched, binary: binary.unwrap_or_else(|failure| panic!("{body}: {failure}")) }
+        Self { dispatched, drawn, binary: binary.unwrap_or_else(|failure| panic!("{body}: {failure}")) }
     }
 
     pub fn run(&self, queries: &[Query], textures: &[&Texture]) -> Outcome {
@@ -113,6 +127,10 @@ impl Kernel {
                 let are_near = x.is_normal() && (x - y).abs() <= 1e-4 * x.abs().max(1.0) || x.is_nan() && y.is_nan();
                 assert!(a == b || are_near, "the general routine gives {x} ({a:#x}), the specialized one {y} ({b:#x})");
             }
+        }
+        if let Some(binary) = &self.drawn {
+            let shaded = job.shade_in(&RUNTIME, binary, QUERIES as u32 / 4, &set).unwrap();
+            assert!(shaded == buffers, "a fragment shader's routines give other bytes");
         }
         Outcome { results: harness::words(&buffers[1]).as_chunks().0.into(), memory: buffers.swap_remove(2) }
     }

@@ -18,6 +18,17 @@ pub struct Point {
     pub offsets: [Value; 3],
 }
 
+impl Point {
+    /// With each coordinate that repeats in its first period, as a footprint needs it.
+    pub fn reduced(mut self, out: &mut Builder, view: &View, sampler: Sampler) -> Self {
+        let axes = if view.operation.dim.is_cube() { 0 } else { view.operation.dim.axes() };
+        for (axis, coordinate) in self.coordinates.iter_mut().enumerate().take(axes) {
+            *coordinate = sampler.wrapping(out, axis).reduce(out, *coordinate);
+        }
+        self
+    }
+}
+
 /// Two texels along each axis. A *tap* is one choice of them, and its number has a bit for each axis.
 pub struct Footprint {
     pub level: Level,
@@ -38,12 +49,10 @@ impl Footprint {
         let shift = out.choose(linear, 0.5 - STEPS / 2.0, 0.0);
         for (axis, size) in level.size.into_iter().enumerate().take(axes) {
             let wrapping = (!is_cube).then(|| sampler.wrapping(out, axis));
-            let coordinate = point.coordinates[axis];
-            let coordinate = wrapping.as_ref().map_or(coordinate, |wrapping| wrapping.reduce(out, coordinate));
             let scale = out.choose(is_unnormalized, 1, size);
             let scale = out.binary(Op::Shl, scale, STEP_BITS);
             let scale = out.unary(Op::SToF(F32), scale);
-            let place = out.fma(coordinate, scale, shift);
+            let place = out.fma(point.coordinates[axis], scale, shift);
             let bounded = out.clamp_float(place, -FARTHEST, FARTHEST);
             let place = out.select(wrapping.as_ref().map_or(Value::TRUE, |wrapping| wrapping.repeats), place, bounded);
             let place = out.unary(Op::Floor(F32), place);
@@ -64,6 +73,15 @@ impl Footprint {
             };
         }
         footprint
+    }
+
+    /// Makes its weights add up to `share`.
+    pub fn scaled(mut self, out: &mut Builder, share: Value) -> Self {
+        if out.bits(share) != Some(1f32.to_bits().into()) {
+            let second = out.fmul(self.weights[0][1], share);
+            self.weights[0] = [out.fsub(share, second), second];
+        }
+        self
     }
 
     pub fn position(&self, out: &mut Builder, tap: Value) -> [Value; 3] {

@@ -1,6 +1,6 @@
 //! Where a view's levels lie.
 //!
-//! Rows are padded to whole *units*. Each layer, sample or slice of a volume holds the whole mip chain, with the
+//! Rows are padded to whole *units*, an odd number of them if there are samples. Each layer, sample or slice of a volume holds the whole mip chain, with the
 //! smallest level first. A level's storage rounds its size up, though Vulkan rounds it down.
 
 use super::Operation;
@@ -41,7 +41,8 @@ impl Levels {
             (BASE_LEVEL.of(image), CHAIN_END.of(image), 0)
         };
         let texel_bytes = texel_bytes(FORMAT);
-        let row_pitch = |level: u32| (((last[0] >> level) + 1) * texel_bytes).div_ceil(1 << UNIT_LOG2);
+        let odd = u32::from(operation.dim.is_multisampled());
+        let row_pitch = |level: u32| (((last[0] >> level) + 1) * texel_bytes).div_ceil(1 << UNIT_LOG2) | odd;
         let from = |level: u32| (level..=chain_end).map(|level| row_pitch(level) * ((last[1] >> level) + 1)).sum();
         let levels = Self {
             sizes: last.map(|last| from_fn(|n| ((last + 1) >> (first + n as u32)).max(1))),
@@ -101,7 +102,8 @@ impl View {
             let width = stored_length(out, 0, level);
             let bytes = out.binary(Op::Shl, width, self.format.size_log2);
             let padded = out.binary(Op::IAdd, bytes, (1 << UNIT_LOG2) - 1);
-            out.binary(Op::LShr, padded, UNIT_LOG2)
+            let units = out.binary(Op::LShr, padded, UNIT_LOG2);
+            out.binary(Op::Or, units, u32::from(self.operation.dim.is_multisampled()))
         };
         let count = out.binary(Op::IAdd, chain_end, 1);
         // Walking the whole chain keeps the loop uniform when lanes want different levels.

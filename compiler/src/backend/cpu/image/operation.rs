@@ -1,5 +1,6 @@
 //! What a shader asks of a routine, and where the two exchange values.
 
+use crate::backend::cpu::shape::MAX_LANES;
 use crate::ir::Dim;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +33,8 @@ pub struct Operation {
     pub has_least_detail: bool,
     pub has_offset: bool,
     pub compares: bool,
+    /// Whether the caller runs two waves as one.
+    pub is_paired: bool,
     /// Which one a gather takes.
     pub component: u8,
     /// A bit for each result that the shader reads.
@@ -58,6 +61,7 @@ impl Operation {
             has_least_detail: false,
             has_offset: false,
             compares: false,
+            is_paired: false,
             component: 0,
             wanted: Self::ALL_RESULTS,
         }
@@ -65,7 +69,8 @@ impl Operation {
 
     /// As the code hands it to the runtime.
     pub fn number(self) -> u32 {
-        let switches = [self.coherent, self.has_bias, self.has_least_detail, self.has_offset, self.compares];
+        let switches =
+            [self.coherent, self.has_bias, self.has_least_detail, self.has_offset, self.compares, self.is_paired];
         let switches = switches.into_iter().rfold(0, |bits, switch| bits << 1 | u8::from(switch));
         let choices = self.detail as u8 | self.component << 2 | self.wanted << 4;
         u32::from_le_bytes([self.kind as u8, self.dim as u8, choices, switches])
@@ -74,7 +79,7 @@ impl Operation {
     #[inline]
     pub fn numbered(number: u32) -> Option<Self> {
         let [kind, dim, choices, switches] = number.to_le_bytes();
-        let [coherent, has_bias, has_least_detail, has_offset, compares] =
+        let [coherent, has_bias, has_least_detail, has_offset, compares, is_paired] =
             std::array::from_fn(|bit| switches >> bit & 1 != 0);
         Some(Self {
             kind: *KINDS.get(usize::from(kind))?,
@@ -85,6 +90,7 @@ impl Operation {
             has_least_detail,
             has_offset,
             compares,
+            is_paired,
             component: choices >> 2 & 3,
             wanted: choices >> 4,
         })
@@ -118,7 +124,7 @@ pub enum Row {
 }
 
 impl Row {
-    const BYTES: u32 = 64;
+    const BYTES: u32 = 4 * MAX_LANES as u32;
     pub const END: u32 = Self::Mask.offset() + Self::BYTES;
 
     /// Rows that are never in use together share a place.

@@ -8,7 +8,7 @@ use super::footprint::{Footprint, Point};
 use super::sampler::Sampler;
 use super::view::View;
 use super::{Kind, Operation, Row, argument, is_active};
-use crate::abi::descriptor::sampler::{MAGNIFIES_LINEARLY, MINIFIES_LINEARLY};
+use crate::abi::descriptor::sampler::{MAGNIFIES_LINEARLY, MINIFIES_LINEARLY, REDUCTION};
 use crate::backend::cpu::texel::Texel;
 use crate::backend::cpu::texel::decode::{self, Precision};
 use crate::format::{Format, Numeric};
@@ -31,6 +31,8 @@ struct Lookup<'a> {
     may_be_linear: Value,
     /// Whether channels are filtered as whole bytes, which is exact, and are scaled only at the end.
     filters_bytes: bool,
+    /// Whether the filter is known to be a linear one's weighted sum, which all levels' taps then go into directly.
+    sums: bool,
 }
 
 pub fn run(out: &mut Builder, operation: &Operation, view: &View) -> Texel {
@@ -83,13 +85,19 @@ impl<'a> Lookup<'a> {
         let has_bytes = |format: Format| {
             format.numeric == Numeric::Unorm && format.bits.iter().all(|&bits| bits % 8 == 0 && bits <= 8)
         };
+        let (may_be_linear, takes_extreme) =
+            (out.binary(Op::Or, magnifying, minifying), sampler.is_set(out, REDUCTION));
+        let has_floats = |format: Format| !matches!(format.numeric, Numeric::Uint | Numeric::Sint);
         Self {
+            sums: operation.kind == Kind::Sample
+                && (may_be_linear, takes_extreme) == (Value::TRUE, Value::FALSE)
+                && view.format.constant.is_some_and(has_floats),
             view,
             sampler,
             reference,
             layer,
             face: face.map(|face| face.number(out)),
-            may_be_linear: out.binary(Op::Or, magnifying, minifying),
+            may_be_linear,
             filters_bytes: operation.kind == Kind::Sample
                 && !operation.compares
                 && view.format.constant.is_some_and(has_bytes),
@@ -97,11 +105,12 @@ impl<'a> Lookup<'a> {
     }
 
     fn gather(&self, out: &mut Builder, point: &Point) -> Texel {
+        let point = &point.reduced(out, self.view, self.sampler);
         let (footprint, count) =
             (Footprint::new(out, self.view, self.sampler, point, Value::ZERO, Value::TRUE), out.u32(4));
         let [near_left, near_right, far_left, far_right] =
             self.view.rounds(out, count, [Value::ZERO; 4], |out, tap, [_, first, second, third]| {
-                let stored = self.tap(out, &footprint, tap);
+                let stored = self.tap(out, &footprint, tap, Value::TRUE);
                 [first, second, third, self.view.swizzle(out, stored)[usize::from(self.view.operation.component)]]
             });
         [far_left, far_right, near_right, near_left]
@@ -129,46 +138,52 @@ impl<'a> Lookup<'a> {
             (out.float_is(selection.blend, Relation::GT, 0.0), [out.fsub(1.0, selection.blend), selection.blend]);
         let blends = out.in_any_lane(is_between);
         let (count, empty) = (out.choose(blends, 2, 1), self.sampler.empty_sum(out));
+        let point = &point.reduced(out, self.view, self.sampler);
         self.view.rounds(out, count, empty, |out, round, sum| {
             let level = out.binary(Op::IAdd, selection.level, round);
             let level = out.binary(Op::UMin, level, self.view.last_level);
             let footprint = Footprint::new(out, self.view, self.sampler, point, level, selection.linear);
-            let (texel, weight) = (self.filter_level(out, &footprint), out.pick(&weights, round));
+            let weight = out.pick(&weights, round);
+            if self.sums {
+                let footprint = footprint.scaled(out, weight);
+                return self.filter_level(out, &footprint, sum);
+            }
+            let texel = self.filter_level(out, &footprint, empty);
             self.add(out, sum, texel, weight)
         })
     }
 
-    fn filter_level(&self, out: &mut Builder, footprint: &Footprint) -> Texel {
+    fn filter_level(&self, out: &mut Builder, footprint: &Footprint, sum: Texel) -> Texel {
         let bytes = self.view.format.constant.map(Format::bytes);
         let Some(bytes) = bytes.filter(|&bytes| bytes <= 8 && self.may_be_linear == Value::TRUE) else {
-            return self.filter_taps(out, footprint);
+            return self.filter_taps(out, footprint, sum);
         };
         let is_in_pairs = footprint.is_in_pairs(out, self.view);
         let is_apart = out.not(is_in_pairs);
         let some_are_apart = out.in_any_lane(is_apart);
         out.if_else(
             some_are_apart,
-            |out| self.filter_taps(out, footprint),
-            |out| self.filter_pairs(out, footprint, bytes),
+            |out| self.filter_taps(out, footprint, sum),
+            |out| self.filter_pairs(out, footprint, bytes, sum),
         )
     }
 
-    fn filter_taps(&self, out: &mut Builder, footprint: &Footprint) -> Texel {
-        let (count, empty) =
-            (out.choose(self.may_be_linear, 1 << self.view.operation.dim.axes(), 1), self.sampler.empty_sum(out));
-        self.view.rounds(out, count, empty, |out, tap, sum| {
+    fn filter_taps(&self, out: &mut Builder, footprint: &Footprint, sum: Texel) -> Texel {
+        let count = out.choose(self.may_be_linear, 1 << self.view.operation.dim.axes(), 1);
+        self.view.rounds(out, count, sum, |out, tap, sum| {
             let weight = if self.face.is_some() && self.may_be_linear != Value::FALSE {
                 footprint.weight_on_cube(out, tap)
             } else {
                 footprint.weight(out, tap)
             };
-            let texel = self.tap(out, footprint, tap);
-            self.add(out, sum, texel, weight)
+            let counts = self.counts(out, weight);
+            let texel = self.tap(out, footprint, tap, counts);
+            self.add_tap(out, sum, texel, weight)
         })
     }
 
     /// Loads are most of a filter's time, and here one fetches two taps.
-    fn filter_pairs(&self, out: &mut Builder, footprint: &Footprint, bytes: u32) -> Texel {
+    fn filter_pairs(&self, out: &mut Builder, footprint: &Footprint, bytes: u32, mut sum: Texel) -> Texel {
         let slice = self.slice(out, self.face);
         // All come first, so that their cache misses overlap.
         let load = |left: u32| {
@@ -178,20 +193,21 @@ impl<'a> Lookup<'a> {
             (taps, self.view.load(out, address, 2 * bytes as u8))
         };
         let pairs: SmallVec<[_; 4]> = (0..1 << self.view.operation.dim.axes()).step_by(2).map(load).collect();
-        let mut sum = self.sampler.empty_sum(out);
         for (taps, both) in pairs {
             let second = from_fn(|n| out.binary(Op::LShr, both[(n + bytes as usize / 4) % 4], 8 * bytes % 32));
             for (tap, words) in taps.into_iter().zip([both, second]) {
-                let stored = self.decode(out, words);
-                let (texel, weight) = (self.compared(out, stored), footprint.weight(out, tap));
-                sum = self.add(out, sum, texel, weight);
+                let weight = footprint.weight(out, tap);
+                let counts = self.counts(out, weight);
+                let stored = self.decode(out, words, counts);
+                let texel = self.compared(out, stored);
+                sum = self.add_tap(out, sum, texel, weight);
             }
         }
         sum
     }
 
     /// A tap's stored channels, or the result of its depth test.
-    fn tap(&self, out: &mut Builder, footprint: &Footprint, tap: Value) -> Texel {
+    fn tap(&self, out: &mut Builder, footprint: &Footprint, tap: Value, counts: Value) -> Texel {
         let (level, mut position, mut face) = (&footprint.level, footprint.position(out, tap), self.face);
         let mut is_inside = Value::TRUE;
         if let Some(own) = self.face {
@@ -205,7 +221,7 @@ impl<'a> Lookup<'a> {
         let address = self.view.address(out, level, position, slice);
         let words = self.view.load_texel(out, address);
         let one = if self.filters_bytes { out.u32(255f32.to_bits()) } else { self.view.format.one };
-        let (stored, border) = (self.decode(out, words), self.sampler.border(out, self.view, one));
+        let (stored, border) = (self.decode(out, words, counts), self.sampler.border(out, self.view, one));
         let stored = from_fn(|channel| out.select(is_inside, stored[channel], border[channel]));
         self.compared(out, stored)
     }
@@ -218,7 +234,21 @@ impl<'a> Lookup<'a> {
         self.view.slice(out, layer, Value::ZERO)
     }
 
-    fn decode(&self, out: &mut Builder, words: [Value; 4]) -> Texel {
+    fn is_bounded(&self) -> Value {
+        if self.reference.is_some() { Value::TRUE } else { self.view.format.is_bounded }
+    }
+
+    /// False where a tap must read as zero, since an infinite texel with no weight would spoil a plain sum.
+    fn counts(&self, out: &mut Builder, weight: Value) -> Value {
+        if self.sums && self.is_bounded() != Value::TRUE {
+            out.float_is(weight, Relation::GT, 0.0)
+        } else {
+            Value::TRUE
+        }
+    }
+
+    fn decode(&self, out: &mut Builder, words: [Value; 4], counts: Value) -> Texel {
+        let words = words.map(|word| out.choose(counts, word, 0));
         if self.filters_bytes {
             return from_fn(|channel| {
                 let byte = out.unsigned_field(words[0], 8 * channel as u32, 8);
@@ -233,8 +263,15 @@ impl<'a> Lookup<'a> {
         self.reference.map_or(stored, |reference| [self.sampler.compare(out, reference, stored[0]); 4])
     }
 
+    fn add_tap(&self, out: &mut Builder, sum: Texel, texel: Texel, weight: Value) -> Texel {
+        self.combine(out, sum, texel, weight, if self.sums { Value::TRUE } else { self.is_bounded() })
+    }
+
     fn add(&self, out: &mut Builder, sum: Texel, texel: Texel, weight: Value) -> Texel {
-        let is_bounded = if self.reference.is_some() { Value::TRUE } else { self.view.format.is_bounded };
+        self.combine(out, sum, texel, weight, self.is_bounded())
+    }
+
+    fn combine(&self, out: &mut Builder, sum: Texel, texel: Texel, weight: Value, is_bounded: Value) -> Texel {
         from_fn(|channel| match self.view.needs_channel(channel) {
             true => self.sampler.add(out, sum[channel], texel[channel], weight, is_bounded),
             false => Value::ZERO,

@@ -12,6 +12,23 @@ use std::mem::offset_of;
 
 const ATTACHMENT: usize = offset_of!(FragmentState, depth);
 
+/// Flipping it makes a signed comparison, which is the cheaper, do for an unsigned one.
+const SIGN: u32 = 1 << 31;
+/// By `VkCompareOp`: the first difference from the stored depth that passes, and how many do, counting round.
+const PASSING: [(i32, u32); 8] = {
+    let (least, one_side) = (-i32::MAX, i32::MAX as u32);
+    [
+        (0, 0),
+        (least, one_side),
+        (0, 1),
+        (least, one_side + 1),
+        (1, one_side),
+        (1, u32::MAX),
+        (0, one_side + 1),
+        (least, u32::MAX),
+    ]
+};
+
 /// One sample of each lane.
 #[derive(Clone, Copy)]
 pub struct Fragment {
@@ -100,11 +117,13 @@ impl Depths {
     fn pass(&self, out: &mut Builder, stored: Value, is_tested: Value) -> Value {
         let function = state_field(out, Ty::B32, offset_of!(FragmentState, depth_compare_op));
         let function = out.choose(is_tested, function, u32::from(Relation::ORDERED.0));
-        let Some(largest) = self.largest else {
-            return out.passes(function, |relation| Op::FCmp(F32, relation), self.own, stored);
-        };
-        let stored = out.binary(Op::And, stored, largest);
-        out.passes(function, |relation| Op::ICmp(Sign::Unsigned, relation), self.own, stored)
+        // Depths are not negative, so floats compare as their bits do.
+        let stored = out.binary(Op::And, stored, self.largest.unwrap_or(i32::MAX as u32));
+        let first = out.look_up(&PASSING.map(|(first, _)| first as u32 ^ SIGN), function);
+        let end = out.look_up(&PASSING.map(|(_, count)| count ^ SIGN), function);
+        let own = out.binary(Op::ISub, self.own, first);
+        let difference = out.binary(Op::ISub, own, stored);
+        out.compare(Sign::Signed, Relation::LT, difference, end)
     }
 
     fn in_bounds(&self, out: &mut Builder, stored: Value, is_covered: Value) -> Value {

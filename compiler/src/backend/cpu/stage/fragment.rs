@@ -34,7 +34,7 @@ fn is_decisive(graphics: &Graphics) -> bool {
     graphics.outputs.contains(Slot::DEPTH) || graphics.outputs.contains(Slot::STENCIL) || graphics.writes_memory
 }
 
-pub(super) fn tests_late(graphics: &Graphics, state: &State) -> bool {
+pub fn tests_late(graphics: &Graphics, state: &State) -> bool {
     let may_drop_samples = graphics.kills || graphics.outputs.contains(Slot::SAMPLE_MASK) || state.alpha_to_coverage;
     !graphics.early_tests && (is_decisive(graphics) || may_drop_samples)
 }
@@ -127,7 +127,7 @@ impl<'a> Samples<'a> {
         own.map_or(self.quads.coverage, |own| out.binary(Op::And, self.quads.coverage, own))
     }
 
-    /// Emits `visit` once, to run for each sample. It takes the sample, and whether `coverage` has it.
+    /// Emits `visit` for each sample. It takes the sample, and whether `coverage` has it.
     /// The result has the samples for which it gives true.
     pub fn each(
         &self,
@@ -135,20 +135,21 @@ impl<'a> Samples<'a> {
         coverage: Value,
         mut visit: impl FnMut(&mut Builder, Value, Value) -> Value,
     ) -> Value {
-        let mut step = |out: &mut Builder, sample: Value, [kept]: [Value; 1]| {
+        let mut step = |out: &mut Builder, sample: Value, kept: Value| {
             let bit = out.binary(Op::Shl, 1, sample);
             let own = out.binary(Op::And, coverage, bit);
             let is_covered = out.unsigned_is(own, Relation::NE, 0);
             let stays = visit(out, sample, is_covered);
             let bit = out.choose(stays, bit, 0);
-            [out.binary(Op::Or, kept, bit)]
+            out.binary(Op::Or, kept, bit)
         };
-        let count = out.u32(self.state.samples.into());
-        let [kept] = match self.only {
-            Some(sample) => step(out, sample, [Value::ZERO]),
-            None => out.rounds(count, [Value::ZERO], step),
-        };
-        kept
+        if let Some(sample) = self.only {
+            return step(out, sample, Value::ZERO);
+        }
+        (0..self.state.samples).fold(Value::ZERO, |kept, sample| {
+            let sample = out.u32(sample.into());
+            step(out, sample, kept)
+        })
     }
 
     fn filter(

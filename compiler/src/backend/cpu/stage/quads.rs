@@ -130,13 +130,12 @@ impl Quads {
     }
 
     pub fn clamp_depth(out: &mut Builder, depth: Value) -> Value {
-        let [least, greatest] =
-            [0, 4].map(|end| batch_field(out, Ty::B32, offset_of!(FragmentBatch, depth_range) + end));
-        // `FMax` and `FMin` would spend more on a limit that might be NaN.
-        [(Relation::GT, least), (Relation::LT, greatest)].into_iter().fold(depth, |depth, (relation, limit)| {
-            let is_within = out.float_is(depth, relation, limit);
-            out.select(is_within, depth, limit)
-        })
+        let [least, greatest] = [0, 4].map(|end| {
+            let limit = batch_field(out, Ty::B32, offset_of!(FragmentBatch, depth_range) + end);
+            out.binary(Op::SMax, limit, 0)
+        });
+        // Floats that are not negative have the order of their bits, and the others are below them.
+        out.clamp_signed(depth, least, greatest)
     }
 
     /// `vertex` is 0 to 2, or `PROVOKING`.

@@ -80,7 +80,7 @@ pub enum Instr {
         width: Width,
         disp: i32,
     },
-    /// An index into `Program::guards`. Operands: the buffer's size, the mask, and a store's data.
+    /// An index into `Program::guards`. Operands: the buffer's size, the mask, and a store's data or a gather's offsets.
     Guard(u32),
     Barrier,
     /// Calls the routine for the image operation with this number. It keeps no register.

@@ -235,11 +235,13 @@ impl<'a> Encoder<'a> {
         let mut slow_paths: List<(SlowPath, Label)> = List::new();
         for Detour { guard, operands, start, back } in std::mem::take(&mut self.detours) {
             self.out.bind(start);
-            for (&data, n) in operands[2..].iter().zip(0..) {
+            let row = if guard.slow_path.stores { workspace::DATA } else { workspace::OFFSETS };
+            let vectors = operands[2..].iter().zip(0..).map(|(&vector, n)| {
                 let offset = workspace::ROW * (n / geometry.parts) as i32
                     + (n % geometry.parts * geometry.register_bytes()) as i32;
-                self.copy(File::Vector, Arg::at(R15, workspace::DATA + offset), self.arg(data));
-            }
+                (vector, Arg::at(R15, row + offset))
+            });
+            vectors.clone().for_each(|(vector, place)| self.copy(File::Vector, place, self.arg(vector)));
             for argument in [self.arg(operands[0]), self.arg(operands[1]), Imm(guard.record as i32)] {
                 let push = match argument {
                     Imm(_) => Asm::PushImm,
@@ -251,6 +253,8 @@ impl<'a> Encoder<'a> {
             let known = slow_paths.iter().find(|entry| entry.0 == guard.slow_path).map(|entry| entry.1);
             let slow_path = known.unwrap_or_else(|| slow_paths.push_mut((guard.slow_path, self.out.label())).1);
             self.out.call(slow_path);
+            let offsets = vectors.filter(|_| !guard.slow_path.stores);
+            offsets.for_each(|(vector, place)| self.copy(File::Vector, self.arg(vector), place));
             self.out.jump(back);
         }
         for (slow_path, label) in slow_paths {

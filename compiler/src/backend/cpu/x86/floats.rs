@@ -57,10 +57,21 @@ fn flush(out: &mut Builder, float: Float, value: Value) -> Value {
 
 fn expand(out: &mut Builder, inst: &Inst, float: Float) -> Option<Value> {
     match inst.op {
-        Op::FConvert(..) => None,
+        // The shader's own conversions round where they stand.
+        Op::FConvert(..) => Some(out.emit(inst.with_flags(inst.flags | Flags::EXACT))),
         _ if float == F16 => Some(through_f32(out, inst)),
+        Op::FDiv(F32) if let Some(reciprocal) = exact_reciprocal(out, inst.args[1]) => {
+            Some(out.op_with(Op::FMul(F32), &[inst.args[0], reciprocal], inst.flags))
+        }
         _ => emulate::lower(out, inst),
     }
+}
+
+/// That of a power of two, if neither is a denormal.
+fn exact_reciprocal(out: &mut Builder, divisor: Value) -> Option<Value> {
+    let divisor = f32::from_bits(out.bits(divisor)? as u32);
+    let is_exact = divisor.to_bits() << 9 == 0 && divisor.is_normal() && divisor.recip().is_normal();
+    is_exact.then(|| out.u32(divisor.recip().to_bits()))
 }
 
 /// `f32` has bits enough that rounding twice gives what rounding once would, for all but a fused multiply-add.
@@ -87,8 +98,9 @@ fn through_f32(out: &mut Builder, inst: &Inst) -> Value {
         op => unreachable!("{op:?} has no f16 form"),
     };
     let mut wide = Inst::new(op, inst.ty, &[]).with_flags(inst.flags);
+    let sees_rounding = matches!(op, Op::FCmp(..) | Op::Floor(_) | Op::Ceil(_) | Op::Trunc(_) | Op::RoundEven(_));
     for n in 0..op.arity() {
-        wide.args[n] = widen(out, inst.args[n]);
+        wide.args[n] = widen(out, inst.args[n], Flags::EXACT.when(sees_rounding || inst.flags.has(Flags::EXACT)));
     }
     let result = match op {
         Op::Fma(_) if inst.flags.has(Flags::EXACT) => fma_rounded_to_odd(out, wide.args),
@@ -97,11 +109,12 @@ fn through_f32(out: &mut Builder, inst: &Inst) -> Value {
     if inst.ty == Ty::Bool { result } else { out.op_with(Op::FConvert(F32, F16), &[result], inst.flags) }
 }
 
-fn widen(out: &mut Builder, half: Value) -> Value {
+/// Unless `flags` are exact, selection may contract it with the rounding before it.
+fn widen(out: &mut Builder, half: Value, flags: Flags) -> Value {
     let (op, operand) = match out.def(half).map(|def| (def.op, def.args[0])) {
-        Some((Op::FNeg(F16), operand)) => (Op::FNeg(F32), widen(out, operand)),
-        Some((Op::FAbs(F16), operand)) => (Op::FAbs(F32), widen(out, operand)),
-        _ => (Op::FConvert(F16, F32), half),
+        Some((Op::FNeg(F16), operand)) => (Op::FNeg(F32), widen(out, operand, flags)),
+        Some((Op::FAbs(F16), operand)) => (Op::FAbs(F32), widen(out, operand, flags)),
+        _ => return out.op_with(Op::FConvert(F16, F32), &[half], flags),
     };
     out.op(op, &[operand])
 }

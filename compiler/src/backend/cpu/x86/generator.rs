@@ -76,7 +76,7 @@ impl Generator {
             }
         }
         self.shapes.compute(body, info, info.wave_size, mask_all);
-        Geometry { evex, parts: 1 }
+        Geometry { evex, parts: info.wave_size / options.target.default_wave_size() }
     }
 
     /// The result is in the order of `FILES`.
@@ -109,6 +109,7 @@ impl Generator {
             stage: info.stage,
             registers: Vec::new(),
             per_sample: false,
+            tests_early: false,
             only_samples: None,
             varyings: 0,
             inputs: [0; 3],
@@ -118,7 +119,7 @@ impl Generator {
             entry: info.entry.clone(),
             code_bytes: code.len() as u32,
             constant_bytes: constants.len() as u32,
-            wave_size: info.wave_size,
+            wave_size: target.default_wave_size(),
             workgroup_size: info.workgroup_size,
             shared_bytes: info.shared_bytes,
             scratch_bytes,
@@ -136,7 +137,7 @@ impl Generator {
             "VGPRs" => vector.registers.into(),
             "Spilled SGPRs" => (scalar.spilled + mask.spilled).into(),
             "Spilled VGPRs" => vector.spilled.into(),
-            "Scratch size" => (scratch_bytes * info.wave_size).into(),
+            "Scratch size" => (scratch_bytes * target.default_wave_size()).into(),
             "LDS size" => info.shared_bytes.into(),
             _ => 0,
         });

@@ -257,6 +257,7 @@ forms! {
         MovdStore "vmovd" 0x66017e Mr rm(Dword);
         Movq "vmovq" 0xf3017e Rm q();
         MovqStore "vmovq" 0x6601d6 Mr q();
+        MovqToScalar "vmovq" 0x66017e Mr rm(Qword) w1();
         Movhps "vmovhps" 0x0116 Rvm;
         MovhpsStore "vmovhps" 0x0117 Mr;
         Pinsrb "vpinsrb" 0x660320 Rvm rm(Dword);
@@ -265,6 +266,7 @@ forms! {
         Pextrb "vpextrb" 0x660314 Mr rm(Dword);
         Pextrw "vpextrw" 0x660315 Mr rm(Dword);
         Pextrd "vpextrd" 0x660316 Mr rm(Dword);
+        Pextrq "vpextrq" 0x660316 Mr rm(Qword) w1();
         Insert128 "vinserti128" 0x660338 Rvm rm(Xmm) evex("vinserti32x4");
         Insert256 "vinserti32x8" 0x66033a Rvm rm(Half);
         Extract128 "vextracti128" 0x660339 Mr rm(Xmm) evex("vextracti32x4");

@@ -44,6 +44,7 @@ pub struct X86 {
     record: Option<VertexRecord>,
     /// Of the shader that has been prepared.
     missing_part: Option<Part>,
+    tests_early: bool,
 }
 
 impl Backend for X86 {
@@ -76,6 +77,12 @@ impl Backend for X86 {
         let is_partial = if out.info.stage == Stage::Vertex { state.needs_prolog } else { state.needs_epilog };
         self.missing_part = is_partial.then(|| parts::describe(&out.info, request.options.target));
         self.record = (out.info.stage == Stage::Vertex).then(|| stage::record_layout(old, &out.info.graphics));
+        self.tests_early =
+            out.info.stage == Stage::Fragment && !is_partial && !stage::tests_late(&out.info.graphics, state);
+        // Steps that are compiled apart agree on the rows of one wave.
+        if !is_partial {
+            pairing::widen_stage(old, &mut out.info, &request.options);
+        }
         let rewriter = &mut Rewriter::new(old, out, map);
         match (&self.record, self.missing_part.as_ref()) {
             (Some(record), prolog) => stage::wrap_vertex(rewriter, state, record, prolog),
@@ -110,6 +117,7 @@ impl Backend for X86 {
         let mut binary = self.generator.generate(body, info, options, Convention::Stage, observer, None)?;
         (binary.metadata.record, binary.metadata.per_sample) = (self.record.take(), info.graphics.per_sample);
         binary.metadata.missing_part = self.missing_part.take();
+        binary.metadata.tests_early = std::mem::take(&mut self.tests_early);
         Ok(binary)
     }
 }

@@ -16,6 +16,20 @@ const FEWEST_REGISTERS: u16 = 10;
 /// Code that needs more has enough to do at once as it is.
 const MAX_PRESSURE: u32 = 22;
 
+/// Makes a wave of a vertex or fragment shader as wide as two, if it can be. Its way through vertices, textures and
+/// attachments is one long chain of latencies, so this pays even where values spill.
+pub fn widen_stage(body: &Body, info: &mut Info, options: &Options) {
+    let sees_waves = |op: Op| op.is_convergent() && !op.needs_quads() || op == Op::Input(Input::LaneId);
+    if has_registers(options) && !body.iter().any(|(_, inst)| sees_waves(inst.op)) {
+        info.wave_size *= 2;
+        info.workgroup_size[0] = info.wave_size;
+    }
+}
+
+fn has_registers(options: &Options) -> bool {
+    options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
+}
+
 /// Whether a pair would be right, and is worth finding the shapes for.
 pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
     let sees_waves =
@@ -23,7 +37,7 @@ pub fn is_possible(body: &Body, info: &Info, options: &Options) -> bool {
     info.invocations().is_multiple_of(2 * info.wave_size)
         // Without a loop, a pair of 512-bit waves only takes longer to compile.
         && (body.may_have_loops() || options.target == Target::Avx2 && fits_a_row(info))
-        && options.registers.vector.is_none_or(|limit| limit >= FEWEST_REGISTERS)
+        && has_registers(options)
         && !body.iter().any(|(_, inst)| sees_waves(inst.op))
 }
 

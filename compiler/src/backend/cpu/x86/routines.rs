@@ -26,7 +26,7 @@ pub struct Routines {
 impl Routines {
     pub fn compile(&mut self, key: &RoutineKey, options: &Options, observer: &mut dyn Observer) -> Result<Vec<u8>> {
         let options = &Options { verify: options.verify, ..Options::new(options.target) };
-        let lanes = options.wave_size()?;
+        let lanes = options.wave_size()? << u32::from(key.operation.is_paired);
         self.builder.start_shader(lanes);
         self.builder.info.workgroup_size[0] = lanes;
         image::build(&mut self.builder, key);

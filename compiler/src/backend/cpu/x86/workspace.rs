@@ -28,7 +28,7 @@ pub const FINDER: i32 = TRASH + ROW;
 /// What a shader and an image routine exchange.
 pub const CALL_ROWS: i32 = FINDER + 64;
 pub const ROUTINE_FRAME: i32 = CALL_ROWS + Row::END as i32;
-pub const ROUTINE_FRAME_BYTES: u32 = 16 << 10;
+pub const ROUTINE_FRAME_BYTES: u32 = 24 << 10;
 /// Inactive lanes may read this far outside shared memory.
 pub const MARGIN: i32 = 2048;
 pub const SHARED: i32 = ROUTINE_FRAME + ROUTINE_FRAME_BYTES as i32;

@@ -5,6 +5,7 @@
 
 use super::Selector;
 use super::emit::{FRAME, Mem, RAX, RDX, WORKSPACE, imm};
+use super::extract::Extractor;
 use crate::backend::cpu::shape::{Kind, MAX_LANES, Pattern};
 use crate::backend::cpu::x86::code::{Guard, Instr, SlowPath, number};
 use crate::backend::cpu::x86::isa::{Asm, Cond, Width::Dword, Width::Qword};
@@ -85,6 +86,7 @@ pub struct Place<'a> {
 #[derive(Clone, Copy)]
 pub enum Offsets<'a> {
     Known(&'a Spread),
+    InVector(&'a Extractor),
     /// In this row of the workspace.
     Staged(i32),
     StagedSigned,
@@ -249,11 +251,27 @@ impl Selector<'_> {
             return Place { mem, offsets: Offsets::StagedSigned };
         }
         let [base, size] = self.buffer(address);
-        let offsets = match address.space {
-            Space::Buffer if !stores => self.where_active(offsets, self.zero),
-            _ => self.fill_idle_lanes(offsets),
-        };
+        let offsets = self.harmless_offsets(address, offsets, stores);
         self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
+        self.base_in_rdx(address, [base, size], offsets, data);
+        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged(OFFSETS) }
+    }
+
+    /// For a load from one buffer or base: where the offsets count from, and those of all lanes.
+    pub(super) fn gathered_place(&mut self, address: &Address) -> Option<(Mem, Extractor)> {
+        if address.space == Space::Shared || !self.shape(address.base).is_uniform() {
+            return None;
+        }
+        let (buffer, offsets) = (self.buffer(address), self.vector(address.offset));
+        let (harmless, offsets) = (self.harmless_offsets(address, offsets, false), self.fresh(File::Vector, false));
+        // A slow path changes them.
+        self.copy_value(offsets, harmless);
+        self.base_in_rdx(address, buffer, offsets, &[]);
+        Some((Mem::at(RDX, address.imm as i32), Extractor::new(offsets, address.bytes < 16)))
+    }
+
+    /// With a guard if the access is robust. `data` is empty for a load.
+    fn base_in_rdx(&mut self, address: &Address, [base, size]: [Operand; 2], offsets: Operand, data: &[Operand]) {
         if address.robust {
             let limit = self.limit(address, size);
             let outside = self.integer_compare(Sign::Unsigned, Relation::GE, offsets, limit);
@@ -262,12 +280,19 @@ impl Selector<'_> {
         }
         self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
         if address.robust {
-            let slow_path = SlowPath { stores, staged: true, bytes: address.bytes as u8 };
+            let slow_path = SlowPath { stores: !data.is_empty(), staged: true, bytes: address.bytes as u8 };
             let record = self.program.constants.record([address.imm]);
             let guard = Guard { slow_path, record, checks_bounds: true, checks_mask: false };
-            self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, data);
+            let vectors = if data.is_empty() { &[offsets.with_role(Role::Modify)] } else { data };
+            self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, vectors);
         }
-        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged(OFFSETS) }
+    }
+
+    fn harmless_offsets(&mut self, address: &Address, offsets: Operand, stores: bool) -> Operand {
+        match address.space {
+            Space::Buffer if !stores => self.where_active(offsets, self.zero),
+            _ => self.fill_idle_lanes(offsets),
+        }
     }
 
     /// For pointers that differ. Inactive lanes point to the trash.
@@ -313,6 +338,7 @@ impl Selector<'_> {
     pub(super) fn lane_of(&mut self, place: &Place, lane: u32) -> Mem {
         let (asm, width, row, offset) = match place.offsets {
             Offsets::Known(spread) => return place.mem.offset(spread.offsets[lane as usize]),
+            Offsets::InVector(extractor) => return place.mem.plus(self.extract_lane(extractor, lane)),
             Offsets::Staged(row) => (Asm::Mov, Dword, row, 4 * lane),
             Offsets::StagedSigned => (Asm::Movsxd, Qword, OFFSETS, 4 * lane),
             Offsets::Addresses => {

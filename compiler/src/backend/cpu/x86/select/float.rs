@@ -30,6 +30,7 @@ impl Selector<'_> {
     pub(super) fn float_instruction(&mut self, inst: &Inst) -> Operand {
         let [a, b, _] = inst.args;
         match inst.op {
+            Op::FConvert(F16, _) if let Some(single) = self.before_rounding(inst) => return self.vector(single),
             Op::FConvert(F16, _) => return self.widened(a),
             Op::FAdd(_) => return self.float_add(a, b),
             Op::Fma(_) => return self.fused(inst.args),

@@ -4,7 +4,7 @@ use super::float::TO_NEAREST;
 use super::{Form, Selector};
 use crate::backend::cpu::x86::isa::Asm;
 use crate::codegen::code::Operand;
-use crate::ir::{Float::F16, Float::F32, Inst, Op, Value, eval};
+use crate::ir::{Flags, Float::F16, Float::F32, Inst, Op, Value, eval};
 
 impl Selector<'_> {
     /// An instruction whose `f16` result is held as `f32`.
@@ -16,6 +16,15 @@ impl Selector<'_> {
         }
         let (condition, then, otherwise) = (self.condition(a), self.widened(b), self.widened(c));
         self.blend(condition, then, otherwise)
+    }
+
+    /// What an `f16` was rounded from, if only this widening reads it and the shader lets the operations on both
+    /// sides be contracted. So the value is still one for all its uses.
+    pub(super) fn before_rounding(&self, widening: &Inst) -> Option<Value> {
+        let half = widening.args[0];
+        let rounding = self.body.def(half).filter(|rounding| rounding.op == Op::FConvert(F32, F16))?;
+        let may_contract = !(widening.flags | rounding.flags).has(Flags::EXACT);
+        (may_contract && self.buffers.uses[half.index()] == 1).then_some(rounding.args[0])
     }
 
     fn narrowed_to_half(&mut self, single: Value) -> Operand {

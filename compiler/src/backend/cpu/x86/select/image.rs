@@ -23,6 +23,7 @@ impl Selector<'_> {
         let Call { mut operation, image, sampler, arguments } = Call::new(self.body, inst);
         let results = if inst.ty == Ty::Void { 0 } else { inst.ty.dwords() as usize };
         operation.wanted = self.read_dwords(at) & ((1 << results) - 1);
+        operation.is_paired = self.geometry.parts == 2;
         let arguments: Arguments = arguments.into_iter().map(|(row, value)| (row, self.vector(value))).collect();
         let descriptors = [image, sampler.unwrap_or(image)];
         let results = if descriptors.iter().all(|&descriptor| self.shape(descriptor).is_uniform()) {
@@ -82,7 +83,8 @@ impl Selector<'_> {
         results: usize,
     ) -> Dwords {
         let descriptors = descriptors.map(|descriptor| self.halves(descriptor));
-        let merged: Dwords = (0..results).map(|_| self.copy_of(File::Vector, self.part(self.zero, 0))).collect();
+        let merged: Dwords = (0..results).map(|_| self.fresh(File::Vector, false)).collect();
+        merged.iter().for_each(|&merged| self.copy_value(merged, self.zero));
         let (pending, next_turn) = (self.copy_of(File::Scalar, self.mask.bits), self.label());
         self.buffers.pruner.carried.push(pending);
         self.enter(next_turn);

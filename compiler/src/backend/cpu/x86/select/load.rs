@@ -141,6 +141,9 @@ impl Selector<'_> {
         if let Some(table) = self.small_table(address) {
             return (0..address.dwords()).map(|n| self.look_up(table.offset(4 * n), address.offset)).collect();
         }
+        if let Some((mem, extractor)) = self.gathered_place(address) {
+            return self.load_lanes(&Place { mem, offsets: Offsets::InVector(&extractor) }, address.bytes);
+        }
         let place = self.staged_place(address, &[]);
         self.load_lanes(&place, address.bytes)
     }
@@ -257,25 +260,31 @@ impl Selector<'_> {
 
     /// A vector value from the 16 bytes of each four lanes.
     pub(super) fn by_quads(&mut self, mut piece: impl FnMut(&mut Self, u32) -> Piece) -> Operand {
-        let (out, quads, width) =
-            (self.fresh(File::Vector, false), self.geometry.register_lanes() / 4, self.geometry.width());
+        let (out, halves) = (self.fresh(File::Vector, false), self.geometry.register_lanes() / 8);
         for part in 0..self.geometry.parts {
-            let mut so_far = match piece(self, part * quads) {
-                Piece::Memory(mem) => self.read(Asm::Movups, Xmm, mem),
-                Piece::Register(register) => register,
-            };
-            for quad in 1..quads {
-                let next = if quad + 1 == quads { self.part(out, part) } else { self.register(File::Vector) };
-                match piece(self, part * quads + quad) {
+            // Some processors take twice as long to insert into a whole 512-bit register.
+            let mut half = |this: &mut Self, half: u32, both: Operand| {
+                let low = match piece(this, 2 * (part * halves + half)) {
+                    Piece::Memory(mem) => this.read(Asm::Movups, Xmm, mem),
+                    Piece::Register(register) => register,
+                };
+                match piece(this, 2 * (part * halves + half) + 1) {
                     Piece::Memory(mem) => {
-                        self.with_memory(Asm::Insert128, width, &[next.def(), so_far], mem, &[imm(quad)])
+                        this.with_memory(Asm::Insert128, Width::Ymm, &[both.def(), low], mem, &[imm(1)])
                     }
-                    Piece::Register(register) => {
-                        self.one_into(next, Asm::Insert128, width, &[so_far, register], Some(quad as u8))
-                    }
+                    Piece::Register(high) => this.one_into(both, Asm::Insert128, Width::Ymm, &[low, high], Some(1)),
                 }
-                so_far = next;
+                both
+            };
+            if halves == 1 {
+                half(self, 0, self.part(out, part));
+                continue;
             }
+            let both = [0, 1].map(|n| {
+                let register = self.register(File::Vector);
+                half(self, n, register)
+            });
+            self.one_into(self.part(out, part), Asm::Insert256, Width::Zmm, &both, Some(1));
         }
         out
     }

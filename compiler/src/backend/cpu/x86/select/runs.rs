@@ -2,19 +2,33 @@
 //! of a vertex, or two pixels in a row. All lanes take part, whatever the mask.
 
 use super::Selector;
-use super::address::{Dwords, Offsets, Place};
-use super::emit::{Mem, WORKSPACE, imm};
+use super::address::Dwords;
+use super::emit::{Mem, imm};
+use super::extract::Extractor;
 use super::load::Piece;
 use super::vector::ZERO_BYTE;
+use crate::backend::cpu::shape::MAX_LANES;
 use crate::backend::cpu::x86::isa::{Asm, Width::Xmm};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Inst, Value};
 
+struct Runs {
+    mem: Mem,
+    /// At each run's first lane.
+    offsets: [Operand; MAX_LANES],
+}
+
+impl Runs {
+    fn of(&self, lane: u32) -> Mem {
+        self.mem.plus(self.offsets[lane as usize])
+    }
+}
+
 impl Selector<'_> {
     pub(super) fn load_runs(&mut self, at: Value, inst: &Inst, lanes: u32, bytes: u32) {
-        let place = self.place_of_runs(inst);
+        let place = self.place_of_runs(inst, lanes);
         let dwords: Dwords = if lanes * bytes == 16 {
-            let from = |first: u32| self.by_quads(|this, quad| Piece::Memory(this.lane_of(&place, 4 * quad + first)));
+            let from = |first: u32| self.by_quads(|_, quad| Piece::Memory(place.of(4 * quad + first)));
             match (0..4).step_by(lanes as usize).map(from).collect::<Dwords>()[..] {
                 [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
                 [a, b] => [self.low_dwords([a, b]), self.high_dwords([a, b])].into_iter().collect(),
@@ -35,14 +49,14 @@ impl Selector<'_> {
     }
 
     /// Each pair at the start of a qword.
-    fn load_two_pairs(&mut self, place: &Place, lane: u32, bytes: u32) -> Operand {
-        let (first, both) = (self.lane_of(place, lane), self.register(File::Vector));
+    fn load_two_pairs(&mut self, place: &Runs, lane: u32, bytes: u32) -> Operand {
+        let (first, both) = (place.of(lane), self.register(File::Vector));
         let low = match bytes {
             1 => self.read(Asm::Broadcastw, Xmm, first),
             2 => self.read(Asm::Movd, Xmm, first),
             _ => self.read(Asm::Movq, Xmm, first),
         };
-        let second = self.lane_of(place, lane + 2);
+        let second = place.of(lane + 2);
         match bytes {
             1 => self.with_memory(Asm::Pinsrw, Xmm, &[both.def(), low], second, &[imm(4)]),
             2 => self.with_memory(Asm::Pinsrd, Xmm, &[both.def(), low], second, &[imm(2)]),
@@ -60,12 +74,13 @@ impl Selector<'_> {
             let packing = self.byte_control(|place, byte| place % 4 / 2 * 8 + byte / bytes % 2 * 4 + byte % bytes);
             rows[0] = self.op(Asm::Pshufb, &[rows[0], packing]);
         }
-        let rows: Dwords = rows.iter().map(|&row| self.in_register(File::Vector, self.part(row, 0))).collect();
-        let (place, width) = (self.place_of_runs(inst), self.geometry.width());
-        for quad in (0..self.geometry.lanes() / 4).rev() {
+        let (place, width) = (self.place_of_runs(inst, lanes), self.geometry.width());
+        for first in (0..self.geometry.lanes()).step_by(4).rev() {
+            let (part, quad) = (first / self.geometry.register_lanes(), first % self.geometry.register_lanes() / 4);
+            let rows: Dwords = rows.iter().map(|&row| self.in_register(File::Vector, self.part(row, part))).collect();
             if lanes * bytes == 16 {
                 for (n, &row) in rows.iter().enumerate().rev() {
-                    let mem = self.lane_of(&place, 4 * quad + lanes * n as u32);
+                    let mem = place.of(first + lanes * n as u32);
                     match quad {
                         0 => self.with_memory(Asm::MovupsStore, Xmm, &[], mem, &[row]),
                         _ => self.with_memory(Asm::Extract128, width, &[], mem, &[row, imm(quad)]),
@@ -76,7 +91,7 @@ impl Selector<'_> {
             let pairs =
                 if quad == 0 { rows[0] } else { self.one(Asm::Extract128, width, &[rows[0]], Some(quad as u8)) };
             for pair in [1, 0] {
-                let mem = self.lane_of(&place, 4 * quad + 2 * pair);
+                let mem = place.of(first + 2 * pair);
                 match bytes {
                     1 => self.with_memory(Asm::Pextrw, Xmm, &[], mem, &[pairs, imm(4 * pair)]),
                     2 => self.with_memory(Asm::Pextrd, Xmm, &[], mem, &[pairs, imm(2 * pair)]),
@@ -86,22 +101,20 @@ impl Selector<'_> {
         }
     }
 
-    /// The offsets get a row of their own, since one set of them serves many accesses.
-    fn place_of_runs(&mut self, inst: &Inst) -> Place<'static> {
+    /// Each run's memory operand. One set of offsets serves many accesses, so it is taken from its vector once.
+    fn place_of_runs(&mut self, inst: &Inst, lanes: u32) -> Runs {
         let (base, value) = (self.scalar(inst.base()), inst.offset());
-        let offsets = self.vector(value);
-        let row = self.buffers.run_offsets.get(&value).and_then(|&held| self.visible(held)).unwrap_or_else(|| {
-            let row = self.take_workspace(self.geometry.register_bytes(), 1);
-            let held = self.outside_loops(value, |this| {
-                this.write_vector(Mem::at(WORKSPACE, row as i32), offsets);
-                imm(row)
-            });
-            self.buffers.run_offsets.insert(value, held);
-            held.operand
-        });
-        Place {
-            mem: Mem::at(self.in_register(File::Scalar, base), inst.imm as i32),
-            offsets: Offsets::Staged(row.value as i32),
+        let mem = Mem::at(self.in_register(File::Scalar, base), inst.imm as i32);
+        if let Some(&(scope, offsets)) = self.buffers.run_offsets.get(&(value, lanes))
+            && self.buffers.open_scopes[scope as usize]
+        {
+            return Runs { mem, offsets };
         }
+        let (extractor, mut offsets) = (Extractor::new(self.vector(value), false), [imm(0); MAX_LANES]);
+        for lane in (0..self.geometry.lanes()).step_by(lanes as usize) {
+            offsets[lane as usize] = self.extract_lane(&extractor, lane);
+        }
+        self.buffers.run_offsets.insert((value, lanes), (self.scope, offsets));
+        Runs { mem, offsets }
     }
 }
