@@ -53,7 +53,10 @@ pub fn select(out: &mut Builder, view: &View, sampler: Sampler, given: [Value; 3
         let bias = argument(out, Row::Bias);
         detail = out.fadd(detail, bias);
     }
-    let (detail, bias) = (in_steps(out, detail), sampler.0.load(out, LOD_BIAS));
+    // A float's logarithm is within bounds as it is.
+    let is_bounded = matches!(operation.detail, Detail::Gradients | Detail::Implicit) && !operation.has_bias;
+    let detail = if is_bounded { rounded_to_steps(out, detail) } else { in_steps(out, detail) };
+    let bias = sampler.0.load(out, LOD_BIAS);
     let bias = out.field(Sign::Signed, bias, 0, LOD_BIAS.width);
     let detail = out.binary(Op::IAdd, detail, bias);
     let [mut least, most] = [LEAST_DETAIL, MOST_DETAIL].map(|field| sampler.0.load(out, field));
@@ -96,6 +99,10 @@ pub fn fraction(out: &mut Builder, steps: Value, counts: Value) -> Value {
 
 fn in_steps(out: &mut Builder, detail: Value) -> Value {
     let detail = out.clamp_float(detail, -STEPS, STEPS);
+    rounded_to_steps(out, detail)
+}
+
+fn rounded_to_steps(out: &mut Builder, detail: Value) -> Value {
     let rounded = out.fma(detail, STEPS, ROUNDER);
     out.binary(Op::ISub, rounded, ROUNDER)
 }
@@ -124,11 +131,11 @@ fn from_gradients(
     let [across, down] = gradients.map(|gradient| {
         (0..view.operation.dim.axes()).fold(Value::ZERO, |sum, axis| {
             let texels = out.fmul(gradient[axis], size[axis]);
-            out.fma(texels, texels, sum)
+            if axis == 0 { out.fmul(texels, texels) } else { out.fma(texels, texels, sum) }
         })
     });
-    let is_wide = out.float_is(across, Relation::GT, down);
-    let (longer, shorter) = (out.select(is_wide, across, down), out.select(is_wide, down, across));
+    // Squares have the order of their bits.
+    let [longer, shorter] = [Op::UMax, Op::UMin].map(|extreme| out.binary(extreme, across, down));
     let is_flat = matches!(view.operation.dim, Dim::D2 | Dim::Array2D);
     let most_log2 = sampler.0.modes.filter(|_| is_flat).map_or(0, |modes| ANISOTROPY_LOG2.of(&modes).min(4));
     if most_log2 == 0 {
@@ -141,6 +148,7 @@ fn from_gradients(
     let ratio = out.clamp_float(ratio, 1.0, (1 << most_log2) as f32);
     let (square, lenient) = (out.fmul(ratio, ratio), out.fadd(ratio, -ANISOTROPY_SLACK));
     let share = out.binary(Op::FDiv(F32), longer, square);
+    let is_wide = out.float_is(across, Relation::GT, down);
     let direction = [0, 1, 2].map(|axis| out.select(is_wide, gradients[0][axis], gradients[1][axis]));
     (half_log2(out, share), Some(Line { direction, samples: out.unary(Op::Ceil(F32), lenient) }))
 }
