@@ -4,7 +4,7 @@
 
 use crate::Rect;
 use crate::bins::TILE_SIDE;
-use crate::edges::{Edges, Places};
+use crate::edges::Edges;
 use crate::setup::Triangle;
 use crate::square;
 use std::array::from_fn;
@@ -163,14 +163,21 @@ impl<'a> Piece<'a> {
         [whole, crossed]
     }
 
+    /// `is_cut` is as in `Shape::Large`.
     #[inline(always)]
-    pub fn cover_blocks<const SAMPLES: usize>(&self, edges: &Edges<SAMPLES>, blocks: &Blocks, patches: &mut Patches) {
-        let pixels: Places = edges.pixels_of_block();
+    pub fn cover_blocks<const SAMPLES: usize>(
+        &self,
+        edges: &Edges<SAMPLES>,
+        is_cut: bool,
+        blocks: &Blocks,
+        patches: &mut Patches,
+    ) {
+        let pixels = edges.pixels_of_block();
         blocks.for_each(
             #[inline(always)]
             |column, row| {
                 let (x, y) = (column as i32 * BLOCK_SIDE, row as i32 * BLOCK_SIDE);
-                let in_bounds = square::within([x, y], &self.bounds);
+                let in_bounds = if is_cut { square::within([x, y], &self.bounds) } else { u64::MAX };
                 let inside: [u64; SAMPLES] =
                     from_fn(|sample| u64::from(pixels.inside(edges.moved(edges.starts[sample], x, y))) & in_bounds);
                 for (quad, first) in QUADS_OF_BLOCK.into_iter().zip([0, 4, 8, 12]) {

@@ -23,8 +23,8 @@ pub struct Triangle {
 pub enum Shape {
     /// By sample, what it covers of the square that its bounds start in.
     Small([u64; 4]),
-    /// The corners in subpixels, clockwise.
-    Large([[i32; 2]; 3]),
+    /// The corners are in subpixels, clockwise. It is cut if it reaches past its bounds.
+    Large { corners: [[i32; 2]; 3], is_cut: bool },
 }
 
 #[derive(Clone, Copy)]
@@ -258,7 +258,8 @@ impl<'a> Setup<'a> {
         let (primitive, &Source { layer, viewport, .. }) = (self.primitives.len() as u32, source);
         let triangle = |shape: Shape| Triangle { shape, bounds, primitive, layer, viewport };
         if own != visible || !square::holds(&bounds) {
-            self.triangles.push(triangle(Shape::Large(if is_clockwise { [a, b, c] } else { [a, c, b] })));
+            let corners = if is_clockwise { [a, b, c] } else { [a, c, b] };
+            self.triangles.push(triangle(Shape::Large { corners, is_cut: own != visible }));
             return true;
         }
         let inside = match self.state.multisampled {

@@ -88,8 +88,9 @@ impl Shading<'_> {
         // Another core may have made the triangles, and each miss would be waited for in turn. So each step fetches
         // for the next, a group at a time.
         let (mut numbers, mut group) = (chunk.bins.triangles(tile), [0; GROUP]);
-        while samples != 0 {
-            let mut count = 0;
+        let mut count = if samples == 0 { 0 } else { GROUP };
+        while count == GROUP {
+            count = 0;
             for (place, number) in group.iter_mut().zip(&mut numbers) {
                 prefetch(&chunk.triangles[number]);
                 (*place, count) = (number as u32, count + 1);
@@ -107,9 +108,6 @@ impl Shading<'_> {
                     .vertices
                     .iter()
                     .for_each(|&start| prefetch(&middles[start as usize]));
-            }
-            if count < GROUP {
-                break;
             }
         }
         self.pack(&patches.room[..patches.len]);
@@ -132,7 +130,7 @@ impl Shading<'_> {
     #[inline(always)]
     fn cover<const SAMPLES: usize>(&mut self, triangle: &Triangle, samples: u32, patches: &mut Patches) {
         let turns = (*self.layer, self.viewport) != (triangle.layer, triangle.viewport);
-        if turns || matches!(triangle.shape, Shape::Large(_)) || patches.len >= QUADS_IN_TILE {
+        if turns || matches!(triangle.shape, Shape::Large { .. }) || patches.len >= QUADS_IN_TILE {
             self.pack(&patches.room[..std::mem::take(&mut patches.len)]);
         }
         if turns {
@@ -140,9 +138,9 @@ impl Shading<'_> {
         }
         self.announce(&triangle.bounds);
         let piece = Piece::new(triangle, self.corner, samples);
-        let edges = match &triangle.shape {
+        let (edges, is_cut) = match &triangle.shape {
             Shape::Small(inside) => return piece.cover_square::<SAMPLES>(inside, patches),
-            Shape::Large(corners) => Edges::<SAMPLES>::new(corners, self.corner),
+            Shape::Large { corners, is_cut } => (Edges::<SAMPLES>::new(corners, self.corner), *is_cut),
         };
         let ([mut whole, mut crossed], test) = (piece.sort_blocks(&edges), self.state.depth_test);
         if let Some(nearer) = test.passes.filter(|_| test.decides_alone && self.occlusion.may_matter(&whole))
@@ -158,7 +156,7 @@ impl Shading<'_> {
                 self.flush();
             }
         });
-        piece.cover_blocks(&edges, &crossed, patches);
+        piece.cover_blocks(&edges, is_cut, &crossed, patches);
     }
 
     fn pack(&mut self, mut patches: &[Patch]) {

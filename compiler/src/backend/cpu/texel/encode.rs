@@ -7,7 +7,12 @@ use crate::ir::{Builder, Op, Relation, Value};
 
 /// `words`, in which the channel's bits are clear, with `number` in them.
 pub fn insert(out: &mut Builder, channel: &Channel, number: Value, words: [Value; 4]) -> [Value; 4] {
-    let bits = bits(out, channel, number);
+    let (bits, mask) = bits(out, channel, number);
+    // Above an unsigned step there is only an exponent, which a shift by a byte drops.
+    let is_step =
+        [Coding::Unorm, Coding::Srgb].map(|coding| Some(u32::from(coding).into())).contains(&out.bits(channel.coding));
+    let is_shifted = out.bits(channel.offset).is_some_and(|offset| offset >= 8);
+    let bits = if is_step && is_shifted { bits } else { out.binary(Op::And, bits, mask) };
     place(out, channel, bits, words)
 }
 
@@ -21,7 +26,8 @@ pub fn place(out: &mut Builder, channel: &Channel, bits: Value, words: [Value; 4
     })
 }
 
-fn bits(out: &mut Builder, channel: &Channel, number: Value) -> Value {
+/// With the mask of those that count.
+fn bits(out: &mut Builder, channel: &Channel, number: Value) -> (Value, Value) {
     use Coding::*;
     let spare = out.binary(Op::ISub, 32, channel.width);
     let mask = out.binary(Op::LShr, u32::MAX, spare);
@@ -48,13 +54,13 @@ fn bits(out: &mut Builder, channel: &Channel, number: Value) -> Value {
             Missing | Mantissa | Uscaled | Sscaled => Value::ZERO,
         }]
     });
-    out.binary(Op::And, bits, mask)
+    (bits, mask)
 }
 
 /// The nearest step is in the low 16 bits.
 fn normalized(out: &mut Builder, number: Value, least: f32, largest: Value) -> Value {
     let (clamped, scale) = (out.clamp_float(number, least, 1.0), out.unary(Op::SToF(F32), largest));
-    out.fma(clamped, scale, ROUNDER)
+    out.fma(clamped, scale, if least < 0.0 { ROUNDER } else { (1 << 23) as f32 })
 }
 
 fn small_float(out: &mut Builder, channel: &Channel, number: Value) -> Value {

@@ -32,7 +32,7 @@ pub use image::is_call;
 use super::code::{BlockLabel, Geometry, Instr, Program, in_memory, tag};
 use super::isa::{Asm, Width};
 use super::workspace;
-use crate::backend::cpu::shape::{MAX_LANES, Shape, Shapes};
+use crate::backend::cpu::shape::{Shape, Shapes};
 use crate::codegen::code::{File, Opcode, Operand};
 use crate::codegen::prune::Pruner;
 use crate::codegen::regions::{Regions, Walk};
@@ -86,7 +86,7 @@ pub struct Buffers {
     descriptors: HashMap<Value, [Operand; 2]>,
     limits: HashMap<(Value, u32), Operand>,
     /// By the offsets of runs and their lanes: the scope in which they are scalars, and those.
-    run_offsets: HashMap<(Value, u32), (u32, [Operand; MAX_LANES])>,
+    run_offsets: HashMap<(Value, u32), (u32, runs::Scalars)>,
 }
 
 struct Selector<'a> {

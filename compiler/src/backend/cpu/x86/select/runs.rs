@@ -2,20 +2,22 @@
 //! of a vertex, or two pixels in a row. All lanes take part, whatever the mask.
 
 use super::Selector;
-use super::address::Dwords;
+use super::address::{Address, Dwords};
 use super::emit::{Mem, imm};
 use super::extract::Extractor;
 use super::load::Piece;
 use super::vector::ZERO_BYTE;
-use crate::backend::cpu::shape::MAX_LANES;
-use crate::backend::cpu::x86::isa::{Asm, Width::Xmm};
+use crate::backend::cpu::shape::{Kind, MAX_LANES};
+use crate::backend::cpu::x86::isa::{Asm, Width::Dword, Width::Xmm};
 use crate::codegen::code::{File, Operand};
-use crate::ir::{Inst, Value};
+use crate::ir::{Access, Flags, Inst, Op, Space, Ty, Value};
+
+/// By lane. Those of a run have its first's.
+pub type Scalars = [Operand; MAX_LANES];
 
 struct Runs {
     mem: Mem,
-    /// At each run's first lane.
-    offsets: [Operand; MAX_LANES],
+    offsets: Scalars,
 }
 
 impl Runs {
@@ -101,7 +103,7 @@ impl Selector<'_> {
         }
     }
 
-    /// Each run's memory operand. One set of offsets serves many accesses, so it is taken from its vector once.
+    /// Each run's memory operand. One set of offsets serves many accesses, so it is made scalars once.
     fn place_of_runs(&mut self, inst: &Inst, lanes: u32) -> Runs {
         let (base, value) = (self.scalar(inst.base()), inst.offset());
         let mem = Mem::at(self.in_register(File::Scalar, base), inst.imm as i32);
@@ -110,11 +112,47 @@ impl Selector<'_> {
         {
             return Runs { mem, offsets };
         }
-        let (extractor, mut offsets) = (Extractor::new(self.vector(value), false), [imm(0); MAX_LANES]);
-        for lane in (0..self.geometry.lanes()).step_by(lanes as usize) {
-            offsets[lane as usize] = self.extract_lane(&extractor, lane);
-        }
+        let offsets = self.reload_by_quad(value).unwrap_or_else(|| {
+            let extractor = Extractor::new(self.vector(value), false);
+            self.for_each_run(lanes, |this, lane| this.extract_lane(&extractor, lane))
+        });
         self.buffers.run_offsets.insert((value, lanes), (self.scope, offsets));
         Runs { mem, offsets }
+    }
+
+    fn for_each_run(&mut self, lanes: u32, mut scalar: impl FnMut(&mut Self, u32) -> Operand) -> Scalars {
+        let mut scalars = [imm(0); MAX_LANES];
+        for first in (0..self.geometry.lanes()).step_by(lanes as usize) {
+            scalars[first as usize..][..lanes as usize].fill(scalar(self, first));
+        }
+        scalars
+    }
+
+    /// A multiple of a dword that each quad has loaded, by scalar loads: those need not wait for the vector unit.
+    fn reload_by_quad(&mut self, value: Value) -> Option<Scalars> {
+        let (value, factor) = self.body.as_scaled(value).unwrap_or((value, 1));
+        let &Inst { op: Op::QuadLane(dword), args: [loaded, ..], .. } = self.body.def(value)? else { return None };
+        let load = self.body.def(loaded).filter(|load| load.flags.has(Flags::READ_ONLY) && load.ty == Ty::B32)?;
+        let runs = match load.op {
+            Op::LoadRuns(4, 4) => self.place_of_runs(load, 4),
+            Op::Load(Access { space: Space::Global, bytes: 4, .. }) => self.place_of_row(load)?,
+            _ => return None,
+        };
+        Some(self.for_each_run(4, |this, lane| {
+            let dword = this.read(Asm::Mov, Dword, runs.of(lane).offset(4 * u32::from(dword)));
+            this.scalar_op(Op::IMul, Ty::B32, [dword, imm(factor as u32), imm(0)])
+        }))
+    }
+
+    /// Of a load whose lanes all lie end to end.
+    fn place_of_row(&mut self, load: &Inst) -> Option<Runs> {
+        let address = Address::new(load, Space::Global, 4);
+        self.spread(&address).filter(|spread| {
+            spread.has_stride(4) && spread.lowest == 0 && self.shape(address.offset).kind == Kind::Exact
+        })?;
+        let (base, origin) = (self.scalar(address.base), self.scalar(address.offset));
+        let mem = Mem::at(self.in_register(File::Scalar, base), address.imm as i32)
+            .plus(self.in_register(File::Scalar, origin));
+        Some(Runs { mem, offsets: std::array::from_fn(|lane| imm(4 * lane as u32)) })
     }
 }
