@@ -79,6 +79,13 @@ fn dividing_by_a_power_of_two_is_exact(target: Target) {
     assert_eq!(results(target, "", body, &numbers.map(|x| [x.to_bits(), 0, 0, 0])), expected);
 }
 
+fn small_whole_powers_are_products(target: Target) {
+    let body = "v = floatBitsToUint(pow(vec4(uintBitsToFloat(v.x)), vec4(2, 3, 4, 5)));";
+    let bases = [0.0f32, 1.5, 7.0];
+    let expected = bases.map(|x| [2, 3, 4, 5].map(|exponent| x.powi(exponent).to_bits()));
+    assert_eq!(results(target, "", body, &bases.map(|x| [x.to_bits(), 0, 0, 0])), expected);
+}
+
 fn half_fma_rounds_once(target: Target) {
     let declaration = r#"spirv_instruction(extensions = ["SPV_KHR_fma"], capabilities = [6030], id = 4427)
         float16_t fused(float16_t a, float16_t b, float16_t c);"#;
@@ -136,6 +143,7 @@ on_every_target!(
     a_half_has_one_value,
     halves_round_where_the_shader_says,
     dividing_by_a_power_of_two_is_exact,
+    small_whole_powers_are_products,
     half_fma_rounds_once,
     each_width_has_its_denormal_mode,
     moving_bits_flushes_too
