@@ -5,7 +5,7 @@
 
 use crate::Rect;
 use crate::memory::{Allocated, lengthen};
-use crate::setup::Triangle;
+use crate::triangle::Triangle;
 
 pub const TILE_SIDE: i32 = 64;
 

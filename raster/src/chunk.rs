@@ -6,7 +6,8 @@ use crate::cpu::with_best_instructions;
 use crate::memory::{Allocated, lengthen, renew};
 use crate::plan::Span;
 use crate::project::{Projected, Window};
-use crate::setup::{Setup, Triangle};
+use crate::setup::Setup;
+use crate::triangle::Triangle;
 use crate::{Draw, Primitive, Shaders, State, Target, VERTEX_PADDING, VertexIds};
 
 #[derive(Default)]

@@ -5,8 +5,8 @@
 use crate::Rect;
 use crate::bins::TILE_SIDE;
 use crate::edges::Edges;
-use crate::setup::Triangle;
 use crate::square;
+use crate::triangle::Triangle;
 use std::array::from_fn;
 
 pub const BLOCK_SIDE: i32 = 4;
@@ -132,7 +132,7 @@ impl<'a> Piece<'a> {
         // Few cover more than four quads, so the loop's end is easy to predict.
         loop {
             for _ in 0..4 {
-                let bit = left.trailing_zeros() % u64::BITS & !3;
+                let bit = (left.trailing_zeros() % u64::BITS) & !3;
                 let place = place_of(x, y).wrapping_add(QUADS_OF_SQUARE[bit as usize / 4]) % QUADS_IN_TILE as u32;
                 let inside: [u64; SAMPLES] = from_fn(|sample| inside[sample] & left);
                 patches.push_if_covered(self.patch(place, &inside, bit));

@@ -23,6 +23,7 @@ mod shaders;
 mod square;
 mod threads;
 mod tile;
+mod triangle;
 mod waves;
 
 pub use draw::*;
@@ -113,7 +114,7 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
 
     /// Lends the threads to other work, such as a clear: runs `turn` with each number below `count`, until one fails.
     pub fn share<E: Send>(&mut self, count: usize, turn: impl Fn(usize) -> Result<(), E> + Sync) -> Result<(), E> {
-        self.threads.share(count, |_, numbers| numbers.map(&turn).collect())
+        self.threads.share(count, |_, numbers| numbers.try_for_each(&turn))
     }
 
     fn share_with_workers<E: Send + From<TryReserveError>>(
@@ -125,7 +126,7 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
             let mut slot = lock(&self.workers[thread]);
             // After a panic, its buffers are fit only to be dropped.
             let mut worker = slot.take().map_or_else(Worker::new, Ok)?;
-            let result = numbers.map(|number| turn(&mut worker, number)).collect();
+            let result = numbers.try_for_each(|number| turn(&mut worker, number));
             *slot = Some(worker);
             result
         })

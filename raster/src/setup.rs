@@ -3,29 +3,10 @@
 
 use crate::clip::{Corners, clip};
 use crate::memory::Allocated;
-use crate::project::{Point, Projected, SUBPIXEL_BITS, SUBPIXELS, Window, outside};
-use crate::square;
+use crate::project::{Point, Projected, SUBPIXELS, Window, outside};
+use crate::triangle::{self, Triangle, twice_area};
 use crate::{DepthBias, MAX_WIDTH, PolygonMode, Primitive, Rect, State};
 use wide::{f32x4, i32x4};
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Triangle {
-    pub shape: Shape,
-    /// The pixels that it may cover. Never empty.
-    pub bounds: Rect,
-    pub primitive: u32,
-    pub layer: u16,
-    pub viewport: u16,
-}
-
-#[derive(Clone, Copy)]
-pub enum Shape {
-    /// By sample, what it covers of the square that its bounds start in.
-    Small([u64; 4]),
-    /// The corners are in subpixels, clockwise. It is cut if it reaches past its bounds.
-    Large { corners: [[i32; 2]; 3], is_cut: bool },
-}
 
 #[derive(Clone, Copy)]
 pub struct Corner {
@@ -242,35 +223,16 @@ impl<'a> Setup<'a> {
     /// Adds a triangle of the primitive that `interpolate` adds next, unless it is seen to cover no sample.
     /// Returns whether it did.
     #[inline(always)]
-    fn cover(&mut self, source: &Source, [a, b, c]: [[i32; 2]; 3]) -> bool {
-        let (first, last) =
-            if self.state.multisampled { (SUBPIXELS / 8, SUBPIXELS * 7 / 8) } else { (SUBPIXELS / 2, SUBPIXELS / 2) };
-        let twice = |[x, y]: [i32; 2]| i32x4::new([x, y, x, y]);
-        let (least, most) = (twice(a).min(twice(b)).min(twice(c)), twice(a).max(twice(b)).max(twice(c)));
-        let extremes = i32x4::new([-1, -1, 0, 0]).blend(least, most) - i32x4::new([last, last, first, first]);
-        let own: i32x4 = (extremes + (SUBPIXELS - 1)) >> SUBPIXEL_BITS;
-        let visible = own.max(twice(source.scissor.min)).min(twice(source.scissor.max));
-        let [left, top, right, bottom] = visible.to_array();
-        if (left >= right) | (top >= bottom) {
-            return false;
-        }
-        let (bounds, is_clockwise) = (Rect { min: [left, top], max: [right, bottom] }, twice_area([a, b, c]) > 0);
-        let (primitive, &Source { layer, viewport, .. }) = (self.primitives.len() as u32, source);
-        let triangle = |shape: Shape| Triangle { shape, bounds, primitive, layer, viewport };
-        if own != visible || !square::holds(&bounds) {
-            let corners = if is_clockwise { [a, b, c] } else { [a, c, b] };
-            self.triangles.push(triangle(Shape::Large { corners, is_cut: own != visible }));
-            return true;
-        }
-        let inside = match self.state.multisampled {
-            true => square::cover::<4>([a, b, c], is_clockwise, square::corner(&bounds)),
-            false => square::cover::<1>([a, b, c], is_clockwise, square::corner(&bounds)),
-        };
-        let covers = inside[0] | inside[1] | inside[2] | inside[3] != 0;
-        if covers {
-            self.triangles.push(triangle(Shape::Small(inside)));
-        }
-        covers
+    fn cover(&mut self, &Source { scissor, layer, viewport, .. }: &Source, corners: [[i32; 2]; 3]) -> bool {
+        let (primitive, before) = (self.primitives.len() as u32, self.triangles.len());
+        triangle::find_shape(
+            corners,
+            scissor,
+            self.state.multisampled,
+            #[inline(always)]
+            |shape, bounds| self.triangles.push(Triangle { shape, bounds, primitive, layer, viewport }),
+        );
+        self.triangles.len() > before
     }
 
     #[inline(always)]
@@ -329,12 +291,6 @@ impl Planes {
         let (to_b, to_c) = (b.values - a.values, c.values - a.values);
         Self { origin: a, dx: to_b * cy - to_c * by, dy: to_c * bx - to_b * cx }
     }
-}
-
-/// Positive if the corners go clockwise, with y down.
-#[inline(always)]
-fn twice_area([a, b, c]: [[i32; 2]; 3]) -> i64 {
-    i64::from(b[0] - a[0]) * i64::from(c[1] - a[1]) - i64::from(c[0] - a[0]) * i64::from(b[1] - a[1])
 }
 
 /// Half a point's size or a line's width. The least is one pixel, which NaN gets too.

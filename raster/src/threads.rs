@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
-use std::{hint, io, iter};
+use std::{hint, io};
 
 /// Starts a thread of this name. The embedder decides what signals it takes; its floating-point mode must be the default.
 /// Dropping the result waits for the thread to end.
@@ -44,6 +44,20 @@ struct Offer {
     panic: Option<Box<dyn Any + Send>>,
 }
 
+/// Those below `count` that no other thread has taken.
+pub struct Numbers<'a> {
+    next: &'a AtomicUsize,
+    count: usize,
+}
+
+impl Iterator for Numbers<'_> {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        Some(self.next.fetch_add(1, Relaxed)).filter(|&number| number < self.count)
+    }
+}
+
 impl Threads {
     pub fn new(helpers: usize, spawn: Spawn) -> Self {
         Self { shared: Arc::default(), wanted: helpers, spawn, helpers: Vec::new() }
@@ -53,12 +67,11 @@ impl Threads {
     pub fn share<E: Send>(
         &mut self,
         count: usize,
-        work: impl Fn(usize, &mut dyn Iterator<Item = usize>) -> Result<(), E> + Sync,
+        work: impl Fn(usize, &mut Numbers) -> Result<(), E> + Sync,
     ) -> Result<(), E> {
         let (next, failure) = (AtomicUsize::new(0), Mutex::new(None));
         let work = |thread: usize| {
-            let mut numbers = iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&number| number < count);
-            if let Err(error) = work(thread, &mut numbers) {
+            if let Err(error) = work(thread, &mut Numbers { next: &next, count }) {
                 next.store(count, Relaxed);
                 lock(&failure).get_or_insert(error);
             }

@@ -7,7 +7,7 @@ use crate::cpu::{prefetch, with_best_instructions};
 use crate::edges::Edges;
 use crate::memory::{Allocated, boxed};
 use crate::occlusion::{Occlusion, Plane};
-use crate::setup::{Shape, Triangle};
+use crate::triangle::{Shape, Triangle};
 use crate::waves::{MAX_QUADS_PER_WAVE, Waves};
 use crate::{DepthTest, Draw, Fragments, Rect, Shaders, State};
 
