@@ -151,7 +151,7 @@ impl Passes {
         run.pass("promote", |cx| self.promote.run(cx, None))?;
         run.phi_cycles(&mut self.phi_cycles)?;
         run.optional(OptionalPass::Flatten, |cx| self.flatten.run(cx))?;
-        let unrolled = run.optional(OptionalPass::Unroll, |cx| self.unroll.run(cx))?;
+        let unrolled = run.optional(OptionalPass::Unroll, |cx| self.unroll.run(cx, machine))?;
         let has_arrays = !run.shader.builder.info.locals.is_empty();
         if has_arrays {
             run.pass("promote", |cx| self.promote.run(cx, Some(machine.indexed_array_bytes)))?;

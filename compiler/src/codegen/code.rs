@@ -149,12 +149,17 @@ pub struct Edge {
     pub path: Path,
 }
 
+/// A register's bank is its number modulo this.
+pub const BANKS: u8 = 4;
+
 /// Where a register wants to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Anywhere,
     /// In any register, and never in a slot.
     Unspilled,
+    /// With its first unit in this one of `BANKS`, if that takes no more registers than there are plenty of.
+    InBank(u8),
     /// There, if it is free.
     Prefer(u8),
     /// There. For inputs, which are copied out of such a register at once.

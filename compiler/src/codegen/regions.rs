@@ -19,6 +19,10 @@ impl<R> Regions<R> {
         self.0.clear();
     }
 
+    pub fn is_innermost(&self, opener: Value) -> bool {
+        self.0.last().is_some_and(|region| region.0 == opener)
+    }
+
     fn depth_of(&self, opener: Value) -> usize {
         self.0.partition_point(|region| region.0 < opener)
     }
@@ -50,6 +54,14 @@ pub struct Exit<'a> {
     pub args: &'a [Value],
 }
 
+impl<'a> Exit<'a> {
+    #[inline]
+    pub fn at(body: &'a Body, at: Value) -> Self {
+        let (opener, (condition, args)) = (body[at].link(), body.break_parts(&body[at]));
+        Self { at, opener, end: body[opener].link(), condition, args }
+    }
+}
+
 pub trait Walk {
     type Region;
 
@@ -75,10 +87,7 @@ pub trait Walk {
                 self.regions().0.push((at, region));
             }
             Op::Else => self.second_arm(at, inst.link()),
-            Op::Break => {
-                let (condition, args) = body.break_parts(inst);
-                self.leave(Exit { at, opener: inst.link(), end: body[inst.link()].link(), condition, args });
-            }
+            Op::Break => self.leave(Exit::at(body, at)),
             Op::Continue => self.repeat(inst.link(), body.operands(inst)),
             Op::End => {
                 let (opener, region) = self.regions().0.pop().expect("a region is open");

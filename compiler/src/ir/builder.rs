@@ -2,6 +2,7 @@
 
 use super::regions::Frame;
 use super::{Body, Flags, Info, Inst, Op, Ty, Value};
+use crate::Stage;
 use crate::support::List;
 use std::ops::{Deref, Range};
 
@@ -9,6 +10,8 @@ pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
 /// An entry of the numbering table is a value under a few bits of its hash, which spare most probes
 /// a look at the instruction.
 const VALUE_BITS: u32 = (1 << 24) - 1;
+/// In instructions: how far a load from a fixed place stands in for later ones.
+const MAX_UNIFORM_REACH: usize = 300;
 
 #[derive(Default)]
 pub struct Builder {
@@ -138,12 +141,21 @@ impl Builder {
         let value = self.end().previous();
         let slot = self.number_slot(value, hash);
         let found = Value(self.numbers[slot] & VALUE_BITS);
-        if found != Value::ROOT && self.is_visible(found) {
+        if found != Value::ROOT && self.is_visible(found) && !self.is_cheaper_to_reload(found) {
             self.body.insts.pop();
             return found;
         }
         self.enter_number(slot, hash, value);
         value
+    }
+
+    /// A long fragment shader has more uniforms than there are registers to keep them in.
+    #[inline]
+    fn is_cheaper_to_reload(&self, found: Value) -> bool {
+        self.len() - found.index() > MAX_UNIFORM_REACH
+            && self.info.stage == Stage::Fragment
+            && matches!(self[found].op, Op::Load(_))
+            && self[found].offset() == Value::ZERO
     }
 
     #[inline(always)]

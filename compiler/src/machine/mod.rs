@@ -22,6 +22,8 @@ pub struct Machine {
     /// Descriptors are loaded into scalar registers, so an access must agree on one across the
     /// wave, and a load is worth sharing between branches.
     pub scalar_descriptors: bool,
+    /// It runs instructions in order, so only a load that was issued early is not waited for.
+    pub waits_for_loads: bool,
     /// It does transform feedback.
     pub captures: bool,
     /// Its fragment code does the depth and stencil tests, so every pipeline has some.

@@ -100,3 +100,19 @@ fn a_killed_lane_does_not_reach_the_descriptor_that_the_kill_guarded() {
     let shader = translate_module(Stage::Fragment, &glsl_stage("frag", source)).unwrap();
     assert_eq!(shader.run(), [7, 0, 7, 0, 7, 0, 7, 0]);
 }
+
+#[test]
+fn a_position_fuses_as_it_is_written_whatever_else_uses_its_products() {
+    let fused = |body: &str| {
+        let declarations = "layout(location = 0) in vec4 a; layout(location = 0) out float other;";
+        vertex(declarations, body).unwrap().count(|op| matches!(op, Op::Fma(_)))
+    };
+    assert_eq!(fused("gl_Position = vec4(a.x * a.y - a.z);"), 1);
+    assert_eq!(fused("other = floor(a.x * a.y); gl_Position = vec4(a.x * a.y - a.z);"), 1);
+    assert_eq!(fused("gl_Position = a * a.x + a.wzyx * a.y;"), 4);
+    // A named product has one value, and so has one that the other term comes from.
+    assert_eq!(fused("float product = a.x * a.y; gl_Position = vec4(product - a.z);"), 0);
+    assert_eq!(fused("gl_Position = vec4(a.x * a.y - floor(a.x * a.y));"), 0);
+    assert_eq!(fused("gl_Position = vec4(a.x * a.y - a.y * a.x);"), 0);
+    assert_eq!(fused("precise float sum = a.x * a.y + a.z; gl_Position = vec4(sum);"), 0);
+}

@@ -60,6 +60,7 @@ pub struct Description {
     pub code: u16,
     traits: u16,
     results: u8,
+    dual_opcode: Option<u8>,
 }
 
 impl Description {
@@ -70,7 +71,24 @@ impl Description {
             (Format::Pseudo, _) | (_, Mnemonic::s_setpc_b64 | Mnemonic::v_nop) => 0,
             _ => 1 + (traits & CARRY_OUT != 0) as u8,
         };
-        Self { name, format, code, traits, results }
+        let dual_opcode = match op {
+            Mnemonic::v_fmac_f32 => Some(0),
+            Mnemonic::v_fmaak_f32 => Some(1),
+            Mnemonic::v_fmamk_f32 => Some(2),
+            Mnemonic::v_mul_f32 => Some(3),
+            Mnemonic::v_add_f32 => Some(4),
+            Mnemonic::v_sub_f32 => Some(5),
+            Mnemonic::v_subrev_f32 => Some(6),
+            Mnemonic::v_mov_b32 => Some(8),
+            Mnemonic::v_cndmask_b32 => Some(9),
+            Mnemonic::v_max_f32 => Some(10),
+            Mnemonic::v_min_f32 => Some(11),
+            Mnemonic::v_add_nc_u32 => Some(16),
+            Mnemonic::v_lshlrev_b32 => Some(17),
+            Mnemonic::v_and_b32 => Some(18),
+            _ => None,
+        };
+        Self { name, format, code, traits, results, dual_opcode }
     }
 }
 
@@ -247,6 +265,12 @@ impl Mnemonic {
     #[inline]
     pub fn has(self, traits: u16) -> bool {
         self.describe().traits & traits != 0
+    }
+
+    /// Its opcode as one half of a VOPD.
+    #[inline]
+    pub fn dual_opcode(self) -> Option<u32> {
+        self.describe().dual_opcode.map(u32::from)
     }
 
     /// The 64-bit twin of a scalar `_b32` instruction.

@@ -59,6 +59,7 @@ impl Backend for Rdna3 {
             independent_denormals: true,
             unaligned: false,
             scalar_descriptors: true,
+            waits_for_loads: true,
             captures: false,
             tests_depth: false,
             argument_bytes: 64,
@@ -118,7 +119,7 @@ impl Rdna3 {
         let uses_whole_wave = select::run(shader, &self.schedule.order, &mut self.tables, &mut self.code)?;
         // Compute shaders gain too little for the time that it takes.
         if schedules && info.stage != Stage::Compute {
-            self.interleaver.run(&mut self.code);
+            self.interleaver.run(&mut self.code, info.wave_size == 32);
         }
         observer.pass_finished("select", &self.code);
 
@@ -166,7 +167,7 @@ impl Rdna3 {
         // A wave32 may not keep a mask in VCC's upper half.
         let sgprs: Vec<u8> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
         let scalar_rules =
-            FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true, in_turn: 0 };
+            FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true, plenty: 0 };
         let scalars = allocation.allocate(&scalar_rules)?;
 
         let reserved = kept.end + scalars.slots.div_ceil(info.wave_size);
@@ -178,11 +179,13 @@ impl Rdna3 {
         vgprs.truncate(
             options.registers.vector.map_or(usize::MAX, |limit| usize::from(limit) + kept.start as usize - 1),
         );
-        // Two instructions pair only if their registers are in different banks.
-        let pairs_often = info.wave_size == 32 && info.stage != Stage::Compute;
-        let in_turn = if pairs_often { resources::vgprs_at_full_occupancy(chip) } else { 0 };
-        let vector_rules =
-            FileRules { file: File::Vector, registers: &vgprs, path: Path::Lane, aligned: false, in_turn };
+        let vector_rules = FileRules {
+            file: File::Vector,
+            registers: &vgprs,
+            path: Path::Lane,
+            aligned: false,
+            plenty: resources::vgprs_at_full_occupancy(chip),
+        };
         let vectors = allocation.allocate(&vector_rules)?;
         allocation.finish(&[scalar_rules, vector_rules])?;
         Ok([scalars, Usage { registers: vectors.registers.max(reserved), ..vectors }])

@@ -77,6 +77,13 @@ pub fn constant(bits: u32) -> Operand {
     inline(bits.into(), Float::F32).unwrap_or(Operand::immediate(bits))
 }
 
+/// The same `f32` as a literal, if it is one of the inline floats.
+#[inline]
+pub fn as_literal(source: Operand) -> Option<Operand> {
+    let index = source.value.checked_sub(INLINE_FLOATS_FROM).filter(|_| source.is_inline() && source.modifiers == 0)?;
+    Some(Operand::immediate(INLINE_MAGNITUDES[Float::F32 as usize][index as usize / 2] as u32 | index << 31))
+}
+
 /// How an inline constant is written.
 pub fn inline_text(code: u32) -> String {
     match code {

@@ -5,13 +5,10 @@ use super::busy::{Busy, Points};
 use super::coalesce::Groups;
 use super::liveness::{Liveness, Ranges};
 use super::spill::Temporary;
-use crate::codegen::code::{Function, Place};
+use crate::codegen::code::{BANKS, Function, Place};
 use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
-
-/// Turns go round this many registers, or round all that are already used.
-const FIRST_TURN: u32 = 24;
 
 #[derive(Default)]
 pub struct Assignment {
@@ -21,8 +18,6 @@ pub struct Assignment {
     /// By unit, once `spread` has run; before that only for each group's first unit.
     registers: List<u32>,
     used: u32,
-    /// While registers are taken in turn: the one after the last.
-    turn: Option<usize>,
 }
 
 impl Assignment {
@@ -30,14 +25,10 @@ impl Assignment {
     /// first that finds no room.
     pub fn in_order<T>(&mut self, code: &Function<T>, rules: &FileRules, groups: &Groups, liveness: &Liveness) -> bool {
         let is_required = |&group: &usize| matches!(groups.places[group], Place::Require(_));
-        let mut try_all = |turn: Option<usize>, limit: u32| {
-            self.start(code, rules);
-            self.turn = turn;
-            let required = groups.members.iter().map(|&register| register as usize).filter(is_required);
-            let mut order = required.chain(groups.all().filter(|group| !is_required(group)));
-            order.all(|group| self.place(code, rules, groups, liveness, group, 0) && self.used <= limit)
-        };
-        (rules.in_turn != 0 && try_all(Some(0), rules.in_turn)) || try_all(None, u32::MAX)
+        self.start(code, rules);
+        let required = groups.members.iter().map(|&register| register as usize).filter(is_required);
+        let mut order = required.chain(groups.all().filter(|group| !is_required(group)));
+        order.all(|group| self.place(code, rules, groups, liveness, group, 0))
     }
 
     /// Takes the groups in the given order, each with whether it can be spilled, and returns those
@@ -64,7 +55,7 @@ impl Assignment {
         rules.registers.iter().for_each(|&register| self.allowed[usize::from(register)] = true);
         self.busy.start(code.insts.len());
         self.registers.resize(code.register_of.len() + 1, 0);
-        (self.used, self.turn) = (0, None);
+        self.used = 0;
     }
 
     #[inline]
@@ -93,15 +84,18 @@ impl Assignment {
         let found = match groups.places[group] {
             Place::Require(first) => Some(first.into()),
             Place::Prefer(first) if fits(&first.into()) => Some(first.into()),
-            _ if let Some(turn) = self.turn.filter(|_| register.count == 1) => {
-                (turn..self.used.max(FIRST_TURN) as usize).find(&mut fits).or_else(|| any.find(fits))
+            Place::InBank(bank) => {
+                let end = self.used.max((self.used + u32::from(register.count + BANKS - 1)).min(rules.plenty)) as usize;
+                let mut firsts = |first: u8, step: u8| {
+                    (first.into()..(end + 1).saturating_sub(units.len())).step_by(step.into()).find(&mut fits)
+                };
+                firsts(bank, BANKS).or_else(|| firsts(bank ^ 2, BANKS)).or_else(|| any.find(fits))
             }
             _ => any.find(fits),
         };
         let Some(first) = found else { return false };
         units.iter().zip(first..).for_each(|(ranges, register)| self.busy.set(register, ranges, true));
         self.registers[register.first_unit as usize] = first as u32;
-        self.turn = self.turn.map(|_| first + units.len());
         self.used = self.used.max((first + units.len()) as u32);
         true
     }

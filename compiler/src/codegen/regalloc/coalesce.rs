@@ -90,7 +90,11 @@ impl Groups {
             unite(&mut ranges[to], moved);
         }
         self.within[inner] = (outer as u32, offset);
-        if self.places[outer] == Place::Anywhere && wide.count == narrow.count {
+        let yields = matches!(
+            (self.places[outer], self.places[inner]),
+            (Place::Anywhere, _) | (Place::InBank(_), Place::Prefer(_) | Place::Unspilled)
+        );
+        if yields && wide.count == narrow.count {
             self.places[outer] = self.places[inner];
         }
     }

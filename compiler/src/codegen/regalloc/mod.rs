@@ -38,8 +38,8 @@ pub struct FileRules<'a> {
     pub path: Path,
     /// Whether pairs start at an even register, and longer tuples at a multiple of four.
     pub aligned: bool,
-    /// If this many suffice, single units take them in turn and not lowest first.
-    pub in_turn: u32,
+    /// Using this many costs nothing.
+    pub plenty: u32,
 }
 
 impl FileRules<'_> {

@@ -20,6 +20,10 @@ pub fn expand(out: &mut Builder, op: Op, dividend: Value, divisor: Value) -> Val
         let multiple = out.op_imm(Op::And, biased, !(divisor - 1));
         return out.op(Op::ISub, &[dividend, multiple]);
     }
+    if let Some(bits @ 3..0x8000_0000) = out.bits(divisor).filter(|_| top == 31) {
+        let quotient = signed_by_constant(out, dividend, bits as u32, dividend_sign);
+        return if wants_quotient { quotient } else { remainder(out, dividend, divisor, quotient) };
+    }
     let magnitudes = [negate_if(out, dividend, dividend_sign), negate_if(out, divisor, divisor_sign)];
     out.assume(magnitudes[0], 1 << 31, 0);
     let magnitude = unsigned(out, wants_quotient, magnitudes[0], magnitudes[1]);
@@ -80,6 +84,21 @@ fn by_constant(out: &mut Builder, dividend: Value, divisor: u32) -> Value {
     let half = out.op_imm(Op::LShr, rest, 1);
     let sum = out.op(Op::IAdd, &[half, high]);
     out.op_imm(Op::LShr, sum, (shift - 33).into())
+}
+
+/// Their signed form, for a positive divisor that is no power of two. The product rounds down, so a
+/// negative one is corrected by its sign.
+fn signed_by_constant(out: &mut Builder, dividend: Value, divisor: u32, sign: Value) -> Value {
+    let factor = |shift: u32| (1u64 << shift).div_ceil(divisor.into());
+    let is_exact = |&shift: &u32| factor(shift) * u64::from(divisor) - (1 << shift) <= 1 << (shift - 31);
+    let shift = (32..62).find(is_exact).unwrap_or(62);
+    let mut high = out.op_imm(Op::SMulHi, dividend, factor(shift));
+    if factor(shift) >= 1 << 31 {
+        // The multiplication took the factor as negative.
+        high = out.op(Op::IAdd, &[high, dividend]);
+    }
+    let floor = out.op_imm(Op::AShr, high, (shift - 32).into());
+    out.op(Op::ISub, &[floor, sign])
 }
 
 /// Rodeheffer's "Software Integer Division": a float estimate of 2^32 / divisor, one Newton step,
@@ -145,4 +164,26 @@ fn wide(out: &mut Builder, wants_quotient: bool, dividend: Value, divisor: Value
         [out.close()[0]]
     };
     out.if_else(fits, narrow, long)[0]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn signed_division_by_a_constant_is_exact() {
+        let mut out = Builder::default();
+        out.start_shader(32);
+        let near_powers = (2..31).flat_map(|log| [(1 << log) - 1, (1 << log) + 1]);
+        for divisor in (3..700).chain(near_powers).chain([641 * 6700, 715_827_883, i32::MAX]) {
+            let last = i32::MAX / divisor * divisor;
+            let edges = [0, 1, divisor - 1, divisor, last - 1, last, i32::MAX];
+            for dividend in edges.into_iter().flat_map(|edge| [edge, -edge, -edge - 1]) {
+                let [a, b] = [dividend, divisor].map(|number| out.u32(number as u32));
+                let results = [Op::SDiv, Op::SRem].map(|op| expand(&mut out, op, a, b));
+                let results = results.map(|result| out.bits(result).unwrap() as i32);
+                assert_eq!(results, [dividend / divisor, dividend % divisor], "{dividend} by {divisor}");
+            }
+        }
+    }
 }

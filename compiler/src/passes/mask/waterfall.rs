@@ -21,17 +21,26 @@ pub fn run(mut cx: Context) -> bool {
             return rewriter.step(at);
         }
         let mut inst = rewriter.translate(at);
-        let out = &mut *rewriter.out;
-        let region = out.open_loop(&[]);
-        let mut agrees = Value::TRUE;
+        let region = rewriter.out.open_loop(&[]);
+        let (mut agrees, mut known) = (Value::TRUE, None);
         for position in divergent_descriptors(old, &old[at]) {
-            let load = out[inst.args[position]];
-            let first = out.halves(load.base()).map(|half| out.op(Op::ReadFirst, &[half]));
-            let address = out.op(Op::Pack64, &first);
-            let same = out.equal(load.base(), address);
-            agrees = out.op(Op::And, &[agrees, same]);
-            inst.args[position] = out.load_constant(load.ty, address, load.imm);
+            let steps = steps_from_index(old, old[old[at].args[position]].base());
+            let index = rewriter.get(steps[steps.len() - 1]);
+            let mut first = match known {
+                Some((same, first)) if same == index => first,
+                _ => read_first(rewriter.out, index),
+            };
+            known = Some((index, first));
+            let same = rewriter.out.equal(index, first);
+            agrees = rewriter.out.op(Op::And, &[agrees, same]);
+            for pair in steps.windows(2).rev() {
+                let args = old[pair[0]].args.map(|arg| if arg == pair[1] { first } else { rewriter.get(arg) });
+                first = rewriter.out.emit(rewriter.translate(pair[0]).with_args(args));
+            }
+            let load = rewriter.out[inst.args[position]];
+            inst.args[position] = rewriter.out.load_constant(load.ty, first, load.imm);
         }
+        let out = &mut *rewriter.out;
         out.if_then(agrees, |out| {
             let value = out.emit(inst);
             let results = scalars(out, value);
@@ -44,6 +53,26 @@ pub fn run(mut cx: Context) -> bool {
         at.next()
     });
     true
+}
+
+/// An address, and then what it is computed from as long as just one thing is divergent. Lanes that agree
+/// on the last agree on all, and the scalar unit can compute them.
+fn steps_from_index(body: &Body, address: Value) -> Values {
+    const MAX_STEPS: usize = 6;
+    let source = |&value: &Value| {
+        let inst = body.def(value).filter(|inst| matches!(inst.op, Op::IAdd | Op::IMul | Op::Shl | Op::Pack64))?;
+        let mut divergent = body.operands(inst).iter().copied().filter(|&operand| body.is_divergent(operand));
+        divergent.next().filter(|_| divergent.next().is_none())
+    };
+    std::iter::successors(Some(address), source).take(MAX_STEPS).collect()
+}
+
+fn read_first(out: &mut Builder, value: Value) -> Value {
+    if out.ty(value) == Ty::B32 {
+        return out.op(Op::ReadFirst, &[value]);
+    }
+    let halves = out.halves(value).map(|half| out.op(Op::ReadFirst, &[half]));
+    out.op(Op::Pack64, &halves)
 }
 
 /// A value as results can carry it.

@@ -1,5 +1,6 @@
 //! `flatten`: runs both sides of a small region and selects between their values, and turns an
-//! `if` with an arm that only leaves into a conditional break.
+//! `if` with an arm that only leaves into a conditional break. It also starts a block no sooner than its
+//! first break needs it: a loop's test then stays uniform, though lanes part at a `continue` after it.
 //!
 //! Declines: anything that can fault, has an effect, or depends on the active lanes. A `demote` is
 //! the exception: it takes the conditions around it as its own.
@@ -7,6 +8,7 @@
 use crate::ir::{Body, Flags, Op, Rewriter, Value, Values};
 use crate::passes::Context;
 use crate::support::{IdMap, List};
+use std::cmp::Reverse;
 
 /// How many instructions may run needlessly to save a branch.
 const MAX_SPECULATED: u32 = 10;
@@ -17,6 +19,8 @@ enum Plan {
     Select,
     /// This arm of an `if` (the first if true) is cheap and ends by leaving an outer region.
     Exit(bool),
+    /// A block that opens further on.
+    Late,
 }
 
 #[derive(Clone, Copy)]
@@ -28,10 +32,26 @@ struct Arm {
 
 const EMPTY: Arm = Arm { cost: 0, exits: 0 };
 
+/// A region that `plan` is inside.
+struct Open {
+    opener: Value,
+    /// The arm around it so far, and its own first arm once that ends.
+    around: Arm,
+    first: Arm,
+    /// The first break or region directly in it by which lanes leave it: for its own end, and for an outer one.
+    first_own_exit: Value,
+    first_far_exit: Value,
+    /// The outermost region that a break inside it leaves.
+    reach: Value,
+}
+
 #[derive(Default)]
 pub struct Flatten {
     /// By opener.
     plans: IdMap<Value, Plan>,
+    open: List<Open>,
+    /// Where each late block opens, and that block; the last first.
+    late_starts: List<(Value, Value)>,
     /// The breaks of the open `Plan::Select` regions: old target, new condition and arguments.
     breaks: List<(Value, Value, Values)>,
     /// What holds here within the flattened regions: old region, new condition and its value.
@@ -51,23 +71,30 @@ impl Flatten {
 
     fn plan(&mut self, body: &Body) -> bool {
         self.plans.reset(body.len(), Plan::Keep);
-        let mut found = false;
-        // For each open region: the arm around it so far, and its own first arm once that ends.
-        let mut outer: List<(Value, Arm, Arm)> = List::new();
-        let mut arm = EMPTY;
+        self.late_starts.clear();
+        let (mut found, mut arm) = (false, EMPTY);
         for (at, inst) in body.iter() {
             match inst.op {
-                Op::Block | Op::Loop | Op::If => outer.push((at, std::mem::replace(&mut arm, EMPTY), EMPTY)),
-                Op::Else => outer.last_mut().expect("a region is open").2 = std::mem::replace(&mut arm, EMPTY),
+                Op::Block | Op::Loop | Op::If => self.open.push(Open {
+                    opener: at,
+                    around: std::mem::replace(&mut arm, EMPTY),
+                    first: EMPTY,
+                    first_own_exit: Value::NONE,
+                    first_far_exit: Value::NONE,
+                    reach: at,
+                }),
+                Op::Else => self.open.last_mut().expect("a region is open").first = std::mem::replace(&mut arm, EMPTY),
                 Op::End => {
-                    let (opener, around, first) = outer.pop().expect("a region is open");
-                    let plan = choose(body, opener, [first, arm]);
-                    self.plans[opener] = plan;
+                    let region = self.open.pop().expect("a region is open");
+                    let plan = choose(body, &region, arm);
+                    self.plans[region.opener] = plan;
+                    self.late_starts.extend((plan == Plan::Late).then_some((region.first_own_exit, region.opener)));
+                    self.note_reach(region.opener, region.reach);
                     found |= plan != Plan::Keep;
-                    let cost = if plan == Plan::Select { first.cost + arm.cost } else { u32::MAX };
-                    arm = Arm { cost: around.cost.saturating_add(cost), ..around };
+                    let cost = if plan == Plan::Select { region.first.cost + arm.cost } else { u32::MAX };
+                    arm = Arm { cost: region.around.cost.saturating_add(cost), ..region.around };
                 }
-                Op::Break => arm.exits += u32::from(outer.last().is_some_and(|region| region.0 != inst.link())),
+                Op::Break => arm.exits += u32::from(self.note_break(at, inst.link())),
                 Op::Nop | Op::Copy | Op::Input(_) | Op::FNeg(_) | Op::FAbs(_) | Op::Extract | Op::Lo | Op::Hi => {}
                 Op::Result | Op::Demote => arm.cost = arm.cost.saturating_add(1),
                 Op::UDiv | Op::SDiv | Op::UMod | Op::SRem | Op::Exp2(_) | Op::Log2(_) | Op::Sin(_) | Op::Cos(_) => {
@@ -76,7 +103,24 @@ impl Flatten {
                 _ => arm.cost = arm.cost.saturating_add(if inst.is_speculable() { 1 } else { u32::MAX }),
             }
         }
+        self.late_starts.sort_unstable_by_key(|&start| Reverse(start));
         found
+    }
+
+    /// Returns whether it passes the end of its own region.
+    fn note_break(&mut self, at: Value, target: Value) -> bool {
+        self.note_reach(at, target);
+        let depth = self.open.partition_point(|region| region.opener < target);
+        let inner = self.open.get(depth + 1).map(|region| region.opener);
+        self.open[depth].first_own_exit = self.open[depth].first_own_exit.min(inner.unwrap_or(at));
+        inner.is_some()
+    }
+
+    /// Lanes get from `at` to the end of `target`.
+    fn note_reach(&mut self, at: Value, target: Value) {
+        if let Some(region) = self.open.last_mut().filter(|region| target < region.opener) {
+            (region.first_far_exit, region.reach) = (region.first_far_exit.min(at), region.reach.min(target));
+        }
     }
 
     #[inline]
@@ -89,7 +133,15 @@ impl Flatten {
             Op::Demote => return self.demote(rewriter, at),
             _ => return rewriter.step(at),
         };
+        // One whose start was skipped is in code that cannot be reached.
+        while let Some((start, block)) = self.late_starts.pop_if(|late| late.0 <= at) {
+            if start == at {
+                rewriter.open(block, &[]);
+            }
+        }
         match (self.plans[region], inst.op) {
+            (Plan::Late, Op::Block) => {}
+            (Plan::Late, Op::End) if rewriter.get(region) == Value::NONE => {}
             (Plan::Select, Op::Break) => {
                 let (condition, args) = old.break_parts(inst);
                 self.breaks.push((region, rewriter.get(condition), rewriter.get_all(args)));
@@ -153,8 +205,8 @@ impl Flatten {
     }
 }
 
-fn choose(body: &Body, opener: Value, [first, last]: [Arm; 2]) -> Plan {
-    let inst = &body[opener];
+fn choose(body: &Body, region: &Open, last: Arm) -> Plan {
+    let (opener, first, inst) = (region.opener, region.first, &body[region.opener]);
     let cheap = |cost: u32| cost <= if inst.flags.has(Flags::KEEP) { 0 } else { MAX_SPECULATED };
     if opener == Value::ROOT || inst.op == Op::Loop {
         return Plan::Keep;
@@ -172,6 +224,9 @@ fn choose(body: &Body, opener: Value, [first, last]: [Arm; 2]) -> Plan {
     match inst.op {
         Op::If if only_leaves(first, opener, body.else_of(opener)) => Plan::Exit(true),
         Op::If if only_leaves(last, body.else_of(opener), inst.link()) => Plan::Exit(false),
+        Op::Block if region.first_far_exit < region.first_own_exit && region.first_own_exit != Value::NONE => {
+            Plan::Late
+        }
         _ => Plan::Keep,
     }
 }

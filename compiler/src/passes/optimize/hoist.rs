@@ -11,6 +11,8 @@ use crate::support::{IdMap, List};
 /// How many dwords of repeated argument loads may stay in registers.
 const MAX_SHARED_DWORDS: u32 = 32;
 const LONG_BODY: usize = 3000;
+/// The descriptors of a longer loop would spill, and loading them costs it little.
+const LONG_LOOP: usize = 300;
 
 #[derive(Default)]
 pub struct Hoist {
@@ -80,6 +82,10 @@ impl Hoist {
                     let Some((opener, left)) = loops.get_mut(first) else { continue };
                     let is_free = matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi)
                         || inst.flags.has(Flags::IN_BOUNDS);
+                    let is_long = body[*opener].link().index() - opener.index() > LONG_LOOP;
+                    if is_long && matches!(inst.ty, Ty::Tuple(_)) {
+                        continue;
+                    }
                     if is_free || *left > 0 {
                         *left -= u32::from(!is_free);
                         self.send(at, *opener);

@@ -5,6 +5,7 @@
 
 use crate::analysis::trips::{self, Trips};
 use crate::ir::{Body, Flags, Op, Rewriter, Space, Value};
+use crate::machine::Machine;
 use crate::passes::Context;
 use crate::support::{IdMap, List};
 
@@ -17,6 +18,10 @@ struct Budget {
 
 const NEVER: Budget = Budget { repeats: 0, size: 0 };
 const PLAIN: Budget = Budget { repeats: 32, size: 640 };
+/// Unrolling lets the loads of many iterations wait together.
+const STREAMS: Budget = Budget { repeats: 32, size: 1 << 10 };
+/// With a barrier, the workgroup's other waves cannot fill those waits either.
+const STREAMS_IN_STEP: Budget = Budget { repeats: 32, size: 6 << 10 };
 /// Unrolling lets the array live in registers.
 const INDEXES_ARRAY: Budget = Budget { repeats: 64, size: 4 << 10 };
 /// Each copy of an exit may have to move all those registers.
@@ -37,7 +42,16 @@ struct Measure {
     indices: u32,
     keeps_inner_loop: bool,
     has_barrier: bool,
+    /// It loads, from a place that its own counter chooses, what nothing writes.
+    streams: bool,
     exits: u32,
+}
+
+impl Measure {
+    /// A copy lacks the test that counts.
+    fn copy_size(&self) -> usize {
+        self.size.saturating_sub(BRANCH_SIZE)
+    }
 }
 
 /// A loop that is being unrolled.
@@ -56,10 +70,12 @@ pub struct Unroll {
     /// By value: a bit for the depth of each loop whose parameters it is computed from.
     counters: IdMap<Value, u32>,
     active: List<Active>,
+    batches_loads: bool,
 }
 
 impl Unroll {
-    pub fn run(&mut self, mut cx: Context) -> bool {
+    pub fn run(&mut self, mut cx: Context, machine: &Machine) -> bool {
+        self.batches_loads = machine.waits_for_loads;
         // Trips are counted with floats rounded to nearest.
         if cx.out.info.truncates != [false; 3] || !self.measure(cx.old) {
             return false;
@@ -91,11 +107,12 @@ impl Unroll {
                     found |= trips.is_some();
                     let around: Measure = outer.pop().unwrap_or_default();
                     measure = Measure {
-                        size: around.size + measure.size * trips.map_or(1, |trips| trips.repeats.max(1) as usize),
+                        size: around.size
+                            + trips.map_or(measure.size, |trips| measure.copy_size() * trips.repeats.max(1) as usize),
                         indices: around.indices | measure.indices & !own,
                         keeps_inner_loop: around.keeps_inner_loop || trips.is_none(),
                         has_barrier: around.has_barrier || measure.has_barrier,
-                        exits: around.exits,
+                        ..around
                     };
                 }
                 _ if inst.space() == Some(Space::Local) => {
@@ -108,6 +125,7 @@ impl Unroll {
                     counters = inst.args.iter().fold(0, |all, operand| all | counters_of(operand));
                     measure.size += 1;
                     measure.has_barrier |= op == Op::Barrier;
+                    measure.streams |= counters & own != 0 && inst.flags.has(Flags::READ_ONLY);
                 }
                 _ => {}
             }
@@ -118,6 +136,7 @@ impl Unroll {
 
     fn trips(&self, body: &Body, opener: Value, room: usize, outside: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
         let (flags, measure) = (body[opener].flags, self.measures[opener]);
+        let streams = |budget: Budget| if self.batches_loads { budget } else { PLAIN };
         let budget = match () {
             // Nothing moves across a barrier, so such copies would only be longer.
             _ if measure.keeps_inner_loop && measure.has_barrier => NEVER,
@@ -127,6 +146,8 @@ impl Unroll {
             _ if measure.indices != 0 && measure.keeps_inner_loop => Budget { repeats: 8, ..PLAIN },
             _ if measure.indices != 0 && measure.exits <= MAX_ARRAY_EXITS => INDEXES_ARRAY,
             _ if measure.keeps_inner_loop => NEVER,
+            _ if measure.streams && measure.exits == 1 && measure.has_barrier => streams(STREAMS_IN_STEP),
+            _ if measure.streams && measure.exits == 1 => streams(STREAMS),
             _ => PLAIN,
         };
         // A body that runs once is no larger without its loop.

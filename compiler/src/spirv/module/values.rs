@@ -39,6 +39,8 @@ pub struct Slot {
     pub decorations: u32,
     /// Its float arithmetic may not be fused or simplified.
     pub exact: bool,
+    /// It is a product that a sum may take in: its factors follow its scalars, in pairs.
+    pub has_factors: bool,
     /// Whether it is a conversion that rounds toward zero, if a decoration says.
     pub truncates: Option<bool>,
 }
@@ -102,7 +104,9 @@ impl Ids {
     /// Defines a result. Each call of a function defines its results anew.
     #[inline]
     pub fn bind(&mut self, id: u32, def: Def) -> Result<()> {
-        match std::mem::replace(&mut self.slot_mut(id)?.def, def) {
+        let slot = self.slot_mut(id)?;
+        slot.has_factors = false;
+        match std::mem::replace(&mut slot.def, def) {
             Def::Missing | Def::Value(..) | Def::Pointer(..) => Ok(()),
             _ => Err(defined_twice(id)),
         }

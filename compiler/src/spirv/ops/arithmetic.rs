@@ -197,6 +197,7 @@ impl Translator<'_> {
                 return self
                     .each(c, shape, |out, terms: [_; 3]| out.op_with(Op::Fma(mode.float), &terms, Flags::EXACT));
             }
+            Spv::FAdd | Spv::FSub if self.fuses_as_written(mode) => return self.sum_as_written(c, shape),
             Spv::VectorTimesScalar | Spv::MatrixTimesScalar => shape.scalar.times(1),
             _ => shape,
         };
@@ -207,7 +208,9 @@ impl Translator<'_> {
             Spv::FRem => mode.on(out).remainder(Op::Trunc, a, b),
             Spv::FMod => mode.on(out).remainder(Op::Floor, a, b),
             _ => mode.on(out).multiply(a, b),
-        })
+        })?;
+        let multiplies = matches!(c.op, Spv::FMul | Spv::VectorTimesScalar | Spv::MatrixTimesScalar);
+        if multiplies && self.fuses_as_written(mode) { self.keep_factors(c, [shape, second]) } else { Ok(()) }
     }
 
     pub fn compare_floats(&mut self, c: Computation) -> Result<()> {

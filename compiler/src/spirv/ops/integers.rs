@@ -95,6 +95,9 @@ impl<'b> Integers<'b> {
     }
 
     pub fn abs(&mut self, value: Value) -> Value {
+        if self.bits == 32 && self.out.is_non_negative(value) {
+            return value;
+        }
         let negated = self.negate(value);
         self.max(Sign::Signed, value, negated)
     }

@@ -15,6 +15,7 @@ pub mod matrix;
 pub mod sampling;
 pub mod subgroup;
 pub mod trinary;
+pub mod vertex_sums;
 
 use crate::ir::Value;
 use crate::spirv::Translator;

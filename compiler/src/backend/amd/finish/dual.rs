@@ -2,7 +2,7 @@
 
 use super::{Line, meet, registers, shorten};
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{Mnemonic, flag};
+use crate::backend::amd::isa::flag;
 use crate::backend::amd::operand::{OFF, Source};
 use crate::codegen::code::{Operand, Role};
 
@@ -11,29 +11,9 @@ const WINDOW: usize = 8;
 /// Opcodes from this one on exist only in a VOPD's second half.
 const FIRST_OF_SECOND_HALF: u32 = 16;
 
-pub fn opcode(op: Mnemonic) -> Option<u32> {
-    Some(match op {
-        v_fmac_f32 => 0,
-        v_fmaak_f32 => 1,
-        v_fmamk_f32 => 2,
-        v_mul_f32 => 3,
-        v_add_f32 => 4,
-        v_sub_f32 => 5,
-        v_subrev_f32 => 6,
-        v_mov_b32 => 8,
-        v_cndmask_b32 => 9,
-        v_max_f32 => 10,
-        v_min_f32 => 11,
-        v_add_nc_u32 => 16,
-        v_lshlrev_b32 => 17,
-        v_and_b32 => 18,
-        _ => return None,
-    })
-}
-
 #[inline]
 fn half(line: &Line) -> Option<u32> {
-    opcode(line.op()).filter(|_| line.instr.flags & (flag::SHORT | flag::DPP) == flag::SHORT)
+    line.op().dual_opcode().filter(|_| line.instr.flags & (flag::SHORT | flag::DPP) == flag::SHORT)
 }
 
 pub fn pair(lines: &mut [Line]) {
@@ -52,7 +32,8 @@ pub fn pair(lines: &mut [Line]) {
     }
 }
 
-/// A later line that can move up beside the first, in the form that suits it.
+/// A later line that can move up beside the first, in the form that suits it. It may overwrite a source
+/// of the first, since both halves read before either writes.
 #[inline]
 fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
     let (first, own) = (&lines[0], half(&lines[0])?);
@@ -69,7 +50,8 @@ fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
         let mut partner = *line;
         let can_turn = |partner: &mut Line| partner.operands[1].is_vgpr() && shorten::commute(partner);
         if (uses_other_banks(first, &partner) || (can_turn(&mut partner) && uses_other_banks(first, &partner)))
-            && lines[..index].iter().all(|passed| independent(passed, line))
+            && !names(line, first.operands[0])
+            && lines[1..index].iter().all(|passed| independent(passed, line))
         {
             return Some((index, partner));
         }
@@ -77,13 +59,15 @@ fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
     None
 }
 
+#[inline]
+fn names(line: &Line, result: Operand) -> bool {
+    let written = registers(result);
+    line.operands().iter().fold(false, |any, &operand| any | meet(&written, &registers(operand)))
+}
+
 /// Whether a half, which writes one register, may pass an earlier line.
 #[inline]
 fn independent(passed: &Line, half: &Line) -> bool {
-    let names = |line: &Line, result: Operand| {
-        let written = registers(result);
-        line.operands().iter().fold(false, |any, &operand| any | meet(&written, &registers(operand)))
-    };
     !names(passed, half.operands[0]) && !passed.results().iter().any(|&result| names(half, result))
 }
 

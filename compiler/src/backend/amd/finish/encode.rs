@@ -1,6 +1,6 @@
 //! Lines to bytes.
 
-use super::{Line, dual, expand};
+use super::{Line, expand};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{CARRY_OUT, FORMAT_SHIFT, Format, Segment, WHOLE, dpp, flag};
 use crate::backend::amd::operand::{ABS, EXEC, HIGH, MIXED, NEG, OFF, Source};
@@ -203,7 +203,7 @@ fn encode_valu(line: &Line, mut code: u32, words: &mut List<u32>) {
 fn encode_dual(halves: [&Line; 2], words: &mut List<u32>) {
     let [x, y] = halves.map(|line| {
         let second = line.operands[if line.op() == v_fmamk_f32 { 3 } else { 2 }];
-        (dual::opcode(line.op()).unwrap_or(0), vgpr(second) << 9 | source(line.operands[1]))
+        (line.op().dual_opcode().unwrap_or(0), vgpr(second) << 9 | source(line.operands[1]))
     });
     words.push(0xc800_0000 | x.0 << 22 | y.0 << 17 | x.1);
     words.push(halves[0].operands[0].value << 24 | halves[1].operands[0].value >> 1 << 17 | y.1);

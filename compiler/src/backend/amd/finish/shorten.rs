@@ -3,7 +3,7 @@
 use super::Line;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{CARRY_OUT, COMMUTES, Format, HALF_IN, HALF_OUT, MASK_IN, flag};
-use crate::backend::amd::operand::{EXEC, HIGH, NEG, Source, VCC};
+use crate::backend::amd::operand::{EXEC, HIGH, NEG, Source, VCC, as_literal};
 use crate::codegen::code::{Operand, Role};
 use crate::ir::Relation;
 use crate::support::List;
@@ -76,6 +76,13 @@ fn choose_fma(line: &mut Line) {
                 line.operands.swap(1, 2);
             }
             v_fmamk_f32
+        }
+        // The literal takes the room that the long form would, and these can pair.
+        v_fma_f32 if a.role != Role::Immediate && b.role != Role::Immediate => {
+            let (op, place) = if addend.is_vgpr() { (v_fmamk_f32, 2) } else { (v_fmaak_f32, 3) };
+            let Some(literal) = as_literal(line.operands[place]) else { return };
+            line.operands[place] = literal;
+            op
         }
         _ => return,
     };

@@ -1,9 +1,10 @@
 //! Interleaves independent chains of arithmetic, so that fewer instructions wait for the one before
 //! and more can pair. It runs before allocation, when no reuse of a register ties them together.
 //!
-//! Of a small window, the oldest instruction whose sources are ready goes next. Only plain vector
-//! arithmetic overtakes; all else keeps its order, and nothing passes a change of EXEC.
+//! Of a small window, one that can pair with the last goes next, or else the oldest whose sources are ready.
+//! Only plain vector arithmetic overtakes; all else keeps its order, and nothing passes a change of EXEC.
 
+use super::banks::{self, Banks, Half};
 use crate::backend::amd::isa::{Format, Instr, MASK_IN, TRANS, WRITES_EXEC};
 use crate::backend::amd::operand::{NULL, Source};
 use crate::codegen::code::{Function, Inst, Opcode, Operand, Role};
@@ -14,8 +15,10 @@ const SLOTS: usize = u32::BITS as usize;
 /// A wider window finds more to do, and keeps more values alive.
 const WINDOW: usize = 20;
 /// In instructions, of which some will pair.
-const VALU_LATENCY: u32 = 7;
+const VALU_LATENCY: u32 = 8;
 const TRANS_LATENCY: u32 = 12;
+/// How long a pair may wait for its second half's sources.
+const PARTNER_SLACK: u32 = 2;
 
 #[derive(Clone, Copy, Default)]
 struct Unit {
@@ -51,6 +54,12 @@ pub struct Interleaver {
     free: u32,
     last_ordered: u32,
     now: u32,
+    /// Whether instructions can pair at all, and those in the window that may.
+    pairs: bool,
+    halves: u32,
+    /// The last one placed, if it waits for a partner, and those that depend on it.
+    open: Option<(Half, u32)>,
+    banks: Banks,
 }
 
 fn bit(position: usize) -> u32 {
@@ -89,15 +98,19 @@ fn timing(inst: &Inst<Instr>) -> (u32, u32) {
 }
 
 impl Interleaver {
-    pub fn run(&mut self, code: &mut Function<Instr>) {
+    pub fn run(&mut self, code: &mut Function<Instr>, pairs: bool) {
+        self.pairs = pairs;
+        self.banks.start(code.register_of.len());
         self.units.reset(code.register_of.len(), Unit::default());
         self.old.clone_from(&code.insts);
         (self.oldest, self.next, self.placed, self.now) = (0, 0, 0, 0);
+        self.open = None;
         for block in 0..code.blocks.len() {
             for at in code.block_insts(block) {
                 let inst = self.old[at];
                 if is_barrier(&inst, code.operands_of(&inst)) {
                     self.shrink(code, 0);
+                    self.open = None;
                     (code.insts[at], self.oldest, self.next, self.placed) = (inst, at + 1, at + 1, at + 1);
                 } else {
                     self.enter(&inst, code.operands_of(&inst));
@@ -137,6 +150,7 @@ impl Interleaver {
         }
         self.window[self.next % SLOTS] = Waiting { before, after: 0, readers: 0, ready, latency, lead };
         self.pending |= own;
+        self.halves = self.halves & !own | if self.pairs && banks::is_half(inst, operands) { own } else { 0 };
         self.free |= if before == 0 { own } else { 0 };
         self.next += 1;
     }
@@ -145,11 +159,23 @@ impl Interleaver {
     #[inline]
     fn shrink(&mut self, code: &mut Function<Instr>, span: usize) {
         while self.next - self.oldest > span {
-            let position = self.choose();
-            self.place(code, position);
+            let partner =
+                self.open.take().and_then(|(first, later)| Some((self.find_partner(code, first, later)?, first)));
+            let position = partner.map_or_else(|| self.choose(), |partner| partner.0);
+            self.place(code, position, partner.map(|partner| partner.1));
             let gone = self.pending.rotate_right(self.oldest as u32).trailing_zeros() as usize;
             self.oldest = (self.oldest + gone).min(self.next);
         }
+    }
+
+    #[inline]
+    fn find_partner(&self, code: &Function<Instr>, first: Half, later: u32) -> Option<usize> {
+        let candidates = (self.free & self.halves & !later).rotate_right(self.oldest as u32);
+        members(candidates).map(|age| self.oldest + age).find(|&position| {
+            let inst = &self.old[position];
+            self.window[position % SLOTS].ready <= self.now + PARTNER_SLACK
+                && first.suits(self.banks.half(inst, code.operands_of(inst)))
+        })
     }
 
     #[inline]
@@ -167,7 +193,7 @@ impl Interleaver {
     }
 
     #[inline]
-    fn place(&mut self, code: &mut Function<Instr>, position: usize) {
+    fn place(&mut self, code: &mut Function<Instr>, position: usize, partner: Option<Half>) {
         let (inst, own) = (self.old[position], bit(position));
         let Waiting { after, readers, ready, latency, lead, .. } = self.window[position % SLOTS];
         let available = self.now.max(ready) + latency;
@@ -183,6 +209,12 @@ impl Interleaver {
         }
         (self.pending, self.free, self.last_ordered) =
             (self.pending & !own, self.free & !own, self.last_ordered & !own);
+        if self.pairs {
+            self.banks.plan(code, &inst, partner);
+        }
+        if self.halves & own != 0 && partner.is_none() {
+            self.open = Some((self.banks.half(&inst, code.operands_of(&inst)), after));
+        }
         code.insts[self.placed] = inst;
         self.placed += 1;
     }

@@ -2,7 +2,8 @@
 //! and side by side. One wait then covers a whole batch, and the batch can be a clause.
 //!
 //! At each load, later loads of its kind move up to it together with the arithmetic that their
-//! addresses need, until the batch would hold too many registers.
+//! addresses need, until the batch would hold too many registers. Arithmetic that does not need the
+//! batch then goes before that which does.
 
 use super::sink::Sink;
 use crate::ir::table::Class;
@@ -11,6 +12,14 @@ use crate::support::List;
 
 /// How much arithmetic may move up for the sake of one load.
 const MAX_ADDRESS_INSTS: usize = 12;
+/// A shorter shader has registers to spend on hiding latency.
+const SHORT_BODY: usize = 1500;
+/// How much further a batch looks for each barrier, and how far at most.
+const BARRIER_REACH: usize = 64;
+const MAX_WINDOW: usize = 2048;
+/// How far ahead work is sought for the wait, and how many instructions that need the batch it may pass.
+const MEANWHILE_WINDOW: usize = 200;
+const MAX_PASSED: usize = 12;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -33,10 +42,10 @@ impl Kind {
     }
 
     /// How many instructions ahead a batch looks, and how many registers it may fill.
-    fn limits(self) -> (usize, u32) {
+    fn limits(self, is_short: bool) -> (usize, u32) {
         match self {
             Self::Scalar => (256, 32),
-            Self::Vector => (200, 32),
+            Self::Vector => (200, if is_short { 48 } else { 32 }),
             Self::Shared => (96, 16),
         }
     }
@@ -50,6 +59,8 @@ pub struct Schedule {
     placed: List<bool>,
     batch: List<Value>,
     needed: List<Value>,
+    /// From here on the shader may have written memory. Until then, a barrier orders none of its read-only loads.
+    first_write: Value,
 }
 
 impl Schedule {
@@ -58,6 +69,7 @@ impl Schedule {
         if !enabled {
             return self.order.extend(Value::ROOT.until(body.end()));
         }
+        self.first_write = first_write(body);
         let mut sunk = std::mem::take(&mut self.sunk);
         self.sink.run(body, &mut sunk);
         self.placed.reset(body.len(), false);
@@ -77,12 +89,18 @@ impl Schedule {
     }
 
     fn place_batch(&mut self, body: &Body, upcoming: &[Value], kind: Kind) {
-        let (window, mut room) = kind.limits();
+        let (mut window, mut room) = kind.limits(body.len() < SHORT_BODY);
         let mut overwritten = false;
-        for &at in upcoming.iter().take(window) {
+        for (distance, &at) in upcoming.iter().take(MAX_WINDOW).enumerate() {
             let inst = &body[at];
+            // The longer a workgroup waits together, the more a load gains by being early.
+            window += if inst.op == Op::Barrier { BARRIER_REACH } else { 0 };
+            if distance >= window {
+                break;
+            }
             if inst.op.is_control() && inst.op != Op::Nop
-                || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Barrier | Op::Demote)
+                || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Demote)
+                || (inst.op == Op::Barrier && (kind != Kind::Vector || self.first_write < at))
             {
                 break;
             }
@@ -106,7 +124,31 @@ impl Schedule {
         for index in 0..self.batch.len() {
             self.place(self.batch[index]);
         }
+        if kind == Kind::Vector && body.len() < SHORT_BODY {
+            self.work_meanwhile(body, upcoming);
+        }
         self.batch.clear();
+    }
+
+    fn work_meanwhile(&mut self, body: &Body, upcoming: &[Value]) {
+        self.batch.iter().for_each(|&load| self.placed[load.index()] = false);
+        let mut passed = 0;
+        for &at in upcoming.iter().take(MEANWHILE_WINDOW) {
+            let inst = &body[at];
+            if self.placed[at.index()] || inst.op == Op::Nop || self.batch.contains(&at) {
+                continue;
+            }
+            if !inst.is_pure() || passed > MAX_PASSED {
+                break;
+            }
+            let is_ready = |operand: &Value| self.placed.get(operand.index()) != Some(&false);
+            if is_movable(inst) && body.operands(inst).iter().all(is_ready) {
+                self.place(at);
+            } else {
+                passed += usize::from(inst.op != Op::Extract);
+            }
+        }
+        self.batch.iter().for_each(|&load| self.placed[load.index()] = true);
     }
 
     /// Places what `load` still needs, if that is only a little arithmetic, or its descriptor.
@@ -119,10 +161,8 @@ impl Schedule {
                 if self.placed.get(operand.index()) != Some(&false) || self.needed.contains(&operand) {
                     continue;
                 }
-                // An `f16` may be computed together with one whose operands are not ready.
-                let movable = (body[operand].op.is_arithmetic()
-                    && body[operand].op.result_class() != Class::Real(Float::F16))
-                    || (kind != Kind::Scalar && body[operand].is_argument_load(body));
+                let movable =
+                    is_movable(&body[operand]) || (kind != Kind::Scalar && body[operand].is_argument_load(body));
                 if !movable || self.needed.len() > MAX_ADDRESS_INSTS {
                     return false;
                 }
@@ -136,4 +176,16 @@ impl Schedule {
         }
         true
     }
+}
+
+/// An `f16` may be computed together with one whose operands are not ready.
+fn is_movable(inst: &Inst) -> bool {
+    inst.op.is_arithmetic() && inst.op.result_class() != Class::Real(Float::F16)
+}
+
+/// The first write to a buffer or an image, or the outermost loop around it.
+fn first_write(body: &Body) -> Value {
+    let writes = |inst: &Inst| inst.writes_shared_memory() && inst.space() != Some(Space::Shared);
+    let Some((write, _)) = body.iter().find(|(_, inst)| writes(inst)) else { return Value::NONE };
+    Value::ROOT.until(write).find(|&at| body[at].op == Op::Loop && body[at].link() > write).unwrap_or(write)
 }

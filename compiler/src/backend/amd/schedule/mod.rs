@@ -1,5 +1,6 @@
 //! The order of instructions: `sink` and `loads` choose it before selection, and `interleave` after.
 
+mod banks;
 mod interleave;
 mod loads;
 mod sink;

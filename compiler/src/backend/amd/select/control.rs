@@ -34,6 +34,8 @@ pub struct Region {
     to_end: Arrivals,
     /// Whether the wave is in the first arm of an `if` whose second it must run too.
     owes_else: bool,
+    /// A loop's tests, each with its break. Their copies follow the loop, where no iteration has to jump over them.
+    tests: SmallVec<[(Arrival, Value); 1]>,
 }
 
 impl Walk for Selector<'_> {
@@ -123,6 +125,13 @@ impl Walk for Selector<'_> {
             self.note_election(condition, Relation::NE, exit.end);
             return self.leave_in_some_lanes(exit);
         }
+        if condition != Value::TRUE && self.loops.last() == Some(&opener) && self.tables.regions.is_innermost(opener) {
+            self.set_scc(condition);
+            let leaving = self.branch(s_cbranch_scc1, Path::Both);
+            self.tables.regions[opener].tests.push((leaving, at));
+            self.fall_through(at, Path::Both);
+            return;
+        }
         let staying = (condition != Value::TRUE).then(|| {
             self.set_scc(condition);
             let staying = self.branch(s_cbranch_scc0, Path::Both);
@@ -145,8 +154,15 @@ impl Walk for Selector<'_> {
         self.code.edge(self.code.current_block(), header, Path::Both);
     }
 
-    fn close(&mut self, end: Value, opener: Value, region: Region) {
+    fn close(&mut self, end: Value, opener: Value, mut region: Region) {
         self.loops.pop_if(|open| *open == opener);
+        for (leaving, at) in region.tests {
+            let exit = Exit::at(self.body, at);
+            self.land(end, smallvec![leaving]);
+            self.gather(exit, Value::TRUE);
+            self.pass(end, exit.args);
+            region.to_end.push(self.branch(s_branch, Path::Both));
+        }
         self.divergent_depth -= u32::from(self.body[opener].is_divergent() && opener != Value::ROOT);
         self.parted_in.take_if(|region| *region == opener);
         self.land(end, region.to_end);

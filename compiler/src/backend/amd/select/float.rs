@@ -1,7 +1,7 @@
 //! Floating point, which only the vector unit has. Signs and halves fold into source modifiers.
 
 use super::Selector;
-use super::integer::{fit_together, fused};
+use super::integer::fused;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Mnemonic, flag};
 use crate::backend::amd::operand::{self, ABS, HIGH, INVERSE_TAU, MIXED, NEG, Source, constant};
@@ -61,8 +61,12 @@ impl Selector<'_> {
                 self.valu(plain(inst.op), dwords, &sources)
             }
             Op::Sin(_) | Op::Cos(_) => {
-                let radians = self.float_source(a, float);
-                let turns = self.valu(plain(Op::FMul(float)), 1, &[INVERSE_TAU, radians]);
+                let turns =
+                    self.turns.filter(|known| known.0 == (a, float)).map(|known| known.1).unwrap_or_else(|| {
+                        let radians = self.float_source(a, float);
+                        self.valu(plain(Op::FMul(float)), 1, &[INVERSE_TAU, radians])
+                    });
+                self.turns = Some(((a, float), turns));
                 self.valu(plain(inst.op), 1, &[turns])
             }
             _ => self.float_pattern(inst).unwrap_or_else(|| self.plain_float(inst, float, 0)),
@@ -88,12 +92,27 @@ impl Selector<'_> {
         for (source, &value) in sources.iter_mut().zip(operands) {
             *source = self.float_source(value, float);
         }
+        if matches!(inst.op, Op::FMul(_) | Op::Fma(_)) {
+            self.cancel_negations(&mut sources, inst.args[1], float);
+        }
         let result = self.valu(plain(inst.op).with(0).flagged(flags), inst.ty.dwords(), &sources[..operands.len()]);
         // An FMA over its own addend has a short form.
         if sources[2].is_vgpr() && sources[2].modifiers == 0 && float != Float::F64 {
             self.code.ties.push([result, sources[2]]);
         }
         result
+    }
+
+    /// Only the long encoding can negate a factor, so the other one takes the sign if that is free.
+    #[inline]
+    fn cancel_negations(&self, [first, second, _]: &mut [Operand; 3], factor: Value, float: Float) {
+        match self.body.bits(factor) {
+            _ if first.modifiers & NEG == 0 => return,
+            Some(bits) if float == Float::F32 => *second = constant((bits ^ float.sign_bit()) as u32),
+            _ if second.modifiers & NEG != 0 => second.modifiers ^= NEG,
+            _ => return,
+        }
+        first.modifiers ^= NEG;
     }
 
     /// A value with the negations and absolute values around it peeled off.
@@ -136,7 +155,9 @@ impl Selector<'_> {
                 .or_else(|| self.fraction(inst))
                 .or_else(|| self.mixed([Ok(a), Err(constant(1f32.to_bits())), Ok(b)])),
             // Adding negative zero changes no product.
-            Op::FMul(Float::F32) => self.mixed([Ok(a), Ok(b), Err(Operand { modifiers: NEG, ..constant(0) })]),
+            Op::FMul(Float::F32) => {
+                self.gated(inst).or_else(|| self.mixed([Ok(a), Ok(b), Err(Operand { modifiers: NEG, ..constant(0) })]))
+            }
             Op::FMin(float) | Op::FMax(float) => Self::orders(inst).find_map(|[inner, other]| {
                 let first = *self.absorbable(inner).filter(|_| self.tables.halves.pair_of(inner).is_none())?;
                 let op = fused(inst.op, first.op)?;
@@ -145,7 +166,7 @@ impl Selector<'_> {
                 if op == v_maxmin_f32 && is(first.args[1], 0.0) && is(other, 1.0) && !inst.flags.has(Flags::EXACT) {
                     return Some(self.clamp(first.args[0]));
                 }
-                fit_together(&sources).then(|| self.valu(op, 1, &sources))
+                sources.iter().any(|source| source.is_vgpr() || source.is_inline()).then(|| self.valu(op, 1, &sources))
             }),
             _ => None,
         }
@@ -158,6 +179,21 @@ impl Selector<'_> {
             let [subtrahend, ..] = self.body.args_of(negated, Op::FNeg(Float::F32))?;
             let sources = [swizzle.value(), subtrahend].map(|value| self.in_vgprs(value));
             Some(self.valu(v_sub_f32.across(swizzle.imm), 1, &sources))
+        })
+    }
+
+    /// A product with a factor that is 1 or 0, as `step` gives it.
+    fn gated(&mut self, product: &Inst) -> Option<Operand> {
+        let may_fold = !product.flags.has(Flags::EXACT) && self.info.denormals[Float::F32 as usize] != Denormals::Flush;
+        Self::orders(product).filter(|_| may_fold).find_map(|[gate, other]| {
+            let [condition, then, otherwise] = self.absorbable(gate).filter(|gate| gate.op == Op::Select)?.args;
+            let scaled = |factor: Value| match self.body.bits(factor)? as u32 {
+                0 => Some(Value::ZERO),
+                bits => (bits == 1f32.to_bits()).then_some(other),
+            };
+            let [no, yes] = [scaled(otherwise)?, scaled(then)?].map(|value| self.float_source(value, Float::F32));
+            let mask = self.source(condition);
+            Some(self.valu(v_cndmask_b32, 1, &[no, yes, mask]))
         })
     }
 

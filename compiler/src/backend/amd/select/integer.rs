@@ -66,7 +66,7 @@ pub(super) fn fused(outer: Op, inner: Op) -> Option<Mnemonic> {
 }
 
 /// Whether one vector instruction can read all of these without a copy.
-pub(super) fn fit_together(sources: &[Operand; 3]) -> bool {
+fn fit_together(sources: &[Operand; 3]) -> bool {
     let literals = sources.iter().filter(|source| source.role == crate::codegen::code::Role::Immediate).count();
     literals <= 1 && sources.iter().any(|source| source.is_vgpr() || source.is_inline())
 }
@@ -181,6 +181,12 @@ impl Selector<'_> {
                 (Op::IAdd, Op::IMul) if self.fits_24_bits(&first) => (v_mad_u32_u24, [x, y, other]),
                 (Op::And, Op::Not) => (v_bfi_b32, [x, Value::ZERO, other]),
                 (Op::Or, Op::LShr) if let Some(high) = self.rotated_in(other, y) => (v_alignbit_b32, [high, x, y]),
+                (Op::Or, Op::Shl)
+                    if let Some([low, count, _]) = self.body.args_of(other, Op::LShr)
+                        && self.rotated_in(inner, count).is_some() =>
+                {
+                    (v_alignbit_b32, [x, low, count])
+                }
                 (outer, inner) if let Some(op) = fused(outer, inner) => (op, [x, y, other]),
                 _ => continue,
             };

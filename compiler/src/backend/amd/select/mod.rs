@@ -37,7 +37,7 @@ use crate::backend::amd::operand::vector;
 use crate::codegen::code::{File, Function, Opcode, Operand, Role};
 use crate::codegen::prune::Pruner;
 use crate::codegen::regions::Regions;
-use crate::ir::{Body, Info, Inst, Op, Scope, Slot, Ty, Value};
+use crate::ir::{Body, Float, Info, Inst, Op, Scope, Slot, Ty, Value};
 use crate::support::List;
 use std::collections::BTreeMap;
 
@@ -58,6 +58,8 @@ pub struct Tables {
     vector_copies: Vec<(Operand, Operand)>,
     /// 64-bit constants that this block has already put in SGPRs.
     wide_constants: List<(Value, Operand)>,
+    /// Likewise second literals.
+    literals: List<(u32, Operand)>,
     /// Halves that this block has already packed.
     packs: BTreeMap<[Value; 2], Operand>,
     /// Values that this block has already moved within quads.
@@ -105,6 +107,8 @@ pub struct Selector<'a> {
     uses_whole_wave: bool,
     /// The last sampler that this block has prepared for gathers.
     gather_sampler: Option<(Value, Operand)>,
+    /// The last angle that this block has converted for a sine or cosine.
+    turns: Option<((Value, Float), Operand)>,
     /// How far the shader's fences make it see; found at the first barrier.
     fence_reach: Option<Scope>,
     /// What each `absent` instruction stands for.
@@ -145,6 +149,7 @@ pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Fun
         whole_wave: [0, 1].map(|n| vector(plan.input_vgprs() + n)),
         uses_whole_wave: false,
         gather_sampler: None,
+        turns: None,
         fence_reach: None,
         absent: List::new(),
     };
@@ -282,9 +287,10 @@ impl Selector<'_> {
     fn start_block(&mut self, at: Value) -> u32 {
         self.scc = Value::NONE;
         self.block_start = at;
-        self.gather_sampler = None;
+        (self.gather_sampler, self.turns) = (None, None);
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
+        self.tables.literals.clear();
         self.tables.packs.clear();
         self.tables.swizzles.clear();
         self.tables.shared_pages.clear();

@@ -10,6 +10,8 @@ use crate::ir::{Float, Ty, Value};
 const MAX_VECTOR_COPIES: usize = 4;
 /// The same for 64-bit constants, and SGPR pairs.
 const MAX_WIDE_CONSTANTS: usize = 16;
+/// The same for literals, and SGPRs.
+const MAX_LITERALS: usize = 8;
 
 impl Selector<'_> {
     pub(super) fn mask_dwords(&self) -> u32 {
@@ -50,6 +52,18 @@ impl Selector<'_> {
             self.tables.wide_constants.push((value, pair));
             pair
         })
+    }
+
+    /// An instruction has room for one literal only.
+    fn literal_in_sgpr(&mut self, literal: Operand) -> Operand {
+        let mut recent = self.tables.literals.iter().rev().take(MAX_LITERALS);
+        let register = recent.find(|known| known.0 == literal.value).map(|known| known.1).unwrap_or_else(|| {
+            let register = self.code.register(File::Scalar, 1);
+            self.code.copy(register, Operand::immediate(literal.value));
+            self.tables.literals.push((literal.value, register));
+            register
+        });
+        Operand { modifiers: literal.modifiers, ..register }
     }
 
     /// One dword of a `B64`.
@@ -158,13 +172,15 @@ impl Selector<'_> {
         let mut room = if instr.op.has(ONE_SCALAR) { 1 } else { 2 };
         let mut taken = [operand::OFF; 2];
         // From the last, since a lane mask has to stay where it is.
-        for (index, &source) in sources.iter().enumerate().rev() {
+        for (index, mut source) in sources.iter().copied().enumerate().rev() {
+            let is_other_literal = |other: &Operand| other.role == Role::Immediate && other.value != source.value;
+            if source.role == Role::Immediate && room != 0 && taken.iter().any(is_other_literal) {
+                source = self.literal_in_sgpr(source);
+            }
             let plain = Operand { modifiers: 0, ..source };
-            let second_literal =
-                source.role == Role::Immediate && taken.iter().any(|other| other.role == Role::Immediate);
             operands[results.len() + index] = if source.is_vgpr() || source.is_inline() || taken.contains(&plain) {
                 source
-            } else if room == 0 || second_literal {
+            } else if room == 0 {
                 self.copy_to_vgprs(source)
             } else {
                 room -= 1;

@@ -93,8 +93,7 @@ impl Generator {
                 File::Vector => (&vectors[..if evex { 32 } else { 16 }], options.registers.vector),
             };
             let count = limit.map_or(usize::MAX, usize::from).clamp(FEWEST_REGISTERS, registers.len());
-            let rules =
-                FileRules { file, registers: &registers[..count], path: Path::Wave, aligned: false, in_turn: 0 };
+            let rules = FileRules { file, registers: &registers[..count], path: Path::Wave, aligned: false, plenty: 0 };
             *usage = allocation.allocate(files.push_mut(rules))?;
         }
         allocation.finish(&files)?;

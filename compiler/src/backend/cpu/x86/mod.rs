@@ -57,6 +57,7 @@ impl Backend for X86 {
             independent_denormals: true,
             unaligned: true,
             scalar_descriptors: false,
+            waits_for_loads: false,
             captures: true,
             tests_depth: true,
             argument_bytes: 4,

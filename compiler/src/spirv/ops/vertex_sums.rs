@@ -1,0 +1,76 @@
+//! Fuses a vertex shader's products into their sums by how the module writes them.
+//!
+//! `lower` decides by all of a product's uses, which two shaders that compute one position do not share,
+//! so it must leave positions alone. What is decided here depends on nothing but the sum's own expression.
+
+use super::floats::Mode;
+use crate::Stage;
+use crate::ir::{Body, Denormals, Flags, Float, Op, Value};
+use crate::spirv::Translator;
+use crate::spirv::module::binary::take;
+use crate::spirv::module::values::{Computation, Numbers, Operand};
+use crate::spirv::refusal::Result;
+use ::spirv::Op as Spv;
+
+/// Far enough to find the product under `x - y * floor(x / y)`.
+const MAX_DEPTH: u32 = 5;
+
+impl Translator<'_> {
+    pub fn fuses_as_written(&self, mode: Mode) -> bool {
+        self.out.info.stage == Stage::Vertex
+            && mode.float == Float::F32
+            && !mode.flags.has(Flags::EXACT)
+            && self.out.info.denormals[Float::F32 as usize] != Denormals::Flush
+    }
+
+    /// Follows the definition of the product `c`.
+    pub fn keep_factors(&mut self, c: Computation, shapes: [Numbers; 2]) -> Result<()> {
+        let [a, b] = take(c.args)?;
+        let factors = [self.shaped(a, shapes[0])?, self.shaped(b, shapes[1])?];
+        for n in 0..shapes[0].len {
+            let pair = factors.map(|factor| self.ids.scalars[(factor.at + n.min(factor.len - 1)) as usize]);
+            self.ids.scalars.extend(pair);
+        }
+        self.ids.slot_mut(c.id)?.has_factors = true;
+        Ok(())
+    }
+
+    /// An `OpFAdd` or `OpFSub`. Of two products, it takes in the second.
+    pub fn sum_as_written(&mut self, c: Computation, shape: Numbers) -> Result<()> {
+        let ids: [u32; 2] = take(c.args)?;
+        let (operands, mark) = ([self.shaped(ids[0], shape)?, self.shaped(ids[1], shape)?], self.mark());
+        for n in 0..shape.len {
+            let mut terms = operands.map(|operand| self.part(operand, n));
+            // As in `x - floor(x)`, a term that comes from the product must meet the value that it came from.
+            let fuses = |&side: &usize| {
+                self.ids.slot(ids[side]).has_factors && !comes_from(self.out, terms[1 - side], terms[side], MAX_DEPTH)
+            };
+            let fused = [1, 0].into_iter().find(fuses).map(|side| (side, self.factors(operands[side], n)));
+            let fused = fused.map(|(side, [first, second])| {
+                terms[side] = first;
+                (side, second)
+            });
+            let mut floats = Mode::F32.on(self.out);
+            if c.op == Spv::FSub {
+                terms[1] = floats.negate(terms[1]);
+            }
+            self.ids.scalars.push(match fused {
+                Some((side, factor)) => floats.multiply_add(terms[side], factor, terms[1 - side]),
+                None => floats.op(Op::FAdd, &terms),
+            });
+        }
+        self.define_from(c, mark)
+    }
+
+    fn factors(&mut self, product: Operand, n: u32) -> [Value; 2] {
+        [0, 1].map(|factor| self.part(product, product.len + 2 * n + factor))
+    }
+}
+
+fn comes_from(body: &Body, value: Value, source: Value, depth: u32) -> bool {
+    let Some(inst) = body.def(value).filter(|_| value >= source) else { return false };
+    value == source
+        || (depth > 0
+            && inst.op.is_arithmetic()
+            && body.operands(inst).iter().any(|&operand| comes_from(body, operand, source, depth - 1)))
+}
