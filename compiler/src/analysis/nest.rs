@@ -12,33 +12,33 @@ pub struct Nest {
     /// By opener: the outermost region that a break inside it leaves, or itself.
     reach: IdMap<Value, Value>,
     closed: List<Value>,
+    /// Openers, ends and breaks.
+    markers: List<Value>,
 }
 
 impl Nest {
     pub fn compute(&mut self, body: &Body) {
-        for table in [&mut self.parent, &mut self.chain, &mut self.reach] {
-            table.reset(body.len(), Value::NONE);
-        }
+        body.gather(&mut self.markers, |_, inst| inst.op.is_opener() | matches!(inst.op, Op::End | Op::Break));
+        self.chain.grow(body.len(), Value::NONE);
+        self.reach.grow(body.len(), Value::NONE);
+        self.parent.reset(body.len(), Value::ROOT);
         self.closed.clear();
-        let mut region = Value::ROOT;
-        for (at, inst) in body.iter() {
-            self.parent[at] = region;
-            match inst.op {
-                Op::Block | Op::Loop | Op::If => {
-                    region = at;
-                    self.reach[at] = at;
-                }
-                Op::End => {
-                    self.closed.push(region);
-                    let reach = self.reach(region);
-                    region = self.parent(region);
-                    self.reach[region] = self.reach(region).min(reach);
-                }
-                Op::Break => {
-                    self.chain[at] = std::mem::replace(&mut self.chain[inst.link()], at);
-                    self.reach[region] = self.reach(region).min(inst.link());
-                }
-                _ => {}
+        let (mut region, mut done) = (Value::ROOT, Value::ROOT);
+        for &at in &self.markers {
+            let inst = &body[at];
+            if inst.op == Op::Break {
+                self.chain[at] = std::mem::replace(&mut self.chain[inst.link()], at);
+                self.reach[region] = self.reach[region].min(inst.link());
+                continue;
+            }
+            self.parent.fill(std::mem::replace(&mut done, at.next()), at.next(), region);
+            if inst.op == Op::End {
+                self.closed.push(region);
+                let reach = self.reach[region];
+                region = self.parent[region];
+                self.reach[region] = self.reach[region].min(reach);
+            } else {
+                (region, self.reach[at], self.chain[at]) = (at, at, Value::NONE);
             }
         }
     }
@@ -51,6 +51,11 @@ impl Nest {
     /// Every region, each after those inside it.
     pub fn in_closing_order(&self) -> &[Value] {
         &self.closed
+    }
+
+    /// Openers, ends and breaks, in order.
+    pub fn markers(&self) -> &[Value] {
+        &self.markers
     }
 
     pub fn reach(&self, region: Value) -> Value {

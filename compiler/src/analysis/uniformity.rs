@@ -36,6 +36,9 @@ impl Uniformity {
         self.unsettled = if mask_all { Value::ROOT } else { Value::NONE };
         for at in Value::ROOT.until(body.end()) {
             let inst = &body[at];
+            if inst.op == Op::Nop {
+                continue;
+            }
             if !inst.op.is_control() {
                 let is_divergent = self.follows_operands(body, at, wave_size);
                 body.set_flags(at, inst.flags | Flags::DIVERGENT.when(is_divergent));
@@ -50,6 +53,13 @@ impl Uniformity {
     #[inline]
     fn follows_operands(&mut self, body: &Body, at: Value, wave_size: u32) -> bool {
         let inst = &body[at];
+        if (inst.op.lanes() == Lanes::AsOperands) & !inst.op.has_list() {
+            let is_divergent = inst.args.iter().fold(false, |any, &operand| any | body.is_divergent(operand));
+            if !is_divergent & (self.unsettled != Value::NONE) {
+                inst.args.iter().for_each(|&operand| self.add_edge(operand, at));
+            }
+            return is_divergent;
+        }
         let operands: &[Value] = match lanes(inst, wave_size) {
             _ if inst.op == Op::Shuffle => &[inst.lane()],
             Lanes::AsOperands => body.operands(inst),

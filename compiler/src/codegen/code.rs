@@ -175,8 +175,16 @@ pub struct Register {
     pub first_unit: u32,
 }
 
+impl Register {
+    #[inline]
+    pub fn units(self) -> Range<usize> {
+        self.first_unit as usize..self.first_unit as usize + usize::from(self.count)
+    }
+}
+
 /// Blocks are in layout order. Only a block's last instruction may branch, and it writes no
-/// allocated register. On every path, a unit is written before it is read.
+/// allocated register. On every path, a unit is written before it is read. An instruction lists what
+/// it only writes before what it reads.
 #[derive(Clone, Debug)]
 pub struct Function<T> {
     pub insts: List<Inst<T>>,
@@ -194,6 +202,13 @@ impl<T> Default for Function<T> {
     fn default() -> Self {
         let (insts, operands, blocks, edges, registers, register_of, ties) = Default::default();
         Self { insts, operands, blocks, edges, registers, register_of, ties }
+    }
+}
+
+impl<T> Function<T> {
+    #[inline]
+    pub fn register_around(&self, unit: u32) -> Register {
+        self.registers[self.register_of[unit as usize] as usize]
     }
 }
 

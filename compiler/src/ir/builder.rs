@@ -1,15 +1,12 @@
 //! The one way to make IR. It folds constants, simplifies, and numbers values as they arrive.
 
+use super::numbering::Numbering;
 use super::regions::Frame;
 use super::{Body, Flags, Info, Inst, Op, Ty, Value};
 use crate::Stage;
 use crate::support::List;
 use std::ops::{Deref, Range};
 
-pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
-/// An entry of the numbering table is a value under a few bits of its hash, which spare most probes
-/// a look at the instruction.
-const VALUE_BITS: u32 = (1 << 24) - 1;
 /// In instructions: how far a load from a fixed place stands in for later ones.
 const MAX_UNIFORM_REACH: usize = 300;
 
@@ -24,9 +21,8 @@ pub struct Builder {
     /// The ended arms that are in no other.
     pub(super) ended_arms: List<Range<usize>>,
     pub(super) constant_table: List<u32>,
-    /// Pure instructions, by open addressing. Zero is free, since the root block is not pure.
-    numbers: List<u32>,
-    numbered: usize,
+    /// Pure instructions.
+    pub(super) numbering: Numbering,
 }
 
 impl Deref for Builder {
@@ -44,7 +40,12 @@ impl Builder {
     pub fn start_shader(&mut self, wave_size: u32) {
         self.info = Info { wave_size, workgroup_size: [1; 3], ..Info::default() };
         self.reset_constants();
-        self.start_body(256);
+        self.start_body(0);
+    }
+
+    /// Says, before anything is emitted, roughly how many instructions will come.
+    pub fn expect(&mut self, insts: usize) {
+        self.numbering.reset(insts);
     }
 
     /// Starts another body of the same shader, inside its root block.
@@ -55,9 +56,7 @@ impl Builder {
         self.frames.clear();
         self.hidden.clear();
         self.ended_arms.clear();
-        self.numbers.clear();
-        self.numbers.resize((expected_len * 4).next_power_of_two(), 0);
-        self.numbered = 0;
+        self.numbering.reset(expected_len);
         self.reachable = true;
         self.open_block();
     }
@@ -126,81 +125,26 @@ impl Builder {
 
     #[inline(always)]
     pub(super) fn number(&mut self, inst: Inst) -> Value {
-        let (hash, value) = (hash(&inst), self.push(inst));
-        let slot = hash as usize & (self.numbers.len() - 1);
-        if self.numbers[slot] != 0 {
-            return self.number_last(hash);
-        }
-        self.enter_number(slot, hash, value);
-        value
+        let is_entered = self.numbering.try_enter(&inst, self.body.end());
+        let value = self.push(inst);
+        if is_entered { value } else { self.number_last() }
     }
 
     /// Takes the last instruction back if an equal one is visible.
     #[inline(never)]
-    fn number_last(&mut self, hash: u32) -> Value {
-        let value = self.end().previous();
-        let slot = self.number_slot(value, hash);
-        let found = Value(self.numbers[slot] & VALUE_BITS);
-        if found != Value::ROOT && self.is_visible(found) && !self.is_cheaper_to_reload(found) {
-            self.body.insts.pop();
-            return found;
-        }
-        self.enter_number(slot, hash, value);
-        value
-    }
-
-    /// A long fragment shader has more uniforms than there are registers to keep them in.
-    #[inline]
-    fn is_cheaper_to_reload(&self, found: Value) -> bool {
-        self.len() - found.index() > MAX_UNIFORM_REACH
-            && self.info.stage == Stage::Fragment
-            && matches!(self[found].op, Op::Load(_))
-            && self[found].offset() == Value::ZERO
-    }
-
-    #[inline(always)]
-    fn enter_number(&mut self, slot: usize, hash: u32, value: Value) {
-        if value.0 <= VALUE_BITS {
-            self.numbers[slot] = hash & !VALUE_BITS | value.0;
-            self.numbered += 1;
-        }
-        if self.numbered * 2 > self.numbers.len() {
-            self.grow_numbers();
-        }
-    }
-
-    /// Where the equal of `value` is in the table, or the empty slot where it belongs.
-    #[inline(always)]
-    fn number_slot(&self, value: Value, hash: u32) -> usize {
-        let (inst, mask) = (&self[value], self.numbers.len() - 1);
-        let is_equal = |other: &Inst| {
-            (other.args, other.imm, other.flags, other.ty) == (inst.args, inst.imm, inst.flags, inst.ty)
-                && other.op == inst.op
+    fn number_last(&mut self) -> Value {
+        let Self { body, numbering, hidden, info, .. } = self;
+        let value = body.end().previous();
+        let serves = |found: Value| {
+            // A long fragment shader has more uniforms than there are registers to keep them in.
+            let is_cheaper_to_reload = value.index() - found.index() > MAX_UNIFORM_REACH
+                && info.stage == Stage::Fragment
+                && matches!(body[found].op, Op::Load(_))
+                && body[found].offset() == Value::ZERO;
+            hidden.get(found.index()) != Some(&true) && !is_cheaper_to_reload
         };
-        let mut slot = hash as usize & mask;
-        loop {
-            let entry = self.numbers[slot];
-            if entry == 0 || (entry ^ hash <= VALUE_BITS && is_equal(&self[Value(entry & VALUE_BITS)])) {
-                return slot;
-            }
-            slot = (slot + 1) & mask;
-        }
+        let Some(found) = numbering.find_or_enter(body, value, serves) else { return value };
+        body.insts.pop();
+        found
     }
-
-    #[cold]
-    fn grow_numbers(&mut self) {
-        let larger = List::filled(self.numbers.len() * 4, 0);
-        for entry in std::mem::replace(&mut self.numbers, larger).into_iter().filter(|&entry| entry != 0) {
-            let value = Value(entry & VALUE_BITS);
-            let slot = self.number_slot(value, hash(&self[value]));
-            self.numbers[slot] = entry;
-        }
-    }
-}
-
-#[inline(always)]
-fn hash(inst: &Inst) -> u32 {
-    let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
-    let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
-    ((first.rotate_left(29) ^ pair(inst.imm, inst.args[2].0)).wrapping_mul(HASH_FACTOR) >> 32) as u32
 }

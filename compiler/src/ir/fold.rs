@@ -385,6 +385,7 @@ impl Builder {
     }
 
     fn fold_float(&mut self, inst: &mut Inst, float: Float) -> Option<Value> {
+        self.info.has_halves |= float == Float::F16 || matches!(inst.op, Op::FConvert(_, Float::F16));
         if float == Float::F16 {
             let given = inst.args;
             inst.args = given.map(|arg| self.low_bits(arg, 16));

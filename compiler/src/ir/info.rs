@@ -12,6 +12,8 @@ pub struct Info {
     /// Outside compute shaders, one wave.
     pub workgroup_size: [u32; 3],
     pub wave_size: u32,
+    /// False only if no operation takes or gives an `f16`.
+    pub has_halves: bool,
     pub shared_bytes: u32,
     /// The size in bytes of each `Space::Local` variable.
     pub locals: List<u32>,

@@ -12,6 +12,7 @@ pub mod graph;
 mod info;
 mod interface;
 pub mod interpreter;
+mod numbering;
 mod op;
 mod patterns;
 mod qualifiers;
@@ -31,7 +32,7 @@ pub use interface::{DepthOrder, Graphics, Slot, Slots};
 pub use op::Op;
 pub use qualifiers::*;
 pub use regions::Values;
-pub use rewriter::{Rewriter, Successor};
+pub use rewriter::{Care, Rewriter, Successor};
 pub use sampling::{Level, Sample, Vector};
 
 use crate::support::{Id, List};
@@ -226,7 +227,7 @@ impl Inst {
     /// Whether it only computes its value: it can be numbered, and moved past any write.
     #[inline(always)]
     pub fn is_pure(&self) -> bool {
-        self.op.is_arithmetic() || self.flags.has(Flags::READ_ONLY)
+        self.op.is_arithmetic() | self.flags.has(Flags::READ_ONLY)
     }
 
     /// Whether it may also run where it otherwise would not.
@@ -255,7 +256,7 @@ impl Inst {
     /// Whether it must run even if nothing uses its value.
     #[inline]
     pub fn has_effect(&self) -> bool {
-        self.op.effects().has(table::WRITES.and(table::HANDS_OVER)) || self.flags.has(Flags::COHERENT)
+        self.op.effects().has(table::WRITES.and(table::HANDS_OVER)) | self.flags.has(Flags::COHERENT)
     }
 }
 
@@ -305,6 +306,19 @@ impl Body {
         self.insts.iter().enumerate().map(|(index, inst)| (Value::at(index), inst))
     }
 
+    /// Lists the positions of the instructions that are `wanted`. Where that takes no branch, this is much
+    /// quicker than a walk that tests them.
+    #[inline]
+    pub fn gather(&self, found: &mut List<Value>, wanted: impl Fn(Value, &Inst) -> bool) {
+        found.resize(self.len(), Value::NONE);
+        let mut count = 0;
+        for (at, inst) in self.iter() {
+            found[count] = at;
+            count += usize::from(wanted(at, inst));
+        }
+        found.truncate(count);
+    }
+
     /// The instruction that computes `value`, unless it is a constant.
     #[inline]
     pub fn def(&self, value: Value) -> Option<&Inst> {
@@ -349,8 +363,10 @@ impl Body {
         self.def(value).map_or_else(|| self.constants[(value.0 - Value::CONSTANT) as usize].ty, |inst| inst.ty)
     }
 
+    #[inline]
     pub fn is_divergent(&self, value: Value) -> bool {
-        self.def(value).is_some_and(Inst::is_divergent)
+        // Looking up a constant as well spares a branch.
+        self.insts[value.index().min(self.len() - 1)].is_divergent() & !value.is_constant()
     }
 
     pub fn set_flags(&mut self, value: Value, flags: Flags) {

@@ -1,17 +1,27 @@
 //! Streams an old body into a builder. A pass handles the instructions that it cares about and
 //! leaves the others to `step`.
 
+use super::table::{Effects, LIST, PURE, REGION};
 use super::{Body, Builder, Flags, Inst, Op, Value, Values};
 use crate::support::List;
-use std::hint::select_unpredictable;
 
 /// What became of an old instruction.
 #[derive(Clone, Copy)]
 pub struct Successor {
-    /// Its value, or for an opener the new opener.
-    value: Value,
+    /// The bits in which its new value, or new opener, differs from the old. For constants that is none.
+    change: u32,
     /// Whether its users may fold now in a way that they could not before.
     is_unlike: bool,
+}
+
+/// How much is done for each instruction that is copied.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Care {
+    /// It keeps its form and its flags: for passes that give no chance to fold, or that must carry uniformity over.
+    Verbatim,
+    /// It is folded if its operands have changed, but duplicates are left for a later pass.
+    Fold,
+    Number,
 }
 
 pub struct Rewriter<'a> {
@@ -19,24 +29,20 @@ pub struct Rewriter<'a> {
     pub out: &'a mut Builder,
     /// By old position, with a last entry that stands for all constants.
     map: &'a mut [Successor],
-    /// Whether copies are folded and numbered anew, or keep their form and their flags.
-    simplify: bool,
+    care: Care,
 }
 
 impl<'a> Rewriter<'a> {
-    pub fn new(old: &'a Body, out: &'a mut Builder, map: &'a mut List<Successor>) -> Self {
-        out.start_body(old.len());
+    pub fn new(old: &'a Body, out: &'a mut Builder, map: &'a mut List<Successor>, care: Care) -> Self {
+        out.start_body(if care == Care::Number { old.len() } else { old.len() / 16 });
         map.clear();
-        map.resize(old.len() + 1, Successor { value: Value::NONE, is_unlike: false });
-        map[Value::ROOT.index()].value = Value::ROOT;
-        Self { old, out, map, simplify: true }
-    }
-
-    /// For passes that give no chance to fold, or that must carry uniformity over.
-    pub fn verbatim(mut self) -> Self {
-        self.simplify = false;
-        self.out.add_flags(Value::ROOT, self.old[Value::ROOT].flags);
-        self
+        map.extend((0..old.len() as u32 + 1).map(|at| Successor { change: at ^ Value::NONE.0, is_unlike: false }));
+        map[Value::ROOT.index()].change = 0;
+        map[old.len()].change = 0;
+        if care == Care::Verbatim {
+            out.add_flags(Value::ROOT, old[Value::ROOT].flags);
+        }
+        Self { old, out, map, care }
     }
 
     /// Visits every reachable instruction inside the root block. `visit` returns where to go on.
@@ -74,33 +80,31 @@ impl<'a> Rewriter<'a> {
         let (inst, has_unlike_operand) = self.translation(at);
         match replace(self.out, &inst) {
             Some(value) => self.set(at, value),
-            None => self.copy(at, inst, has_unlike_operand),
+            None => self.copy(self.care, at, inst, has_unlike_operand | inst.may_fold_again(self.old[at].args)),
         }
         at.next()
     }
 
     #[inline]
     pub fn get(&self, old: Value) -> Value {
-        self.successor(old).value
-    }
-
-    #[inline(always)]
-    fn successor(&self, old: Value) -> Successor {
-        let last = self.map.len() - 1;
-        let entry = self.map[old.index().min(last)];
-        Successor { value: select_unpredictable(old.index() < last, entry.value, old), ..entry }
+        Value(old.0 ^ successor(self.map, old).change)
     }
 
     #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
         // Even a verbatim copy folds what gains a constant: back ends count on that.
-        let is_unlike = self.out.def(new).is_none_or(|inst| self.simplify && !inst.looks_like(&self.old[old]));
-        self.map[old.index()] = Successor { value: new, is_unlike };
+        let is_unlike = self.out.def(new).is_none_or(|inst| self.folds() && !inst.looks_like(&self.old[old]));
+        self.map[old.index()] = Successor { change: old.0 ^ new.0, is_unlike };
+    }
+
+    #[inline(always)]
+    fn folds(&self) -> bool {
+        self.care != Care::Verbatim
     }
 
     pub fn get_all(&self, old: &[Value]) -> Values {
-        let mut values = Values::new();
-        old.iter().for_each(|&value| values.push(self.get(value)));
+        let mut values = Values::from_slice(old);
+        values.iter_mut().for_each(|value| *value = self.get(*value));
         values
     }
 
@@ -120,37 +124,70 @@ impl<'a> Rewriter<'a> {
     /// The same, and whether any of those is unlike the old one.
     #[inline(always)]
     fn translation(&self, at: Value) -> (Inst, bool) {
-        let old = &self.old[at];
-        let [a, b, c] = [self.successor(old.args[0]), self.successor(old.args[1]), self.successor(old.args[2])];
-        let flags = old.flags.without(Flags::DIVERGENT.when(self.simplify));
-        (Inst { args: [a.value, b.value, c.value], flags, ..*old }, a.is_unlike | b.is_unlike | c.is_unlike)
+        translation(self.map, &self.old[at], Flags::DIVERGENT.when(self.folds()))
+    }
+
+    /// Copies the instruction at `at`, and the values after it as far as `end`, control flow or any of `effects`.
+    /// Returns the next one to visit.
+    #[inline(always)]
+    pub fn step_until(&mut self, at: Value, effects: Effects, end: Value) -> Value {
+        let op = self.old[at].op;
+        if op.is_control() || op.has_list() {
+            return self.step_structure(at);
+        }
+        self.step_values(at, effects.and(REGION).and(LIST), end)
+    }
+
+    /// The same, for a pass that only control flow concerns.
+    #[inline(always)]
+    pub fn step_run(&mut self, at: Value) -> Value {
+        self.step_until(at, PURE, Value::NONE)
+    }
+
+    #[inline(never)]
+    fn step_values(&mut self, at: Value, stops: Effects, end: Value) -> Value {
+        match self.care {
+            Care::Verbatim => self.step_values_with(Care::Verbatim, at, stops, end),
+            Care::Fold => self.step_values_with(Care::Fold, at, stops, end),
+            Care::Number => self.step_values_with(Care::Number, at, stops, end),
+        }
+    }
+
+    #[inline(always)]
+    fn step_values_with(&mut self, care: Care, mut at: Value, stops: Effects, end: Value) -> Value {
+        let old = &self.old.insts[..];
+        let mut given = &old[at.index()];
+        loop {
+            let (inst, has_unlike_operand) =
+                translation(self.map, given, Flags::DIVERGENT.when(care != Care::Verbatim));
+            self.copy(care, at, inst, has_unlike_operand | (care != Care::Verbatim && inst.may_fold_again(given.args)));
+            loop {
+                at = at.next();
+                given = &old[at.index()];
+                if !given.op.effects().has(stops) & (at < end) {
+                    break;
+                }
+                if given.op != Op::Nop || at >= end {
+                    return at;
+                }
+            }
+        }
     }
 
     /// Copies the instruction at `at`, and returns the next one to visit.
     #[inline(always)]
     pub fn step(&mut self, at: Value) -> Value {
-        let op = self.old[at].op;
-        if op.is_control() || op.has_list() {
-            return self.step_structure(at);
-        }
-        self.step_value(at);
-        at.next()
-    }
-
-    #[inline(never)]
-    fn step_value(&mut self, at: Value) {
-        let (inst, has_unlike_operand) = self.translation(at);
-        self.copy(at, inst, has_unlike_operand);
+        self.step_until(at, PURE, at.next())
     }
 
     /// Adds `inst`, the translation of `at`, with no more work than its new operands call for.
     #[inline(always)]
-    fn copy(&mut self, at: Value, inst: Inst, has_unlike_operand: bool) {
-        if has_unlike_operand || self.simplify && inst.may_fold_again(self.old[at].args) {
+    fn copy(&mut self, care: Care, at: Value, inst: Inst, may_fold: bool) {
+        if may_fold {
             return self.fold_again(at);
         }
-        let value = if self.simplify && inst.is_pure() { self.out.number(inst) } else { self.out.push(inst) };
-        self.map[at.index()] = Successor { value, is_unlike: false };
+        let value = if care == Care::Number && inst.is_pure() { self.out.number(inst) } else { self.out.push(inst) };
+        self.map[at.index()] = Successor { change: at.0 ^ value.0, is_unlike: false };
     }
 
     #[inline(never)]
@@ -214,7 +251,7 @@ impl<'a> Rewriter<'a> {
     pub fn close(&mut self, at: Value) -> Values {
         let end = self.out.end();
         let results = self.out.close();
-        if !self.simplify && self.out.def(end).is_some() {
+        if !self.folds() && self.out.def(end).is_some() {
             for (n, result) in self.old.phis(at).enumerate().take(results.len()) {
                 self.carry_flags(result, end.phi(n));
             }
@@ -223,8 +260,20 @@ impl<'a> Rewriter<'a> {
     }
 
     fn carry_flags(&mut self, old: Value, new: Value) {
-        self.out.add_flags(new, self.old[old].flags.without(Flags::DIVERGENT.when(self.simplify)));
+        self.out.add_flags(new, self.old[old].flags.without(Flags::DIVERGENT.when(self.folds())));
     }
+}
+
+#[inline(always)]
+fn successor(map: &[Successor], old: Value) -> Successor {
+    map[old.index().min(map.len() - 1)]
+}
+
+#[inline(always)]
+fn translation(map: &[Successor], old: &Inst, dropped: Flags) -> (Inst, bool) {
+    let [a, b, c] = [successor(map, old.args[0]), successor(map, old.args[1]), successor(map, old.args[2])];
+    let args = [Value(old.args[0].0 ^ a.change), Value(old.args[1].0 ^ b.change), Value(old.args[2].0 ^ c.change)];
+    (Inst { args, flags: old.flags.without(dropped), ..*old }, a.is_unlike | b.is_unlike | c.is_unlike)
 }
 
 impl Inst {

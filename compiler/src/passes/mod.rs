@@ -7,7 +7,7 @@ pub mod mask;
 pub mod optimize;
 
 use crate::analysis::nest::Nest;
-use crate::ir::{Body, Builder, Rewriter, Successor};
+use crate::ir::{Body, Builder, Care, Rewriter, Successor};
 use crate::support::List;
 
 /// What a pass works on.
@@ -20,7 +20,7 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
-    pub fn rewriter(&mut self) -> Rewriter<'_> {
-        Rewriter::new(self.old, self.out, self.map)
+    pub fn rewriter(&mut self, care: Care) -> Rewriter<'_> {
+        Rewriter::new(self.old, self.out, self.map, care)
     }
 }

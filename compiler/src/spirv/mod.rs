@@ -28,6 +28,9 @@ use memory::variables;
 use module::{binary, declarations, decorations, types, values};
 use refusal::{Result, exceeded};
 
+/// A larger module is likely to hold more than one entry point's code.
+const MAX_EXPECTED_WORDS: usize = 1 << 16;
+
 /// One worker's front end. It keeps its buffers between shaders.
 #[derive(Default)]
 pub struct Frontend {
@@ -60,6 +63,7 @@ impl Frontend {
         let bound = binary::read(request.module, &mut self.words).map_err(|error| *error)?;
         let Self { words, ids, types, decorations, variables, plan, walk, interface } = self;
         out.info.confines_indices = request.options.robustness.confines_indices();
+        out.expect(words.len().min(MAX_EXPECTED_WORDS) / 5);
         ids.reset(bound, words.len());
         types.clear();
         decorations.clear();

@@ -59,6 +59,18 @@ impl<K: Id, T: Clone> IdMap<K, T> {
         self.0.reset(len, item);
     }
 
+    /// Sees that the first `len` ids have an entry. Those that had one keep it.
+    #[inline]
+    pub fn grow(&mut self, len: usize, filler: T) {
+        self.0.resize(len.max(self.0.len()), filler);
+    }
+
+    /// Sets the entries from `start` up to, and without, `end`.
+    #[inline]
+    pub fn fill(&mut self, start: K, end: K, item: T) {
+        self.0[start.index()..end.index()].fill(item);
+    }
+
     /// Sets an entry, and gives `filler` to the ids before it that have none yet.
     #[inline]
     pub fn insert(&mut self, id: K, item: T, filler: T) {

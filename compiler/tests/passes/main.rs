@@ -7,7 +7,7 @@
 mod link;
 
 use wavejit_compiler::analysis::{nest::Nest, uniformity::Uniformity};
-use wavejit_compiler::ir::{Body, Builder, Info, Inst, Successor, Value, interpreter::Interpreter, text, verify};
+use wavejit_compiler::ir::{Body, Builder, Care, Info, Inst, Successor, Value, interpreter::Interpreter, text, verify};
 use wavejit_compiler::machine::{Backend, Machine};
 use wavejit_compiler::passes::{Context, lower, mask::*, optimize::*};
 use wavejit_compiler::support::List;
@@ -90,7 +90,7 @@ impl Shader {
             "annotate" => annotate::Annotate::default().run(pass),
             "flatten" => flatten::Flatten::default().run(pass),
             "fold" => {
-                pass.rewriter().replace_each(|out, inst| Some(out.emit(*inst)));
+                pass.rewriter(Care::Number).replace_each(|out, inst| Some(out.emit(*inst)));
                 true
             }
             "hoist" => hoist::Hoist::default().run(pass, &MACHINE),

@@ -111,6 +111,8 @@ instructions! {
         entry 0,
         // Marks the start of block `imm`.
         label 0,
+        // Where a needless line stood.
+        dropped 0,
         // The address of the constant tables.
         table_address 0 (SCC),
         // An input for which the layout has no place; an error unless it is pruned.
@@ -125,7 +127,8 @@ instructions! {
         exit_unless_scc 0 (READS_SCC),
     }
     Sop1 {
-        s_mov_b32 0, s_mov_b64 1, s_brev_b32 4, s_ctz_i32_b32 8, s_ctz_i32_b64 9, s_clz_i32_u32 10, s_sext_i32_i8 14, s_sext_i32_i16 15,
+        s_mov_b32 0, s_mov_b64 1,
+        s_brev_b32 4, s_ctz_i32_b32 8, s_ctz_i32_b64 9, s_clz_i32_u32 10, s_sext_i32_i8 14, s_sext_i32_i16 15,
         s_bcnt1_i32_b32 24 (SCC), s_bcnt1_i32_b64 25 (SCC),
         s_wqm_b32 28 (SCC), s_wqm_b64 29 (SCC), s_not_b32 30 (SCC), s_not_b64 31 (SCC),
         s_and_saveexec_b32 32 (SCC | WRITES_EXEC), s_and_saveexec_b64 33 (SCC | WRITES_EXEC),

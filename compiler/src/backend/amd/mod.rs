@@ -114,7 +114,7 @@ impl Rdna3 {
     fn generate(&mut self, shader: &Shader, options: &Options, observer: &mut dyn Observer) -> Result<Binary> {
         let (&Shader { body, info, plan, inputs }, chip) = (shader, Chip::of(options.target));
         let schedules = !options.disabled.contains(OptionalPass::Schedule);
-        self.schedule.run(body, schedules);
+        self.schedule.run(body, info, schedules);
         observer.pass_finished("schedule", body);
         let uses_whole_wave = select::run(shader, &self.schedule.order, &mut self.tables, &mut self.code)?;
         // Compute shaders gain too little for the time that it takes.

@@ -3,19 +3,22 @@
 use super::FileRules;
 use super::busy::{Busy, Points};
 use super::coalesce::Groups;
-use super::liveness::{Liveness, Ranges};
+use super::liveness::Liveness;
+use super::lives::{Lives, Range};
 use super::spill::Temporary;
 use crate::codegen::code::{BANKS, Function, Place};
 use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
+type Units = std::ops::Range<usize>;
+
 #[derive(Default)]
 pub struct Assignment {
     busy: Busy,
     /// By register.
     allowed: List<bool>,
-    /// By unit, once `spread` has run; before that only for each group's first unit.
+    /// By unit, once `spread` has run; before that only for each group's own.
     registers: List<u32>,
     used: u32,
 }
@@ -26,9 +29,8 @@ impl Assignment {
     pub fn in_order<T>(&mut self, code: &Function<T>, rules: &FileRules, groups: &Groups, liveness: &Liveness) -> bool {
         let is_required = |&group: &usize| matches!(groups.places[group], Place::Require(_));
         self.start(code, rules);
-        let required = groups.members.iter().map(|&register| register as usize).filter(is_required);
-        let mut order = required.chain(groups.all().filter(|group| !is_required(group)));
-        order.all(|group| self.place(code, rules, groups, liveness, group, 0))
+        let mut place = |group: usize| self.place(code, rules, groups, liveness, group, 0);
+        groups.all().filter(is_required).all(&mut place) && groups.all().filter(|group| !is_required(group)).all(place)
     }
 
     /// Takes the groups in the given order, each with whether it can be spilled, and returns those
@@ -58,7 +60,7 @@ impl Assignment {
         self.used = 0;
     }
 
-    #[inline]
+    #[inline(never)]
     fn place<T>(
         &mut self,
         code: &Function<T>,
@@ -68,48 +70,56 @@ impl Assignment {
         group: usize,
         skip: usize,
     ) -> bool {
-        let register = code.registers[group];
-        let units = &liveness.ranges[register.first_unit as usize..][..register.count.into()];
-        let Some((lead, ranges)) = units.iter().enumerate().find(|(_, ranges)| !ranges.is_empty()) else { return true };
+        let (register, place) = (code.registers[group], groups.places[group]);
+        let units = register.units();
+        // Most are single, and the loops over their units then vanish.
+        if register.count == 1 {
+            self.place_units(rules, &liveness.lives, units.start..units.start + 1, place, skip)
+        } else {
+            self.place_units(rules, &liveness.lives, units, place, skip)
+        }
+    }
+
+    #[inline(always)]
+    fn place_units(&mut self, rules: &FileRules, lives: &Lives, units: Units, place: Place, skip: usize) -> bool {
+        let count = units.end - units.start;
+        let Some(lead) = (0..count).find(|lead| !lives[units.start + lead].is_empty()) else { return true };
         // Where one register was busy the next is likely to be, which one word then shows.
-        let mut probe = (lead, Points::ends(ranges[0])[0]);
-        let misaligned = rules.alignment(register.count) as usize - 1;
+        let mut probe = (lead, Points::ends(lives[units.start + lead][0])[0]);
+        let misaligned = rules.alignment(count as u8) as usize - 1;
         let mut fits = |&first: &usize| {
             self.busy.is_free(first + probe.0, probe.1)
                 && first & misaligned == 0
-                && self.allowed.get(first..first + units.len()).is_some_and(|allowed| !allowed.contains(&false))
-                && self.conflict(first, units).map(|conflict| probe = conflict).is_none()
+                && self.allowed.get(first..first + count).is_some_and(|allowed| !allowed.contains(&false))
+                && (0..count).all(|n| {
+                    let mut conflicts =
+                        lives[units.start + n].iter().filter_map(|&range| self.busy.conflict(first + n, range));
+                    conflicts.next().map(|points| probe = (n, points)).is_none()
+                })
         };
-        let mut any = rules.registers[skip..].iter().map(|&first| usize::from(first));
-        let found = match groups.places[group] {
+        let wished = match place {
             Place::Require(first) => Some(first.into()),
-            Place::Prefer(first) if fits(&first.into()) => Some(first.into()),
+            Place::Prefer(first) => Some(first.into()).filter(&mut fits),
             Place::InBank(bank) => {
-                let end = self.used.max((self.used + u32::from(register.count + BANKS - 1)).min(rules.plenty)) as usize;
-                let mut firsts = |first: u8, step: u8| {
-                    (first.into()..(end + 1).saturating_sub(units.len())).step_by(step.into()).find(&mut fits)
-                };
-                firsts(bank, BANKS).or_else(|| firsts(bank ^ 2, BANKS)).or_else(|| any.find(fits))
+                let end = self.used.max((self.used + count as u32 + u32::from(BANKS) - 1).min(rules.plenty)) as usize;
+                let firsts = |bank: u8| (bank.into()..(end + 1).saturating_sub(count)).step_by(BANKS.into());
+                // The other bank of the same parity is the next best.
+                [bank, bank ^ 2].into_iter().find_map(|bank| firsts(bank).find(&mut fits))
             }
-            _ => any.find(fits),
+            Place::Anywhere | Place::Unspilled => None,
         };
+        let found = wished.or_else(|| rules.registers[skip..].iter().map(|&first| usize::from(first)).find(fits));
         let Some(first) = found else { return false };
-        units.iter().zip(first..).for_each(|(ranges, register)| self.busy.set(register, ranges, true));
-        self.registers[register.first_unit as usize] = first as u32;
-        self.used = self.used.max((first + units.len()) as u32);
+        for n in 0..count {
+            self.busy.set(first + n, &lives[units.start + n], true);
+            self.registers[units.start + n] = (first + n) as u32;
+        }
+        self.used = self.used.max((first + count) as u32);
         true
     }
 
-    /// The first unit whose register is taken, and where.
-    #[inline]
-    fn conflict(&self, first: usize, units: &[Ranges]) -> Option<(usize, Points)> {
-        units.iter().enumerate().find_map(|(unit, ranges)| {
-            Some((unit, ranges.iter().find_map(|&range| self.busy.conflict(first + unit, range))?))
-        })
-    }
-
     /// Takes the register back from a group of one unit.
-    pub fn release(&mut self, unit: usize, ranges: &Ranges) {
+    pub fn release(&mut self, unit: usize, ranges: &[Range]) {
         self.busy.set(self.registers[unit] as usize, ranges, false);
     }
 
@@ -154,8 +164,8 @@ impl Assignment {
 
     /// Passes each group's registers on to all its units.
     pub fn spread<T>(&mut self, code: &Function<T>, groups: &mut Groups) {
-        for member in 0..groups.members.len() {
-            let register = code.registers[groups.members[member] as usize];
+        for member in 0..groups.joined.len() {
+            let register = code.registers[groups.joined[member] as usize];
             let (group, offset) = groups.find(code, register.first_unit);
             let first = self.registers[code.registers[group].first_unit as usize] + offset;
             for n in 0..u32::from(register.count) {

@@ -1,6 +1,6 @@
 //! Which registers are taken at which points: a row of bits for each register.
 
-use super::liveness::Range;
+use super::lives::Range;
 use crate::support::List;
 
 #[derive(Default)]

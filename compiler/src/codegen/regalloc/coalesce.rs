@@ -3,7 +3,8 @@
 //! A group is named after its widest register, whose units come to hold the ranges of all.
 
 use super::FileRules;
-use super::liveness::{Liveness, Ranges};
+use super::liveness::Liveness;
+use super::lives::Lives;
 use crate::codegen::code::{Function, Operand, Place};
 use crate::support::List;
 use std::cmp::Reverse;
@@ -14,36 +15,58 @@ pub struct Groups {
     within: List<(u32, u32)>,
     /// By group.
     pub places: List<Place>,
-    /// The registers of the file at hand.
-    pub members: List<u32>,
+    /// The groups of the file at hand, in the order of their birth.
+    all: List<u32>,
+    /// Its other registers.
+    pub joined: List<u32>,
+    pub has_tuples: bool,
 }
 
 impl Groups {
-    pub fn coalesce<T: Copy>(&mut self, code: &Function<T>, rules: &FileRules, liveness: &mut Liveness) {
+    /// Makes each register a group of its own.
+    pub fn start<T>(&mut self, code: &Function<T>) {
         self.within.clear();
         self.within.extend((0..code.registers.len() as u32).map(|register| (register, 0)));
         self.places.clear();
         self.places.extend(code.registers.iter().map(|register| register.place));
-        self.members.reset(code.registers.len(), 0);
-        let mut count = 0;
-        for (register, index) in code.registers.iter().zip(0..) {
-            self.members[count] = index;
-            count += usize::from(register.file == rules.file);
-        }
-        self.members.truncate(count);
+    }
+
+    pub fn coalesce<T: Copy>(&mut self, code: &Function<T>, rules: &FileRules, liveness: &mut Liveness) {
+        self.joined.clear();
         let copies = &mut liveness.copies[rules.file as usize];
         copies.sort_unstable_by_key(|&(depth, at)| u64::from(!depth) << 32 | u64::from(at));
         for &(_, at) in &*copies {
             let operands = code.operands_of(&code.insts[at as usize]);
-            self.join(code, rules, &mut liveness.ranges, [operands[0], operands[1]]);
+            self.join(code, rules, &mut liveness.lives, [operands[0], operands[1]]);
         }
         for &pair in code.ties.iter().filter(|pair| pair[0].file == rules.file) {
-            self.join(code, rules, &mut liveness.ranges, pair);
+            self.join(code, rules, &mut liveness.lives, pair);
         }
+        self.all.resize(code.registers.len() + 1, 0);
+        let (mut count, mut has_tuples) = (0, false);
+        for ((register, within), index) in code.registers.iter().zip(&self.within).zip(0..) {
+            let is_group = (register.file == rules.file) & (within.0 == index);
+            self.all[count] = index;
+            count += usize::from(is_group);
+            has_tuples |= is_group & (register.count > 1);
+        }
+        self.all.truncate(count);
+        self.has_tuples = has_tuples;
     }
 
     pub fn all(&self) -> impl Iterator<Item = usize> {
-        self.members.iter().map(|&register| register as usize).filter(|&register| self.is_group(register))
+        self.all.iter().map(|&group| group as usize)
+    }
+
+    /// Each unit of a register that has joined another, after its group.
+    pub fn joined_units<T>(&mut self, code: &Function<T>) -> List<(usize, usize)> {
+        let mut units = List::with_capacity(self.joined.len());
+        for member in 0..self.joined.len() {
+            let register = code.registers[self.joined[member] as usize];
+            let group = self.find(code, register.first_unit).0;
+            units.extend(register.units().map(|unit| (group, unit)));
+        }
+        units
     }
 
     #[inline]
@@ -64,9 +87,12 @@ impl Groups {
         (group as usize, offset + unit - code.registers[register].first_unit)
     }
 
-    fn join<T>(&mut self, code: &Function<T>, rules: &FileRules, ranges: &mut [Ranges], pair: [Operand; 2]) {
+    fn join<T>(&mut self, code: &Function<T>, rules: &FileRules, lives: &mut Lives, pair: [Operand; 2]) {
         let mut sides = pair.map(|operand| self.find(code, operand.value));
-        sides.sort_unstable_by_key(|&(group, _)| (Reverse(code.registers[group].count), group));
+        let rank = |group: usize| (Reverse(code.registers[group].count), group);
+        if rank(sides[1].0) < rank(sides[0].0) {
+            sides.reverse();
+        }
         let [(outer, outer_offset), (inner, inner_offset)] = sides;
         let (wide, narrow) = (code.registers[outer], code.registers[inner]);
         let Some(offset) = outer_offset.checked_sub(inner_offset) else { return };
@@ -82,13 +108,11 @@ impl Groups {
             (0..usize::from(narrow.count))
                 .map(|n| ((wide.first_unit + offset) as usize + n, narrow.first_unit as usize + n))
         };
-        if units().any(|(a, b)| overlap(&ranges[a], &ranges[b])) {
+        if units().any(|(a, b)| lives.overlap(a, b)) {
             return;
         }
-        for (to, from) in units() {
-            let moved = std::mem::take(&mut ranges[from]);
-            unite(&mut ranges[to], moved);
-        }
+        units().for_each(|(to, from)| lives.unite(to, from));
+        self.joined.push(inner as u32);
         self.within[inner] = (outer as u32, offset);
         let yields = matches!(
             (self.places[outer], self.places[inner]),
@@ -96,27 +120,6 @@ impl Groups {
         );
         if yields && wide.count == narrow.count {
             self.places[outer] = self.places[inner];
-        }
-    }
-}
-
-fn overlap(a: &Ranges, b: &Ranges) -> bool {
-    let (few, many) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    few.iter().any(|range| {
-        many.get(many.partition_point(|other| other.end <= range.start)).is_some_and(|other| other.start < range.end)
-    })
-}
-
-fn unite(many: &mut Ranges, mut few: Ranges) {
-    if many.len() < few.len() {
-        std::mem::swap(many, &mut few);
-    }
-    for range in few {
-        let at = many.partition_point(|other| other.end < range.start);
-        match many.get_mut(at) {
-            Some(other) if other.end == range.start => other.end = range.end,
-            Some(other) if other.start == range.end => other.start = range.start,
-            _ => many.insert(at, range),
         }
     }
 }

@@ -3,11 +3,11 @@
 //!
 //! One walk is enough: where an evicted group is an operand, its own register has become free.
 
-use super::FileRules;
 use super::assign::Assignment;
 use super::coalesce::Groups;
 use super::liveness::Liveness;
 use super::spill::{Spiller, Temporary};
+use super::{FileRules, names_any};
 use crate::codegen::code::{Function, Opcode, Role};
 use crate::support::List;
 use smallvec::SmallVec;
@@ -36,7 +36,23 @@ impl<T: Copy> Eviction<'_, T> {
         let mut is_homeless = List::filled(self.code.registers.len(), false);
         homeless.iter().for_each(|&group| is_homeless[group] = true);
         let tenancies = self.tenancies(assignment, &is_homeless);
+        // By unit, and with room for `names_any`.
+        let mut is_spilled = List::filled(self.code.register_of.len() + 1, false);
+        let mut members = groups.joined_units(self.code);
+        members.sort_unstable();
+        let mark = |is_spilled: &mut [bool], group: usize| {
+            let own = members[members.partition_point(|member| member.0 < group)..]
+                .iter()
+                .take_while(|member| member.0 == group);
+            own.map(|member| member.1)
+                .chain([self.code.registers[group].first_unit as usize])
+                .for_each(|unit| is_spilled[unit] = true);
+        };
+        homeless.iter().for_each(|&group| mark(&mut is_spilled, group));
         for at in 0..self.code.insts.len() {
+            if !names_any(self.code.operands_of(&self.code.insts[at]), self.rules, &is_spilled) {
+                continue;
+            }
             let mut temporaries = self.temporaries(at, groups, &is_homeless);
             while assignment.find_temporaries(self.rules, &mut temporaries, |_, _| {}).is_none() {
                 let point = 2 * at as u32;
@@ -51,8 +67,9 @@ impl<T: Copy> Eviction<'_, T> {
                 let Some(rank) = passing.max() else { return };
                 let group = self.order[rank].0;
                 let unit = self.code.registers[group].first_unit as usize;
-                assignment.release(unit, &self.liveness.ranges[unit]);
+                assignment.release(unit, &self.liveness.lives[unit]);
                 is_homeless[group] = true;
+                mark(&mut is_spilled, group);
                 homeless.push(group);
             }
         }
@@ -64,7 +81,7 @@ impl<T: Copy> Eviction<'_, T> {
         for (rank, &(group, _)) in self.order.iter().enumerate().filter(|(_, entry)| !is_homeless[entry.0]) {
             let unit = self.code.registers[group].first_unit as usize;
             for range in
-                self.liveness.ranges[unit].iter().filter(|range| range.end > range.start.next_multiple_of(2) + 1)
+                self.liveness.lives[unit].iter().filter(|range| range.end > range.start.next_multiple_of(2) + 1)
             {
                 tenancies[assignment.register_of(unit) as usize].push(Tenancy {
                     start: range.start,

@@ -3,9 +3,10 @@
 //! Only the blocks from a batch's first to its last are visited, and units are batched in the order
 //! in which they turn up, so short lives cost little.
 
-use super::liveness::{Range, Ranges};
+use super::lives::{Lives, Range};
 use crate::codegen::code::{Function, Path};
 use crate::support::List;
+use std::hint::select_unpredictable;
 
 pub const BATCH: usize = u64::BITS as usize;
 /// Many values around many early exits have quadratically many holes. Past this they are filled in.
@@ -31,6 +32,9 @@ pub struct Flow {
     last: usize,
     pending: List<u32>,
     holes_left: usize,
+    /// By bit: the runs of blocks that the unit lives through without being named.
+    passages: List<List<Range>>,
+    merged: List<Range>,
 }
 
 impl Flow {
@@ -52,6 +56,7 @@ impl Flow {
         self.starts.extend(code.blocks.iter().map(|block| 2 * block.first_inst));
         self.starts.push(2 * code.insts.len() as u32);
         self.sets.reset(self.starts.len(), Sets::default());
+        self.passages.resize_with(BATCH, List::new);
         self.holes_left = HOLES_PER_INST * code.insts.len();
     }
 
@@ -61,28 +66,32 @@ impl Flow {
         &mut self,
         units: &[u32],
         reads: impl Iterator<Item = (usize, usize)>,
-        ranges: &mut [Ranges],
+        lives: &mut Lives,
         block_of: &[u32],
     ) {
         let block_of = |range: Range| block_of[range.start as usize / 2] as usize;
         (self.first, self.last) = (usize::MAX, 0);
         for (bit, &unit) in units.iter().enumerate() {
-            ranges[unit as usize].iter().for_each(|&range| self.visit(block_of(range)).named |= 1 << bit);
+            lives[unit as usize].iter().for_each(|&range| self.visit(block_of(range)).named |= 1 << bit);
         }
         reads.for_each(|(block, bit)| self.sets[block].live_in |= 1 << bit);
         self.propagate();
 
         for (bit, &unit) in units.iter().enumerate() {
             let mut later_block = usize::MAX;
-            for range in ranges[unit as usize].iter_mut().rev() {
+            for range in lives[unit as usize].iter_mut().rev() {
                 let block = block_of(*range);
-                if std::mem::replace(&mut later_block, block) != block && self.sets[block].live_out >> bit & 1 != 0 {
-                    range.end = self.starts[block + 1];
-                }
+                let is_last = std::mem::replace(&mut later_block, block) != block;
+                let leaves = is_last & (self.sets[block].live_out >> bit & 1 != 0);
+                range.end = select_unpredictable(leaves, self.starts[block + 1], range.end);
             }
         }
-        self.add_passages(|bit, range| ranges[units[bit] as usize].push(range));
-        units.iter().for_each(|&unit| tidy(&mut ranges[unit as usize]));
+        self.find_passages();
+        for (&unit, passages) in units.iter().zip(&mut self.passages) {
+            merge(&lives[unit as usize], passages, &mut self.merged);
+            lives.replace(unit as usize, &self.merged);
+            passages.clear();
+        }
     }
 
     #[inline]
@@ -119,8 +128,8 @@ impl Flow {
         }
     }
 
-    /// Reports each run of blocks that a unit lives through without being named, and empties the sets.
-    fn add_passages(&mut self, mut add: impl FnMut(usize, Range)) {
+    /// It also empties the sets.
+    fn find_passages(&mut self) {
         let fills_holes = self.holes_left == 0;
         let sets = &mut self.sets[self.first..=self.last + 1];
         if fills_holes {
@@ -133,9 +142,12 @@ impl Flow {
         for (sets, &point) in sets.iter_mut().zip(&self.starts[self.first..]) {
             let Sets { named, live_in: needed_later, live_out } = std::mem::take(sets);
             let now = live_out & !named | if fills_holes { passing & needed_later } else { 0 };
+            if now == passing {
+                continue;
+            }
             bits(now & !passing).for_each(|bit| since[bit] = point);
             for bit in bits(passing & !now).filter(|&bit| since[bit] < point) {
-                add(bit, Range { start: since[bit], end: point });
+                self.passages[bit].push(Range { start: since[bit], end: point });
                 self.holes_left = self.holes_left.saturating_sub(1);
             }
             passing = now;
@@ -152,12 +164,25 @@ fn bits(mut set: u64) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Sorts ranges, and joins those that touch.
-fn tidy(ranges: &mut Ranges) {
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| {
-        let touches = next.start <= kept.end;
-        kept.end = if touches { kept.end.max(next.end) } else { kept.end };
-        touches
-    });
+/// Merges two sorted lists, and joins the ranges that touch.
+fn merge(a: &[Range], b: &[Range], merged: &mut List<Range>) {
+    const NEVER: Range = Range { start: u32::MAX, end: u32::MAX };
+    merged.resize(a.len() + b.len(), NEVER);
+    let (mut from_a, mut from_b, mut last) = (0, 0, 0);
+    let mut take = || {
+        let [first, second] = [a.get(from_a), b.get(from_b)].map(|range| *range.unwrap_or(&NEVER));
+        let is_first = first.start <= second.start;
+        (from_a, from_b) = (from_a + usize::from(is_first), from_b + usize::from(!is_first));
+        select_unpredictable(is_first, first, second)
+    };
+    let mut open = take();
+    for _ in 1..merged.len() {
+        let next = take();
+        let touches = next.start <= open.end;
+        merged[last] = open;
+        last += usize::from(!touches);
+        open = Range { start: select_unpredictable(touches, open.start, next.start), end: open.end.max(next.end) };
+    }
+    merged[last] = open;
+    merged.truncate(last + 1);
 }

@@ -16,6 +16,7 @@ mod coalesce;
 mod evict;
 mod flow;
 mod liveness;
+mod lives;
 mod spill;
 
 use crate::codegen::code::{File, Function, Opcode, Operand, Path, Role};
@@ -49,7 +50,7 @@ impl FileRules<'_> {
 
     #[inline]
     fn manages(&self, operand: Operand) -> bool {
-        operand.file == self.file && operand.is_allocated()
+        (operand.file == self.file) & operand.is_allocated()
     }
 
     #[inline]
@@ -65,6 +66,14 @@ fn is_move<T>(opcode: &Opcode<T>, operands: &[Operand]) -> bool {
     matches!(opcode, Opcode::Copy)
         && inside(operands[0])
         && (inside(operands[1]) || operands[1].role == Role::Immediate)
+}
+
+/// Whether any operand is a marked unit of the file. The last mark is never set.
+#[inline]
+fn names_any(operands: &[Operand], rules: &FileRules, marks: &[bool]) -> bool {
+    let unit =
+        |&operand: &Operand| select_unpredictable(rules.manages(operand), operand.value as usize, marks.len() - 1);
+    operands.iter().fold(false, |any, operand| any | marks[unit(operand)])
 }
 
 /// What one file's allocation took.
@@ -101,6 +110,7 @@ impl Allocator {
     pub fn start<'a, T: Copy>(&'a mut self, code: &'a mut Function<T>, verify: bool) -> Allocation<'a, T> {
         self.spiller.forget();
         self.liveness.scan(code);
+        self.groups.start(code);
         Allocation { original: verify.then(|| code.clone()), allocator: self, code, is_scanned: true }
     }
 }
@@ -118,11 +128,11 @@ impl<T: Copy> Allocation<'_, T> {
     pub fn allocate(&mut self, rules: &FileRules) -> Result<Usage> {
         let (Allocator { liveness, groups, assignment, spiller }, code) = (&mut *self.allocator, &mut *self.code);
         spiller.start(code);
-        let has_no_tuples = code.registers.iter().all(|register| register.file != rules.file || register.count == 1);
         let mut live_across = List::new();
         for round in 0.. {
             if !std::mem::replace(&mut self.is_scanned, true) {
                 liveness.scan(code);
+                groups.start(code);
             }
             liveness.connect(code, rules);
             groups.coalesce(code, rules, liveness);
@@ -130,7 +140,7 @@ impl<T: Copy> Allocation<'_, T> {
             if round > 0 || !assignment.in_order(code, rules, groups, liveness) {
                 let order = spiller.by_priority(code, rules, groups, liveness);
                 homeless = assignment.by_priority(code, rules, groups, liveness, &order, round);
-                if has_no_tuples && !homeless.is_empty() {
+                if !groups.has_tuples && !homeless.is_empty() {
                     let eviction = Eviction { code, rules, liveness, spiller, order: &order };
                     eviction.make_room(groups, assignment, &mut homeless);
                 }
@@ -139,15 +149,14 @@ impl<T: Copy> Allocation<'_, T> {
                 let message = format!("one instruction needs more {:?} registers than there are", rules.file);
                 return Err(Error::new(ErrorKind::LimitExceeded, message));
             }
-            let reporting = (0..code.insts.len()).filter(|&at| code.insts[at].reports_live);
-            live_across = reporting.map(|at| assignment.live_across(at)).collect();
+            live_across = liveness.reporting.iter().map(|&at| assignment.live_across(at)).collect();
             assignment.spread(code, groups);
             if homeless.is_empty() {
                 break;
             }
             spiller.spill(code, rules, groups, liveness, &homeless);
             self.is_scanned = false;
-            if has_no_tuples && assignment.place_temporaries(code, rules, &mut spiller.temporaries) {
+            if !groups.has_tuples && assignment.place_temporaries(code, rules, &mut spiller.temporaries) {
                 break;
             }
         }

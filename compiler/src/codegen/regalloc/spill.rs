@@ -5,12 +5,13 @@
 
 use super::coalesce::Groups;
 use super::liveness::Liveness;
-use super::{FileRules, Home};
+use super::{FileRules, Home, names_any};
 use crate::codegen::code::{Function, Inst, Opcode, Operand, Place, Role};
 use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::hint::select_unpredictable;
 
 /// A use counts this many times more for each loop around it, up to `MAX_DEPTH` loops.
 const LOOP_FACTOR: u64 = 8;
@@ -20,7 +21,7 @@ const MAX_DEPTH: u32 = 6;
 struct Cost {
     uses: u64,
     writes: u32,
-    /// What its last write copied.
+    /// What some write copied.
     immediate: Option<Operand>,
 }
 
@@ -53,6 +54,8 @@ pub struct Spiller {
     first_temporary: usize,
     /// By unit: the slot or the immediate that stands for it.
     replacements: List<Option<Operand>>,
+    /// By unit, with a last entry that is never set: whether it has a replacement.
+    is_homeless: List<bool>,
     /// By group.
     costs: List<Cost>,
     slots: u32,
@@ -105,39 +108,53 @@ impl Spiller {
         groups: &mut Groups,
         liveness: &Liveness,
     ) -> List<(usize, bool)> {
-        self.costs.reset(code.registers.len(), Cost::default());
-        for (index, block) in code.blocks.iter().enumerate() {
-            let weight = LOOP_FACTOR.pow(block.depth.min(MAX_DEPTH));
-            for inst in &code.insts[code.block_insts(index)] {
-                let operands = code.operands_of(inst);
-                let is_move = rules.is_move(&inst.opcode, operands);
-                let mut place = |operand: &Operand| rules.manages(*operand).then(|| groups.find(code, operand.value));
-                let is_coalesced = is_move && place(&operands[0]) == place(&operands[1]);
-                for (operand, (group, _)) in operands.iter().filter_map(|operand| Some((operand, place(operand)?))) {
-                    let cost = &mut self.costs[group];
-                    let is_real = !is_coalesced && !matches!(inst.opcode, Opcode::Undefined);
-                    cost.uses += weight * u64::from(is_real) * if operand.role == Role::UseOrSlot { 1 } else { 2 };
-                    if operand.writes() && !is_coalesced {
-                        cost.writes += 1;
-                        cost.immediate =
-                            operands.get(1).copied().filter(|from| is_move && from.role == Role::Immediate);
-                    }
-                }
-            }
-        }
+        self.find_costs(code, rules, groups);
         let priority = |group: usize| {
             let register = code.registers[group];
-            let units = &liveness.ranges[register.first_unit as usize..][..register.count.into()];
-            let length: u64 = units.iter().flatten().map(|range| u64::from(range.end - range.start)).sum();
+            let length: u64 =
+                liveness.lives.of_all(register.units()).map(|range| u64::from(range.end - range.start)).sum();
             match register.place {
                 Place::Require(_) => u64::MAX,
                 _ if !self.can_spill(code, group) => u64::MAX / 2 + u64::from(register.count),
                 _ => (self.costs[group].uses << 20) * u64::from(register.count) / (length + 16),
             }
         };
-        let mut order: List<_> = groups.all().map(|group| (Reverse(priority(group)), group)).collect();
+        // One number sorts much faster than a pair.
+        let mut order: List<u128> =
+            groups.all().map(|group| u128::from(!priority(group)) << 64 | group as u128).collect();
         order.sort_unstable();
-        order.into_iter().map(|(_, group)| (group, self.can_spill(code, group))).collect()
+        order.into_iter().map(|key| key as usize).map(|group| (group, self.can_spill(code, group))).collect()
+    }
+
+    fn find_costs<T: Copy>(&mut self, code: &Function<T>, rules: &FileRules, groups: &mut Groups) {
+        // A last entry takes what is not in this file, which spares a branch.
+        let (other, mut group_of) = (code.registers.len(), code.register_of.clone());
+        groups.joined_units(code).into_iter().for_each(|(group, unit)| group_of[unit] = group as u32);
+        group_of.push(other as u32);
+        self.costs.reset(other + 1, Cost::default());
+        for (index, block) in code.blocks.iter().enumerate() {
+            let weight = LOOP_FACTOR.pow(block.depth.min(MAX_DEPTH));
+            for inst in &code.insts[code.block_insts(index)] {
+                let operands = code.operands_of(inst);
+                if let (true, &[to, from]) = (rules.is_move(&inst.opcode, operands), operands) {
+                    let mut place = |operand: Operand| rules.manages(operand).then(|| groups.find(code, operand.value));
+                    match [place(to), place(from)] {
+                        [to, from] if to == from => continue,
+                        [Some((group, _)), _] if from.role == Role::Immediate => {
+                            self.costs[group].immediate = Some(from)
+                        }
+                        _ => {}
+                    }
+                }
+                let weight = if matches!(inst.opcode, Opcode::Undefined) { 0 } else { weight };
+                for &operand in operands {
+                    let unit = select_unpredictable(rules.manages(operand), operand.value as usize, group_of.len() - 1);
+                    let cost = &mut self.costs[group_of[unit] as usize];
+                    cost.uses += weight << u8::from(operand.role != Role::UseOrSlot);
+                    cost.writes += u32::from(operand.writes());
+                }
+            }
+        }
     }
 
     pub fn spill<T: Copy>(
@@ -150,18 +167,25 @@ impl Spiller {
     ) {
         let by_group = self.choose_slots(code, rules, liveness, homeless);
         self.replacements.resize(code.register_of.len(), None);
-        for unit in 0..code.register_of.len() {
+        let joined = groups.joined_units(code).into_iter().map(|(_, unit)| unit);
+        for unit in homeless.iter().flat_map(|&group| code.registers[group].units()).chain(joined) {
             let (group, offset) = groups.find(code, unit as u32);
             if let Some(replacement) = by_group[group] {
                 self.replacements[unit] = Some(Operand { value: replacement.value + offset, ..replacement });
             }
         }
+        self.is_homeless.reset(code.register_of.len() + 1, false);
+        self.is_homeless
+            .iter_mut()
+            .zip(&self.replacements)
+            .for_each(|(mark, replacement)| *mark = replacement.is_some());
         let is_spilled =
             |operand: &Operand| operand.file == rules.file && self.replacements[operand.value as usize].is_some();
         code.ties.retain(|pair| !pair.iter().any(is_spilled));
 
         self.temporaries.clear();
-        let old = std::mem::take(&mut code.insts);
+        let room = List::with_capacity(code.insts.len() * 5 / 4);
+        let old = std::mem::replace(&mut code.insts, room);
         for block in 0..code.blocks.len() {
             let end = code.blocks.get(block + 1).map_or(old.len(), |next| next.first_inst as usize);
             let start = std::mem::replace(&mut code.blocks[block].first_inst, code.insts.len() as u32);
@@ -183,7 +207,7 @@ impl Spiller {
             let (register, cost) = (code.registers[group], self.costs[group]);
             by_group[group] = cost.immediate.filter(|_| self.is_constant(group) && register.count == 1);
             if by_group[group].is_none() {
-                let ranges = liveness.ranges[register.first_unit as usize..][..register.count.into()].iter().flatten();
+                let ranges = liveness.lives.of_all(register.units());
                 let (start, end) =
                     ranges.fold((u32::MAX, 0), |(start, end), range| (start.min(range.start), end.max(range.end)));
                 lives.push((register.count, start, end, group));
@@ -220,7 +244,7 @@ impl Spiller {
 
     fn rewrite<T: Copy>(&mut self, code: &mut Function<T>, rules: &FileRules, at: usize, inst: Inst<T>) {
         let operands = code.operands_of(&inst);
-        if operands.iter().all(|&operand| self.replacement(rules, operand).is_none()) {
+        if !names_any(operands, rules, &self.is_homeless) {
             return code.insts.push(inst);
         }
         let mut operands: SmallVec<[Operand; 8]> = operands.into();

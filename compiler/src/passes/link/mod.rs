@@ -9,7 +9,7 @@ mod varyings;
 pub use state::{completed, is_read_from_fragment, is_read_from_vertex, missing_attributes};
 pub use varyings::pack;
 
-use crate::ir::{Body, Graphics, Input, Op, Slot, Slots, Value, Values};
+use crate::ir::{Body, Care, Graphics, Input, Op, Slot, Slots, Value, Values};
 use crate::passes::Context;
 
 /// Where the run of outputs begins that only the jump out of the body follows.
@@ -70,7 +70,7 @@ pub fn forward_constants(mut cx: Context, inputs: Slots, sources: &Sources) -> b
     if inputs.iter().all(|slot| matches!(sources[slot.index()], Source::Slot(_))) {
         return false;
     }
-    cx.rewriter().replace_each(|out, inst| match inst.op {
+    cx.rewriter(Care::Fold).replace_each(|out, inst| match inst.op {
         op if op.reads_slot()
             && let Source::Constant(bits) = sources[inst.slot().index()] =>
         {

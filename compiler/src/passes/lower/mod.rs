@@ -4,7 +4,7 @@
 pub mod division;
 mod products;
 
-use crate::ir::{Builder, Flags, Inst, Op, Space, Ty, Value};
+use crate::ir::{Builder, Care, Flags, Inst, Op, Space, Ty, Value};
 use crate::machine::Backend;
 use crate::passes::Context;
 use crate::support::IdMap;
@@ -29,7 +29,7 @@ impl Lower {
         let machine = backend.machine();
         self.parts.clear();
         self.products.find(cx.old, &cx.out.info, machine.divides_by_reciprocal);
-        cx.rewriter().run(|rewriter, at| {
+        cx.rewriter(Care::Number).run(|rewriter, at| {
             if rewriter.out.len() > MAX_INSTS {
                 return rewriter.old.end();
             }

@@ -7,7 +7,8 @@
 //!
 //! Needs: uniformity, and one exit from each divergent region.
 
-use crate::ir::{Body, Flags, Op, Value};
+use crate::ir::table::{CONVERGENT, READS, WRITES};
+use crate::ir::{Body, Care, Flags, Op, Value};
 use crate::passes::Context;
 use crate::support::IdMap;
 
@@ -32,7 +33,7 @@ impl Annotate {
         self.mask_is_dead[Value::ROOT] = true;
         let skip =
             |from: Value, to: Value| Flags::SKIP.when(self.idle_cost[to] - self.idle_cost[from] > MAX_IDLE_INSTS);
-        cx.rewriter().verbatim().run(|rewriter, at| {
+        cx.rewriter(Care::Verbatim).run(|rewriter, at| {
             let inst = &old[at];
             let is_masked = |condition: Value| old.is_divergent(condition);
             let flags = match inst.op {
@@ -62,7 +63,7 @@ impl Annotate {
                     }
                     return next;
                 }
-                _ => return rewriter.step(at),
+                _ => return rewriter.step_run(at),
             };
             let copy = rewriter.out.end();
             let next = rewriter.step(at);
@@ -76,14 +77,14 @@ impl Annotate {
 
     /// Returns whether any region is divergent.
     fn measure(&mut self, body: &Body) -> bool {
-        self.idle_cost.clear();
         let (mut cost, mut divergent) = (0, false);
-        for (_, inst) in body.iter() {
-            self.idle_cost.push(cost);
-            divergent |= inst.op.is_opener() && inst.is_divergent();
-            let unsafe_when_idle = inst.op == Op::Loop || inst.op.touches_memory() || inst.op.is_convergent();
-            cost += if unsafe_when_idle { MAX_IDLE_INSTS + 1 } else { u64::from(!inst.op.is_control()) };
-        }
+        self.idle_cost.refill(body.iter().map(|(_, inst)| {
+            divergent |= inst.op.is_opener() & inst.is_divergent();
+            let is_unsafe_when_idle = (inst.op == Op::Loop) | inst.op.effects().has(READS.and(WRITES).and(CONVERGENT));
+            let before = cost;
+            cost += u64::from(is_unsafe_when_idle) * (MAX_IDLE_INSTS + 1) + u64::from(!inst.op.is_control());
+            before
+        }));
         divergent
     }
 }

@@ -9,10 +9,10 @@
 //! Needs: uniformity. Skips regions whose branches are all uniform, which stay scalar jumps.
 
 use crate::analysis::nest::Nest;
-use crate::ir::{Body, Op, Rewriter, Ty, Value, Values};
+use crate::ir::{Body, Care, Op, Rewriter, Ty, Value, Values};
 use crate::passes::Context;
 use crate::support::List;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 const TYPES: [Ty; 3] = [Ty::Bool, Ty::B32, Ty::B64];
 
@@ -41,12 +41,12 @@ struct Open {
 
 pub fn run(cx: Context) -> bool {
     let Context { old, out, nest, map } = cx;
-    let passing = find_passing(old, nest);
-    if passing.is_empty() {
+    if !nest.in_closing_order().iter().any(|&region| old[region].is_divergent() & nest.leaks(region)) {
         return false;
     }
+    let passing = find_passing(old, nest);
     let mut merger = Merger { nest, open: List::from_iter([Open::new(old, nest, Value::ROOT, None)]) };
-    Rewriter::new(old, out, map).run(|rewriter, at| {
+    Rewriter::new(old, out, map, Care::Fold).run(|rewriter, at| {
         let inst = &old[at];
         match inst.op {
             Op::Block | Op::Loop | Op::If if inst.is_divergent() => {
@@ -56,7 +56,7 @@ pub fn run(cx: Context) -> bool {
             Op::End if old[inst.link()].is_divergent() => return merger.close(rewriter, at),
             _ => {}
         }
-        rewriter.step(at)
+        rewriter.step_run(at)
     });
     true
 }
@@ -66,10 +66,11 @@ fn type_index(ty: Ty) -> usize {
 }
 
 /// For every divergent region that a break passes. It may count more places than are needed.
-fn find_passing(body: &Body, nest: &Nest) -> HashMap<Value, Passing> {
-    let mut found = HashMap::new();
+fn find_passing(body: &Body, nest: &Nest) -> BTreeMap<Value, Passing> {
+    let mut found = BTreeMap::new();
     let mut open: List<(Value, Passing)> = List::new();
-    for (at, inst) in body.iter() {
+    for &at in nest.markers() {
+        let inst = &body[at];
         let (target, passing) = match inst.op {
             Op::Block | Op::Loop | Op::If if inst.is_divergent() => {
                 open.push((at, Passing::default()));

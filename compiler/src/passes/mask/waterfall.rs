@@ -3,7 +3,8 @@
 //!
 //! Needs: uniformity.
 
-use crate::ir::{Body, Builder, Inst, Op, Ty, Value, Values};
+use crate::ir::table::{READS, WRITES};
+use crate::ir::{Body, Builder, Care, Inst, Op, Ty, Value, Values};
 use crate::passes::Context;
 
 /// The positions of the operands that are divergent descriptors.
@@ -13,12 +14,14 @@ fn divergent_descriptors<'a>(body: &'a Body, inst: &'a Inst) -> impl Iterator<It
 
 pub fn run(mut cx: Context) -> bool {
     let old = cx.old;
-    if old.iter().all(|(_, inst)| inst.op.is_arithmetic() || divergent_descriptors(old, inst).next().is_none()) {
+    let has_divergent_address =
+        old.iter().fold(false, |any, (_, inst)| any | (inst.is_divergent() & (inst.ty == Ty::B64)));
+    if !has_divergent_address || old.iter().all(|(_, inst)| divergent_descriptors(old, inst).next().is_none()) {
         return false;
     }
-    cx.rewriter().run(|rewriter, at| {
+    cx.rewriter(Care::Fold).run(|rewriter, at| {
         if divergent_descriptors(old, &old[at]).next().is_none() {
-            return rewriter.step(at);
+            return rewriter.step_until(at, READS.and(WRITES), Value::NONE);
         }
         let mut inst = rewriter.translate(at);
         let region = rewriter.out.open_loop(&[]);

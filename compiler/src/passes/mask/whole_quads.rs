@@ -7,7 +7,7 @@
 //!
 //! Needs: `link`'s survey.
 
-use crate::ir::{Body, Flags, Inst, Op, Rewriter, Ty, Value, Values};
+use crate::ir::{Body, Care, Flags, Inst, Op, Rewriter, Ty, Value, Values};
 use crate::passes::{Context, link};
 use crate::support::List;
 
@@ -20,7 +20,7 @@ pub fn run(mut cx: Context) -> bool {
         return false;
     }
     let mut waiting = waiting_loops(old, last_in_quads.unwrap_or(Value::ROOT)).into_iter().peekable();
-    let mut rewriter = cx.rewriter();
+    let mut rewriter = cx.rewriter(Care::Fold);
     let exit = waiting.peek().map(|_| Exit::open(&mut rewriter));
     rewriter.run(|rewriter, at| match exit {
         Some(exit) if at >= exit.first_output => old.end(),

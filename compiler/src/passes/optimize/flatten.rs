@@ -5,7 +5,8 @@
 //! Declines: anything that can fault, has an effect, or depends on the active lanes. A `demote` is
 //! the exception: it takes the conditions around it as its own.
 
-use crate::ir::{Body, Flags, Op, Rewriter, Value, Values};
+use crate::ir::table::HANDS_OVER;
+use crate::ir::{Body, Care, Flags, Op, Rewriter, Value, Values};
 use crate::passes::Context;
 use crate::support::{IdMap, List};
 use std::cmp::Reverse;
@@ -65,7 +66,7 @@ impl Flatten {
         }
         self.breaks.clear();
         self.path.clear();
-        cx.rewriter().run(|rewriter, at| self.visit(rewriter, at));
+        cx.rewriter(Care::Fold).run(|rewriter, at| self.visit(rewriter, at));
         true
     }
 
@@ -131,7 +132,7 @@ impl Flatten {
             Op::Block | Op::If => at,
             Op::Else | Op::End | Op::Break => inst.link(),
             Op::Demote => return self.demote(rewriter, at),
-            _ => return rewriter.step(at),
+            _ => return rewriter.step_until(at, HANDS_OVER, Value::NONE),
         };
         // One whose start was skipped is in code that cannot be reached.
         while let Some((start, block)) = self.late_starts.pop_if(|late| late.0 <= at) {

@@ -3,7 +3,8 @@
 //!
 //! Moves only what may run anywhere: arithmetic, and loads that the layout proves to be in bounds.
 
-use crate::ir::{Body, Flags, Inst, Op, Ty, Value};
+use crate::ir::table::PURE;
+use crate::ir::{Body, Care, Flags, Inst, Op, Ty, Value};
 use crate::machine::Machine;
 use crate::passes::Context;
 use crate::support::{IdMap, List};
@@ -20,6 +21,8 @@ pub struct Hoist {
     destination: IdMap<Value, Value>,
     /// Each region with a value that moves before it, sorted.
     moves: List<(Value, Value)>,
+    /// Those values, in their old order.
+    moved: List<Value>,
     /// Each argument load that stays inside a region, with the outermost region around it.
     arguments: List<(Value, Value)>,
 }
@@ -34,17 +37,25 @@ impl Hoist {
             return false;
         }
         self.moves.sort_unstable();
-        let mut moves = self.moves.iter().peekable();
-        cx.rewriter().verbatim().run(|rewriter, at| {
+        self.moved.clear();
+        self.moved.extend(self.moves.iter().map(|entry| entry.1));
+        self.moved.sort_unstable();
+        let (mut moves, mut moved) = (self.moves.iter().peekable(), self.moved.iter().peekable());
+        cx.rewriter(Care::Verbatim).run(|rewriter, at| {
             while let Some(&(_, value)) = moves.next_if(|entry| entry.0 <= at) {
                 // Its loop was in an arm that has just folded away, and so were its operands.
                 if rewriter.old.operands(&rewriter.old[value]).iter().any(|&used| rewriter.get(used) == Value::NONE) {
                     continue;
                 }
-                let moved = rewriter.out.emit(rewriter.translate(value));
-                rewriter.set(value, moved);
+                let copy = rewriter.out.emit(rewriter.translate(value));
+                rewriter.set(value, copy);
             }
-            if self.destination[at] == Value::NONE { rewriter.step(at) } else { at.next() }
+            while moved.next_if(|&&value| value < at).is_some() {}
+            let next_moved = moved.peek().map_or(Value::NONE, |&&value| value);
+            if next_moved == at {
+                return at.next();
+            }
+            rewriter.step_until(at, PURE, next_moved.min(moves.peek().map_or(Value::NONE, |entry| entry.0)))
         });
         true
     }

@@ -4,7 +4,7 @@
 //! Needs: an exit test directly in the loop, which dominates all that follows it there.
 //! Keeps: the select, for uses before the test and for exits that come before it.
 
-use crate::ir::{Body, Op, Value, Values};
+use crate::ir::{Body, Care, Op, Value, Values};
 use crate::passes::Context;
 use crate::support::List;
 
@@ -16,10 +16,10 @@ pub fn run(mut cx: Context) -> bool {
     if decided.is_empty() {
         return false;
     }
-    cx.rewriter().run(|rewriter, at| {
+    cx.rewriter(Care::Number).run(|rewriter, at| {
         let old = rewriter.old;
         if old[at].op != Op::Break {
-            return rewriter.step(at);
+            return rewriter.step_run(at);
         }
         let first = decided.partition_point(|entry| entry.exit < at);
         let selects = || decided[first..].iter().take_while(|entry| entry.exit == at);

@@ -5,7 +5,8 @@
 //! come to share the lowest of those offsets. That one is in bounds, so adding to it cannot wrap;
 //! robust accesses, of which that is not known, keep their own.
 
-use crate::ir::{Access, Body, Builder, Flags, Inst, Op, Rewriter, Sign, Space, Ty, Value, Values};
+use crate::ir::table::{READS, REGION, WRITES};
+use crate::ir::{Access, Body, Builder, Care, Flags, Inst, Op, Rewriter, Sign, Space, Ty, Value, Values};
 use crate::machine::Machine;
 use crate::passes::Context;
 use crate::support::{IdMap, List};
@@ -52,6 +53,8 @@ struct Joined {
 
 #[derive(Default)]
 pub struct MergeMemory {
+    /// Control flow, and all that touches memory.
+    landmarks: List<Value>,
     parts: List<Part>,
     overwritten: List<Value>,
     joined: List<Joined>,
@@ -82,9 +85,10 @@ impl MergeMemory {
         self.overwritten.iter().for_each(|&store| self.joined_of[store] = DROPPED);
         // Only the fields that are cut out of a wider load, and new offsets, give anything to fold.
         let may_fold = self.parts.iter().any(|part| part.access.bytes < 4 || part.added != 0);
-        let mut rewriter = if may_fold { cx.rewriter() } else { cx.rewriter().verbatim() };
-        rewriter.run(|rewriter, at| {
-            let Some(index) = self.joined_of[at].checked_sub(1) else { return rewriter.step(at) };
+        cx.rewriter(if may_fold { Care::Number } else { Care::Verbatim }).run(|rewriter, at| {
+            let Some(index) = self.joined_of[at].checked_sub(1) else {
+                return rewriter.step_until(at, READS.and(WRITES), Value::NONE);
+            };
             if let Some(joined) = self.joined.get(index as usize).filter(|joined| joined.place == at) {
                 emit(rewriter, joined, &self.parts[joined.parts.clone()]);
             }
@@ -113,16 +117,18 @@ impl MergeMemory {
         let mut straight = Value::ROOT;
         let (mut loads, mut stores) = ([Value::ROOT; 3], [Value::ROOT; 3]);
         let mut last_store = [None; 3];
-        for (at, inst) in body.iter() {
+        body.gather(&mut self.landmarks, |_, inst| {
+            inst.op.effects().has(REGION.and(READS).and(WRITES)) & (inst.op != Op::Nop)
+        });
+        for &at in &self.landmarks {
+            let inst = &body[at];
             let access = match inst.op {
                 Op::Load(access) | Op::Store(access) if !inst.flags.has(Flags::COHERENT) => access,
-                Op::Nop => continue,
-                op if op.is_control() || op.touches_memory() => {
+                op => {
                     (loads, stores) = ([at; 3], [at; 3]);
                     straight = if op.is_control() || op == Op::Barrier { at } else { straight };
                     continue;
                 }
-                _ => continue,
             };
             let class = usize::from(access.space == Space::Shared) + 2 * usize::from(access.space == Space::Scratch);
             let [base, offset, _] = inst.args;

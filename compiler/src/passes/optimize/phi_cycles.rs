@@ -6,7 +6,8 @@
 //! through more than `MAX_DEPTH` operations.
 
 use crate::analysis::nest::Nest;
-use crate::ir::{Body, Builder, Op, Rewriter, Successor, Value, Values};
+use crate::ir::table::{LIST, REGION};
+use crate::ir::{Body, Builder, Care, Op, Rewriter, Successor, Value, Values};
 use crate::support::{IdMap, List};
 
 /// How far two parameters' updates are compared.
@@ -42,14 +43,19 @@ impl PhiCycles {
             }
         }
         self.mark_live(old, nest);
-        let is_structure = |op: Op| op.is_opener() || matches!(op, Op::Param | Op::Result | Op::Break);
-        if !self.found_equal && !self.unneeded.iter().any(|&at| !self.live[at] && is_structure(old[at].op)) {
-            self.unneeded.iter().filter(|&&at| !self.live[at]).for_each(|&at| old.erase(at));
+        let mut changes_structure = self.found_equal;
+        for &at in self.unneeded.iter().filter(|&&at| !self.live[at]) {
+            match old[at].op {
+                Op::Else | Op::End | Op::Continue => {}
+                op if op.is_control() => changes_structure = true,
+                _ => old.erase(at),
+            }
+        }
+        if !changes_structure {
             return false;
         }
-        let rewriter = Rewriter::new(old, out, map);
-        let mut rewriter = if self.found_equal { rewriter } else { rewriter.verbatim() };
-        rewriter.run(|rewriter, at| self.sweep(rewriter, at));
+        let care = if self.found_equal { Care::Number } else { Care::Verbatim };
+        Rewriter::new(old, out, map, care).run(|rewriter, at| self.sweep(rewriter, at));
         true
     }
 
@@ -114,27 +120,27 @@ impl PhiCycles {
 
     /// Sweeps backwards.
     fn mark_live(&mut self, body: &Body, nest: &Nest) {
-        self.unneeded.clear();
+        self.unneeded.resize(body.len(), Value::NONE);
+        let mut unneeded = 0;
         self.live[Value::ROOT] = true;
         for (at, inst) in body.iter().rev() {
-            let is_live = self.live[at] || inst.has_effect() || inst.op == Op::Unreachable;
+            let is_live = self.live[at] | inst.has_effect() | (inst.op == Op::Unreachable);
             self.live[at] = is_live;
-            if !is_live {
-                if !matches!(inst.op, Op::Else | Op::End | Op::Continue | Op::Nop) {
-                    self.unneeded.push(at);
-                }
-            } else if !inst.op.is_control() && !inst.op.has_list() {
-                // All that it needs lies before it.
-                self.live[nest.parent(at)] = true;
-                inst.args.iter().for_each(|operand| *self.live.or_last(*operand) = true);
-            } else {
+            self.unneeded[unneeded] = at;
+            unneeded += usize::from(!is_live & (inst.op != Op::Nop));
+            if is_live & inst.op.effects().has(REGION.and(LIST)) {
                 self.swept_to = at;
                 self.mark_inputs(body, nest, at);
                 while let Some(later) = self.pending.pop() {
                     self.mark_inputs(body, nest, later);
                 }
+            } else {
+                // All that it needs lies before it.
+                self.live[nest.parent(at)] |= is_live;
+                inst.args.iter().for_each(|operand| *self.live.or_last(*operand) |= is_live);
             }
         }
+        self.unneeded.truncate(unneeded);
     }
 
     #[inline(always)]
@@ -210,8 +216,7 @@ impl PhiCycles {
                     rewriter.set(result, value);
                 }
             }
-            _ if is_live(at) || inst.op == Op::Else => return rewriter.step(at),
-            _ => {}
+            _ => return rewriter.step_run(at),
         }
         at.next()
     }

@@ -4,7 +4,7 @@
 //! unrolls too. Other exits become breaks from a block around the copies.
 
 use crate::analysis::trips::{self, Trips};
-use crate::ir::{Body, Flags, Op, Rewriter, Space, Value};
+use crate::ir::{Body, Care, Flags, Op, Rewriter, Space, Value};
 use crate::machine::Machine;
 use crate::passes::Context;
 use crate::support::{IdMap, List};
@@ -81,7 +81,7 @@ impl Unroll {
             return false;
         }
         self.active.clear();
-        cx.rewriter().run(|rewriter, at| self.visit(rewriter, at));
+        cx.rewriter(Care::Number).run(|rewriter, at| self.visit(rewriter, at));
         true
     }
 
@@ -188,7 +188,7 @@ impl Unroll {
                 self.active.pop_if(|active| active.opener == inst.link());
                 rewriter.step(at)
             }
-            _ => rewriter.step(at),
+            _ => rewriter.step_run(at),
         }
     }
 }

@@ -4,7 +4,7 @@
 //! Needs: uniformity, and `hoist` to have computed the condition before the loop.
 //! Keeps: every reconvergence point. Declines: loops with a barrier or an inner loop.
 
-use crate::ir::{Body, Op, Value};
+use crate::ir::{Body, Care, Op, Value};
 use crate::passes::Context;
 use crate::support::List;
 
@@ -20,12 +20,12 @@ pub fn run(mut cx: Context) -> bool {
     }
     // While a loop is being copied: the `if` around the copies and its condition.
     let mut outer: Option<(Value, Value)> = None;
-    cx.rewriter().run(|rewriter, at| {
+    cx.rewriter(Care::Number).run(|rewriter, at| {
         let inst = &rewriter.old[at];
         let opener = match inst.op {
             Op::Loop => at,
             Op::End => inst.link(),
-            _ => return rewriter.step(at),
+            _ => return rewriter.step_run(at),
         };
         let Ok(plan) = plans.binary_search_by_key(&opener, |plan| plan.0) else { return rewriter.step(at) };
         let condition = plans[plan].1;

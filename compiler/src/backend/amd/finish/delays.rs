@@ -5,6 +5,7 @@ use super::{Line, REGISTERS, registers};
 use crate::backend::amd::isa::Mnemonic::s_delay_alu;
 use crate::backend::amd::isa::{MATRIX, TRANS, flag};
 use crate::support::List;
+use std::hint::select_unpredictable;
 
 /// A VALU result is ready this many instructions after it was issued.
 const VALU_LATENCY: u32 = 5;
@@ -58,13 +59,9 @@ impl Delays {
         let mut latest = Write::default();
         for line in group {
             // The halves of a pair of registers are nearly always written together.
-            for write in line
-                .sources()
-                .iter()
-                .filter_map(|&source| registers(source).next())
-                .map(|register| self.writes[register])
-            {
-                latest = if write.time > latest.time { write } else { latest };
+            for source in line.operands[line.op().results()..][..3].iter().map(|&source| registers(source)) {
+                let write = self.writes[source.start];
+                latest = select_unpredictable((write.time > latest.time) & (source.end != 0), write, latest);
             }
         }
         if latest.time > self.ready && self.stalls(&latest, op.is_valu()) {

@@ -38,20 +38,21 @@ pub fn pair(lines: &mut [Line]) {
 fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
     let (first, own) = (&lines[0], half(&lines[0])?);
     for (index, line) in lines.iter().enumerate().take(WINDOW).skip(1) {
-        if !(line.op().is_valu() || line.op().is_salu()) || line.writes_exec() {
+        if line.op() == dropped {
+            continue;
+        }
+        if !(line.op().is_valu() | line.op().is_salu()) || line.writes_exec() {
             break;
         }
         let can_pair = (first.operands[0].value ^ line.operands[0].value) & 1 == 1
-            && half(line).is_some_and(|second| own.min(second) < FIRST_OF_SECOND_HALF)
-            && shares_scalars(first, line);
-        if !can_pair {
+            && half(line).is_some_and(|second| own.min(second) < FIRST_OF_SECOND_HALF);
+        if !can_pair || names(line, first.operands[0]) || !shares_scalars(first, line) {
             continue;
         }
         let mut partner = *line;
         let can_turn = |partner: &mut Line| partner.operands[1].is_vgpr() && shorten::commute(partner);
         if (uses_other_banks(first, &partner) || (can_turn(&mut partner) && uses_other_banks(first, &partner)))
-            && !names(line, first.operands[0])
-            && lines[1..index].iter().all(|passed| independent(passed, line))
+            && lines[1..index].iter().all(|passed| passed.op() == dropped || independent(passed, line))
         {
             return Some((index, partner));
         }

@@ -3,55 +3,119 @@
 
 use super::{Line, encode, expand, hazards};
 use crate::backend::amd::isa::Mnemonic::*;
+use crate::backend::amd::isa::{Format, Instr, WRITES_EXEC};
 use crate::backend::amd::operand::{EXEC, SPARE_PAIR, Source, constant, scalar};
 use crate::support::List;
+use std::hint::select_unpredictable;
 
 /// How far a branch reaches, and the most that its long form adds, in bytes.
 const REACH: u32 = 128 * 1024 - 8;
 const GROWTH: u32 = 32;
 const MAX_LINE_BYTES: u32 = 12;
 
-pub fn tidy(lines: &mut List<Line>, blocks: usize, table: &mut List<u32>) {
-    drop_unused_labels(lines, blocks, table);
-    // Walking backwards, what stays gathers from `kept` on. `next` is its first instruction, and
-    // `table` has by label the instruction that it marks.
-    table.reset(blocks, u32::MAX);
-    let (mut kept, mut next, mut changed) = (lines.len(), lines.len(), false);
-    for at in (0..lines.len()).rev() {
-        let op = lines[at].op();
-        let is_needless = match op {
-            label => {
-                table[lines[at].instr.imm as usize] = next as u32;
-                false
-            }
-            _ if next == lines.len() => false,
-            _ if op.is_branch() => {
-                changed = true;
-                let target = table[lines[at].instr.imm as usize] as usize;
-                target == next || shorten_way(lines, at, target, (next == kept).then_some(next))
-            }
-            s_mov_b32 | s_mov_b64 | s_and_not1_b32 | s_and_not1_b64 => {
-                lines[at].writes_exec() && resets_mask(&lines[next], &lines[at])
-            }
-            // With nothing to copy for the lanes that leave, they are just turned off.
-            s_and_saveexec_b32 | s_and_saveexec_b64 if next == kept && undoes(&lines[next], &lines[at]) => {
-                let sources = [lines[next].operands[0], lines[at].operands[1]];
-                lines[next].operands[1..3].copy_from_slice(&sources);
-                true
-            }
-            _ => false,
-        };
-        if !is_needless {
-            kept -= 1;
-            next = if op == label { next } else { kept };
-            if kept != at {
-                lines[kept] = lines[at];
+#[derive(Default)]
+pub struct Jumps {
+    /// The lines that start or end a block, or that write a register as high as EXEC.
+    landmarks: List<usize>,
+    /// By label.
+    table: List<u32>,
+}
+
+impl Jumps {
+    /// Needless lines become `dropped`.
+    pub fn tidy(&mut self, lines: &mut [Line], blocks: usize) {
+        self.landmarks.resize(lines.len(), 0);
+        let count = lines.iter().enumerate().fold(0, |count, (at, line)| {
+            self.landmarks[count] = at;
+            let steers = matches!(line.op().format(), Format::Pseudo | Format::Sopp) | line.op().has(WRITES_EXEC);
+            count + usize::from(steers | (line.operands[0].value == EXEC))
+        });
+        self.landmarks.truncate(count);
+        self.drop_unused_labels(lines, blocks);
+        if self.drop_needless(lines, blocks) {
+            self.drop_unused_labels(lines, blocks);
+        }
+    }
+
+    /// By label: whether a later branch goes back to it.
+    pub fn find_loops(&mut self, lines: &[Line], blocks: usize, is_loop: &mut List<bool>) {
+        is_loop.reset(blocks, false);
+        self.table.reset(blocks, 0);
+        for line in self.landmarks.iter().map(|&at| &lines[at]) {
+            match line.op() {
+                label => self.table[line.instr.imm as usize] = 1,
+                op if op.is_branch() => is_loop[line.instr.imm as usize] |= self.table[line.instr.imm as usize] != 0,
+                _ => {}
             }
         }
     }
-    lines.drain(..kept);
-    if changed {
-        drop_unused_labels(lines, blocks, table);
+
+    /// Returns whether there was any branch.
+    fn drop_needless(&mut self, lines: &mut [Line], blocks: usize) -> bool {
+        // The walk goes backwards. `next` is the instruction that follows, and `table` has that of each label.
+        self.table.reset(blocks, u32::MAX);
+        let (mut next, mut is_adjacent, mut later, mut has_branch) = (lines.len(), true, lines.len(), false);
+        for &at in self.landmarks.iter().rev() {
+            if std::mem::replace(&mut later, at) != at + 1 && lines[at + 1].op() != dropped {
+                (next, is_adjacent) = (at + 1, true);
+            }
+            let is_needless = match lines[at].op() {
+                dropped => continue,
+                label => {
+                    (self.table[lines[at].instr.imm as usize], is_adjacent) = (next as u32, false);
+                    continue;
+                }
+                _ if next == lines.len() => false,
+                op if op.is_branch() => {
+                    has_branch = true;
+                    let target = self.table[lines[at].instr.imm as usize] as usize;
+                    target == next || shorten_way(lines, at, target, is_adjacent.then_some(next))
+                }
+                s_mov_b32 | s_mov_b64 | s_and_not1_b32 | s_and_not1_b64 => {
+                    lines[at].writes_exec() && resets_mask(&lines[next], &lines[at])
+                }
+                // With nothing to copy for the lanes that leave, they are just turned off.
+                s_and_saveexec_b32 | s_and_saveexec_b64 if is_adjacent && undoes(&lines[next], &lines[at]) => {
+                    let sources = [lines[next].operands[0], lines[at].operands[1]];
+                    lines[next].operands[1..3].copy_from_slice(&sources);
+                    true
+                }
+                _ => false,
+            };
+            if is_needless {
+                lines[at].instr = dropped.into();
+            } else {
+                (next, is_adjacent) = (at, true);
+            }
+        }
+        has_branch
+    }
+
+    /// Also drops what no branch leads to after an unconditional one.
+    fn drop_unused_labels(&mut self, lines: &mut [Line], blocks: usize) {
+        let uses = &mut self.table;
+        uses.reset(blocks + 1, 0);
+        for line in self.landmarks.iter().map(|&at| &lines[at]) {
+            uses[select_unpredictable(line.op().is_branch(), line.instr.imm as usize, blocks)] += 1;
+        }
+        // Where the code that cannot be reached began.
+        let mut dead_from = None;
+        for &at in &self.landmarks {
+            let Instr { op, imm, .. } = lines[at].instr;
+            let stays = if op == label { uses[imm as usize] != 0 } else { dead_from.is_none() || op == s_endpgm };
+            if let Some(start) = dead_from {
+                lines[start..at].iter_mut().for_each(|line| line.instr = dropped.into());
+                dead_from = (!stays).then_some(at);
+            }
+            if !stays {
+                lines[at].instr = dropped.into();
+                uses[if op.is_branch() { imm as usize } else { blocks }] -= 1;
+            } else if matches!(op, s_branch | s_endpgm) {
+                dead_from = Some(at + 1);
+            }
+        }
+        let end = lines.len();
+        lines[dead_from.unwrap_or(end)..].iter_mut().for_each(|line| line.instr = dropped.into());
     }
 }
 
@@ -63,7 +127,8 @@ fn shorten_way(lines: &mut [Line], at: usize, target: usize, adjacent: Option<us
         return false;
     }
     let is_skipped = |&jump: &usize| {
-        lines[jump].op() == s_branch && (jump + 1..lines.len()).find(|&next| lines[next].op() != label) == Some(target)
+        lines[jump].op() == s_branch
+            && (jump + 1..lines.len()).find(|&next| !matches!(lines[next].op(), label | dropped)) == Some(target)
     };
     let Some((jump, inverse)) = adjacent.filter(is_skipped).zip(lines[at].op().inverted()) else { return false };
     lines[jump].instr.op = inverse;
@@ -84,25 +149,6 @@ fn undoes(line: &Line, save: &Line) -> bool {
         && saved.value == save.operands[0].value
         && current.is_sgpr()
         && current.value == EXEC
-}
-
-/// Also drops what no branch leads to after an unconditional one.
-fn drop_unused_labels(lines: &mut List<Line>, blocks: usize, uses: &mut List<u32>) {
-    uses.reset(blocks, 0);
-    lines.iter().filter(|line| line.op().is_branch()).for_each(|line| uses[line.instr.imm as usize] += 1);
-    let mut reachable = true;
-    lines.retain(|line| {
-        if line.op() == label {
-            reachable |= uses[line.instr.imm as usize] != 0;
-            return uses[line.instr.imm as usize] != 0;
-        }
-        if !reachable && line.op().is_branch() {
-            uses[line.instr.imm as usize] -= 1;
-        }
-        let stays = reachable || line.op() == s_endpgm;
-        reachable &= !matches!(line.op(), s_branch | s_endpgm);
-        stays
-    });
 }
 
 /// Returns how many labels there are now. `old` is only a buffer.

@@ -15,10 +15,12 @@ mod waits;
 use super::Shader;
 use super::chip::Chip;
 use super::isa::{Instr, Mnemonic, WRITES_EXEC};
-use super::operand::{EXEC, OFF, Source};
+use super::operand::{EXEC, NULL, OFF, Source};
 use crate::Stage;
-use crate::codegen::code::{File, Function, Operand};
+use crate::codegen::code::{File, Function, Operand, Role};
 use crate::support::List;
+use jumps::Jumps;
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 pub use expand::Spills;
@@ -114,21 +116,20 @@ impl Line {
 }
 
 /// SGPRs, then VGPRs, in one numbering.
-const REGISTERS: usize = 128 + 256;
+const REGISTERS: usize = SGPRS + 256;
+const SGPRS: usize = 128;
 
 /// The registers of an operand in that numbering; none for a constant.
 #[inline]
 fn registers(operand: Operand) -> Range<usize> {
-    match operand.units() {
-        units if operand.is_vgpr() => units.start + 128..units.end + 128,
-        units if operand.is_sgpr() => units,
-        _ => 0..0,
-    }
+    let is_sgpr = (operand.role != Role::Immediate) & (operand.value < SGPRS as u32) & (operand.value != NULL);
+    let start = operand.value as usize + SGPRS * usize::from(operand.is_vgpr());
+    select_unpredictable(operand.is_vgpr() | is_sgpr, start..start + usize::from(operand.count), 0..0)
 }
 
 #[inline]
 fn meet(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
+    (a.start < b.end) & (b.start < a.end)
 }
 
 #[derive(Default)]
@@ -136,19 +137,22 @@ pub struct Finisher {
     pub lines: List<Line>,
     spare: List<Line>,
     labels: List<u32>,
+    is_loop: List<bool>,
+    jumps: Jumps,
 }
 
 impl Finisher {
     /// Returns the code, padded, and its size without the padding. The tables are to follow it.
     pub fn run(&mut self, code: &Function<Instr>, spills: &Spills, chip: &Chip, shader: &Shader) -> (List<u8>, usize) {
         let wave_size = shader.info.wave_size;
-        let Self { lines, spare, labels } = self;
+        let Self { lines, spare, labels, is_loop, jumps } = self;
         let blocks = expand::run(code, spills, lines);
-        jumps::tidy(lines, blocks, labels);
+        jumps.tidy(lines, blocks);
+        jumps.find_loops(lines, blocks, is_loop);
         if wave_size == 32 {
             dual::pair(lines);
         }
-        synchronize::run(lines, blocks, chip, shader, spare);
+        synchronize::run(lines, is_loop, chip, shader, spare);
         std::mem::swap(lines, spare);
         if chip.needs_export_priority && shader.info.stage != Stage::Compute {
             priority::lower_after_exports(lines);

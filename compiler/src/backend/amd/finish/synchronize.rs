@@ -15,7 +15,6 @@ use crate::backend::amd::isa::{Format, MATRIX, Segment, flag};
 use crate::backend::amd::operand::OFF;
 use crate::backend::amd::stage::Plan;
 use crate::support::List;
-use std::collections::BTreeMap;
 
 const MAX_CLAUSE: usize = 32;
 
@@ -34,22 +33,16 @@ impl Outstanding {
     }
 }
 
-pub fn run(old: &[Line], blocks: usize, chip: &Chip, shader: &Shader, lines: &mut List<Line>) {
+pub fn run(old: &[Line], is_loop: &[bool], chip: &Chip, shader: &Shader, lines: &mut List<Line>) {
     let wave_size = shader.info.wave_size;
     lines.clear();
     lines.reserve(2 * old.len());
-    // By label: whether it has been passed, and whether a later branch goes back to it.
-    let mut labels = List::filled(blocks, (false, false));
     let mut all_mask_reads = MaskReads::default();
-    for line in old {
-        match line.op() {
-            label => labels[line.instr.imm as usize].0 = true,
-            op if op.is_branch() => labels[line.instr.imm as usize].1 |= labels[line.instr.imm as usize].0,
-            _ if wave_size == 64 => all_mask_reads.merge(MaskReads::of(line)),
-            _ => {}
-        }
+    if wave_size == 64 {
+        old.iter().for_each(|line| all_mask_reads.merge(MaskReads::of(line)));
     }
-    let mut arriving: BTreeMap<u32, Outstanding> = BTreeMap::new();
+    // For the labels ahead, of which there are only as many as regions are open.
+    let mut arriving: List<(u32, Outstanding)> = List::new();
     let (mut now, mut delays, mut clause) = (Outstanding::default(), Delays::default(), 0..0);
     if matches!(shader.plan, Plan::Epilog(_)) {
         now.mask_reads = MaskReads::ALL;
@@ -59,17 +52,18 @@ pub fn run(old: &[Line], blocks: usize, chip: &Chip, shader: &Shader, lines: &mu
         let group;
         (group, rest) = rest.split_at(1 + usize::from(line.instr.has(flag::DUAL)));
         let (op, target) = (line.op(), line.instr.imm);
-        let is_at_loop = (op == label || op.is_branch()) && labels[target as usize].1;
+        let is_at_loop = (op == label || op.is_branch()) && is_loop[target as usize];
         if is_at_loop || op == hand_over {
             now.waits.drain(lines);
             now.hazards.drain(lines);
         }
         match op {
-            hand_over => {}
+            hand_over | dropped => {}
             release => now.waits.release(target != 0, lines),
             label => {
-                if let Some(other) = arriving.remove(&target) {
-                    now.merge(&other);
+                if let Some(index) = arriving.iter().rposition(|other| other.0 == target) {
+                    now.merge(&arriving[index].1);
+                    arriving.remove(index);
                 }
                 if is_at_loop {
                     now.waits.assume_stores();
@@ -80,8 +74,9 @@ pub fn run(old: &[Line], blocks: usize, chip: &Chip, shader: &Shader, lines: &mu
             }
             _ if op.is_branch() => {
                 lines.push(*line);
-                if !is_at_loop {
-                    arriving.entry(target).or_default().merge(&now);
+                match arriving.iter_mut().rfind(|other| other.0 == target) {
+                    Some((_, others)) => others.merge(&now),
+                    None => arriving.extend((!is_at_loop).then(|| (target, now.clone()))),
                 }
                 if op == s_branch {
                     now = Outstanding::default();

@@ -7,7 +7,7 @@
 
 use super::sink::Sink;
 use crate::ir::table::Class;
-use crate::ir::{Access, Body, Flags, Float, Inst, Op, Space, Value};
+use crate::ir::{Access, Body, Flags, Float, Info, Inst, Op, Space, Value};
 use crate::support::List;
 
 /// How much arithmetic may move up for the sake of one load.
@@ -60,18 +60,18 @@ pub struct Schedule {
     batch: List<Value>,
     needed: List<Value>,
     /// From here on the shader may have written memory. Until then, a barrier orders none of its read-only loads.
-    first_write: Value,
+    first_write: Option<Value>,
 }
 
 impl Schedule {
-    pub fn run(&mut self, body: &Body, enabled: bool) {
+    pub fn run(&mut self, body: &Body, info: &Info, enabled: bool) {
         self.order.clear();
         if !enabled {
             return self.order.extend(Value::ROOT.until(body.end()));
         }
-        self.first_write = first_write(body);
+        self.first_write = None;
         let mut sunk = std::mem::take(&mut self.sunk);
-        self.sink.run(body, &mut sunk);
+        self.sink.run(body, info, &mut sunk);
         self.placed.reset(body.len(), false);
         for (index, &at) in sunk.iter().enumerate() {
             match Kind::of(&body[at]) {
@@ -100,7 +100,8 @@ impl Schedule {
             }
             if inst.op.is_control() && inst.op != Op::Nop
                 || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Demote)
-                || (inst.op == Op::Barrier && (kind != Kind::Vector || self.first_write < at))
+                || (inst.op == Op::Barrier
+                    && (kind != Kind::Vector || *self.first_write.get_or_insert_with(|| first_write(body)) < at))
             {
                 break;
             }

@@ -5,7 +5,7 @@
 //! stays out of divergent regions, where its quad's other lanes would lack it.
 
 use crate::ir::table::Class;
-use crate::ir::{Body, Flags, Float, Inst, Op, Space, Value};
+use crate::ir::{Body, Flags, Float, Info, Inst, Op, Space, Value};
 use crate::support::{IdMap, List};
 
 /// Shorter shaders have registers to spare.
@@ -31,10 +31,12 @@ fn is_uniform_load(body: &Body, inst: &Inst) -> bool {
 
 impl Sink {
     /// Lists all the body's positions in their new order.
-    pub fn run(&mut self, body: &Body, order: &mut List<Value>) {
+    pub fn run(&mut self, body: &Body, info: &Info, order: &mut List<Value>) {
         order.clear();
         // Two `f16` operations may become one, where the first stands.
-        if body.len() < MIN_INSTS || body.iter().any(|(_, inst)| inst.op.result_class() == Class::Real(Float::F16)) {
+        let has_halves =
+            || info.has_halves && body.iter().any(|(_, inst)| inst.op.result_class() == Class::Real(Float::F16));
+        if body.len() < MIN_INSTS || has_halves() {
             return order.extend(Value::ROOT.until(body.end()));
         }
         self.find_arms(body);

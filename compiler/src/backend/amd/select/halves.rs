@@ -4,7 +4,7 @@
 //! operations pair if they are alike and draw on the same dwords; their results are then a dword
 //! too, and pairing spreads. Neighbouring phis pair if all their inputs do.
 
-use crate::ir::{Body, Float, Op, Value};
+use crate::ir::{Body, Float, Info, Op, Value};
 use crate::support::List;
 
 /// How many unpaired operations are remembered.
@@ -43,6 +43,12 @@ pub struct Halves {
 /// Two in a row fill one register at no cost, from which pairing can spread.
 pub const NARROW: Op = Op::FConvert(Float::F32, Float::F16);
 
+#[inline]
+fn is_narrowing(op: Op) -> bool {
+    matches!(op, Op::FConvert(Float::F32, Float::F16))
+}
+
+#[inline]
 fn is_packable(op: Op) -> bool {
     matches!(
         op,
@@ -58,9 +64,9 @@ fn line_up(lows: &[Half; 3], [a, b, c]: [Half; 3]) -> (usize, [Half; 3]) {
 }
 
 impl Halves {
-    pub fn find(&mut self, body: &Body, uses: &[u32]) {
+    pub fn find(&mut self, body: &Body, info: &Info, uses: &[u32]) {
         self.partner.clear();
-        if !body.iter().any(|(_, inst)| is_packable(inst.op) || inst.op == NARROW) {
+        if !info.has_halves || !body.iter().any(|(_, inst)| is_packable(inst.op) || is_narrowing(inst.op)) {
             return;
         }
         self.mark_halves(body, uses);
@@ -161,9 +167,9 @@ impl Halves {
                     }
                     self.waiting.push((inst.op, operands, at));
                 }
-            } else if inst.op == NARROW {
+            } else if is_narrowing(inst.op) {
                 let low = at.previous();
-                if body[low].op == NARROW && self.pair_of(low).is_none() && inst.value() != low {
+                if is_narrowing(body[low].op) && self.pair_of(low).is_none() && inst.value() != low {
                     self.join(low, at);
                 }
             } else if inst.op.is_control() && inst.op != Op::Nop {

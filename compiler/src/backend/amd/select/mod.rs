@@ -121,7 +121,7 @@ pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Fun
     code.clear();
     tables.homes.reset(body.len(), OFF);
     body.count_uses(&mut tables.uses);
-    tables.halves.find(body, &tables.uses);
+    tables.halves.find(body, info, &tables.uses);
     tables.regions.clear();
     tables.pruner.clear();
     tables.read_components.clear();

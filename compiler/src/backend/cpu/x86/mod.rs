@@ -24,7 +24,7 @@ mod workspace;
 use super::image::RoutineKey;
 use super::{parts, stage};
 use crate::host::VertexRecord;
-use crate::ir::{Body, Builder, Info, Inst, Rewriter, Successor, Value};
+use crate::ir::{Body, Builder, Care, Info, Inst, Rewriter, Successor, Value};
 use crate::machine::{Backend, Machine};
 use crate::support::List;
 use crate::{Binary, Error, ErrorKind, Observer, Options, Part, Request, Result, Stage, State, Target};
@@ -84,7 +84,7 @@ impl Backend for X86 {
         if !is_partial {
             pairing::widen_stage(old, &mut out.info, &request.options);
         }
-        let rewriter = &mut Rewriter::new(old, out, map);
+        let rewriter = &mut Rewriter::new(old, out, map, Care::Number);
         match (&self.record, self.missing_part.as_ref()) {
             (Some(record), prolog) => stage::wrap_vertex(rewriter, state, record, prolog),
             (None, Some(epilog)) => stage::wrap_lone_fragment(rewriter, epilog, state),

@@ -7,7 +7,7 @@
 mod slots;
 mod variables;
 
-use crate::ir::{Access, Builder, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Ty, Value, Values};
+use crate::ir::{Access, Builder, Care, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Ty, Value, Values};
 use crate::passes::Context;
 use crate::support::List;
 use slots::Slots;
@@ -21,6 +21,8 @@ pub struct Promote {
     current: List<Value>,
     /// For each open `if`, the values that its second arm starts from.
     saved: List<Value>,
+    /// How many of `Variables::recalled` have been passed.
+    next_recalled: usize,
 }
 
 impl Promote {
@@ -33,7 +35,8 @@ impl Promote {
         self.current.clear();
         self.current.extend(self.slots.types().map(Value::undefined));
         self.saved.clear();
-        cx.rewriter().run(|rewriter, at| self.visit(rewriter, at));
+        self.next_recalled = 0;
+        cx.rewriter(Care::Number).run(|rewriter, at| self.visit(rewriter, at));
         true
     }
 
@@ -96,7 +99,15 @@ impl Promote {
                 }
             }
             Op::Block => return rewriter.step(at),
-            _ => drop(rewriter.step(at)),
+            _ => {
+                while self.variables.recalled.get(self.next_recalled).is_some_and(|&value| value < at) {
+                    self.next_recalled += 1;
+                }
+                match self.variables.recalled.get(self.next_recalled).copied().unwrap_or(Value::NONE) {
+                    next if next == at => drop(rewriter.step(at)),
+                    next => return rewriter.step_until(at, variables::EFFECTS, next),
+                }
+            }
         }
         if let Some(slot) = self.variables.slot_of_value(at) {
             let value = rewriter.get(at);

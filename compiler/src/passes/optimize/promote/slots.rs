@@ -3,7 +3,7 @@
 //! Every way out of a region hands over every slot that the region assigns, which is quadratic where
 //! many values cross many exits. Past a budget, the dearest slots live in scratch memory instead.
 
-use super::variables::{Variables, accessed_type};
+use super::variables::{Variables, accessed_type, may_access};
 use crate::ir::{Body, Op, Ty, Value};
 use crate::support::{IdMap, List};
 
@@ -68,6 +68,8 @@ pub struct Slots {
     spans: IdMap<Value, (u32, u32)>,
     events: List<(Value, Event)>,
     open: List<Open>,
+    /// The instructions that may make events.
+    landmarks: List<Value>,
 }
 
 impl Slots {
@@ -99,7 +101,12 @@ impl Slots {
         self.events.clear();
         self.open.clear();
         let (mut arm_end, mut regions) = (body.end(), 0);
-        for (at, inst) in body.iter() {
+        let is_marker = |op: Op| op.is_opener() | matches!(op, Op::Else | Op::End | Op::Break);
+        body.gather(&mut self.landmarks, |at, inst| {
+            may_access(inst) | is_marker(inst.op) | variables.slot_of_value(at).is_some()
+        });
+        for &at in &self.landmarks {
+            let inst = &body[at];
             let mut touch = |index: usize, ty: Ty, touch: Touch| {
                 let slot = &mut self.slots[index];
                 if slot.ty == Ty::Void {

@@ -1,9 +1,12 @@
 //! Chooses where each local variable will live.
 
-use crate::ir::{Access, Body, Info, Inst, Op, Space, Ty, Value};
+use crate::ir::table::{Effects, PINNED, READS, WRITES};
+use crate::ir::{Access, Body, Flags, Info, Inst, Op, Space, Ty, Value};
 use crate::support::{IdMap, List};
 use std::collections::BTreeMap;
 
+/// Those of loads, stores and recalls.
+pub const EFFECTS: Effects = READS.and(WRITES).and(PINNED);
 /// Larger variables go to memory however they are indexed: each slot may cost a phi in each region.
 const MAX_PROMOTED_BYTES: u32 = 16 << 10;
 
@@ -37,10 +40,20 @@ pub struct Variables {
     /// By value: the slot that carries it out of its scope, plus one.
     value_slots: IdMap<Value, u32>,
     pub slot_count: u32,
+    /// The values that have such a slot, in order.
+    pub recalled: List<Value>,
+    /// What `may_access`.
+    pub accesses: List<Value>,
 }
 
 fn variable(body: &Body, inst: &Inst) -> usize {
     body.bits(inst.base()).unwrap_or(0) as usize
+}
+
+/// True of all that reads or writes a slot, and cheap to ask. Nothing local is read-only.
+#[inline]
+pub fn may_access(inst: &Inst) -> bool {
+    inst.op.effects().has(EFFECTS) & !inst.flags.has(Flags::READ_ONLY)
 }
 
 /// The type that a load or store of a local variable moves.
@@ -58,7 +71,9 @@ impl Variables {
         self.usage.reset(info.locals.len(), Usage::default());
         self.value_slots.reset(body.len(), 0);
         self.slot_count = 0;
-        for (_, inst) in body.iter() {
+        self.recalled.clear();
+        body.gather(&mut self.accesses, |_, inst| may_access(inst));
+        for inst in self.accesses.iter().map(|&at| &body[at]) {
             if let Some(ty) = accessed_type(body, inst) {
                 let usage = &mut self.usage[variable(body, inst)];
                 let (is_load, indexed) = (inst.ty != Ty::Void, inst.offset() != Value::ZERO);
@@ -71,9 +86,11 @@ impl Variables {
             {
                 self.slot_count += 1;
                 *slot = self.slot_count;
+                self.recalled.push(inst.value());
             }
         }
 
+        self.recalled.sort_unstable();
         self.sizes.clone_from(&info.locals);
         let tables = if last.is_some() { self.constant_contents(body) } else { BTreeMap::new() };
         self.homes.clear();
