@@ -17,21 +17,25 @@ pub enum File {
     Mask,
 }
 
+const READS: u8 = 1;
+const WRITES: u8 = 2;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Role {
-    Use,
+    Use = READS,
     /// A use that may become a `Slot` when spilled. An instruction has at most one.
-    UseOrSlot,
-    Def,
+    UseOrSlot = READS | 4,
+    Def = WRITES,
     /// Written before the uses are read, so it overlaps none of them.
-    EarlyDef,
+    EarlyDef = WRITES | 4,
     /// Read and written in place.
-    Modify,
+    Modify = READS | WRITES,
     /// A machine register that the allocator does not manage.
-    Fixed,
+    Fixed = 0,
     /// A spill slot of `file`, counted in units.
-    Slot,
-    Immediate,
+    Slot = 4,
+    Immediate = 8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,17 +61,22 @@ impl Operand {
     /// Whether the allocator chooses its register.
     #[inline]
     pub fn is_allocated(self) -> bool {
-        !matches!(self.role, Role::Fixed | Role::Slot | Role::Immediate)
+        self.role as u8 & (READS | WRITES) != 0
     }
 
     #[inline]
     pub fn reads(self) -> bool {
-        matches!(self.role, Role::Use | Role::UseOrSlot | Role::Modify)
+        self.role as u8 & READS != 0
     }
 
     #[inline]
     pub fn writes(self) -> bool {
-        matches!(self.role, Role::Def | Role::EarlyDef | Role::Modify)
+        self.role as u8 & WRITES != 0
+    }
+
+    #[inline]
+    pub fn only_writes(self) -> bool {
+        self.role as u8 & (READS | WRITES) == WRITES
     }
 
     /// The same register in another role. Anything else stays as it is.
@@ -202,13 +211,6 @@ impl<T> Default for Function<T> {
     fn default() -> Self {
         let (insts, operands, blocks, edges, registers, register_of, ties) = Default::default();
         Self { insts, operands, blocks, edges, registers, register_of, ties }
-    }
-}
-
-impl<T> Function<T> {
-    #[inline]
-    pub fn register_around(&self, unit: u32) -> Register {
-        self.registers[self.register_of[unit as usize] as usize]
     }
 }
 

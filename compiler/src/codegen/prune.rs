@@ -40,16 +40,18 @@ impl<T: Copy> Pruner<T> {
         let mut end = code.insts.len();
         code.insts.extend(self.deferred.iter().map(|entry| entry.1));
         let mut kept = code.insts.len();
+        let (insts, operands, is_read) = (&mut code.insts[..], &code.operands[..], &mut self.is_read[..]);
         for block in code.blocks.iter_mut().rev() {
             let start = block.first_inst as usize;
             for at in (start..end).rev() {
-                let mut next = Some(code.insts[at]);
-                while let Some(inst) = next {
-                    if keeps(&inst, &code.operands[inst.operands()], &mut self.is_read) {
-                        kept -= 1;
-                        code.insts[kept] = inst;
-                    }
-                    next = self.deferred.pop_if(|entry| entry.0 as usize == at).map(|entry| entry.1);
+                let mut from = at;
+                loop {
+                    let stays = keeps(&insts[from], &operands[insts[from].operands()], is_read);
+                    insts[kept - 1] = insts[from];
+                    kept -= usize::from(stays);
+                    let Some((_, deferred)) = self.deferred.pop_if(|entry| entry.0 as usize == at) else { break };
+                    from = kept - 1;
+                    insts[from] = deferred;
                 }
             }
             (block.first_inst, end) = (kept as u32, start);

@@ -83,7 +83,8 @@ impl Builder {
                 return Value::ZERO;
             }
         }
-        if inst.is_pure() { self.number(inst) } else { self.push(inst) }
+        let value = self.push(inst);
+        self.number(value)
     }
 
     /// Adds an instruction as it is.
@@ -123,27 +124,25 @@ impl Builder {
         self.body.set_flags(value, self[value].flags | flags);
     }
 
+    /// Takes the last instruction back if it is pure and an equal one is visible, and gives whichever stays.
     #[inline(always)]
-    pub(super) fn number(&mut self, inst: Inst) -> Value {
-        let is_entered = self.numbering.try_enter(&inst, self.body.end());
-        let value = self.push(inst);
-        if is_entered { value } else { self.number_last() }
+    pub(super) fn number(&mut self, value: Value) -> Value {
+        let inst = &mut self.body.insts[value.index()];
+        if inst.is_pure() && self.numbering.enter(inst, value) { self.settle(value) } else { value }
     }
 
-    /// Takes the last instruction back if an equal one is visible.
     #[inline(never)]
-    fn number_last(&mut self) -> Value {
+    fn settle(&mut self, value: Value) -> Value {
         let Self { body, numbering, hidden, info, .. } = self;
-        let value = body.end().previous();
-        let serves = |found: Value| {
+        let serves = |found: Value, inst: &Inst| {
             // A long fragment shader has more uniforms than there are registers to keep them in.
             let is_cheaper_to_reload = value.index() - found.index() > MAX_UNIFORM_REACH
                 && info.stage == Stage::Fragment
-                && matches!(body[found].op, Op::Load(_))
-                && body[found].offset() == Value::ZERO;
+                && matches!(inst.op, Op::Load(_))
+                && inst.offset() == Value::ZERO;
             hidden.get(found.index()) != Some(&true) && !is_cheaper_to_reload
         };
-        let Some(found) = numbering.find_or_enter(body, value, serves) else { return value };
+        let Some(found) = numbering.settle(&mut body.insts, serves) else { return value };
         body.insts.pop();
         found
     }

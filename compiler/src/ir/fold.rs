@@ -394,6 +394,12 @@ impl Builder {
             }
         }
         let [a, b, c] = inst.args;
+        if matches!(inst.op, Op::FAdd(_) | Op::FMul(_) | Op::Fma(_))
+            & !b.is_constant()
+            & (!c.is_constant() | (c == Value::NONE))
+        {
+            return None;
+        }
         let is = |value: Value, number: f64| self.bits(value).is_some_and(|bits| eval::to_f64(float, bits) == number);
         let negated = self.args_of(a, Op::FNeg(float)).map(|args| args[0]);
         match inst.op {

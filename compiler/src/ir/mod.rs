@@ -178,28 +178,31 @@ impl BitOr for Flags {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(C, align(8))]
 pub struct Inst {
-    pub op: Op,
-    pub ty: Ty,
-    pub flags: Flags,
-    /// How many low bits of a `B32` are known to be zero.
-    zeros: u8,
     /// The operands, padded with `Value::NONE`; for an `Op` with a list, the list's place.
     pub args: [Value; 3],
     /// Each `Op` says what this means.
     pub imm: u32,
+    pub op: Op,
+    pub flags: Flags,
+    pub ty: Ty,
+    /// How many low bits of a `B32` are known to be zero.
+    zeros: u8,
     /// An upper bound of a `B32`, unsigned.
     max: u32,
+    /// For numbering: the last instruction before it with a like hash.
+    rival: Value,
 }
 
-const _: () = assert!(size_of::<Inst>() == 28);
+const _: () = assert!(size_of::<Inst>() == 32);
 
 impl Inst {
     #[inline]
     pub fn new(op: Op, ty: Ty, operands: &[Value]) -> Self {
         debug_assert!(operands.len() <= 3);
         let args = std::array::from_fn(|n| operands.get(n).copied().unwrap_or(Value::NONE));
-        Self { op, ty, flags: Flags::NONE, zeros: 0, args, imm: 0, max: u32::MAX }
+        Self { op, ty, flags: Flags::NONE, zeros: 0, args, imm: 0, max: u32::MAX, rival: Value::ROOT }
     }
 
     pub fn with_imm(self, imm: u32) -> Self {
@@ -311,9 +314,9 @@ impl Body {
     #[inline]
     pub fn gather(&self, found: &mut List<Value>, wanted: impl Fn(Value, &Inst) -> bool) {
         found.resize(self.len(), Value::NONE);
-        let mut count = 0;
+        let (mut count, room) = (0, &mut found[..]);
         for (at, inst) in self.iter() {
-            found[count] = at;
+            room[count] = at;
             count += usize::from(wanted(at, inst));
         }
         found.truncate(count);

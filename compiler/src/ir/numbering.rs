@@ -1,86 +1,77 @@
-//! Finds an earlier instruction that equals a new one: a hash table whose buckets are searched all at once.
+//! Finds an earlier instruction that equals a new one. Those with a like hash are chained through `Inst::rival`.
 
-use super::{Body, Inst, Value};
+use super::{Inst, Value};
 use crate::support::List;
 
 pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
-/// An entry is a value under a few bits of its hash, which spare most searches a look at the instruction.
-const VALUE_BITS: u32 = (1 << 24) - 1;
-const WAYS: usize = 4;
 
-/// The latest entry comes first. Zero is free, since the root block is never numbered.
-type Bucket = [u32; WAYS];
+#[derive(Clone, Copy, Default)]
+struct Chain {
+    /// The root block, which is never numbered, ends it.
+    latest: Value,
+    /// A bit for each member, chosen by its hash. Where a new one's is clear, the chain need not be searched.
+    marks: u32,
+}
 
 #[derive(Default)]
-pub(super) struct Numbering {
-    /// What finds its own full goes into the next.
-    buckets: List<Bucket>,
-    room: usize,
-}
+pub(super) struct Numbering(List<Chain>);
 
 impl Numbering {
     /// Empties it, with room for a body of this length.
     pub fn reset(&mut self, insts: usize) {
-        self.buckets.reset((insts * 2 / 3).next_power_of_two().max(16), [0; WAYS]);
-        self.room = self.buckets.len() * 3 / 2;
+        self.0.reset(insts.next_power_of_two().max(32), Chain::default());
     }
 
-    /// Enters an instruction if it is plain that none equals it. That takes one branch, which is nearly always taken.
+    /// Enters the instruction at `value`. Returns whether an equal one may be there already.
     #[inline(always)]
-    pub fn try_enter(&mut self, inst: &Inst, value: Value) -> bool {
-        let (hash, mask) = (hash(inst), self.buckets.len() - 1);
-        let bucket = &mut self.buckets[hash as usize & mask];
-        let has_like = bucket.iter().fold(false, |any, &entry| any | (entry ^ hash <= VALUE_BITS));
-        if has_like | (bucket[WAYS - 1] != 0) | (self.room == 0) | (value.0 > VALUE_BITS) {
-            return false;
-        }
-        *bucket = [hash & !VALUE_BITS | value.0, bucket[0], bucket[1], bucket[2]];
-        self.room -= 1;
-        true
+    pub fn enter(&mut self, inst: &mut Inst, value: Value) -> bool {
+        let (chain, mark) = self.find(inst);
+        let is_marked = chain.marks & mark != 0;
+        inst.rival = std::mem::replace(chain, Chain { latest: value, marks: chain.marks | mark }).latest;
+        is_marked
     }
 
-    /// Gives the equal of `value` if there is one that `serves`, and otherwise enters it.
-    pub fn find_or_enter(&mut self, body: &Body, value: Value, serves: impl Fn(Value) -> bool) -> Option<Value> {
-        if self.room == 0 {
-            self.grow(body);
+    #[inline(always)]
+    fn find(&mut self, inst: &Inst) -> (&mut Chain, u32) {
+        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
+        let hash = (first.rotate_left(29) ^ pair(inst.args[2].0, inst.imm)).wrapping_mul(HASH_FACTOR);
+        let index = (hash >> 32) as usize & (self.0.len() - 1);
+        (&mut self.0[index], 1 << (hash >> 59))
+    }
+
+    /// Looks for the equal of the last instruction, which has just been entered. Of two equals only one stays
+    /// entered: the earlier if it `serves`, and then that is returned.
+    pub fn settle(&mut self, insts: &mut [Inst], serves: impl Fn(Value, &Inst) -> bool) -> Option<Value> {
+        let last = insts.len() - 1;
+        let (inst, mut later) = (insts[last], last);
+        let mut found = inst.rival;
+        while found != Value::ROOT && !inst.equals(&insts[found.index()]) {
+            (later, found) = (found.index(), insts[found.index()].rival);
         }
-        let (inst, hash) = (&body[value], hash(&body[value]));
-        let is_equal = |&entry: &u32| entry ^ hash <= VALUE_BITS && inst.equals(&body[Value(entry & VALUE_BITS)]);
-        let mut index = hash as usize;
-        let entry = loop {
-            index &= self.buckets.len() - 1;
-            let bucket = &mut self.buckets[index];
-            if let Some(way) = bucket.iter().position(is_equal) {
-                break &mut bucket[way];
+        if found == Value::ROOT {
+            if insts.len() > 2 * self.0.len() {
+                self.grow(insts);
             }
-            if bucket[WAYS - 1] == 0 {
-                *bucket = [0, bucket[0], bucket[1], bucket[2]];
-                self.room -= 1;
-                break &mut bucket[0];
-            }
-            index += 1;
-        };
-        let found = Value(*entry & VALUE_BITS);
-        if found != Value::ROOT && serves(found) {
+            return None;
+        }
+        if serves(found, &insts[found.index()]) {
+            self.find(&inst).0.latest = inst.rival;
             return Some(found);
         }
-        if value.0 <= VALUE_BITS {
-            *entry = hash & !VALUE_BITS | value.0;
-        }
+        insts[later].rival = insts[found.index()].rival;
         None
     }
 
     #[cold]
-    fn grow(&mut self, body: &Body) {
-        let entries: List<u32> = self.buckets.iter().flatten().copied().filter(|&entry| entry != 0).collect();
-        self.reset(4 * entries.len());
-        for entry in entries {
-            let (mask, hash) = (self.buckets.len() - 1, hash(&body[Value(entry & VALUE_BITS)]) as usize);
-            let index = (hash..).map(|index| index & mask).find(|&index| self.buckets[index][WAYS - 1] == 0);
-            let bucket = &mut self.buckets[index.expect("some bucket has room")];
-            *bucket = [entry, bucket[0], bucket[1], bucket[2]];
-            self.room -= 1;
-        }
+    fn grow(&mut self, insts: &mut [Inst]) {
+        let members = |chain: &Chain| {
+            let rivals = std::iter::successors(Some(chain.latest), |value| Some(insts[value.index()].rival));
+            rivals.take_while(|&value| value != Value::ROOT)
+        };
+        let entered: List<Value> = self.0.iter().flat_map(members).collect();
+        self.reset(2 * insts.len());
+        entered.into_iter().for_each(|value| _ = self.enter(&mut insts[value.index()], value));
     }
 }
 
@@ -90,11 +81,4 @@ impl Inst {
         (other.args, other.imm, other.flags, other.ty) == (self.args, self.imm, self.flags, self.ty)
             && other.op == self.op
     }
-}
-
-#[inline(always)]
-fn hash(inst: &Inst) -> u32 {
-    let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
-    let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
-    ((first.rotate_left(29) ^ pair(inst.imm, inst.args[2].0)).wrapping_mul(HASH_FACTOR) >> 32) as u32
 }

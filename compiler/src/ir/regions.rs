@@ -11,7 +11,7 @@ pub(super) struct Frame {
     opener: Value,
     breaks: u32,
     /// By result: its type, and the one defined value that it has had so far (`NONE` if several).
-    results: SmallVec<[(Ty, Value); 4]>,
+    results: SmallVec<[(Ty, Value); 8]>,
 }
 
 impl Builder {

@@ -77,10 +77,9 @@ impl<'a> Rewriter<'a> {
         if op.is_control() || op.has_list() {
             return self.step_structure(at);
         }
-        let (inst, has_unlike_operand) = self.translation(at);
-        match replace(self.out, &inst) {
+        match replace(self.out, &self.translate(at)) {
             Some(value) => self.set(at, value),
-            None => self.copy(self.care, at, inst, has_unlike_operand | inst.may_fold_again(self.old[at].args)),
+            None => self.copy(self.care, at, &self.old[at]),
         }
         at.next()
     }
@@ -118,13 +117,12 @@ impl<'a> Rewriter<'a> {
     /// The instruction at `at`, which has no list, with new operands.
     #[inline]
     pub fn translate(&self, at: Value) -> Inst {
-        self.translation(at).0
-    }
-
-    /// The same, and whether any of those is unlike the old one.
-    #[inline(always)]
-    fn translation(&self, at: Value) -> (Inst, bool) {
-        translation(self.map, &self.old[at], Flags::DIVERGENT.when(self.folds()))
+        let old = &self.old[at];
+        Inst {
+            args: new_operands(self.map, old).0,
+            flags: old.flags.without(Flags::DIVERGENT.when(self.folds())),
+            ..*old
+        }
     }
 
     /// Copies the instruction at `at`, and the values after it as far as `end`, control flow or any of `effects`.
@@ -156,18 +154,16 @@ impl<'a> Rewriter<'a> {
     #[inline(always)]
     fn step_values_with(&mut self, care: Care, mut at: Value, stops: Effects, end: Value) -> Value {
         let old = &self.old.insts[..];
-        let mut given = &old[at.index()];
+        let end = end.min(self.old.end());
         loop {
-            let (inst, has_unlike_operand) =
-                translation(self.map, given, Flags::DIVERGENT.when(care != Care::Verbatim));
-            self.copy(care, at, inst, has_unlike_operand | (care != Care::Verbatim && inst.may_fold_again(given.args)));
+            self.copy(care, at, &old[at.index()]);
             loop {
                 at = at.next();
-                given = &old[at.index()];
-                if !given.op.effects().has(stops) & (at < end) {
+                let op = old[at.index()].op;
+                if !op.effects().has(stops) && at < end {
                     break;
                 }
-                if given.op != Op::Nop || at >= end {
+                if op != Op::Nop || at >= end {
                     return at;
                 }
             }
@@ -180,13 +176,19 @@ impl<'a> Rewriter<'a> {
         self.step_until(at, PURE, at.next())
     }
 
-    /// Adds `inst`, the translation of `at`, with no more work than its new operands call for.
+    /// Adds `old`, which stands at `at`, with no more work than its new operands call for.
     #[inline(always)]
-    fn copy(&mut self, care: Care, at: Value, inst: Inst, may_fold: bool) {
-        if may_fold {
+    fn copy(&mut self, care: Care, at: Value, old: &Inst) {
+        let (args, has_unlike_operand) = new_operands(self.map, old);
+        if has_unlike_operand || (care != Care::Verbatim && old.may_fold_on(args)) {
             return self.fold_again(at);
         }
-        let value = if care == Care::Number && inst.is_pure() { self.out.number(inst) } else { self.out.push(inst) };
+        let mut value = self.out.end();
+        let copy = self.out.body.insts.push_mut(*old);
+        (copy.args, copy.flags) = (args, old.flags.without(Flags::DIVERGENT.when(care != Care::Verbatim)));
+        if care == Care::Number {
+            value = self.out.number(value);
+        }
         self.map[at.index()] = Successor { change: at.0 ^ value.0, is_unlike: false };
     }
 
@@ -269,11 +271,12 @@ fn successor(map: &[Successor], old: Value) -> Successor {
     map[old.index().min(map.len() - 1)]
 }
 
+/// And whether any of them is unlike the old one.
 #[inline(always)]
-fn translation(map: &[Successor], old: &Inst, dropped: Flags) -> (Inst, bool) {
+fn new_operands(map: &[Successor], old: &Inst) -> ([Value; 3], bool) {
     let [a, b, c] = [successor(map, old.args[0]), successor(map, old.args[1]), successor(map, old.args[2])];
     let args = [Value(old.args[0].0 ^ a.change), Value(old.args[1].0 ^ b.change), Value(old.args[2].0 ^ c.change)];
-    (Inst { args, flags: old.flags.without(dropped), ..*old }, a.is_unlike | b.is_unlike | c.is_unlike)
+    (args, a.is_unlike | b.is_unlike | c.is_unlike)
 }
 
 impl Inst {
@@ -287,13 +290,13 @@ impl Inst {
             && constant(self) == constant(other)
     }
 
-    /// Whether its operands, once `old`, have met or changed their order.
+    /// Whether its operands meet or change their order as they become these.
     #[inline(always)]
-    fn may_fold_again(&self, old: [Value; 3]) -> bool {
-        let [a, b, c] = self.args;
+    fn may_fold_on(&self, [a, b, c]: [Value; 3]) -> bool {
+        let old = self.args;
         ((a < b) != (old[0] < old[1]))
-            | ((a == b) != (old[0] == old[1]))
-            | ((b == c) != (old[1] == old[2]))
-            | (self.op == Op::Copy)
+            || (a == b && old[0] != old[1])
+            || (b == c && old[1] != old[2])
+            || self.op == Op::Copy
     }
 }

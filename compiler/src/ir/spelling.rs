@@ -42,6 +42,7 @@ macro_rules! spelled {
                 }
             }
 
+            #[inline]
             fn same_fields(self, other: Self) -> bool {
                 match self {
                     $(Self::$variant $(($($field),+))? => {

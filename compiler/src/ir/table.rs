@@ -1,6 +1,7 @@
 //! The columns of the table of operations, and the macro that derives every query from its rows.
 
-use super::{Float, Input};
+use super::{Float, Input, Op};
+use std::hash::{Hash, Hasher};
 
 /// What an operation may do besides computing its value from one lane's operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,6 +119,39 @@ pub struct Row {
     pub doc: &'static [&'static str],
 }
 
+/// The number of an operation's row. A `match` would do, but it tends to compile to an indirect jump at each use,
+/// and those are mispredicted.
+#[inline(always)]
+pub(super) fn row(op: &Op) -> usize {
+    struct Tag(u8);
+
+    impl Hasher for Tag {
+        #[inline(always)]
+        fn write_isize(&mut self, tag: isize) {
+            self.0 = tag as u8;
+        }
+
+        fn write(&mut self, _: &[u8]) {
+            unreachable!("a discriminant is an `isize`")
+        }
+
+        fn finish(&self) -> u64 {
+            self.0.into()
+        }
+    }
+
+    let mut tag = Tag(0);
+    std::mem::discriminant(op).hash(&mut tag);
+    tag.0.into()
+}
+
+/// A column, padded so that no row number is out of its bounds.
+pub(super) const fn by_row<T: Copy>(column: &[T], padding: T) -> [T; 256] {
+    let mut padded = [padding; 256];
+    padded.split_at_mut(column.len()).0.copy_from_slice(column);
+    padded
+}
+
 /// A row is `Name(qualifiers) "word" (operand: Class, ..) -> Class, EFFECTS, Lanes, LIFETIME;`.
 macro_rules! operations {
     ($(
@@ -142,12 +176,14 @@ macro_rules! operations {
 
             #[inline(always)]
             pub fn effects(self) -> Effects {
-                match self { $(Self::$name { .. } => const { PURE$(.and($effect))+ },)+ }
+                const EFFECTS: [Effects; 256] = by_row(&[$(PURE$(.and($effect))+),+], PURE);
+                EFFECTS[row(&self)]
             }
 
             #[inline]
             pub fn lanes(self) -> Lanes {
-                match self { $(Self::$name { .. } => Lanes::$lanes,)+ }
+                const LANES: [Lanes; 256] = by_row(&[$(Lanes::$lanes),+], Lanes::Special);
+                LANES[row(&self)]
             }
 
             pub fn lifetime(self) -> Lifetime {
@@ -161,7 +197,8 @@ macro_rules! operations {
 
             #[inline]
             pub fn arity(self) -> usize {
-                match self { $(Self::$name { .. } => const { <[&str]>::len(&[$(stringify!($operand)),*]) },)+ }
+                const ARITIES: [u8; 256] = by_row(&[$(<[&str]>::len(&[$(stringify!($operand)),*]) as u8),+], 0);
+                ARITIES[row(&self)].into()
             }
 
             pub fn operand_class(self, n: usize) -> Class {
@@ -188,3 +225,17 @@ macro_rules! operations {
 }
 
 pub(super) use operations;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operation_finds_its_own_row() {
+        for (op, word) in
+            [(Op::Block, "block"), (Op::IAdd, "iadd"), (Op::Fma(Float::F64), "fma"), (Op::Fetch(3), "fetch")]
+        {
+            assert_eq!((Op::ROWS[row(&op)].word, Op::ROWS[row(&op)].effects), (word, op.effects()));
+        }
+    }
+}

@@ -44,6 +44,11 @@ impl<K: Id, T> IdMap<K, T> {
         self.0.get_mut(id.index())
     }
 
+    #[inline]
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        &mut self.0
+    }
+
     /// The entry of `id`, or the last one for any id past it. That spares a branch on constants.
     #[inline(always)]
     pub fn or_last(&mut self, id: K) -> &mut T {

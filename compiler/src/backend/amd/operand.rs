@@ -12,7 +12,7 @@ pub const M0: u32 = 125;
 pub const EXEC: u32 = 126;
 /// The pair that long branches and far spills compute their addresses in.
 pub const SPARE_PAIR: u32 = 104;
-const INLINE_ZERO: u32 = 128;
+pub const INLINE_ZERO: u32 = 128;
 const INLINE_FLOATS_FROM: u32 = 240;
 const INLINE_FLOATS: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
 /// The bits of the positive ones, by `Float`.

@@ -11,8 +11,6 @@ use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
-type Units = std::ops::Range<usize>;
-
 #[derive(Default)]
 pub struct Assignment {
     busy: Busy,
@@ -60,7 +58,6 @@ impl Assignment {
         self.used = 0;
     }
 
-    #[inline(never)]
     fn place<T>(
         &mut self,
         code: &Function<T>,
@@ -70,51 +67,31 @@ impl Assignment {
         group: usize,
         skip: usize,
     ) -> bool {
-        let (register, place) = (code.registers[group], groups.places[group]);
-        let units = register.units();
-        // Most are single, and the loops over their units then vanish.
-        if register.count == 1 {
-            self.place_units(rules, &liveness.lives, units.start..units.start + 1, place, skip)
-        } else {
-            self.place_units(rules, &liveness.lives, units, place, skip)
-        }
-    }
-
-    #[inline(always)]
-    fn place_units(&mut self, rules: &FileRules, lives: &Lives, units: Units, place: Place, skip: usize) -> bool {
-        let count = units.end - units.start;
-        let Some(lead) = (0..count).find(|lead| !lives[units.start + lead].is_empty()) else { return true };
-        // Where one register was busy the next is likely to be, which one word then shows.
-        let mut probe = (lead, Points::ends(lives[units.start + lead][0])[0]);
-        let misaligned = rules.alignment(count as u8) as usize - 1;
-        let mut fits = |&first: &usize| {
-            self.busy.is_free(first + probe.0, probe.1)
-                && first & misaligned == 0
-                && self.allowed.get(first..first + count).is_some_and(|allowed| !allowed.contains(&false))
-                && (0..count).all(|n| {
-                    let mut conflicts =
-                        lives[units.start + n].iter().filter_map(|&range| self.busy.conflict(first + n, range));
-                    conflicts.next().map(|points| probe = (n, points)).is_none()
-                })
-        };
-        let wished = match place {
+        let (units, lives) = (code.registers[group].units(), &liveness.lives);
+        let Some(lead) = units.clone().position(|unit| !lives[unit].is_empty()) else { return true };
+        let probe = (lead, Points::ends(lives[units.start + lead][0])[0]);
+        let mut search = Search { assignment: self, lives, units: units.clone(), probe };
+        let step = rules.alignment(units.len() as u8) as usize;
+        let wished = match groups.places[group] {
             Place::Require(first) => Some(first.into()),
-            Place::Prefer(first) => Some(first.into()).filter(&mut fits),
+            Place::Prefer(first) => search.among([usize::from(first)].into_iter().filter(|first| first % step == 0)),
             Place::InBank(bank) => {
-                let end = self.used.max((self.used + count as u32 + u32::from(BANKS) - 1).min(rules.plenty)) as usize;
-                let firsts = |bank: u8| (bank.into()..(end + 1).saturating_sub(count)).step_by(BANKS.into());
+                let end = self.used.max((self.used + units.len() as u32 + u32::from(BANKS) - 1).min(rules.plenty));
+                let firsts =
+                    |bank: u8| (bank.into()..(end as usize + 1).saturating_sub(units.len())).step_by(BANKS.into());
                 // The other bank of the same parity is the next best.
-                [bank, bank ^ 2].into_iter().find_map(|bank| firsts(bank).find(&mut fits))
+                [bank, bank ^ 2].into_iter().find_map(|bank| search.among(firsts(bank)))
             }
             Place::Anywhere | Place::Unspilled => None,
         };
-        let found = wished.or_else(|| rules.registers[skip..].iter().map(|&first| usize::from(first)).find(fits));
-        let Some(first) = found else { return false };
-        for n in 0..count {
-            self.busy.set(first + n, &lives[units.start + n], true);
-            self.registers[units.start + n] = (first + n) as u32;
+        let any =
+            rules.registers[skip..].iter().map(|&first| usize::from(first)).filter(|first| first & (step - 1) == 0);
+        let Some(first) = wished.or_else(|| search.among(any)) else { return false };
+        for (unit, register) in units.clone().zip(first..) {
+            self.busy.set(register, &lives[unit], true);
+            self.registers[unit] = register as u32;
         }
-        self.used = self.used.max((first + count) as u32);
+        self.used = self.used.max((first + units.len()) as u32);
         true
     }
 
@@ -187,5 +164,42 @@ impl Assignment {
         let is_taken = |register: u32, moment: u8| !self.busy.is_free(register as usize, Points::of_inst(inst, moment));
         let living = (0..self.used).filter(|&register| is_taken(register, 0b01) && is_taken(register, 0b10));
         living.map(|register| register as u8).collect()
+    }
+}
+
+/// The search for one group's registers.
+struct Search<'a> {
+    assignment: &'a Assignment,
+    lives: &'a Lives,
+    units: std::ops::Range<usize>,
+    /// A unit and some of its points. Where one register was busy the next is likely to be, which one word then shows.
+    probe: (usize, Points),
+}
+
+impl Search<'_> {
+    #[inline(always)]
+    fn among(&mut self, mut firsts: impl Iterator<Item = usize>) -> Option<usize> {
+        loop {
+            let (unit, column) = (self.probe.0, self.assignment.busy.column(self.probe.1));
+            let first = firsts.find(|first| column.is_free(first + unit))?;
+            if self.fits(first) {
+                return Some(first);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn fits(&mut self, first: usize) -> bool {
+        let Assignment { busy, allowed, .. } = self.assignment;
+        for (n, unit) in self.units.clone().enumerate() {
+            if allowed.get(first + n) != Some(&true) {
+                return false;
+            }
+            if let Some(points) = self.lives[unit].iter().find_map(|&range| busy.conflict(first + n, range)) {
+                self.probe = (n, points);
+                return false;
+            }
+        }
+        true
     }
 }

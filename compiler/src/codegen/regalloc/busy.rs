@@ -33,6 +33,20 @@ impl Points {
     }
 }
 
+/// The same points in every row.
+pub struct Column<'a> {
+    words: &'a [u64],
+    stride: usize,
+    bits: u64,
+}
+
+impl Column<'_> {
+    #[inline(always)]
+    pub fn is_free(&self, register: usize) -> bool {
+        self.words.get(register * self.stride).is_none_or(|word| word & self.bits == 0)
+    }
+}
+
 impl Busy {
     pub fn start(&mut self, insts: usize) {
         self.words.clear();
@@ -42,7 +56,12 @@ impl Busy {
 
     #[inline]
     pub fn is_free(&self, register: usize, points: Points) -> bool {
-        self.words.get(register * self.row_words + points.word).is_none_or(|word| word & points.bits == 0)
+        self.column(points).is_free(register)
+    }
+
+    #[inline(always)]
+    pub fn column(&self, points: Points) -> Column<'_> {
+        Column { words: self.words.get(points.word..).unwrap_or_default(), stride: self.row_words, bits: points.bits }
     }
 
     /// Points of `range` among which the register is taken.

@@ -3,33 +3,32 @@
 //! One walk finds the ranges inside blocks, for all files. `flow` then completes those of the units
 //! that some block reads before writing, along the path of their file.
 
+use super::FileRules;
 use super::flow::{BATCH, Flow};
 use super::lives::{Lives, Range};
-use super::{FileRules, is_move};
-use crate::codegen::code::{Function, Operand, Role};
+use crate::codegen::code::{Block, Function, Opcode, Operand, Role};
 use crate::support::List;
 use std::hint::select_unpredictable;
 
 const UNNUMBERED: u32 = u32::MAX;
 
 /// A range inside one block.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Stretch {
-    unit: u32,
-    range: Range,
-    /// It starts with the block, since the unit is read before it is written there.
-    enters: bool,
+    /// What first names the unit there. If that reads it, the range starts with the block.
+    first: Operand,
+    start: u32,
+    end: u32,
 }
 
 /// The stretches, as the walk finds them. It takes no branch on what an operand is, since none could be predicted.
-#[derive(Default)]
-struct Log {
+struct Log<'a> {
     /// The first takes the marks of operands that are no units.
-    stretches: List<Stretch>,
+    stretches: &'a mut [Stretch],
     len: u32,
     first_in_block: u32,
     /// By unit: its latest stretch. A last entry stands for those operands.
-    latest: List<u32>,
+    latest: &'a mut [u32],
 }
 
 /// The units of one file that live between blocks.
@@ -47,7 +46,8 @@ pub struct Liveness {
     pub copies: [List<(u32, u32)>; 3],
     /// The instructions that `reports_live`.
     pub reporting: List<usize>,
-    log: Log,
+    stretches: List<Stretch>,
+    latest: List<u32>,
     crossing: [Crossing; 3],
     /// By unit: its place in `Crossing::units`.
     numbers: List<u32>,
@@ -56,70 +56,80 @@ pub struct Liveness {
     flow: Flow,
 }
 
-impl Log {
-    fn start<T>(&mut self, code: &Function<T>) {
-        let most = code.operands.iter().map(|operand| usize::from(operand.count)).sum::<usize>() + 2;
-        self.stretches.resize(most.max(self.stretches.len()), Stretch::default());
-        self.latest.reset(code.register_of.len() + 1, 0);
-        self.len = 1;
-    }
-
-    /// An instruction's operands come last first, so that its reads come before its writes.
+impl Log<'_> {
     #[inline(always)]
-    fn touch(&mut self, operand: Operand, unit: u32, point: u32, block_start: u32) {
-        let (is_unit, enters) = (operand.is_allocated(), operand.reads());
-        let latest = select_unpredictable(is_unit, unit as usize, self.latest.len() - 1);
-        let latest = &mut self.latest[latest];
-        let is_new = is_unit & (!enters | (*latest < self.first_in_block));
-        let start = select_unpredictable(enters, block_start, point + u32::from(operand.role != Role::EarlyDef));
-        self.stretches[self.len as usize] = Stretch { unit, range: Range { start, end: 0 }, enters };
+    fn touch(&mut self, operand: Operand, point: u32) {
+        let unit = select_unpredictable(operand.is_allocated(), operand.value as usize, self.latest.len() - 1);
+        let latest = &mut self.latest[unit];
+        let is_new = (*latest < self.first_in_block) & operand.reads() | operand.only_writes();
+        self.stretches[self.len as usize] = Stretch { first: operand, start: point, end: 0 };
         *latest = select_unpredictable(is_new, self.len, *latest);
         self.len += u32::from(is_new);
-        let end = &mut self.stretches[*latest as usize].range.end;
+        let end = &mut self.stretches[*latest as usize].end;
         *end = (point + 1 + u32::from(operand.writes())).max(*end);
+    }
+
+    #[inline(never)]
+    fn touch_rest(&mut self, operand: Operand, point: u32) {
+        (1..operand.count.into())
+            .filter(|_| operand.is_allocated())
+            .for_each(|n| self.touch(operand.part(n, 1), point));
+    }
+
+    #[inline(never)]
+    fn add_block<T: Copy>(&mut self, code: &Function<T>, insts: std::ops::Range<usize>) {
+        self.first_in_block = self.len;
+        for (point, inst) in (2 * insts.start as u32..).step_by(2).zip(&code.insts[insts]) {
+            let operands = code.operands_of(inst);
+            debug_assert!(!operands.iter().skip_while(|operand| !operand.reads()).any(|late| late.only_writes()));
+            // Last first, so that its reads come before its writes.
+            for &operand in operands.iter().rev() {
+                self.touch(operand, point);
+                if operand.count > 1 {
+                    self.touch_rest(operand, point);
+                }
+            }
+        }
     }
 }
 
 impl Liveness {
     pub fn scan<T: Copy>(&mut self, code: &Function<T>) {
-        self.log.start(code);
+        let most = code.operands.iter().map(|operand| usize::from(operand.count)).sum::<usize>() + 2;
+        self.stretches
+            .resize(most.max(self.stretches.len()), Stretch { first: Operand::immediate(0), start: 0, end: 0 });
+        self.latest.reset(code.register_of.len() + 1, 0);
         self.block_of.clear();
         self.reporting.clear();
         self.copies.iter_mut().for_each(|copies| copies.clear());
-        (0..code.blocks.len()).for_each(|block| self.scan_block(code, block));
-        let stretches = &mut self.log.stretches[1..self.log.len as usize];
-        self.lives
-            .refill(code.register_of.len(), stretches.iter().map(|stretch| (stretch.unit as usize, stretch.range)));
-        let entering = (0..stretches.len()).fold(0, |count, index| {
-            stretches[count] = stretches[index];
-            count + usize::from(stretches[index].enters)
-        });
-        self.note_crossings(code, entering);
-    }
-
-    fn scan_block<T: Copy>(&mut self, code: &Function<T>, block: usize) {
-        let insts = code.block_insts(block);
-        let block_start = 2 * insts.start as u32;
-        self.log.first_in_block = self.log.len;
-        self.block_of.resize(insts.end, block as u32);
-        for (at, inst) in insts.clone().zip(&code.insts[insts]) {
-            let (operands, point) = (code.operands_of(inst), 2 * at as u32);
-            debug_assert!(
-                operands.iter().skip_while(|operand| !operand.reads()).all(|late| late.reads() || !late.writes())
-            );
-            for &operand in operands.iter().rev() {
-                self.log.touch(operand, operand.value, point, block_start);
-                if (operand.count > 1) & operand.is_allocated() {
-                    operand.units().skip(1).for_each(|unit| self.log.touch(operand, unit as u32, point, block_start));
+        let mut log = Log { stretches: &mut self.stretches, len: 1, first_in_block: 1, latest: &mut self.latest };
+        for (block, &Block { first_inst, depth }) in code.blocks.iter().enumerate() {
+            let (insts, first) = (code.block_insts(block), log.len as usize);
+            log.add_block(code, insts.clone());
+            for stretch in &mut log.stretches[first..log.len as usize] {
+                let written = stretch.start + u32::from(stretch.first.role != Role::EarlyDef);
+                stretch.start = select_unpredictable(stretch.first.reads(), 2 * first_inst, written);
+            }
+            self.block_of.resize(insts.end, block as u32);
+            for (at, inst) in insts.clone().zip(&code.insts[insts]) {
+                if let (Opcode::Copy, &[to, from]) = (inst.opcode, code.operands_of(inst))
+                    && to.is_allocated() & from.is_allocated() & (to.file == from.file)
+                {
+                    self.copies[to.file as usize].push((depth, at as u32));
+                }
+                if inst.reports_live {
+                    self.reporting.push(at);
                 }
             }
-            if is_move(&inst.opcode, operands) && operands[0].is_allocated() && operands[1].is_allocated() {
-                self.copies[operands[0].file as usize].push((code.blocks[block].depth, at as u32));
-            }
-            if inst.reports_live {
-                self.reporting.push(at);
-            }
         }
+        let stretches = &mut log.stretches[1..log.len as usize];
+        let range = |&Stretch { first, start, end }: &Stretch| (first.value as usize, Range { start, end });
+        self.lives.refill(code.register_of.len(), stretches.iter().map(range));
+        let entering = (0..stretches.len()).fold(0, |count, index| {
+            stretches[count] = stretches[index];
+            count + usize::from(stretches[index].first.reads())
+        });
+        self.note_crossings(code, entering);
     }
 
     /// The log starts with this many stretches that enter their blocks.
@@ -129,14 +139,13 @@ impl Liveness {
             crossing.units.clear();
             crossing.reads.clear();
         }
-        for &Stretch { unit, range, .. } in &self.log.stretches[1..=entering] {
-            let (crossing, number) =
-                (&mut self.crossing[code.register_around(unit).file as usize], &mut self.numbers[unit as usize]);
+        for &Stretch { first: Operand { value: unit, file, .. }, start, .. } in &self.stretches[1..=entering] {
+            let (crossing, number) = (&mut self.crossing[file as usize], &mut self.numbers[unit as usize]);
             if *number == UNNUMBERED {
                 *number = crossing.units.len() as u32;
                 crossing.units.push(unit);
             }
-            crossing.reads.push((*number, self.block_of[range.start as usize / 2]));
+            crossing.reads.push((*number, self.block_of[start as usize / 2]));
         }
     }
 

@@ -48,7 +48,8 @@ pub fn survey(body: &Body, graphics: &mut Graphics) {
             Op::StoreOutput => graphics.outputs.insert(inst.slot()),
             Op::Demote => graphics.kills = true,
             Op::Input(Input::PrimitiveId) => graphics.passes_primitive_id = true,
-            _ => graphics.writes_memory |= inst.writes_shared_memory(),
+            op if op.writes_memory() => graphics.writes_memory |= inst.writes_shared_memory(),
+            _ => {}
         }
     }
     let count = |first: Slot| (0..8).rfind(|&n| graphics.outputs.contains(first.plus(n))).map_or(0, |n| n as u8 + 1);

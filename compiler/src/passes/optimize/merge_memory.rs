@@ -84,7 +84,8 @@ impl MergeMemory {
         }
         self.overwritten.iter().for_each(|&store| self.joined_of[store] = DROPPED);
         // Only the fields that are cut out of a wider load, and new offsets, give anything to fold.
-        let may_fold = self.parts.iter().any(|part| part.access.bytes < 4 || part.added != 0);
+        let mut joined_parts = self.joined.iter().flat_map(|joined| &self.parts[joined.parts.clone()]);
+        let may_fold = joined_parts.any(|part| part.access.bytes < 4 || part.added != 0);
         cx.rewriter(if may_fold { Care::Number } else { Care::Verbatim }).run(|rewriter, at| {
             let Some(index) = self.joined_of[at].checked_sub(1) else {
                 return rewriter.step_until(at, READS.and(WRITES), Value::NONE);

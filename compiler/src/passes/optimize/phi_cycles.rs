@@ -123,24 +123,36 @@ impl PhiCycles {
         self.unneeded.resize(body.len(), Value::NONE);
         let mut unneeded = 0;
         self.live[Value::ROOT] = true;
-        for (at, inst) in body.iter().rev() {
-            let is_live = self.live[at] | inst.has_effect() | (inst.op == Op::Unreachable);
-            self.live[at] = is_live;
-            self.unneeded[unneeded] = at;
-            unneeded += usize::from(!is_live & (inst.op != Op::Nop));
-            if is_live & inst.op.effects().has(REGION.and(LIST)) {
-                self.swept_to = at;
-                self.mark_inputs(body, nest, at);
-                while let Some(later) = self.pending.pop() {
-                    self.mark_inputs(body, nest, later);
-                }
-            } else {
-                // All that it needs lies before it.
-                self.live[nest.parent(at)] |= is_live;
-                inst.args.iter().for_each(|operand| *self.live.or_last(*operand) |= is_live);
+        let mut end = body.end();
+        while let Some(at) = self.sweep_values(body, nest, end, &mut unneeded) {
+            (self.swept_to, end) = (at, at);
+            self.mark_inputs(body, nest, at);
+            while let Some(later) = self.pending.pop() {
+                self.mark_inputs(body, nest, later);
             }
         }
         self.unneeded.truncate(unneeded);
+    }
+
+    /// Goes back from `end` to the next live instruction whose inputs are not just its operands.
+    #[inline]
+    fn sweep_values(&mut self, body: &Body, nest: &Nest, end: Value, unneeded: &mut usize) -> Option<Value> {
+        let (live, found) = (self.live.as_mut_slice(), &mut self.unneeded[..]);
+        let last = live.len() - 1;
+        for at in Value::ROOT.until(end).rev() {
+            let inst = &body[at];
+            let is_live = live[at.index()] | inst.has_effect() | (inst.op == Op::Unreachable);
+            live[at.index()] = is_live;
+            found[*unneeded] = at;
+            *unneeded += usize::from(!is_live & (inst.op != Op::Nop));
+            if is_live & inst.op.effects().has(REGION.and(LIST)) {
+                return Some(at);
+            }
+            for input in [nest.parent(at), inst.args[0], inst.args[1], inst.args[2]] {
+                live[input.index().min(last)] |= is_live;
+            }
+        }
+        None
     }
 
     #[inline(always)]

@@ -228,12 +228,30 @@ impl<'a> Translator<'a> {
         const DERIVATIVE: u16 = Spv::DPdx as u16;
         const WIDTH: u16 = Spv::FwidthCoarse as u16;
         const TERMINATE: u16 = Spv::TerminateInvocation as u16;
+        /// By opcode: whether the scan passes over it.
+        const IS_PLAIN: [bool; 256] = {
+            let (mut is_plain, mut opcode) = ([false; 256], 0);
+            while opcode < PHI {
+                is_plain[opcode as usize] =
+                    !matches!(opcode, FUNCTION_END | SAMPLE..=SAMPLE_PROJECTED | QUERY_LEVEL | DERIVATIVE..=WIDTH);
+                opcode += 1;
+            }
+            is_plain
+        };
 
         let id = nth(label.operands, 0)?;
         self.ids.declare(id, Def::Block(self.plan.blocks.len() as u32))?;
         self.word += label.words();
         let mut block = Block::new(id, self.word);
         loop {
+            let mut word = self.word as usize;
+            while let Some(&first) = self.words.get(word)
+                && IS_PLAIN.get(usize::from(first as u16)) == Some(&true)
+                && (1..=self.words.len() - word).contains(&(first as usize >> 16))
+            {
+                word += first as usize >> 16;
+            }
+            self.word = word as u32;
             let (instruction, word) = (self.next_in_function(function_start)?, self.word);
             match instruction.opcode {
                 PHI => block.body = word + instruction.words(),

@@ -4,8 +4,8 @@
 use super::{Line, REGISTERS, registers};
 use crate::backend::amd::isa::Mnemonic::s_delay_alu;
 use crate::backend::amd::isa::{MATRIX, TRANS, flag};
+use crate::backend::amd::operand::NULL;
 use crate::support::List;
-use std::hint::select_unpredictable;
 
 /// A VALU result is ready this many instructions after it was issued.
 const VALU_LATENCY: u32 = 5;
@@ -15,13 +15,24 @@ const ONE_SALU_CYCLE: u32 = 9;
 /// One `s_delay_alu` can describe a second instruction up to this far after the first.
 const MAX_SKIP: usize = 5;
 
-#[derive(Clone, Copy, Default)]
-struct Write {
+/// Packed, so that the later of two is the greater: the time, the number, and whether it is a transcendental's.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Write(u64);
+
+impl Write {
     /// When it was issued, counting instructions from 1.
-    time: u32,
+    fn time(self) -> u32 {
+        (self.0 >> 32) as u32
+    }
+
     /// Which VALU or transcendental it was; zero for a SALU.
-    number: u32,
-    is_trans: bool,
+    fn number(self) -> u32 {
+        self.0 as u32 >> 1
+    }
+
+    fn is_trans(self) -> bool {
+        self.0 & 1 != 0
+    }
 }
 
 pub struct Delays {
@@ -59,40 +70,35 @@ impl Delays {
         let mut latest = Write::default();
         for line in group {
             // The halves of a pair of registers are nearly always written together.
-            for source in line.operands[line.op().results()..][..3].iter().map(|&source| registers(source)) {
-                let write = self.writes[source.start];
-                latest = select_unpredictable((write.time > latest.time) & (source.end != 0), write, latest);
-            }
+            let sources = line.operands[line.op().results()..][..3].iter();
+            latest = sources.fold(latest, |latest, &source| latest.max(self.writes[registers(source).start]));
         }
-        if latest.time > self.ready && self.stalls(&latest, op.is_valu()) {
-            let back = self.counts[usize::from(latest.is_trans)] + 1 - latest.number;
+        if latest.time() > self.ready && self.stalls(&latest, op.is_valu()) {
+            let back = self.counts[usize::from(latest.is_trans())] + 1 - latest.number();
             self.announce(
-                if latest.number == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(latest.is_trans) },
+                if latest.number() == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(latest.is_trans()) },
                 lines,
             );
-            self.ready = latest.time;
+            self.ready = latest.time();
         }
 
         let is_trans = op.has(TRANS);
         self.counts[usize::from(is_trans)] += u32::from(op.is_valu());
-        let write = Write {
-            time: self.time,
-            number: if op.is_valu() { self.counts[usize::from(is_trans)] } else { 0 },
-            is_trans,
-        };
-        for line in group {
-            line.results()
-                .iter()
-                .flat_map(|&result| registers(result))
-                .for_each(|register| self.writes[register] = write);
+        let number = if op.is_valu() { self.counts[usize::from(is_trans)] } else { 0 };
+        let write = Write(u64::from(self.time) << 32 | u64::from(number) << 1 | u64::from(is_trans));
+        for result in group.iter().flat_map(Line::results).map(|&result| registers(result)) {
+            // An ALU writes no more than a pair.
+            self.writes[result.start] = write;
+            self.writes[result.end - 1] = write;
         }
+        self.writes[NULL as usize] = Write::default();
     }
 
     #[inline]
     fn stalls(&self, write: &Write, reader_is_valu: bool) -> bool {
-        match self.time - write.time {
-            elapsed if write.number == 0 => reader_is_valu && elapsed == 1,
-            elapsed if write.is_trans => elapsed < 2 * VALU_LATENCY && self.counts[1] - write.number < 3,
+        match self.time - write.time() {
+            elapsed if write.number() == 0 => reader_is_valu && elapsed == 1,
+            elapsed if write.is_trans() => elapsed < 2 * VALU_LATENCY && self.counts[1] - write.number() < 3,
             elapsed => elapsed < VALU_LATENCY,
         }
     }

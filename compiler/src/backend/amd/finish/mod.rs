@@ -15,7 +15,7 @@ mod waits;
 use super::Shader;
 use super::chip::Chip;
 use super::isa::{Instr, Mnemonic, WRITES_EXEC};
-use super::operand::{EXEC, NULL, OFF, Source};
+use super::operand::{EXEC, INLINE_ZERO, OFF, Source};
 use crate::Stage;
 use crate::codegen::code::{File, Function, Operand, Role};
 use crate::support::List;
@@ -115,16 +115,15 @@ impl Line {
     }
 }
 
-/// SGPRs, then VGPRs, in one numbering.
-const REGISTERS: usize = SGPRS + 256;
-const SGPRS: usize = 128;
+/// The codes of scalar sources, then VGPRs, in one numbering.
+const REGISTERS: usize = 256 + 256;
 
-/// The registers of an operand in that numbering; none for a constant.
-#[inline]
+/// The registers of an operand in that numbering. A constant has numbers that nothing writes.
+#[inline(always)]
 fn registers(operand: Operand) -> Range<usize> {
-    let is_sgpr = (operand.role != Role::Immediate) & (operand.value < SGPRS as u32) & (operand.value != NULL);
-    let start = operand.value as usize + SGPRS * usize::from(operand.is_vgpr());
-    select_unpredictable(operand.is_vgpr() | is_sgpr, start..start + usize::from(operand.count), 0..0)
+    let code = select_unpredictable(operand.role == Role::Immediate, INLINE_ZERO, operand.value);
+    let start = usize::from(code as u8) | usize::from(operand.is_vgpr()) << 8;
+    start..start + usize::from(operand.count)
 }
 
 #[inline]

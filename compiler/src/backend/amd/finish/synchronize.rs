@@ -102,7 +102,9 @@ pub fn run(old: &[Line], is_loop: &[bool], chip: &Chip, shader: &Shader, lines: 
                     lines.push(fix);
                     delays.forget();
                 }
-                extend_clause(&mut clause, lines);
+                if clause_kind(line).is_some() {
+                    extend_clause(&mut clause, lines);
+                }
                 if op == s_endpgm {
                     now = Outstanding::default();
                 }

@@ -27,11 +27,39 @@ struct Pending {
     unordered: bool,
 }
 
+/// A set of registers. Its last word is spare.
+#[derive(Clone, Default)]
+struct Owned([u64; REGISTERS / 64 + 1]);
+
+impl Owned {
+    /// The word where they start, and their bits there and in the next.
+    #[inline(always)]
+    fn bits(registers: &Range<usize>) -> (usize, u128) {
+        (
+            registers.start / 64 % (REGISTERS / 64),
+            u128::from((1u32 << ((registers.end - registers.start) % 32)) - 1) << (registers.start % 64),
+        )
+    }
+
+    #[inline]
+    fn insert(&mut self, registers: &Range<usize>) {
+        let (word, bits) = Self::bits(registers);
+        self.0[word] |= bits as u64;
+        self.0[word + 1] |= (bits >> 64) as u64;
+    }
+
+    #[inline(always)]
+    fn has_any(&self, registers: &Range<usize>) -> bool {
+        let (word, bits) = Self::bits(registers);
+        self.0[word] & bits as u64 | self.0[word + 1] & (bits >> 64) as u64 != 0
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Waits {
     pending: SmallVec<[Pending; 4]>,
-    /// One bit for each register in `pending`.
-    owned: [u64; REGISTERS / 64],
+    /// Those of `pending`.
+    owned: Owned,
     issued: [u32; 3],
     /// Whether a store may be in flight, to memory and to LDS.
     stores: [bool; 2],
@@ -43,7 +71,7 @@ impl Waits {
     }
 
     fn add(&mut self, load: Pending) {
-        load.registers.clone().for_each(|register| self.owned[register / 64] |= 1 << (register % 64));
+        self.owned.insert(&load.registers);
         self.pending.push(load);
     }
 
@@ -63,6 +91,9 @@ impl Waits {
                 self.tighten(&mut counts, registers(scalar(EXEC, 2)), true);
             }
         }
+        if counts == NO_WAIT {
+            return NO_WAIT[EXP];
+        }
         for counter in [LGKM, EXP] {
             if counts[counter] != NO_WAIT[counter]
                 && self.pending.iter().any(|load| load.unordered && load.counter == counter)
@@ -81,7 +112,7 @@ impl Waits {
 
     #[inline]
     fn tighten(&self, counts: &mut [u32; 3], touched: Range<usize>, is_write: bool) {
-        if touched.clone().any(|register| self.owned[register / 64] >> (register % 64) & 1 != 0) {
+        if self.owned.has_any(&touched) {
             let is_export = |load: &Pending| load.counter == EXP && load.unordered;
             for load in
                 self.pending.iter().filter(|load| meet(&load.registers, &touched) && (is_write || !is_export(load)))
@@ -133,10 +164,8 @@ impl Waits {
             counts[load.counter] == NO_WAIT[load.counter]
                 || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]
         });
-        self.owned.fill(0);
-        for register in self.pending.iter().flat_map(|load| load.registers.clone()) {
-            self.owned[register / 64] |= 1 << (register % 64);
-        }
+        self.owned = Owned::default();
+        self.pending.iter().for_each(|load| self.owned.insert(&load.registers));
     }
 
     fn count_to_finish(&self, counter: usize, with_stores: bool) -> u32 {

@@ -49,7 +49,7 @@ impl Sink {
             } else {
                 self.moves.push((place, at));
             }
-            for &operand in body.operands(inst) {
+            for &operand in if inst.op.has_list() { body.operands(inst) } else { &inst.args } {
                 let [first, last] = self.users.or_last(operand);
                 (*first, *last) = (place.min(*first), place.max(*last));
             }

@@ -116,12 +116,13 @@ impl Selector<'_> {
     }
 
     /// A value with the negations and absolute values around it peeled off.
+    #[inline]
     fn peel(&self, mut value: Value, float: Float) -> (Value, u8) {
         let mut modifiers = 0;
         while let Some(inst) = self.body.def(value) {
             modifiers = match inst.op {
-                op if op == Op::FNeg(float) && modifiers & ABS == 0 => modifiers ^ NEG,
-                op if op == Op::FNeg(float) || op == Op::FAbs(float) => modifiers | ABS,
+                Op::FNeg(own) if own == float && modifiers & ABS == 0 => modifiers ^ NEG,
+                Op::FNeg(own) | Op::FAbs(own) if own == float => modifiers | ABS,
                 _ => break,
             };
             value = inst.args[0];
@@ -210,6 +211,9 @@ impl Selector<'_> {
 
     /// An FMA that widens its own `f16` sources, if that saves a conversion.
     fn mixed(&mut self, operands: [Result<Value, Operand>; 3]) -> Option<Operand> {
+        if !self.info.has_halves {
+            return None;
+        }
         let halves = operands.map(|operand| {
             let (value, modifiers) = self.peel(operand.ok()?, Float::F32);
             let [half, ..] = self.body.args_of(value, Op::FConvert(Float::F16, Float::F32))?;

@@ -9,6 +9,7 @@ use crate::backend::amd::operand::{OFF, constant};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Atomic, CubePart, Dim, Flags, Float, Inst, Op, Ty, Value};
 use smallvec::{SmallVec, smallvec};
+use std::hint::select_unpredictable;
 
 const ALL_COMPONENTS: u32 = 0xf;
 /// In `Tables::read_components`: the value is a texel whose register holds only those components.
@@ -101,11 +102,15 @@ impl Selector<'_> {
     fn read_components(&mut self, texel: Value, available: u8) -> u32 {
         let Tables { read_components, uses, .. } = self.tables;
         if read_components.is_empty() {
-            read_components.resize(self.body.len(), 0);
-            for (at, inst) in self.body.iter().filter(|(at, inst)| uses[at.index()] != 0 || inst.has_effect()) {
-                let components = if inst.op == Op::Extract && inst.ty == Ty::B32 { 1 << inst.imm.min(4) } else { 0xf };
-                let tuples = self.body.operands(inst).iter().filter(|operand| !operand.is_constant() && **operand < at);
-                tuples.for_each(|tuple| read_components[tuple.index()] |= components);
+            // A last entry stands for all constants.
+            read_components.resize(self.body.len() + 1, 0);
+            let marks = &mut read_components[..];
+            for (at, inst) in self.body.iter() {
+                let is_part = (inst.op == Op::Extract) & (inst.ty == Ty::B32);
+                let runs = (uses[at.index()] != 0) | inst.has_effect();
+                let components = select_unpredictable(is_part, 1 << inst.imm.min(4), 0xf) * u8::from(runs);
+                let operands = if inst.op.has_list() { self.body.operands(inst) } else { &inst.args };
+                operands.iter().for_each(|operand| marks[operand.index().min(self.body.len())] |= components);
             }
         }
         let read = &mut read_components[texel.index()];

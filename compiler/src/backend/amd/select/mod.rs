@@ -167,13 +167,14 @@ pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Fun
 }
 
 impl Selector<'_> {
+    #[inline(never)]
     fn select_all(&mut self) {
         while let Some(&at) = self.upcoming.split_off_first() {
             self.select(at);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn select(&mut self, at: Value) {
         let inst = &self.body[at];
         if inst.op.is_control() {

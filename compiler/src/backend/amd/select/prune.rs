@@ -34,8 +34,9 @@ impl Selector<'_> {
                 _ => is_needed(&operands[0]),
             };
             for operand in if stays { operands } else { &[] } {
+                let marks = if operand.reads() { operand.count } else { 0 };
                 is_read[select_unpredictable(operand.reads(), operand.value as usize, no_register)] = true;
-                if operand.count > 1 && operand.reads() {
+                if marks > 1 {
                     is_read[operand.units()].fill(true);
                 }
             }

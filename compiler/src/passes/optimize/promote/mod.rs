@@ -36,7 +36,9 @@ impl Promote {
         self.current.extend(self.slots.types().map(Value::undefined));
         self.saved.clear();
         self.next_recalled = 0;
-        cx.rewriter(Care::Number).run(|rewriter, at| self.visit(rewriter, at));
+        // Only unrolling would multiply the duplicates that `lower` will find anyway.
+        cx.rewriter(if cx.old.may_have_loops() { Care::Number } else { Care::Fold })
+            .run(|rewriter, at| self.visit(rewriter, at));
         true
     }
 

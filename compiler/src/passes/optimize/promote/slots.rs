@@ -88,7 +88,7 @@ impl Slots {
         self.find_deaths_and_costs(body);
         self.keep_within(FREE_ARGUMENTS + ARGUMENTS_PER_INST * body.len() as u64, scratch_bytes);
         self.find_assignments();
-        self.assignments.sort_unstable();
+        self.assignments.sort_unstable_by_key(|&(opener, slot)| (opener.index() as u64) << 32 | u64::from(slot));
         self.spans.reset(body.len(), (0, 0));
         let mut start = 0;
         for run in self.assignments.chunk_by(|a, b| a.0 == b.0) {
@@ -101,9 +101,9 @@ impl Slots {
         self.events.clear();
         self.open.clear();
         let (mut arm_end, mut regions) = (body.end(), 0);
-        let is_marker = |op: Op| op.is_opener() | matches!(op, Op::Else | Op::End | Op::Break);
         body.gather(&mut self.landmarks, |at, inst| {
-            may_access(inst) | is_marker(inst.op) | variables.slot_of_value(at).is_some()
+            let is_marker = inst.op.is_opener() | matches!(inst.op, Op::Else | Op::End | Op::Break);
+            may_access(inst) | is_marker | variables.is_recalled(at)
         });
         for &at in &self.landmarks {
             let inst = &body[at];

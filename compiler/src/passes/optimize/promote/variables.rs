@@ -153,6 +153,11 @@ impl Variables {
     }
 
     #[inline]
+    pub fn is_recalled(&self, at: Value) -> bool {
+        self.value_slots[at] != 0
+    }
+
+    #[inline]
     pub fn slot_of_value(&self, value: Value) -> Option<usize> {
         (*self.value_slots.get(value)? as usize).checked_sub(1)
     }
