@@ -8,12 +8,14 @@ const fn pooled(index: u32) -> Value {
 }
 
 impl Value {
-    pub const FALSE: Self = pooled(3);
-    pub const TRUE: Self = pooled(4);
+    /// An undefined `B32` that the shader has no way to read, so that no back end needs to clear it.
+    pub const UNREAD: Self = pooled(3);
+    pub const FALSE: Self = pooled(4);
+    pub const TRUE: Self = pooled(5);
     /// The `B32` zero.
-    pub const ZERO: Self = pooled(5);
+    pub const ZERO: Self = pooled(6);
 
-    /// Any value at all. It folds as zero, and as a parameter or result costs no copy.
+    /// Any value at all. It folds as zero.
     pub fn undefined(ty: Ty) -> Self {
         match ty {
             Ty::Bool => pooled(0),
@@ -37,7 +39,7 @@ const FIRST_TABLE_SIZE: usize = 256;
 
 impl Builder {
     pub(super) fn reset_constants(&mut self) {
-        let fixed = [(0, Ty::Bool), (0, Ty::B32), (0, Ty::B64), (0, Ty::Bool), (1, Ty::Bool)];
+        let fixed = [(0, Ty::Bool), (0, Ty::B32), (0, Ty::B64), (0, Ty::B32), (0, Ty::Bool), (1, Ty::Bool)];
         let small = (0..SMALL).map(|bits| (bits.into(), Ty::B32));
         self.body.constants.clear();
         self.body.constants.extend(fixed.into_iter().chain(small).map(|(bits, ty)| Constant { bits, ty }));

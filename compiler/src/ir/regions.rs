@@ -90,7 +90,7 @@ impl Builder {
             frame.results.extend(args.iter().map(|&arg| (self.body.ty(arg), arg)));
         }
         for ((_, only), &arg) in frame.results.iter_mut().zip(args) {
-            if only.is_undefined() {
+            if only.is_undefined() && arg != Value::UNREAD {
                 *only = arg;
             } else if *only != arg && !arg.is_undefined() {
                 *only = Value::NONE;

@@ -50,6 +50,7 @@ impl Body {
         let Some(bits) = self.bits(value) else { return format!("%{}", value.index()) };
         let suffix = if self.ty(value) == Ty::B64 { "L" } else { "" };
         match self.ty(value) {
+            _ if value == Value::UNREAD => "unread".into(),
             ty if value.is_undefined() => format!("undef.{}", type_name(ty)),
             Ty::Bool => (bits != 0).to_string(),
             _ if bits < 0x1_0000 => format!("{bits}{suffix}"),
@@ -177,6 +178,9 @@ impl Parser<'_, '_> {
     fn value(&mut self, word: &str) -> Option<Value> {
         if let Some(ty) = word.strip_prefix("undef.") {
             return parse_type(ty).map(Value::undefined);
+        }
+        if word == "unread" {
+            return Some(Value::UNREAD);
         }
         if let Ok(truth) = word.parse() {
             return Some(Value::boolean(truth));

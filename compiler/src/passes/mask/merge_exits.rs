@@ -61,6 +61,11 @@ pub fn run(cx: Context) -> bool {
     true
 }
 
+/// What a break hands over in a place that only other lanes read.
+fn unread(ty: Ty) -> Value {
+    if ty == Ty::B32 { Value::UNREAD } else { Value::undefined(ty) }
+}
+
 fn type_index(ty: Ty) -> usize {
     TYPES.iter().position(|&known| known == ty).unwrap_or(0)
 }
@@ -122,9 +127,8 @@ impl Open {
     /// The further results, for lanes that stay.
     fn staying(&self) -> Values {
         let Some(places) = self.places else { return Values::new() };
-        let arguments =
-            TYPES.into_iter().zip(places).flat_map(|(ty, count)| std::iter::repeat_n(Value::undefined(ty), count));
-        [Value::FALSE, Value::undefined(Ty::B32)].into_iter().chain(arguments).collect()
+        let arguments = TYPES.into_iter().zip(places).flat_map(|(ty, count)| std::iter::repeat_n(unread(ty), count));
+        [Value::FALSE, Value::UNREAD].into_iter().chain(arguments).collect()
     }
 
     /// Where, among the further results, arguments of these types go.
@@ -180,8 +184,7 @@ impl Merger<'_> {
         for (position, &arg) in region.positions(args.iter().map(|&arg| rewriter.out.ty(arg))).zip(args) {
             further[position] = arg;
         }
-        let mut results: Values =
-            old.phis(old[region.opener].link()).map(|result| Value::undefined(old.ty(result))).collect();
+        let mut results: Values = old.phis(old[region.opener].link()).map(|result| unread(old.ty(result))).collect();
         region.borrowed.iter().for_each(|&(position, n)| std::mem::swap(&mut further[position], &mut results[n]));
         results.extend(further);
         rewriter.out.jump_if(condition, rewriter.get(region.opener), &results);

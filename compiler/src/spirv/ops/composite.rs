@@ -60,9 +60,12 @@ impl Translator<'_> {
     }
 
     pub fn extract(&mut self, c: Computation) -> Result<()> {
-        let ([whole], indices) = split(c.args)?;
-        let whole = self.operand(whole)?;
+        let ([id], indices) = split(c.args)?;
+        let whole = self.operand(id)?;
         let (ty, before) = self.find_part(whole.ty, indices)?;
+        if self.ids.slot(id).has_factors {
+            return self.define_part_of_product(c, whole, before..before + self.types[ty].scalars);
+        }
         self.define_as(c, whole.at + before, self.types[ty].scalars)
     }
 

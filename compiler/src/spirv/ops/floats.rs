@@ -128,14 +128,24 @@ impl Floats<'_> {
 
     /// Unlike `a + t * (b - a)`, this gives each end exactly.
     pub fn mix(&mut self, a: Value, b: Value, t: Value) -> Value {
-        // The shorter form treats infinities and signed zeros differently from the definition.
+        // The shorter forms treat infinities and signed zeros differently from the definition.
         let rest = if self.flags.has(Flags::EXACT) {
             let weight = self.subtract_from(1.0, t);
             self.multiply(a, weight)
+        } else if let Some(end) = self.end_chosen_by_step(a, b, t) {
+            return end;
         } else {
             self.multiply_subtract(t, a, a)
         };
         self.multiply_add(t, b, rest)
+    }
+
+    fn end_chosen_by_step(&mut self, a: Value, b: Value, t: Value) -> Option<Value> {
+        let [condition, then, otherwise] = self.out.args_of(t, Op::Select)?;
+        let ends = [(self.constant(0.0), a), (self.constant(1.0), b)];
+        let [then, otherwise] = [then, otherwise].map(|weight| ends.iter().find(|end| end.0 == weight));
+        let chosen = self.out.select(condition, then?.1, otherwise?.1);
+        Some(self.flushed(chosen))
     }
 
     /// `a - b * round(a / b)`.

@@ -11,6 +11,7 @@ use crate::spirv::module::binary::take;
 use crate::spirv::module::values::{Computation, Numbers, Operand};
 use crate::spirv::refusal::Result;
 use ::spirv::Op as Spv;
+use std::ops::Range;
 
 /// Far enough to find the product under `x - y * floor(x / y)`.
 const MAX_DEPTH: u32 = 5;
@@ -31,6 +32,17 @@ impl Translator<'_> {
             let pair = factors.map(|factor| self.ids.scalars[(factor.at + n.min(factor.len - 1)) as usize]);
             self.ids.scalars.extend(pair);
         }
+        self.ids.slot_mut(c.id)?.has_factors = true;
+        Ok(())
+    }
+
+    /// Matrices are added column by column, so a column has to keep its factors.
+    pub fn define_part_of_product(&mut self, c: Computation, product: Operand, part: Range<u32>) -> Result<()> {
+        let scalars = |first: u32, each: u32| (first + each * part.start) as usize..(first + each * part.end) as usize;
+        let mark = self.mark();
+        self.ids.scalars.extend_from_within(scalars(product.at, 1));
+        self.define_from(c, mark)?;
+        self.ids.scalars.extend_from_within(scalars(product.at + product.len, 2));
         self.ids.slot_mut(c.id)?.has_factors = true;
         Ok(())
     }

@@ -325,7 +325,12 @@ impl Selector<'_> {
             }
         }
         phis::copy_all(self.code, pairs);
-        constants.into_iter().for_each(|(phi, arg)| self.assign(self.home(phi), arg));
+        for (phi, arg) in constants {
+            match arg {
+                Value::UNREAD => _ = self.code.push(Opcode::Undefined, &[self.home(phi).def()]),
+                _ => self.assign(self.home(phi), arg),
+            }
+        }
     }
 
     pub(super) fn arrival(&self, path: Path) -> Arrival {
