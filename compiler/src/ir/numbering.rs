@@ -36,8 +36,9 @@ impl Numbering {
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
         let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
         let hash = (first.rotate_left(29) ^ pair(inst.args[2].0, inst.imm)).wrapping_mul(HASH_FACTOR);
-        let index = (hash >> 32) as usize & (self.0.len() - 1);
-        (&mut self.0[index], 1 << (hash >> 59))
+        // Only a product's top bits depend on all of the key.
+        let index = (hash >> (64 - self.0.len().trailing_zeros())) as usize;
+        (&mut self.0[index], 1 << (hash >> 32 & 31))
     }
 
     /// Looks for the equal of the last instruction, which has just been entered. Of two equals only one stays

@@ -21,6 +21,7 @@ pub enum Care {
     Verbatim,
     /// It is folded if its operands have changed, but duplicates are left for a later pass.
     Fold,
+    /// Duplicates are merged too. `lower` needs that of the passes before it, to see all the uses of a product.
     Number,
 }
 

@@ -107,13 +107,14 @@ fn a_position_fuses_as_it_is_written_whatever_else_uses_its_products() {
         let declarations = "layout(location = 0) in vec4 a; layout(location = 0) out float other;";
         vertex(declarations, body).unwrap().count(|op| matches!(op, Op::Fma(_)))
     };
-    assert_eq!(fused("gl_Position = vec4(a.x * a.y - a.z);"), 1);
-    assert_eq!(fused("other = floor(a.x * a.y); gl_Position = vec4(a.x * a.y - a.z);"), 1);
+    assert_eq!(fused("gl_Position = vec4(a.x * a.y + a.z);"), 1);
+    assert_eq!(fused("other = floor(a.x * a.y); gl_Position = vec4(a.x * a.y + a.z);"), 1);
     assert_eq!(fused("gl_Position = a * a.x + a.wzyx * a.y;"), 4);
     assert_eq!(fused("gl_Position = vec4(mat2(a) * a.x + mat2(a.wzyx) * a.y);"), 4);
-    // A named product has one value, and so has one that the other term comes from.
-    assert_eq!(fused("float product = a.x * a.y; gl_Position = vec4(product - a.z);"), 0);
+    assert_eq!(fused("gl_Position = vec4(a.x * a.y - 1.0, a.x * a.y - a.z * a.w, 0.0, 1.0);"), 2);
+    // A named product has one value, and so has one that the other term may come from.
+    assert_eq!(fused("float product = a.x * a.y; gl_Position = vec4(product + a.z);"), 0);
     assert_eq!(fused("gl_Position = vec4(a.x * a.y - floor(a.x * a.y));"), 0);
-    assert_eq!(fused("gl_Position = vec4(a.x * a.y - a.y * a.x);"), 0);
+    assert_eq!(fused("float cell = floor(a.x * a.y); gl_Position = vec4(a.x * a.y - cell);"), 0);
     assert_eq!(fused("precise float sum = a.x * a.y + a.z; gl_Position = vec4(sum);"), 0);
 }

@@ -39,6 +39,12 @@ fn a_product_has_one_value(target: Target) {
     }
 }
 
+fn products_that_a_branch_hides_have_one_value(target: Target) {
+    let body = "float u = F(0), k = F(1), cell = 0.0; if (F(2) > 0.0) cell = floor(u * k);
+        d[0] = floatBitsToUint(u * k - cell);";
+    assert_eq!(floats(target, body, &[0.7, 10.0, 1.0])[0], 0.0);
+}
+
 fn a_product_that_only_sums_use_is_fused(target: Target) {
     let body = "float p = F(0) * F(1); d[0] = floatBitsToUint(p - F(2)); d[1] = floatBitsToUint(F(2) - p);";
     let residual = 0.7f32.mul_add(10.0, -7.0);
@@ -218,6 +224,7 @@ fn expansions_count_toward_a_limit() {
 
 on_every_target!(
     a_product_has_one_value,
+    products_that_a_branch_hides_have_one_value,
     a_product_that_only_sums_use_is_fused,
     quads_vote_among_themselves,
     an_index_chooses_within_its_own_array,

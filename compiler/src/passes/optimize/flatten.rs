@@ -66,7 +66,7 @@ impl Flatten {
         }
         self.breaks.clear();
         self.path.clear();
-        cx.rewriter(Care::Fold).run(|rewriter, at| self.visit(rewriter, at));
+        cx.rewriter(Care::Number).run(|rewriter, at| self.visit(rewriter, at));
         true
     }
 
@@ -129,7 +129,7 @@ impl Flatten {
         let old = rewriter.old;
         let inst = &old[at];
         let region = match inst.op {
-            Op::Block | Op::If => at,
+            Op::Block | Op::If | Op::Loop => at,
             Op::Else | Op::End | Op::Break => inst.link(),
             Op::Demote => return self.demote(rewriter, at),
             _ => return rewriter.step_until(at, HANDS_OVER, Value::NONE),

@@ -14,6 +14,7 @@ const NULL_SHARED_POINTER: u32 = u32::MAX;
 impl Translator<'_> {
     pub fn declare_constant(&mut self, c: Computation) -> Result<()> {
         self.ids.declare(c.id, Def::Missing)?;
+        self.ids.slot_mut(c.id)?.is_constant = true;
         match c.op {
             Spv::Constant | Spv::SpecConstant => {
                 let scalar = self.shape(c.ty)?.scalar;

@@ -19,7 +19,7 @@ impl Floats<'_> {
         // Shaders square negative numbers this way, and other drivers let them.
         match self.out.bits(y).map(|bits| eval::to_f64(self.float, bits)) {
             Some(1.0) => return self.flushed(x),
-            Some(power @ (2.0 | 3.0 | 4.0 | 5.0)) => {
+            Some(power @ (2.0 | 3.0 | 4.0 | 5.0)) if power == 2.0 || self.may_look_back() => {
                 let square = self.multiply(x, x);
                 let even = if power < 4.0 { square } else { self.multiply(square, square) };
                 return if power % 2.0 == 0.0 { even } else { self.multiply(even, x) };

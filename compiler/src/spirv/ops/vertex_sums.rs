@@ -5,16 +5,13 @@
 
 use super::floats::Mode;
 use crate::Stage;
-use crate::ir::{Body, Denormals, Flags, Float, Op, Value};
+use crate::ir::{Denormals, Flags, Float, Op, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::take;
 use crate::spirv::module::values::{Computation, Numbers, Operand};
 use crate::spirv::refusal::Result;
 use ::spirv::Op as Spv;
 use std::ops::Range;
-
-/// Far enough to find the product under `x - y * floor(x / y)`.
-const MAX_DEPTH: u32 = 5;
 
 impl Translator<'_> {
     pub fn fuses_as_written(&self, mode: Mode) -> bool {
@@ -51,14 +48,14 @@ impl Translator<'_> {
     pub fn sum_as_written(&mut self, c: Computation, shape: Numbers) -> Result<()> {
         let ids: [u32; 2] = take(c.args)?;
         let (operands, mark) = ([self.shaped(ids[0], shape)?, self.shaped(ids[1], shape)?], self.mark());
+        let slots = ids.map(|id| self.ids.slot(id));
+        // A difference may be `x - floor(x)`, whose terms must have one `x`.
+        let may_fuse = |other: usize| c.op == Spv::FAdd || slots[other].is_constant || slots[other].has_factors;
+        let side = [1, 0].into_iter().find(|&side| slots[side].has_factors && may_fuse(1 - side));
         for n in 0..shape.len {
             let mut terms = operands.map(|operand| self.part(operand, n));
-            // As in `x - floor(x)`, a term that comes from the product must meet the value that it came from.
-            let fuses = |&side: &usize| {
-                self.ids.slot(ids[side]).has_factors && !comes_from(self.out, terms[1 - side], terms[side], MAX_DEPTH)
-            };
-            let fused = [1, 0].into_iter().find(fuses).map(|side| (side, self.factors(operands[side], n)));
-            let fused = fused.map(|(side, [first, second])| {
+            let fused = side.map(|side| {
+                let [first, second] = self.factors(operands[side], n);
                 terms[side] = first;
                 (side, second)
             });
@@ -77,12 +74,4 @@ impl Translator<'_> {
     fn factors(&mut self, product: Operand, n: u32) -> [Value; 2] {
         [0, 1].map(|factor| self.part(product, product.len + 2 * n + factor))
     }
-}
-
-fn comes_from(body: &Body, value: Value, source: Value, depth: u32) -> bool {
-    let Some(inst) = body.def(value).filter(|_| value >= source) else { return false };
-    value == source
-        || (depth > 0
-            && inst.op.is_arithmetic()
-            && body.operands(inst).iter().any(|&operand| comes_from(body, operand, source, depth - 1)))
 }

@@ -15,6 +15,9 @@ use crate::codegen::regions::{Exit, Regions, Walk};
 use crate::ir::{Flags, Inst, Op, Relation, Ty, Value};
 use smallvec::{SmallVec, smallvec};
 
+/// How many of a loop's exits wait for its end. Later steps take time for each that is pending.
+const MAX_TESTS: usize = 4;
+
 /// An edge whose target block does not exist yet.
 pub struct Arrival {
     from: u32,
@@ -125,7 +128,8 @@ impl Walk for Selector<'_> {
             self.note_election(condition, Relation::NE, exit.end);
             return self.leave_in_some_lanes(exit);
         }
-        if condition != Value::TRUE && self.loops.last() == Some(&opener) && self.tables.regions.is_innermost(opener) {
+        let is_test = self.loops.last() == Some(&opener) && self.tables.regions.is_innermost(opener);
+        if condition != Value::TRUE && is_test && self.tables.regions[opener].tests.len() < MAX_TESTS {
             self.set_scc(condition);
             let leaving = self.branch(s_cbranch_scc1, Path::Both);
             self.tables.regions[opener].tests.push((leaving, at));

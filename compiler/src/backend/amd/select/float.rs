@@ -2,6 +2,7 @@
 
 use super::Selector;
 use super::integer::fused;
+use crate::Stage;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Mnemonic, flag};
 use crate::backend::amd::operand::{self, ABS, HIGH, INVERSE_TAU, MIXED, NEG, Source, constant};
@@ -185,7 +186,10 @@ impl Selector<'_> {
 
     /// A product with a factor that is 1 or 0, as `step` gives it.
     fn gated(&mut self, product: &Inst) -> Option<Operand> {
-        let may_fold = !product.flags.has(Flags::EXACT) && self.info.denormals[Float::F32 as usize] != Denormals::Flush;
+        // A position must not depend on how often the factor is used.
+        let may_fold = !product.flags.has(Flags::EXACT)
+            && self.info.denormals[Float::F32 as usize] != Denormals::Flush
+            && self.info.stage != Stage::Vertex;
         Self::orders(product).filter(|_| may_fold).find_map(|[gate, other]| {
             let [condition, then, otherwise] = self.absorbable(gate).filter(|gate| gate.op == Op::Select)?.args;
             let scaled = |factor: Value| match self.body.bits(factor)? as u32 {

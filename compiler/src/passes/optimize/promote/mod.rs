@@ -37,8 +37,7 @@ impl Promote {
         self.saved.clear();
         self.next_recalled = 0;
         // Only unrolling would multiply the duplicates that `lower` will find anyway.
-        cx.rewriter(if cx.old.may_have_loops() { Care::Number } else { Care::Fold })
-            .run(|rewriter, at| self.visit(rewriter, at));
+        cx.rewriter(Care::Number).run(|rewriter, at| self.visit(rewriter, at));
         true
     }
 
