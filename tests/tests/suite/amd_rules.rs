@@ -205,3 +205,18 @@ fn uniforms_load_late_in_a_long_shader() {
     let expected = [1u32, 2].map(|first| (0..400).fold(first, |x, _| x.wrapping_mul(3).wrapping_add(x >> 5)) ^ 9);
     assert_eq!(words(&job.run(harness::checked(Target::Gfx1100)).unwrap()[1]), expected);
 }
+
+#[test]
+fn a_long_shader_still_updates_a_buffer_in_place() {
+    let work = "r = r * r + 3u; r ^= r >> 3;".repeat(300);
+    let source = format!(
+        "layout(binding = 0) buffer After {{ uint after[]; }};
+        layout(binding = 0) readonly buffer Before {{ uint before[]; }};
+        void main() {{
+            uint old = before[0]; after[0] = 7u; memoryBarrierBuffer(); barrier();
+            uint r = after[1]; {work} after[1] = r; memoryBarrierBuffer(); after[2] = old;
+        }}"
+    );
+    let found = run(shader(&[], &source), &[5, 1, 0]);
+    assert_eq!([found[0], found[2]], [7, 5]);
+}

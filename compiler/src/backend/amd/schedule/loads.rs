@@ -185,7 +185,7 @@ fn is_movable(inst: &Inst) -> bool {
 }
 
 /// The first write to a buffer or an image, or the outermost loop around it.
-fn first_write(body: &Body) -> Value {
+pub fn first_write(body: &Body) -> Value {
     let writes = |inst: &Inst| inst.writes_shared_memory() && inst.space() != Some(Space::Shared);
     let Some((write, _)) = body.iter().find(|(_, inst)| writes(inst)) else { return Value::NONE };
     Value::ROOT.until(write).find(|&at| body[at].op == Op::Loop && body[at].link() > write).unwrap_or(write)

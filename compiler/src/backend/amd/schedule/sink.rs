@@ -4,6 +4,7 @@
 //! A value moves into the innermost arm that has all its uses, but never into a loop. An input
 //! stays out of divergent regions, where its quad's other lanes would lack it.
 
+use super::loads::first_write;
 use crate::ir::table::Class;
 use crate::ir::{Body, Flags, Float, Info, Inst, Op, Space, Value};
 use crate::support::{IdMap, List};
@@ -22,6 +23,8 @@ pub struct Sink {
     users: IdMap<Value, [Value; 2]>,
     /// Each value that moves, after the position before which it goes.
     moves: List<(Value, Value)>,
+    /// A read-only buffer may be bound to memory that the shader updates.
+    writes_memory: bool,
 }
 
 fn is_uniform_load(body: &Body, inst: &Inst) -> bool {
@@ -40,6 +43,7 @@ impl Sink {
             return order.extend(Value::ROOT.until(body.end()));
         }
         self.find_arms(body);
+        self.writes_memory = first_write(body) != Value::NONE;
         self.users.reset(body.len() + 1, [Value::NONE, Value::ROOT]);
         self.moves.clear();
         for (at, inst) in body.iter().rev() {
@@ -83,6 +87,7 @@ impl Sink {
     fn destination(&self, body: &Body, at: Value, inst: &Inst) -> Option<Value> {
         let least_distance = match inst.op {
             Op::Extract if is_uniform_load(body, &body[inst.args[0]]) => 0,
+            Op::Load(access) if access.space == Space::Buffer && self.writes_memory => return None,
             Op::Load(_) if is_uniform_load(body, inst) => MIN_DISTANCE,
             op if op.reads_slot() => MIN_DISTANCE,
             _ => return None,
