@@ -118,3 +118,13 @@ fn a_position_fuses_as_it_is_written_whatever_else_uses_its_products() {
     assert_eq!(fused("float cell = floor(a.x * a.y); gl_Position = vec4(a.x * a.y - cell);"), 0);
     assert_eq!(fused("precise float sum = a.x * a.y + a.z; gl_Position = vec4(sum);"), 0);
 }
+
+#[test]
+fn a_position_takes_short_forms_only_for_what_the_module_writes_out() {
+    let count =
+        |body: &str, wanted: fn(Op) -> bool| vertex("layout(location = 0) in vec4 a;", body).unwrap().count(wanted);
+    let is_logarithm = |op| matches!(op, Op::Log2(_));
+    assert_eq!(count("gl_Position = vec4(pow(a.x, 3.0));", is_logarithm), 0);
+    assert_eq!(count("float power = 2.0; gl_Position = vec4(pow(a.x, power));", is_logarithm), 1);
+    assert_eq!(count("gl_Position = vec4(mix(a.x, a.y, step(0.5, a.z)));", |op| matches!(op, Op::Fma(_))), 2);
+}

@@ -15,11 +15,12 @@ impl Floats<'_> {
         self.with(Op::FMul, binary, LN_2)
     }
 
-    pub fn pow(&mut self, x: Value, y: Value) -> Value {
+    pub fn pow(&mut self, x: Value, y: Value, is_declared_constant: bool) -> Value {
+        let known = self.out.bits(y).filter(|_| is_declared_constant || self.may_look_back());
         // Shaders square negative numbers this way, and other drivers let them.
-        match self.out.bits(y).map(|bits| eval::to_f64(self.float, bits)) {
+        match known.map(|bits| eval::to_f64(self.float, bits)) {
             Some(1.0) => return self.flushed(x),
-            Some(power @ (2.0 | 3.0 | 4.0 | 5.0)) if power == 2.0 || self.may_look_back() => {
+            Some(power @ (2.0 | 3.0 | 4.0 | 5.0)) => {
                 let square = self.multiply(x, x);
                 let even = if power < 4.0 { square } else { self.multiply(square, square) };
                 return if power % 2.0 == 0.0 { even } else { self.multiply(even, x) };

@@ -74,7 +74,11 @@ impl Translator<'_> {
                     ldexp(&mut mode.on(out), x, exponent, exponents.scalar)
                 })
             }
-            Atan2 | Pow | FMin | NMin | FMax | NMax | Step => {
+            Pow => {
+                let is_constant = self.ids.slot(nth(c.args, 1)?).is_constant;
+                self.each(c, shape, |out, [x, y]| mode.on(out).pow(x, y, is_constant))
+            }
+            Atan2 | FMin | NMin | FMax | NMax | Step => {
                 self.each(c, shape, |out, operands| binary(&mut mode.on(out), op, operands))
             }
             FClamp | NClamp | FMix | SmoothStep | Fma => {
@@ -280,7 +284,6 @@ fn trigonometric(floats: &mut Floats, op: Glsl, x: Value) -> Value {
 fn binary(floats: &mut Floats, op: Glsl, [a, b]: [Value; 2]) -> Value {
     match op {
         Atan2 => floats.at_least_single([a, b], |floats, [y, x]| floats.atan2(y, x)),
-        Pow => floats.pow(a, b),
         FMin | NMin => floats.op(Op::FMin, &[a, b]),
         FMax | NMax => floats.op(Op::FMax, &[a, b]),
         _ => {

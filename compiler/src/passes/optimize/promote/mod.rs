@@ -36,7 +36,6 @@ impl Promote {
         self.current.extend(self.slots.types().map(Value::undefined));
         self.saved.clear();
         self.next_recalled = 0;
-        // Only unrolling would multiply the duplicates that `lower` will find anyway.
         cx.rewriter(Care::Number).run(|rewriter, at| self.visit(rewriter, at));
         true
     }
