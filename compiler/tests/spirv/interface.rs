@@ -112,6 +112,7 @@ fn a_position_fuses_as_it_is_written_whatever_else_uses_its_products() {
     assert_eq!(fused("gl_Position = a * a.x + a.wzyx * a.y;"), 4);
     assert_eq!(fused("gl_Position = vec4(mat2(a) * a.x + mat2(a.wzyx) * a.y);"), 4);
     assert_eq!(fused("gl_Position = vec4(a.x * a.y - 1.0, a.x * a.y - a.z * a.w, 0.0, 1.0);"), 2);
+    assert_eq!(fused("gl_Position = a * 2.0 - 1.0;"), 4);
     // A named product has one value, and so has one that the other term may come from.
     assert_eq!(fused("float product = a.x * a.y; gl_Position = vec4(product + a.z);"), 0);
     assert_eq!(fused("gl_Position = vec4(a.x * a.y - floor(a.x * a.y));"), 0);

@@ -2,13 +2,13 @@
 //! its `if`, `else` and breaks turn lanes off, and `end_cf` after it turns the saved ones on again:
 //! once, outside the region, and so never in a loop's header.
 //!
-//! It also marks where a wave that has no lane left must jump: over whatever could fault, spin or
+//! It also marks where a wave that has no lane left must jump: over whatever could fault, branch or
 //! wait, and over anything long. Uniform regions are left alone.
 //!
 //! Needs: uniformity, and one exit from each divergent region.
 
 use crate::ir::table::{CONVERGENT, READS, WRITES};
-use crate::ir::{Body, Care, Flags, Op, Value};
+use crate::ir::{Body, Care, Flags, Inst, Op, Value};
 use crate::passes::Context;
 use crate::support::IdMap;
 
@@ -80,13 +80,24 @@ impl Annotate {
         let (mut cost, mut divergent) = (0, false);
         self.idle_cost.refill(body.iter().map(|(_, inst)| {
             divergent |= inst.op.is_opener() & inst.is_divergent();
-            let is_unsafe_when_idle = (inst.op == Op::Loop) | inst.op.effects().has(READS.and(WRITES).and(CONVERGENT));
+            let is_unsafe_when_idle =
+                inst.op.effects().has(READS.and(WRITES).and(CONVERGENT)) | (inst.op.is_control() && jumps(body, inst));
             let before = cost;
             cost += u64::from(is_unsafe_when_idle) * (MAX_IDLE_INSTS + 1) + u64::from(!inst.op.is_control());
             before
         }));
         divergent
     }
+}
+
+/// Whether the wave may take a jump here. With no lane, a condition that comes from vector registers is stale.
+fn jumps(body: &Body, inst: &Inst) -> bool {
+    let condition = match inst.op {
+        Op::If => inst.condition(),
+        Op::Break => body.break_parts(inst).0,
+        op => return op == Op::Loop,
+    };
+    !condition.is_constant() && !body.is_divergent(condition)
 }
 
 /// Whether all that follows an `end` is a bare jump to where the mask does not matter.

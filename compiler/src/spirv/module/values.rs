@@ -41,7 +41,7 @@ pub struct Slot {
     pub exact: bool,
     /// It is a product that a sum may take in: its factors follow its scalars, in pairs.
     pub has_factors: bool,
-    /// The module declares it as a constant.
+    /// The module declares it as a constant, or constructs it of such.
     pub is_constant: bool,
     /// Whether it is a conversion that rounds toward zero, if a decoration says.
     pub truncates: Option<bool>,

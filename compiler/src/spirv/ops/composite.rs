@@ -31,6 +31,7 @@ impl Translator<'_> {
         }
         let mark = self.mark();
         operands.iter().try_for_each(|&operand| self.append(operand))?;
+        self.ids.slot_mut(c.id)?.is_constant = c.args.iter().all(|&id| self.ids.slot(id).is_constant);
         self.define_from(c, mark)
     }
 

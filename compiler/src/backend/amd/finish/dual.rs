@@ -7,7 +7,7 @@ use crate::backend::amd::operand::{OFF, Source};
 use crate::codegen::code::{Operand, Role};
 
 /// How far ahead a partner is sought.
-const WINDOW: usize = 12;
+const WINDOW: usize = 16;
 /// Opcodes from this one on exist only in a VOPD's second half.
 const FIRST_OF_SECOND_HALF: u32 = 16;
 
