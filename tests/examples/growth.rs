@@ -45,13 +45,16 @@ struct Cost {
 }
 
 /// For each module, the fastest of several compiles and the most memory that one held. They take
-/// turns, so that a slow spell of the machine meets both.
+/// turns, so that a slow spell of the machine meets both. Each starts cold: a compiler keeps its
+/// buffers only up to a bound, so a used one would spare only the small module its page faults.
 fn costs(modules: [Vec<u8>; 2], target: Target) -> wavejit_compiler::Result<[Cost; 2]> {
     let (options, state) = (Options::new(target).with_verify(false), State::default());
-    let mut compilers = [Compiler::default(), Compiler::default()];
     let mut costs = [(); 2].map(|()| Cost { milliseconds: f64::MAX, kibibytes: 0.0, slowest_pass: "" });
     for _ in 0..RUNS {
-        for ((module, compiler), cost) in modules.iter().zip(&mut compilers).zip(&mut costs) {
+        for (module, cost) in modules.iter().zip(&mut costs) {
+            let compiler = &mut Compiler::default();
+            // SAFETY: it only returns free pages to the system.
+            unsafe { libc::malloc_trim(0) };
             let stages = Stages::alone(Request { options, ..Request::new(module, target) }, &state);
             ALLOCATOR.reset_peak_usage();
             let (before, start) = (ALLOCATOR.current_usage(), cpu_time());
