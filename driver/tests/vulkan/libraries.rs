@@ -116,3 +116,15 @@ fn each_draw_has_its_own_vertex_input_and_blending() {
         }
     });
 }
+
+#[test]
+fn a_linked_pipeline_may_state_any_parts_itself() {
+    on_each_target(|gpu| {
+        let fragment = "layout(location = 0) out uint color; void main() { color = 7; }";
+        for own_parts in (1..15).map(vk::GraphicsPipelineLibraryFlagsEXT::from_raw) {
+            let pipeline = gpu.graphics(&Recipe { linking: LINKINGS[1], own_parts, ..Recipe::new(COVER, fragment) });
+            let pixels = gpu.paint(&gpu.canvas(Format::R32_UINT), |commands| gpu.cover(commands, pipeline, 0.0));
+            assert_eq!(pixels, picture(|_, _| 7), "{own_parts:?}");
+        }
+    });
+}

@@ -5,7 +5,7 @@ use crate::spirv::Translator;
 use crate::spirv::memory::variables::Global;
 use crate::spirv::module::decorations::WHOLE;
 use crate::spirv::module::types::{Kind, Packing, Scalar, Strides, TypeId};
-use crate::spirv::refusal::{Result, ensure, exceeded, invalid, unsupported_enumerant};
+use crate::spirv::refusal::{Result, ensure, exceeded, invalid, unsupported, unsupported_enumerant};
 use ::spirv::{BuiltIn, Decoration};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
@@ -134,6 +134,9 @@ impl Translator<'_> {
                 Decoration::NoPerspective => traits.linear = true,
                 Decoration::Centroid => traits.centroid = true,
                 Decoration::Sample => traits.sample = true,
+                Decoration::PerVertexKHR if member != WHOLE && traits.vertex.is_none() => {
+                    return Err(unsupported("PerVertexKHR on a member, and not on its variable,"));
+                }
                 Decoration::Invariant => traits.invariant = true,
                 Decoration::XfbBuffer => traits.capture_buffer = value,
                 Decoration::XfbStride => traits.capture_stride = value,

@@ -30,7 +30,7 @@ pub unsafe fn describe(
     let mut graphics = Graphics::new(&libraries, own.clone(), device.runtime.clone(), target);
 
     if !is_library && (libraries.is_empty() || info.flags.contains(Flags::LINK_TIME_OPTIMIZATION_EXT)) {
-        graphics.drop_unlinked();
+        graphics.compile_whole();
         let whole = graphics.recipe();
         let mut request = whole.request(whole.code_state(&whole.state), target);
         if let Some((request, layout)) = request.as_mut().zip(info.layout.get_optional()) {

@@ -2,7 +2,7 @@
 
 use super::code::Code;
 use super::compile::{Compiled, Listing};
-use super::graphics::Graphics;
+use super::graphics::{Graphics, Unlinked};
 use crate::error::{Error, Result};
 use crate::object::draw_state::DrawState;
 use crate::wj::Target;
@@ -27,7 +27,8 @@ impl Pipeline {
         let (binary, listings) = compiled.map(|compiled| (compiled.binary, compiled.listings)).unzip();
         let mut code = binary.clone().map(|binary| Code::new(binary, target)).transpose()?;
         if let Some(graphics) = &mut graphics {
-            let is_whole = binary.as_ref().map_or(Ok(false), |binary| binary.needs_link().map(|needs| !needs))?;
+            let needs_link = binary.as_ref().map_or(Ok(true), |binary| binary.needs_link())?;
+            let is_whole = graphics.compiles_whole && !needs_link;
             match binary {
                 Some(binary) if binary.stage()? == vk::ShaderStageFlags::FRAGMENT => {
                     graphics.unlinked.fragment = Some(binary)
@@ -37,8 +38,8 @@ impl Pipeline {
             }
             if !is_whole && !is_library && !graphics.links_at_draw {
                 code = Some(graphics.link()?);
-            } else if is_whole && !is_library {
-                graphics.drop_unlinked();
+            } else if is_whole {
+                graphics.unlinked = Unlinked::default();
             }
         }
         Ok(Self { code, listings: listings.unwrap_or_default(), graphics })

@@ -17,6 +17,8 @@ pub struct Graphics {
     merged: OnceLock<Box<Recipe>>,
     pub rasterizes: bool,
     pub(super) links_at_draw: bool,
+    /// If not, its own code is only of the parts that it states itself.
+    pub(super) compiles_whole: bool,
     pub(super) unlinked: Unlinked,
     runtime: Arc<Runtime>,
     target: Target,
@@ -55,6 +57,7 @@ impl Graphics {
             merged: OnceLock::new(),
             rasterizes: own.as_deref().is_none_or(Recipe::rasterizes),
             links_at_draw: own.as_deref().is_some_and(Recipe::links_at_draw),
+            compiles_whole: false,
             unlinked: Unlinked::default(),
             runtime,
             target,
@@ -81,9 +84,9 @@ impl Graphics {
         })
     }
 
-    /// For a pipeline that needs none of its libraries' code, or no more of it.
-    pub fn drop_unlinked(&mut self) {
-        self.unlinked = Unlinked::default();
+    /// For a pipeline that needs none of its libraries' code.
+    pub fn compile_whole(&mut self) {
+        (self.compiles_whole, self.unlinked) = (true, Unlinked::default());
     }
 
     /// For a library that has this recipe of its own: does now what it can of a later link's work.

@@ -51,6 +51,8 @@ pub struct Recipe<'a> {
     pub subpass: (vk::RenderPass, u32),
     /// If given, it is linked from libraries of its four parts, with these flags.
     pub linking: Option<vk::PipelineCreateFlags>,
+    /// Those that a linked pipeline states itself.
+    pub own_parts: vk::GraphicsPipelineLibraryFlagsEXT,
 }
 
 impl<'a> Recipe<'a> {
@@ -72,6 +74,7 @@ impl<'a> Recipe<'a> {
             robustness: None,
             subpass: Default::default(),
             linking: None,
+            own_parts: Default::default(),
         }
     }
 }
@@ -153,7 +156,8 @@ impl Gpu {
             .push_next(&mut rendering);
         let mut robustness = recipe.robustness;
         let info = robustness.as_mut().map_or(info, |robustness| info.push_next(robustness));
-        let pipeline = recipe.linking.map_or_else(|| self.create(info), |flags| self.link(info, &stages, flags));
+        let pipeline =
+            recipe.linking.map_or_else(|| self.create(info), |flags| self.link(info, &stages, flags, recipe.own_parts));
         Kernel { pipeline, layout: info.layout, point: vk::PipelineBindPoint::GRAPHICS }
     }
 
@@ -167,6 +171,7 @@ impl Gpu {
         info: vk::GraphicsPipelineCreateInfo,
         stages: &[vk::PipelineShaderStageCreateInfo],
         flags: vk::PipelineCreateFlags,
+        own: vk::GraphicsPipelineLibraryFlagsEXT,
     ) -> vk::Pipeline {
         use vk::{GraphicsPipelineLibraryFlagsEXT as Part, PipelineCreateFlags as Flags};
         let shared = vk::GraphicsPipelineCreateInfo {
@@ -191,12 +196,20 @@ impl Gpu {
             (Part::FRAGMENT_SHADER, fragment),
             (Part::FRAGMENT_OUTPUT_INTERFACE, output),
         ];
-        let libraries = parts.map(|(part, info)| {
+        let library = |(part, info): (Part, vk::GraphicsPipelineCreateInfo)| {
             self.create(info.push_next(&mut vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(part)))
-        });
+        };
+        let libraries: Vec<_> = parts.into_iter().filter(|(part, _)| !own.contains(*part)).map(library).collect();
+        let shaders = stages.iter().zip([Part::PRE_RASTERIZATION_SHADERS, Part::FRAGMENT_SHADER]);
+        let own_stages: Vec<_> = shaders.filter(|(_, part)| own.contains(*part)).map(|(stage, _)| *stage).collect();
+        let mut stated = vk::GraphicsPipelineLibraryCreateInfoEXT::default().flags(own);
+        let rest = if own.is_empty() {
+            vk::GraphicsPipelineCreateInfo::default().layout(info.layout)
+        } else {
+            info.stages(&own_stages).push_next(&mut stated)
+        };
         let mut listed = vk::PipelineLibraryCreateInfoKHR::default().libraries(&libraries);
-        let linked = self
-            .create(vk::GraphicsPipelineCreateInfo::default().flags(flags).layout(info.layout).push_next(&mut listed));
+        let linked = self.create(rest.flags(flags).push_next(&mut listed));
         // Vulkan allows this, but the layer goes on reading what it kept of them.
         if std::env::var_os(VALIDATION.0).is_none() {
             libraries.into_iter().for_each(|library| unsafe { self.destroy_pipeline(library, None) });

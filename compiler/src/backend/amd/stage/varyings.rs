@@ -46,20 +46,36 @@ impl Varyings {
         controls.flat_map(|(control, locations)| std::iter::repeat_n(control, locations.count() as usize))
     }
 
-    /// Gives each SPI_PS_INPUT_CNTL the ring slot in which the vertex stage leaves its input.
+    /// Gives each SPI_PS_INPUT_CNTL the ring slot in which the vertex stage leaves its input, whatever slot it had.
     pub fn connect(self, registers: &mut [Register], written: Locations) {
-        let mut locations = self.0.into_iter().flat_map(Locations::iter);
+        let mut locations = self.0.into_iter().flat_map(Locations::iter).zip(self.controls());
         let controls = Register::SPI_PS_INPUT_CNTL_0..Register::SPI_PS_INPUT_CNTL_0 + 4 * MAX_VARYINGS;
         for control in registers.iter_mut().filter(|register| controls.contains(&register.address)) {
-            let slot = match locations.next() {
-                Some(location) => written.number(location),
-                None => (control.value & PER_PRIMITIVE != 0).then(|| vertex::primitive_id_slot(written)),
+            let (slot, unconnected) = match locations.next() {
+                Some((location, unconnected)) => (written.number(location), unconnected),
+                None if control.value & PER_PRIMITIVE == 0 => continue,
+                None => (Some(vertex::primitive_id_slot(written)), PRIMITIVE_ID_CONTROL),
             };
             control.value = match slot {
-                None => control.value & !(FLAT | IN_VERTEX_ORDER),
-                Some(slot) if control.value & IN_VERTEX_ORDER != 0 => control.value | slot,
-                Some(slot) => control.value & !NO_SLOT | slot,
+                None => NO_SLOT,
+                Some(slot) if unconnected & IN_VERTEX_ORDER != 0 => unconnected | slot,
+                Some(slot) => unconnected & !NO_SLOT | slot,
             };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_link_replaces_the_slots_of_the_first() {
+        let varyings = Varyings([Locations(0), Locations(1 << 3), Locations(0)]);
+        let mut registers = [Register { address: Register::SPI_PS_INPUT_CNTL_0, value: NO_SLOT | FLAT }];
+        for (written, expected) in [(0b1111, FLAT | 3), (0b0001, NO_SLOT), (0b1010, FLAT | 1)] {
+            varyings.connect(&mut registers, Locations(written));
+            assert_eq!(registers[0].value, expected);
         }
     }
 }
