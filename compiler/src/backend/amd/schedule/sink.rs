@@ -5,7 +5,7 @@
 //! stays out of divergent regions, where its quad's other lanes would lack it.
 
 use super::loads::first_write;
-use crate::ir::table::Class;
+use crate::ir::table::{Class, WRITES};
 use crate::ir::{Body, Flags, Float, Info, Inst, Op, Space, Value};
 use crate::support::{IdMap, List};
 
@@ -23,8 +23,8 @@ pub struct Sink {
     users: IdMap<Value, [Value; 2]>,
     /// Each value that moves, after the position before which it goes.
     moves: List<(Value, Value)>,
-    /// A read-only buffer may be bound to memory that the shader updates.
-    writes_memory: bool,
+    /// The next write or barrier. A read-only buffer may be bound to memory that the shader updates.
+    next_write: Option<Value>,
 }
 
 fn is_uniform_load(body: &Body, inst: &Inst) -> bool {
@@ -43,11 +43,18 @@ impl Sink {
             return order.extend(Value::ROOT.until(body.end()));
         }
         self.find_arms(body);
-        self.writes_memory = first_write(body) != Value::NONE;
+        let writes_memory = first_write(body) != Value::NONE;
+        self.next_write = None;
         self.users.reset(body.len() + 1, [Value::NONE, Value::ROOT]);
         self.moves.clear();
         for (at, inst) in body.iter().rev() {
-            let place = self.destination(body, at, inst).unwrap_or(at);
+            let is_in_time = |&place: &Value| {
+                inst.space() != Some(Space::Buffer) || self.next_write.is_none_or(|write| place <= write)
+            };
+            let place = self.destination(body, at, inst).filter(is_in_time).unwrap_or(at);
+            if writes_memory && inst.op.effects().has(WRITES) {
+                self.next_write = Some(at);
+            }
             if place == at {
                 order.push(at);
             } else {
@@ -87,7 +94,6 @@ impl Sink {
     fn destination(&self, body: &Body, at: Value, inst: &Inst) -> Option<Value> {
         let least_distance = match inst.op {
             Op::Extract if is_uniform_load(body, &body[inst.args[0]]) => 0,
-            Op::Load(access) if access.space == Space::Buffer && self.writes_memory => return None,
             Op::Load(_) if is_uniform_load(body, inst) => MIN_DISTANCE,
             op if op.reads_slot() => MIN_DISTANCE,
             _ => return None,
