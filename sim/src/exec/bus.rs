@@ -31,6 +31,19 @@ impl<'a> Bus<'a> {
         }
     }
 
+    /// Like `readable`, but the range may end inside the last dword: the scalar unit cannot load less, and the GPU maps
+    /// whole pages. Returns the whole dwords, and the bytes that are left of the last.
+    pub fn scalar_readable(&mut self, address: u64, dwords: usize) -> Result<(&'a [AtomicU32], &'a [AtomicU8])> {
+        let Some(last) = dwords.checked_sub(1) else { return Ok((&[], &[])) };
+        match self.readable(address, dwords) {
+            Ok(whole) => Ok((whole, &[])),
+            Err(fault) => {
+                let bytes = (1..4).rev().find_map(|left| self.readable(address, 4 * last + left).ok()).ok_or(fault)?;
+                Ok((self.readable(address, last)?, &bytes[4 * last..]))
+            }
+        }
+    }
+
     #[inline(always)]
     pub fn writable<T: Cell>(&mut self, address: u64, count: usize) -> Result<&'a [T]> {
         match self.recent.cells(address, count) {

@@ -1,10 +1,10 @@
 //! SALU operations and scalar loads.
 
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 use std::time::Instant;
 
-use super::{Group, Wave};
+use super::{GARBAGE, Group, Wave};
 use crate::alu::{Inputs, Outputs, ScalarDef, Scc, Shadowed};
 use crate::bit;
 use crate::fault::Result;
@@ -67,10 +67,13 @@ impl Wave<'_> {
         };
         // The hardware drops the low two bits of each part of the address.
         let address = (base & !3).wrapping_add(offset & !3);
-        let cells: &[AtomicU32] = if in_range == 0 { &[] } else { group.bus.readable(address, in_range)? };
+        let (whole, last_bytes) = group.bus.scalar_readable(address, in_range)?;
         group.written.check_scalar_load(address, in_range)?;
         for i in 0..load.dwords {
-            self.scalars.set_clean(load.dst.plus(i), cells.get(i).map_or(0, |cell| cell.load(Relaxed)));
+            self.scalars.set_clean(load.dst.plus(i), whole.get(i).map_or(0, |cell| cell.load(Relaxed)));
+        }
+        if !last_bytes.is_empty() {
+            self.scalars.set(load.dst.plus(whole.len()), 1, padded_with_poison(last_bytes))?;
         }
         Ok(())
     }
@@ -80,6 +83,14 @@ impl Wave<'_> {
         static START: LazyLock<Instant> = LazyLock::new(Instant::now);
         self.scalars.set(dst, dwords, Shadowed::clean(1 + (START.elapsed().as_nanos() / 10) as u64))
     }
+}
+
+fn padded_with_poison(low_bytes: &[AtomicU8]) -> Shadowed {
+    let mut dword = GARBAGE.to_le_bytes();
+    for (byte, cell) in dword.iter_mut().zip(low_bytes) {
+        *byte = cell.load(Relaxed);
+    }
+    Shadowed { value: u32::from_le_bytes(dword).into(), poison: (u32::MAX << (8 * low_bytes.len())).into() }
 }
 
 /// The poison of the result, and of the flag.

@@ -7,6 +7,7 @@ mod fragment;
 mod host;
 mod images;
 mod matrices;
+mod scalar_loads;
 mod stages;
 mod tools;
 mod values;
