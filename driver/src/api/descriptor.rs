@@ -1,6 +1,6 @@
 //! Layouts, descriptor pools and descriptor sets.
 
-use super::arguments::{Allocator, array, objects, write_all};
+use super::arguments::{Allocator, array};
 use super::guard::{best_effort, create, on_device};
 use super::handle::{Handle, Pool, handles};
 use crate::chain::{OutChain, find};
@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::fallible;
 use crate::object::descriptor::{BindingInfo, PipelineLayout, Set, SetLayout};
 use ash::vk::{self, DescriptorType as Type};
-use std::iter;
 use std::sync::Arc;
 
 handles! {
@@ -101,17 +100,14 @@ pub unsafe extern "system" fn allocate_sets(
     out: *mut vk::DescriptorSet,
 ) -> vk::Result {
     let info = &*info;
-    write_all(out, iter::repeat_n(vk::DescriptorSet::null(), info.descriptor_set_count as usize));
     on_device(device, |device| {
         let counts = find::<vk::DescriptorSetVariableDescriptorCountAllocateInfo<'_>>(info.p_next);
         let counts = counts.map_or(&[][..], |counts| array(counts.p_descriptor_counts, counts.descriptor_set_count));
-        let layouts = objects(info.p_set_layouts, info.descriptor_set_count);
-        let sets = layouts.zip(counts.iter().chain(iter::repeat(&0)));
-        let sets = sets.map(|(layout, &variable_count)| {
-            Set::new(layout.clone(), variable_count, device.may_be_robust()).map(Arc::new)
-        });
-        write_all(out, info.descriptor_pool.get().adopt(sets.collect::<Result<_>>()?)?);
-        Ok(())
+        let layouts = array(info.p_set_layouts, info.descriptor_set_count);
+        info.descriptor_pool.get().allocate(info.descriptor_set_count, out, |index| {
+            let variable_count = counts.get(index).copied().unwrap_or(0);
+            Set::new(layouts[index].get().clone(), variable_count, device.may_be_robust()).map(Arc::new)
+        })
     })
 }
 

@@ -1,10 +1,12 @@
 //! Vulkan handles. Each is the address of a boxed object behind a common header.
 
+use super::arguments::write_all;
 use crate::error::{Error, Result};
 use crate::fallible;
 use ash::vk;
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::iter;
 use std::sync::atomic::AtomicUsize;
 
 /// What the loader expects to find before it stores its dispatch table in an object.
@@ -98,16 +100,27 @@ impl<H: Handle> Pool<H> {
         Self { capacity, children: Mutex::default() }
     }
 
-    /// Gives each object a handle, or none of them if the pool has too little room.
-    pub fn adopt(&self, objects: Vec<H::Object>) -> Result<Vec<H>> {
-        let mut children = self.children.lock();
-        if objects.len() > self.capacity - children.len() {
+    /// Makes `count` children and writes their handles, or makes none and writes nulls.
+    ///
+    /// # Safety
+    /// `out` has room for `count` handles.
+    pub unsafe fn allocate(
+        &self,
+        count: u32,
+        out: *mut H,
+        mut make: impl FnMut(usize) -> Result<H::Object>,
+    ) -> Result<()> {
+        let count = count as usize;
+        write_all(out, iter::repeat_n(H::from_raw(0), count));
+        let (mut children, mut made) = (self.children.lock(), Vec::new());
+        if count > self.capacity - children.len() {
             return Err(vk::Result::ERROR_OUT_OF_POOL_MEMORY.into());
         }
-        fallible::check_reserve()?;
-        children.try_reserve(objects.len())?;
-        let adopt = |child: Owned<H>| children.entry(child.0.as_raw()).or_insert(child).0;
-        Ok(objects.into_iter().map(Owned::new).map(adopt).collect())
+        (0..count).try_for_each(|index| fallible::push(&mut made, Owned::<H>::new(make(index)?)))?;
+        children.try_reserve(count)?;
+        write_all(out, made.iter().map(Owned::handle));
+        children.extend(made.into_iter().map(|child| (child.0.as_raw(), child)));
+        Ok(())
     }
 
     pub fn free(&self, handles: &[H]) {

@@ -69,7 +69,8 @@ impl Device {
         robust_features: RobustFeatures,
     ) -> Result<Self> {
         let (runtime, heap) = (Arc::new(Runtime::new(physical.log.clone())?), Arc::<Heap>::default());
-        let scheduler = Scheduler::new(Executor::new(runtime.clone(), heap.clone()), physical.log.clone());
+        let executor = Executor::new(runtime.clone(), heap.clone());
+        let scheduler = Scheduler::new(executor, physical.log.clone(), physical.target.is_simulated());
         let queues = std::array::from_fn(|index| Owned::new(Queue { scheduler: scheduler.clone(), index }));
         Ok(Self {
             physical,

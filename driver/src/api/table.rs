@@ -343,6 +343,10 @@ unsafe fn device(name: &str, has: &dyn Fn(&CStr) -> bool) -> vk::PFN_vkVoidFunct
         PFN_vkCmdSetColorBlendEnableEXT | ext::extended_dynamic_state3 => state::blend_enables,
         PFN_vkCmdSetColorWriteMaskEXT | ext::extended_dynamic_state3 => state::write_masks,
         PFN_vkCmdSetColorBlendEquationEXT | ext::extended_dynamic_state3 => state::blend_equations,
+        PFN_vkCmdSetPatchControlPointsEXT | ext::extended_dynamic_state2 => state::never_dynamic,
+        PFN_vkCmdSetTessellationDomainOriginEXT | ext::extended_dynamic_state3 => state::never_dynamic,
+        PFN_vkCmdSetRasterizationSamplesEXT | ext::extended_dynamic_state3 => state::never_dynamic,
+        PFN_vkCmdSetRasterizationStreamEXT | ext::extended_dynamic_state3 => state::never_dynamic,
 
         PFN_vkCreateSwapchainKHR | khr::swapchain => swapchain::create,
         PFN_vkDestroySwapchainKHR | khr::swapchain => swapchain::destroy,

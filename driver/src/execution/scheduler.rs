@@ -59,6 +59,8 @@ impl State {
 pub struct Scheduler {
     executor: Executor,
     pub log: Arc<Log>,
+    /// The simulator starts threads, which must not inherit the signal mask of an application's thread.
+    is_simulated: bool,
     state: Mutex<State>,
     /// Wakes the device's thread.
     work: Condvar,
@@ -68,9 +70,9 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(executor: Executor, log: Arc<Log>) -> Arc<Self> {
+    pub fn new(executor: Executor, log: Arc<Log>, is_simulated: bool) -> Arc<Self> {
         let (state, work, progress, lost) = Default::default();
-        Arc::new(Self { executor, log, state, work, progress, lost })
+        Arc::new(Self { executor, log, is_simulated, state, work, progress, lost })
     }
 
     pub fn check_alive(&self) -> Result<()> {
@@ -178,7 +180,7 @@ impl Scheduler {
             match deadline {
                 Some(deadline) if Instant::now() >= deadline => return Err(vk::Result::TIMEOUT.into()),
                 Some(deadline) => _ = self.progress.wait_until(&mut state, deadline),
-                None if self.run_next(&mut state) => {}
+                None if !self.is_simulated && self.run_next(&mut state) => {}
                 None => self.progress.wait(&mut state),
             }
         }

@@ -41,15 +41,13 @@ fn shaders_read_clocks_and_take_medians() {
             median = mid3(a, b, c);
             if (first == 0) first = clockARB(); else rose = uint(clockRealtimeEXT() > first);
         }";
-    for target in TARGETS {
-        validated(target, |gpu| {
-            let data = gpu.buffer(&[0, 9, 2, 5, 0, 0, 0]);
-            let (layout, set) = gpu.storage_set(&[data.whole()]);
-            let kernel = gpu.kernel(source, &[layout]);
-            (0..2).for_each(|_| gpu.run_one_group(kernel, &[set]));
-            assert_eq!([data.read()[0], data.read()[6]], [5, 1]);
-        });
-    }
+    on_each_target(|gpu| {
+        let data = gpu.buffer(&[0, 9, 2, 5, 0, 0, 0]);
+        let (layout, set) = gpu.storage_set(&[data.whole()]);
+        let kernel = gpu.kernel(source, &[layout]);
+        (0..2).for_each(|_| gpu.run_one_group(kernel, &[set]));
+        assert_eq!([data.read()[0], data.read()[6]], [5, 1]);
+    });
 }
 
 #[test]

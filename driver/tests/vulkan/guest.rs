@@ -2,25 +2,54 @@
 
 use crate::harness::*;
 use ash::vk;
-use std::ffi::CStr;
-use std::fs;
+use std::collections::HashMap;
+use std::ffi::{CStr, OsStr, OsString};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::{fs, thread};
+
+/// The signals that each thread blocks, by its id. A thread that ends meanwhile is left out.
+fn signal_masks() -> HashMap<OsString, u64> {
+    let mask = |task: fs::DirEntry| {
+        let status = fs::read_to_string(task.path().join("status")).ok()?;
+        let field = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        (field("Threads:\t") != "0").then(|| (task.file_name(), u64::from_str_radix(field("SigBlk:\t"), 16).unwrap()))
+    };
+    fs::read_dir("/proc/self/task").unwrap().flatten().filter_map(mask).collect()
+}
 
 #[test]
 fn its_threads_block_signals() {
-    on_each_target(|gpu| unsafe {
-        // With a time limit this thread leaves the work to the device's.
-        gpu.wait_for_fences(&[gpu.submit(gpu.record(|_| {}))], true, 600_000_000_000).unwrap();
-        let tasks = fs::read_dir("/proc/self/task").unwrap();
-        let statuses = tasks.map(|task| fs::read_to_string(task.unwrap().path().join("status")).unwrap());
-        let ours: Vec<String> = statuses.filter(|status| status.starts_with("Name:\twavejit")).collect();
-        assert!(!ours.is_empty());
-        for status in ours {
-            let blocked = status.lines().find_map(|line| line.strip_prefix("SigBlk:\t")).unwrap();
-            let blocked = u64::from_str_radix(blocked, 16).unwrap();
-            let blocks = |signal: i32| blocked >> (signal - 1) & 1 == 1;
-            assert_eq!([libc::SIGTERM, libc::SIGUSR1, libc::SIGSEGV].map(blocks), [true, true, false]);
-        }
-    });
+    let check = |gpu: &Gpu| unsafe {
+        let (done, tests_own) = (AtomicBool::new(false), signal_masks());
+        let (layout, set) = gpu.storage_set(&[gpu.buffer(&[0]).whole()]);
+        let source =
+            "layout(binding = 0) buffer B { uint n; }; void main() { for (int i = 0; i < 999; i++) atomicAdd(n, 1); }";
+        let kernel = gpu.kernel(source, &[layout]);
+        let watch = || {
+            let mut seen = HashMap::new();
+            while !done.load(Relaxed) {
+                // glibc starts and ends a thread with all signals blocked, so the least is its own mask.
+                signal_masks().into_iter().for_each(|(id, mask)| *seen.entry(id).or_insert(mask) &= mask);
+            }
+            seen.remove(OsStr::new(&libc::gettid().to_string()));
+            seen.into_iter().filter(|(id, _)| !tests_own.contains_key(id)).map(|(_, mask)| mask).collect()
+        };
+        let masks: Vec<u64> = thread::scope(|scope| {
+            let watcher = scope.spawn(watch);
+            for _ in 0..20 {
+                gpu.run(|commands| {
+                    gpu.bind(commands, kernel, &[set], &[]);
+                    gpu.cmd_dispatch(commands, 32, 1, 1);
+                });
+            }
+            done.store(true, Relaxed);
+            watcher.join().unwrap()
+        });
+        let blocking = |signal: i32| masks.iter().filter(|&mask| mask >> (signal - 1) & 1 == 1).count();
+        assert_eq!([blocking(libc::SIGTERM), blocking(libc::SIGUSR1)], [masks.len(); 2]);
+        assert!(blocking(libc::SIGSEGV) < masks.len());
+    };
+    TARGETS.iter().for_each(|target| with(&[("WAVEJIT_TARGET", target)], check));
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -63,6 +92,8 @@ fn only_enabled_extensions_have_functions() {
         for name in [c"vkQueueSubmit2", c"vkCmdPushDescriptorSetKHR", c"vkGetCalibratedTimestampsEXT"] {
             assert!(has(name), "{name:?}");
         }
+        // These come with their extension, though their features are off.
+        assert!(has(c"vkCmdSetRasterizationSamplesEXT") && has(c"vkCmdSetTessellationDomainOriginEXT"));
         for name in [c"vkQueueSubmit2KHR", c"vkGetCalibratedTimestampsKHR", c"vkCmdPushDescriptorSet"] {
             assert!(!has(name), "{name:?}");
         }
@@ -72,11 +103,17 @@ fn only_enabled_extensions_have_functions() {
 #[test]
 fn running_out_of_memory_is_an_error() {
     unvalidated(|gpu| unsafe {
+        let mut handles = vec![vk::Handle::from_raw(1); 1 << 22];
         let pages: u64 = fs::read_to_string("/proc/self/statm").unwrap().split(' ').next().unwrap().parse().unwrap();
         let limit = pages * 4096 + (64 << 20);
         assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: limit, rlim_max: limit }), 0);
         let queries = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(1 << 30);
         assert_eq!(gpu.create_query_pool(&queries, None), Err(vk::Result::ERROR_OUT_OF_HOST_MEMORY));
+
+        let info = vk::CommandBufferAllocateInfo::default().command_pool(gpu.pool).command_buffer_count(1 << 22);
+        let allocated = (gpu.fp_v1_0().allocate_command_buffers)(gpu.handle(), &info, handles.as_mut_ptr());
+        assert_eq!(allocated, vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+        assert!(handles.iter().all(|&handle| handle == vk::CommandBuffer::null()));
 
         let buffer = gpu.buffer(&[0; 1 << 14]);
         let recording = gpu.try_record(vk::CommandBufferLevel::PRIMARY, |commands| {

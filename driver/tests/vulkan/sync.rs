@@ -66,7 +66,7 @@ fn submission_returns_before_the_work_can_run() {
 
 #[test]
 fn a_queue_waits_for_what_another_is_given_later() {
-    on_one_target(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let (buffer, semaphore) = (gpu.buffer(&[0]), timeline(gpu, 0));
         submit(gpu, 0, (semaphore, 1), fill(gpu, &buffer, 2), (semaphore, 2));
         submit(gpu, 1, (semaphore, 0), fill(gpu, &buffer, 1), (semaphore, 1));
@@ -115,7 +115,7 @@ fn waits_take_all_or_any() {
 #[test]
 fn threads_that_submit_and_wait_at_once_lose_nothing() {
     const ROUNDS: u64 = 500;
-    on_one_target(|gpu| unsafe {
+    on_each_target(|gpu| unsafe {
         let (semaphore, commands) = (timeline(gpu, 0), [gpu.record(|_| {}), gpu.record(|_| {})]);
         thread::scope(|scope| {
             for (queue, timeout) in [(0, u64::MAX), (1, u64::MAX - 1)] {

@@ -1,6 +1,6 @@
 //! Command pools and the life cycle of command buffers.
 
-use crate::api::arguments::{Allocator, array, objects, write_all};
+use crate::api::arguments::{Allocator, array, objects};
 use crate::api::guard::{best_effort, create, on_device, record, status};
 use crate::api::handle::{Handle, Pool, handles};
 use crate::execution::{Command, CommandBuffer};
@@ -41,9 +41,9 @@ pub unsafe extern "system" fn allocate(
 ) -> vk::Result {
     let info = &*info;
     on_device(device, |device| {
-        let buffers = (0..info.command_buffer_count).map(|_| CommandBuffer::new(device.log().clone())).collect();
-        write_all(out, info.command_pool.get().adopt(buffers)?);
-        Ok(())
+        info.command_pool
+            .get()
+            .allocate(info.command_buffer_count, out, |_| Ok(CommandBuffer::new(device.log().clone())))
     })
 }
 

@@ -83,6 +83,9 @@ setters! { state;
     blend_constants(constants: *const [f32; 4]) => state.output.blend_constants = *constants;
 }
 
+/// An extension has all of its commands, even for a state that it does not offer. No pipeline takes such a one from them.
+pub unsafe extern "system" fn never_dynamic<Value>(_: vk::CommandBuffer, _: Value) {}
+
 fn each(state: &mut DrawState, faces: Faces) -> impl Iterator<Item = &mut vk::StencilOpState> {
     let named = state.fragment.stencil.iter_mut().zip([Faces::FRONT, Faces::BACK]);
     named.filter(move |(_, name)| faces.contains(*name)).map(|(face, _)| face)
