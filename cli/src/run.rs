@@ -1,6 +1,7 @@
 //! `wavejit run`.
 
 use crate::options::target_names;
+use crate::output::{Protection, replace_file};
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -11,13 +12,13 @@ use std::{env, fs};
 const LIBRARY: &str = "libvulkan_wavejit.so";
 const MANIFEST: &str = "wavejit_icd.json";
 
-/// Starts a program with wavejit as its only Vulkan driver.
+/// Starts a program with wavejit as its only Vulkan driver
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The device; a GPU is simulated [default: $WAVEJIT_TARGET, else host].
-    #[arg(long, value_parser = target_names())]
+    /// The device; a GPU is simulated [default: WAVEJIT_TARGET, or host]
+    #[arg(long, value_name = "T", value_parser = target_names())]
     target: Option<String>,
-    /// The program, and its arguments.
+    /// The program, and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
 }
@@ -47,7 +48,8 @@ fn manifest() -> Result<PathBuf> {
     let path = command.with_file_name(MANIFEST);
     let text = include_str!("../../packaging/wavejit_icd.json").replace("../../../lib", ".");
     if fs::read(&path).ok().as_deref() != Some(text.as_bytes()) {
-        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        // A program that has just been started may be reading it.
+        replace_file(&path, Protection::Usual, |out| out.write_all(text.as_bytes()))?;
     }
     Ok(path)
 }

@@ -64,10 +64,10 @@ impl Config {
     /// Applies the `WAVEJIT_*` variables that are set. If neither they nor `self` name a cache folder, it is
     /// `wavejit` under `$XDG_CACHE_HOME` or `~/.cache`. A set-id process reads none of them.
     pub fn with_environment(self) -> Result<Self> {
-        self.with_variables(crate::guest::variable)
+        Ok(self.with_variables(crate::guest::variable))
     }
 
-    fn with_variables(mut self, lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self> {
+    fn with_variables(mut self, lookup: impl Fn(&str) -> Option<OsString>) -> Self {
         let variable = |name: &str| lookup(name).filter(|value| !value.is_empty());
         let absolute = |name: &str| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
 
@@ -102,7 +102,7 @@ impl Config {
         if let Some(found) = text("WAVEJIT_THREADS") {
             self.dispatch_threads = self.parse(found, parse_threads).unwrap_or(self.dispatch_threads);
         }
-        Ok(self)
+        self
     }
 
     /// A slip in a variable must not stop the program that we are a guest in.
@@ -152,7 +152,7 @@ fn parse_threads(text: &str) -> Result<Option<usize>> {
 mod tests {
     use super::*;
 
-    fn configured(variables: &[(&str, &str)]) -> Result<Config> {
+    fn configured(variables: &[(&str, &str)]) -> Config {
         Config::default().with_variables(|name| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into()))
     }
 
@@ -168,7 +168,7 @@ mod tests {
 
     #[test]
     fn the_cache_folder_follows_xdg() {
-        let folder = |variables| configured(variables).unwrap().cache_folder;
+        let folder = |variables| configured(variables).cache_folder;
         assert_eq!(folder(&[("XDG_CACHE_HOME", "/x"), ("HOME", "/h")]), Some("/x/wavejit".into()));
         assert_eq!(folder(&[("XDG_CACHE_HOME", "relative"), ("HOME", "/h")]), Some("/h/.cache/wavejit".into()));
         assert_eq!(folder(&[("WAVEJIT_CACHE", "here"), ("HOME", "/h")]), Some("here".into()));
@@ -177,14 +177,14 @@ mod tests {
 
     #[test]
     fn off_leaves_no_cache_at_all() {
-        let config = configured(&[("WAVEJIT_CACHE", "off"), ("HOME", "/h")]).unwrap();
+        let config = configured(&[("WAVEJIT_CACHE", "off"), ("HOME", "/h")]);
         assert_eq!((config.cache_folder, config.memory_cache_bytes), (None, 0));
     }
 
     #[test]
     fn a_bad_value_is_left_out_and_noted() {
         for name in ["WAVEJIT_CACHE_SIZE", "WAVEJIT_DISABLE", "WAVEJIT_RECIPES", "WAVEJIT_THREADS"] {
-            let message = configured(&[(name, "plenty")]).unwrap().unreadable_variables.concat();
+            let message = configured(&[(name, "plenty")]).unreadable_variables.concat();
             assert!(message.starts_with(name) && message.contains("plenty"), "{message}");
         }
     }

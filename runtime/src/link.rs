@@ -5,6 +5,7 @@ use crate::codec::Codec;
 use crate::engine::Engine;
 use crate::guest::{Lock, memory};
 use crate::layout::Arguments;
+use crate::request::check_one_chip;
 use crate::vulkan::PipelineState;
 use crate::{Binary, Error, Options, Result, Stage};
 use std::collections::HashMap;
@@ -87,9 +88,7 @@ impl Linker {
             }
             (own, second) => own.or(second),
         };
-        if let Some(other) = fragments.map(|it| it.metadata().target).filter(|other| other.chip() != target.chip()) {
-            return Err(Error::invalid(format!("one stage is for {}, the other for {}", target.name(), other.name())));
-        }
+        fragments.iter().try_for_each(|fragment| check_one_chip(target, fragment.metadata().target))?;
         memory::ensure(0)?;
 
         let vertex = self.pieces(engine, vertex, input)?;

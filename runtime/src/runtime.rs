@@ -41,7 +41,11 @@ impl Listing {
     /// The text, if this is the pass that it follows.
     #[doc(hidden)]
     pub fn render(self, pass: &str, result: &dyn Dump) -> Option<String> {
-        (pass == self.pass()).then(|| if self == Self::Graph { result.graph() } else { Some(result.text()) })?
+        match self {
+            _ if pass != self.pass() => None,
+            Self::Graph => result.graph(),
+            Self::Assembly | Self::Ir => Some(result.text()),
+        }
     }
 
     fn pass(self) -> &'static str {
@@ -68,7 +72,7 @@ impl Runtime {
 
     /// Finds the binary in a cache, shares an equal compile in flight, or compiles it on this thread.
     pub fn compile(&self, request: Request) -> Result<Binary> {
-        let request = request.resolved(self.disabled);
+        let request = self.resolve(request);
         let Some(key) = self.cache_key(&request) else { return self.engine.compile(&request, &mut ()) };
         self.engine.caches.find_in_memory(&key).map_or_else(|| self.pool.run_here(request, key), Ok)
     }
@@ -80,7 +84,7 @@ impl Runtime {
 
     #[doc(hidden)]
     pub fn compile_observed(&self, request: Request, observer: &mut dyn Observer) -> Result<Binary> {
-        self.engine.compile(&request.resolved(self.disabled), observer)
+        self.engine.compile(&self.resolve(request), observer)
     }
 
     /// Like `compile`, but in the background. The callback runs once, before the job counts as finished, on
@@ -89,7 +93,7 @@ impl Runtime {
     pub fn submit(&self, request: Request, priority: Priority, callback: Option<Callback>) -> Result<Job> {
         self.pool.check_open()?;
         memory::ensure(0)?;
-        let request = request.resolved(self.disabled);
+        let request = self.resolve(request);
         let key = self.cache_key(&request);
         match key.and_then(|key| self.engine.caches.find_in_memory(&key)) {
             Some(binary) => Ok(Job::finished(binary, callback)),
@@ -132,7 +136,7 @@ impl Runtime {
 
     /// Looks in the caches, and never compiles.
     pub fn lookup(&self, request: Request) -> Option<Binary> {
-        let request = request.resolved(self.disabled);
+        let request = self.resolve(request);
         self.engine.caches.find(&self.cache_key(&request)?, &request)
     }
 
@@ -148,7 +152,7 @@ impl Runtime {
     }
 
     pub fn key(&self, request: Request) -> Key {
-        request.resolved(self.disabled).key()
+        self.resolve(request).key()
     }
 
     /// Compiles the request anew, since binaries keep no text.

@@ -7,8 +7,8 @@ use ash::prelude::VkResult;
 use ash::vk;
 use serde_json::Value;
 use std::time::Duration;
-use wavejit_cli::replay::{Objects, items, timed};
-use wavejit_runtime::fossilize::{Object, Recording, Tag};
+use wavejit_cli::replay::{Objects, timed};
+use wavejit_runtime::fossilize::{Object, Recording, Tag, items};
 
 const PIXEL: vk::Rect2D =
     vk::Rect2D { offset: vk::Offset2D { x: 0, y: 0 }, extent: vk::Extent2D { width: 1, height: 1 } };

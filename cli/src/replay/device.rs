@@ -1,11 +1,11 @@
 //! A device of the driver that the loader finds, set up as a recorded program had it.
 
-use super::marshal::items;
 use anyhow::{Context, Result};
 use ash::vk::{self, StructureType as Type};
 use ash::{ext, khr};
 use serde_json::Value;
 use std::ffi::{CStr, CString};
+use wavejit_runtime::fossilize::items;
 
 /// Extensions that need one of the instance's, or that conflict with core Vulkan. None bears on a pipeline's code.
 const UNWANTED: [&str; 10] = [

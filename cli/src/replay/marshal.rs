@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::ffi::CString;
-use wavejit_runtime::fossilize::Tag;
+use wavejit_runtime::fossilize::{Tag, items};
 
 /// The members of a structure, in C's order and by their names in the JSON. One that the JSON lacks is zero or null.
 pub type Structure = &'static [Member];
@@ -175,8 +175,4 @@ impl<'a> Marshal<'a> {
         self.blocks.push(block);
         address
     }
-}
-
-pub fn items(array: &Value) -> &[Value] {
-    array.as_array().map_or(&[], Vec::as_slice)
 }

@@ -10,7 +10,6 @@ mod statistics;
 mod structures;
 
 pub use device::Device;
-pub use marshal::items;
 pub use objects::Objects;
 
 use crate::workers::Refusal;
@@ -22,7 +21,7 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
-use wavejit_runtime::fossilize::{Object, Recording, stage_name};
+use wavejit_runtime::fossilize::{Object, Recording, items, stage_name};
 
 pub struct Replayer {
     /// Kept while the pipelines are of one application. It must go before the loader does.

@@ -3,17 +3,8 @@
 use super::damaged;
 use super::objects::{Chain, Extension, Hash, RecordedStage};
 use crate::Result;
-use crate::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
+use crate::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding, part};
 use serde::Deserialize;
-
-/// `VkGraphicsPipelineLibraryFlagBitsEXT`: the parts that a library can have.
-pub mod part {
-    pub const VERTEX_INPUT: u32 = 1;
-    pub const PRE_RASTERIZATION: u32 = 2;
-    pub const FRAGMENT_SHADER: u32 = 4;
-    pub const FRAGMENT_OUTPUT: u32 = 8;
-    pub const ALL: u32 = 15;
-}
 
 /// Fossilize leaves out the states that Vulkan ignores.
 #[derive(Default, Deserialize)]

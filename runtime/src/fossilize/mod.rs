@@ -13,7 +13,7 @@ mod recording;
 pub use layout::{Binding, PushConstantRange};
 pub use objects::Tag;
 pub use pipeline::{Pipeline, Stage, stage_name};
-pub use recording::{Object, Recording};
+pub use recording::{Object, Recording, items};
 
 use crate::{Error, ErrorKind, Result};
 use applications::Applications;

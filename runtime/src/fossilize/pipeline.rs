@@ -1,12 +1,14 @@
 //! A pipeline with its modules, layout and state looked up and its libraries merged, and the requests that it makes.
 
-use super::graphics::{GraphicsPipeline, RenderPass, part};
+use super::graphics::{GraphicsPipeline, RenderPass};
 use super::layout::{Binding, MergedLayout, PushConstantRange};
 use super::objects::{
     Chain, ComputePipeline, Hash, PipelineRobustness, RecordedStage, RequiredSubgroupSize, Tag, parse, spirv_of,
 };
 use super::{Databases, Id, damaged};
-use crate::vulkan::{PipelineState, RobustnessFeatures, derive_independent_layout, derive_layout, derive_robustness};
+use crate::vulkan::{
+    PipelineState, RobustnessFeatures, derive_independent_layout, derive_layout, derive_robustness, part,
+};
 use crate::{Error, Layout, Module, Request, Result, Robustness, SpecValue, Target};
 
 const VERTEX: u32 = 0x1;

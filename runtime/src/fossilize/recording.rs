@@ -81,10 +81,12 @@ fn decode(tag: Tag, blob: &[u8]) -> Result<Object> {
     }
 }
 
+/// Fossilize leaves an empty array out.
+pub fn items(array: &Value) -> &[Value] {
+    array.as_array().map_or(&[], Vec::as_slice)
+}
+
 fn references(tag: Tag, info: &Value) -> Vec<(Tag, &Value)> {
-    fn items(array: &Value) -> &[Value] {
-        array.as_array().map_or(&[], Vec::as_slice)
-    }
     match tag {
         Tag::SetLayout => {
             let samplers = items(&info["bindings"]).iter().flat_map(|binding| items(&binding["immutableSamplers"]));

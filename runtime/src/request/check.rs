@@ -1,4 +1,4 @@
-//! Slips in an embedder's layout that would otherwise show as a fault on the GPU, or not at all. The back end
+//! Slips in an embedder's request that would otherwise show as a fault on the GPU, or not at all. The back end
 //! checks the argument registers themselves.
 
 use crate::layout::{Binding, BindingKind};
@@ -18,6 +18,14 @@ pub fn check_layout(layout: &Layout, target: Target) -> Result<()> {
     if layout.arguments.is_some() && !target.is_gpu() {
         let name = target.name();
         return Err(Error::invalid(format!("the layout has argument registers, but {name} takes only a root block")));
+    }
+    Ok(())
+}
+
+/// The stages of a pipeline may differ in wave size, and in nothing else of their target.
+pub fn check_one_chip(first: Target, second: Target) -> Result<()> {
+    if first.chip() != second.chip() {
+        return Err(Error::invalid(format!("one stage is for {}, the other for {}", first.name(), second.name())));
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ mod recipe;
 #[cfg(test)]
 mod tests;
 
-pub use check::check_layout;
+pub use check::{check_layout, check_one_chip};
 pub use module::Module;
 
 use crate::vulkan::PipelineState;
@@ -73,10 +73,7 @@ impl Request {
             (None, None) => return Err(Error::invalid("a graphics pipeline needs a stage")),
         };
         let target = first.options.target;
-        let machine = |target: Target| target.name().trim_end_matches("-wave64");
-        if let Some(other) = next.as_ref().map(|next| next.options.target).filter(|&t| machine(t) != machine(target)) {
-            return Err(Error::invalid(format!("one stage is for {}, the other for {}", target.name(), other.name())));
-        }
+        next.iter().try_for_each(|next| check_one_chip(target, next.options.target))?;
         let given = state.cloned();
         let state = match state {
             Some(state) => state.derive(target, has_vertex, has_fragment)?,

@@ -16,6 +16,7 @@ mod texel;
 pub use channels::attribute_bytes;
 pub use descriptor::{Sampler, buffer_descriptor, texel_buffer_descriptor, vertex_buffer_descriptor};
 pub use format::TexelFormat;
+pub(crate) use graphics::part;
 pub use graphics::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 pub use image::{Image, ImageView, LevelLayout};
 pub use pipeline::{

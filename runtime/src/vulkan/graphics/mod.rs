@@ -46,7 +46,7 @@ pub struct PipelineState {
 }
 
 /// The bits of `VkGraphicsPipelineLibraryFlagsEXT`.
-mod part {
+pub(crate) mod part {
     pub const VERTEX_INPUT: u32 = 1;
     pub const PRE_RASTERIZATION: u32 = 2;
     pub const FRAGMENT_SHADER: u32 = 4;
