@@ -7,7 +7,6 @@ use crate::{Chip, Memory, bit, decode, field};
 
 /// The TMPRING_SIZE registers count a wave's scratch in 15 bits of 256 bytes.
 const MAX_WAVE_SCRATCH_BYTES: u64 = 0x7fff * 256;
-const ENTRY_ALIGNMENT: usize = 256;
 
 /// The hardware could not launch this program.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -94,7 +93,7 @@ impl Setup {
     }
 }
 
-/// One or more parts, each of instructions and then constant tables. A wave starts at the first byte of the first.
+/// Instructions, and then constant tables. A wave starts at the first byte.
 pub struct Code {
     pub setup: Setup,
     pub insts: Vec<Inst>,
@@ -102,38 +101,14 @@ pub struct Code {
     /// A copy of the bytes, at `address`, for the code to read its tables from.
     pub image: Memory,
     pub address: u64,
-    part_offsets: Vec<usize>,
 }
 
 impl Code {
-    pub fn new(parts: &[&[u8]], setup: Setup) -> Result<Self, ProgramError> {
-        launchable!(!parts.is_empty(), "there is no code");
-        let (mut bytes, mut part_offsets) = (Vec::new(), Vec::new());
-        for part in parts {
-            if !part_offsets.is_empty() {
-                // The gap is the place of the decoder's guard.
-                bytes.resize((bytes.len() + 4).next_multiple_of(ENTRY_ALIGNMENT), 0);
-            }
-            part_offsets.push(bytes.len());
-            bytes.extend_from_slice(part);
-        }
+    pub fn new(bytes: &[u8], setup: Setup) -> Self {
         let mut image = Memory::new();
-        let address = image.allocate(&bytes);
-        let placed = part_offsets.iter().copied().zip(parts.iter().copied());
-        let insts = with_default_floats(|| decode::program(placed, &setup));
+        let address = image.allocate(bytes);
+        let insts = with_default_floats(|| decode::program(bytes, &setup));
         let has_barrier = insts.iter().any(|inst| matches!(inst.op, Op::Barrier));
-        Ok(Self { setup, insts, has_barrier, image, address, part_offsets })
-    }
-
-    pub fn part_address(&self, part: usize) -> u64 {
-        self.address + self.part_offsets[part] as u64
-    }
-
-    /// Each instruction's offset and mnemonic, with the reason if it would fault wherever it ran.
-    pub fn instructions(&self) -> impl Iterator<Item = (u32, &'static str, Option<&str>)> {
-        self.insts.iter().filter(|inst| inst.mnemonic != decode::GUARD).map(|inst| match &inst.op {
-            Op::Trap(trap) => (inst.offset, inst.mnemonic, Some(trap.detail.as_str())),
-            _ => (inst.offset, inst.mnemonic, None),
-        })
+        Self { setup, insts, has_barrier, image, address }
     }
 }

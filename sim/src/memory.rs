@@ -40,16 +40,11 @@ impl Memory {
     /// Lets programs read and write `bytes` bytes at `start`. Ranges must not overlap.
     ///
     /// # Safety
-    /// The range must not start at null and must stay valid for reads and writes until it is revoked or `self` is
-    /// dropped, and no Rust reference to it may be in use during a run.
+    /// The range must not start at null and must stay valid for reads and writes until `self` is dropped, and no
+    /// Rust reference to it may be in use during a run.
     pub unsafe fn allow(&mut self, start: *mut u8, bytes: usize) {
         let start = start.expose_provenance() as u64;
         self.ranges.insert(start, Range { end: start + bytes as u64, to_host: 0 });
-    }
-
-    /// Takes back the range that starts at `start`.
-    pub fn revoke(&mut self, start: *mut u8) {
-        self.ranges.remove(&(start.addr() as u64));
     }
 
     /// Copies `contents` into a new buffer, aligned to 256 and owned by `self`, and returns its address.
@@ -109,7 +104,7 @@ impl Memory {
     }
 }
 
-/// One allowed range. It borrows its `Memory`, so it cannot be revoked while in use.
+/// One allowed range. It borrows its `Memory`, and so stays valid.
 #[derive(Clone, Copy)]
 pub(crate) struct Region<'a> {
     start: u64,

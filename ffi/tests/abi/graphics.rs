@@ -173,7 +173,11 @@ fn a_library_that_is_not_told_its_sample_count_serves_each() {
     let library = compile_stages(&runtime, [Some(VERTEX), Some(&source)], shaders);
     for samples in [1, 2, 4, 8] {
         let told = wj_pipeline_state { library_parts: FRAGMENT_SHADER, samples, ..shaders };
-        let vertex = compile_stages(&runtime, [Some(VERTEX), None], wj_pipeline_state { library_parts: 2, ..shaders });
+        let vertex = compile_stages(
+            &runtime,
+            [Some(VERTEX), None],
+            wj_pipeline_state { library_parts: PRE_RASTERIZATION, ..shaders },
+        );
         let (fragment, state) =
             (compile_stages(&runtime, [None, Some(&source)], told), wj_pipeline_state { samples, ..whole_state() });
         let linked = link(&runtime, &library, None, state).unwrap();

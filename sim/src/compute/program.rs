@@ -69,11 +69,11 @@ pub struct Program {
 impl Program {
     /// Decodes `bytes` up to the first `s_code_end`. A bad instruction faults when a wave reaches it.
     pub fn new(bytes: &[u8], info: ProgramInfo) -> Result<Self, ProgramError> {
-        Ok(Self { info, code: Code::new(&[bytes], info.setup()?)? })
+        Ok(Self { info, code: Code::new(bytes, info.setup()?) })
     }
 
-    /// Each instruction's offset and mnemonic, with the reason if it would fault wherever it ran.
-    pub fn instructions(&self) -> impl Iterator<Item = (u32, &'static str, Option<&str>)> {
-        self.code.instructions()
+    /// Each instruction's offset and mnemonic.
+    pub fn instructions(&self) -> impl Iterator<Item = (u32, &'static str)> {
+        self.code.insts.iter().map(|inst| (inst.offset, inst.mnemonic))
     }
 }

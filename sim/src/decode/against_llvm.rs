@@ -74,7 +74,7 @@ fn compare_with_llvm(chip: &str) {
     let (mut input, mut accepted) = (String::new(), Vec::new());
     for words in candidates() {
         let bytes = words.map(u32::to_le_bytes).concat();
-        let mut insts = super::program([(0, &bytes[..])].into_iter(), &setup);
+        let mut insts = super::program(&bytes, &setup);
         if !matches!(insts[0].op, Op::Trap(_)) {
             let hex: Vec<String> =
                 bytes[..insts[1].offset as usize].iter().map(|byte| format!("{byte:#04x}")).collect();

@@ -25,21 +25,10 @@ use crate::{FaultKind, Hazard, bit, field};
 const CODE_END: u32 = 0xbf9f_0000;
 const LITERAL: u32 = 255;
 
-/// The mnemonic of what follows each part, and faults.
-pub const GUARD: &str = "s_code_end";
-
-/// Each part comes with its offset.
-pub fn program<'a>(parts: impl Iterator<Item = (usize, &'a [u8])>, setup: &Setup) -> Vec<Inst> {
-    let mut insts = Vec::new();
-    parts.for_each(|(offset, bytes)| part(bytes, offset / 4, setup, &mut insts));
-    resolve_branches(&mut insts);
-    insts
-}
-
-/// Adds the instructions up to the first `s_code_end`, and a guard.
-fn part(bytes: &[u8], first_word: usize, setup: &Setup, insts: &mut Vec<Inst>) {
+/// The instructions up to the first `s_code_end`, and one more that faults.
+pub fn program(bytes: &[u8], setup: &Setup) -> Vec<Inst> {
     let words: Vec<u32> = bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-    insts.reserve(words.len() / 2);
+    let mut insts = Vec::with_capacity(words.len() / 2);
     let mut at = 0;
     while at < words.len() && words[at] != CODE_END {
         let words_here = std::array::from_fn(|i| words.get(at + i).copied().unwrap_or(0));
@@ -56,12 +45,14 @@ fn part(bytes: &[u8], first_word: usize, setup: &Setup, insts: &mut Vec<Inst>) {
             literal,
             reads_literal: false,
             follows_nop,
-            inst: blank(first_word + at, "unknown", Op::Nop),
+            inst: blank(at, "unknown", Op::Nop),
         };
         insts.push(decoder.finish(encoding));
         at += length;
     }
-    insts.push(blank(first_word + at, GUARD, bad_access("the wave ran past the end of the code".into())));
+    insts.push(blank(at, "s_code_end", bad_access("the wave ran past the end of the code".into())));
+    resolve_branches(&mut insts);
+    insts
 }
 
 fn blank(word: usize, mnemonic: &'static str, op: Op) -> Inst {

@@ -80,20 +80,8 @@ pub struct FragmentShader {
 }
 
 impl FragmentShader {
-    /// A wave starts in the first of `parts`, and may jump to the others.
-    pub fn new(chip: Chip, parts: &[&[u8]], registers: FragmentRegisters) -> Result<Self, ProgramError> {
-        Ok(Self { targets: Targets::new(&registers)?, code: Code::new(parts, registers.setup(chip)?)?, registers })
-    }
-
-    /// # Panics
-    /// If there is no such part.
-    pub fn part_address(&self, part: usize) -> u64 {
-        self.code.part_address(part)
-    }
-
-    /// Each instruction's offset and mnemonic, with the reason if it would fault wherever it ran.
-    pub fn instructions(&self) -> impl Iterator<Item = (u32, &'static str, Option<&str>)> {
-        self.code.instructions()
+    pub fn new(chip: Chip, bytes: &[u8], registers: FragmentRegisters) -> Result<Self, ProgramError> {
+        Ok(Self { targets: Targets::new(&registers)?, code: Code::new(bytes, registers.setup(chip)?), registers })
     }
 
     pub fn quads_per_wave(&self) -> usize {

@@ -329,11 +329,11 @@ fn random_instructions_in_graphics_stages_never_panic() {
         let words = [encoding | random() & random() & 0x03ff_ffff, random() & 0x0f8f_0f0f, 0xbf80_0000];
         let chip = Chip::named("gfx1150").unwrap();
         let code = [&start[..start.len() - 4], &to_bytes(&words), &start[start.len() - 4..]].concat();
-        assert!(vertex.run_shader(&VertexShader::new(chip, &[&code], vertex.registers).unwrap()).is_err());
+        assert!(vertex.run_shader(&VertexShader::new(chip, &code, vertex.registers).unwrap()).is_err());
         // s_mov_b32 m0, s16 comes before them, and exp mrt0 v0 done and s_endpgm after.
         let code = to_bytes(&[&[0xbefd_0010], &words[..], &[0xf800_0801, 0, 0xbfb0_0000]].concat());
         fragment.sgprs = [(); 16].map(|()| random() & random());
-        let shader = FragmentShader::new(Chip::GFX1100, &[&code], fragment.registers).unwrap();
+        let shader = FragmentShader::new(Chip::GFX1100, &code, fragment.registers).unwrap();
         finished += u32::from(fragment.run_shader(&shader).is_ok());
     }
     assert!(finished > 500, "{finished}");

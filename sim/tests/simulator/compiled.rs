@@ -138,7 +138,7 @@ fn compare_with_host(chip: &str, wave_size: u32, llc_22: bool, waived_hazards: &
     for kernel in &kernels {
         let program = Program::new(&kernel.bytes, kernel.info).unwrap();
         let mut bytes = kernel.bytes.clone();
-        let (offset, ..) = program.instructions().find(|&(_, mnemonic, _)| mnemonic == "s_waitcnt").unwrap();
+        let (offset, _) = program.instructions().find(|&(_, mnemonic)| mnemonic == "s_waitcnt").unwrap();
         bytes[offset as usize..][..4].copy_from_slice(&0xbf80_0000u32.to_le_bytes());
         assert_eq!(simulate(kernel, &bytes, &plain).unwrap_err().kind, FaultKind::Wait, "{}", kernel.name);
     }

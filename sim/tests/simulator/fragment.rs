@@ -265,14 +265,6 @@ fn export_formats() {
 }
 
 #[test]
-fn a_wave_can_jump_to_an_epilog() {
-    let mut bench = FragmentBench::new(32);
-    let shader = bench.shader(&["v_mov_b32 v4, 7; s_setpc_b64 s[0:1]", EXPORT]);
-    bench.sgprs[..2].copy_from_slice(&[shader.part_address(1) as u32, (shader.part_address(1) >> 32) as u32]);
-    assert_eq!(bench.run_shader(&shader).unwrap()[3].unwrap().colors[0].unwrap()[0], 7);
-}
-
-#[test]
 fn rdna3_5_exports_at_a_raised_priority() {
     let mut bench = FragmentBench::new(32);
     bench.chip = Chip::named("gfx1150").unwrap();
@@ -284,7 +276,7 @@ fn rdna3_5_exports_at_a_raised_priority() {
 #[test]
 fn registers_that_contradict_each_other_are_refused() {
     let good = FragmentBench::new(32).registers;
-    let refusal = |registers| FragmentShader::new(Chip::GFX1100, &[&[]], registers).err().unwrap().to_string();
+    let refusal = |registers| FragmentShader::new(Chip::GFX1100, &[], registers).err().unwrap().to_string();
     assert!(refusal(FragmentRegisters { spi_ps_input_ena: 0, ..good }).contains("bits 0 to 6"));
     assert!(refusal(FragmentRegisters { spi_ps_input_ena: 3, ..good }).contains("ADDR lacks"));
     assert!(refusal(FragmentRegisters { spi_shader_col_format: 0x90, ..good }).contains("gap"));

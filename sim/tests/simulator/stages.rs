@@ -72,7 +72,7 @@ impl VertexBench {
     }
 
     pub fn run(&self, text: &str) -> Result<Vec<Vertex>, Fault> {
-        self.run_shader(&VertexShader::new(Chip::GFX1100, &[&for_wave(text, self.wave_size)], self.registers).unwrap())
+        self.run_shader(&VertexShader::new(Chip::GFX1100, &for_wave(text, self.wave_size), self.registers).unwrap())
     }
 
     /// Vertex `i` has the index `i`, and is of instance 7.
@@ -137,11 +137,6 @@ impl FragmentBench {
         }
     }
 
-    pub fn shader(&self, parts: &[&str]) -> FragmentShader {
-        let parts = Vec::from_iter(parts.iter().map(|text| for_wave(text, self.wave_size)));
-        FragmentShader::new(self.chip, &Vec::from_iter(parts.iter().map(Vec::as_slice)), self.registers).unwrap()
-    }
-
     pub fn run_shader(&self, shader: &FragmentShader) -> Result<Vec<Option<Fragment>>, Fault> {
         let quad = |(index, &coverage): (usize, &u32)| Quad {
             x: 2 * index as u32,
@@ -162,7 +157,8 @@ impl FragmentBench {
     }
 
     pub fn run(&self, text: &str) -> Result<Vec<Option<Fragment>>, Fault> {
-        self.run_shader(&self.shader(&[&format!("s_mov_b32 m0, s16; {text}")]))
+        let code = for_wave(&format!("s_mov_b32 m0, s16; {text}"), self.wave_size);
+        self.run_shader(&FragmentShader::new(self.chip, &code, self.registers).unwrap())
     }
 
     /// What each pixel that is left has in v4 after `text`.

@@ -31,6 +31,12 @@ fn rounding_modes() {
 }
 
 #[test]
+fn a_wave_can_jump_to_a_computed_address() {
+    let jump = "s_getpc_b64 s[20:21]; s_add_u32 s20, s20, 16; s_addc_u32 s21, s21, 0; s_setpc_b64 s[20:21]";
+    assert_eq!(value(&format!("v_mov_b32 v1, 1; {jump}; v_add_nc_u32 v1, 2, v1; v_add_nc_u32 v1, 4, v1")), 5);
+}
+
+#[test]
 fn denormal_modes() {
     // Flush both, flush results, flush sources, keep both.
     let modes =

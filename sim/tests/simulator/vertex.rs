@@ -121,7 +121,7 @@ fn a_primitive_slot_must_get_the_id() {
 #[test]
 fn registers_that_contradict_each_other_are_refused() {
     let good = VertexBench::new(32, 0).registers;
-    let refusal = |registers| VertexShader::new(Chip::GFX1100, &[&[]], registers).err().unwrap().to_string();
+    let refusal = |registers| VertexShader::new(Chip::GFX1100, &[], registers).err().unwrap().to_string();
     assert!(refusal(VertexRegisters { spi_shader_pos_format: 0x44, ..good }).contains("POS_FORMAT"));
     assert!(refusal(VertexRegisters { pa_cl_vs_out_cntl: 1 << 16, ..good }).contains("bit 21"));
     assert!(refusal(VertexRegisters { vgt_shader_stages_en: 0, ..good }).contains("PASSTHRU"));

@@ -5,8 +5,9 @@ use wavejit_compiler::Layout;
 use wavejit_compiler::layout::{Binding, BindingKind};
 use wavejit_runtime::vulkan::{ColorAttachment, PipelineState, VertexAttribute, VertexBinding};
 use wavejit_runtime::{Binary, Config, Module, Request, Runtime};
-use wavejit_sim::{Chip, Program, ProgramInfo};
+use wavejit_sim::{Chip, Program};
 use wavejit_tests::draw::{fragment_shader, vertex_shader};
+use wavejit_tests::harness::compute_program;
 
 use crate::Result;
 use crate::pipeline::Pipeline;
@@ -45,7 +46,7 @@ pub fn compile(pipeline: &Pipeline, set: &Set, chip: Chip, wave_size: u32) -> Re
             vertex_buffers: u32::MAX,
             per_sample: fragment.metadata().per_sample,
         })),
-        _ => Compiled::Compute(Box::new(compute(&binary, chip)?)),
+        _ => Compiled::Compute(Box::new(compute(&binary)?)),
     })
 }
 
@@ -86,15 +87,7 @@ fn user_sgprs(binary: &Binary, pointers: fn(&Tables) -> Vec<u64>) -> UserSgprs {
     })
 }
 
-fn compute(binary: &Binary, chip: Chip) -> Result<Stage<Program>> {
-    let metadata = binary.metadata();
-    let info = ProgramInfo {
-        chip,
-        wave_size: metadata.wave_size,
-        rsrc: metadata.rsrc,
-        lds_bytes: metadata.shared_bytes,
-        scratch_bytes_per_lane: metadata.scratch_bytes,
-        workgroup_size: metadata.workgroup_size,
-    };
-    Ok(Stage { code: Program::new(binary.bytes(), info)?, user_sgprs: user_sgprs(binary, |tables| vec![tables.root]) })
+fn compute(binary: &Binary) -> Result<Stage<Program>> {
+    let code = compute_program(binary.bytes(), binary.metadata())?;
+    Ok(Stage { code, user_sgprs: user_sgprs(binary, |tables| vec![tables.root]) })
 }

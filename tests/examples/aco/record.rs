@@ -121,7 +121,7 @@ impl Record {
             // The draw's bases.
             _ => vec![0; 3],
         });
-        Ok(Stage { code: VertexShader::new(chip, &[self.code()], registers)?, user_sgprs })
+        Ok(Stage { code: VertexShader::new(chip, self.code(), registers)?, user_sgprs })
     }
 
     fn fragment(&self, vertex: &Self, chip: Chip) -> Result<Stage<FragmentShader>> {
@@ -146,7 +146,7 @@ impl Record {
         // The number of samples, those that one invocation shades, and that primitives are triangles.
         let user_sgprs =
             self.user_sgprs(|kind, tables| Vec::from_iter((kind == 22).then_some(tables.samples | 1 << 6 | 2 << 22)));
-        Ok(Stage { code: FragmentShader::new(chip, &[self.code()], registers)?, user_sgprs })
+        Ok(Stage { code: FragmentShader::new(chip, self.code(), registers)?, user_sgprs })
     }
 
     /// SPI_PS_INPUT_CNTL, in the order in which the fragment shader numbers its inputs.

@@ -15,12 +15,12 @@ fn failure(fault: impl ToString) -> Failure {
 
 pub fn vertex_shader(bytes: &[u8], metadata: &Metadata) -> Result<VertexShader, ProgramError> {
     let ([rsrc @ .., _], context) = (metadata.rsrc, |address: u32| metadata.register(address).unwrap_or(0));
-    VertexShader::new(chip(metadata.target), &[bytes], VertexRegisters::new(rsrc, metadata.scratch_bytes, context))
+    VertexShader::new(chip(metadata.target), bytes, VertexRegisters::new(rsrc, metadata.scratch_bytes, context))
 }
 
 pub fn fragment_shader(bytes: &[u8], metadata: &Metadata) -> Result<FragmentShader, ProgramError> {
     let ([rsrc @ .., _], context) = (metadata.rsrc, |address: u32| metadata.register(address).unwrap_or(0));
-    FragmentShader::new(chip(metadata.target), &[bytes], FragmentRegisters::new(rsrc, metadata.scratch_bytes, context))
+    FragmentShader::new(chip(metadata.target), bytes, FragmentRegisters::new(rsrc, metadata.scratch_bytes, context))
 }
 
 fn user_sgprs(binary: &Binary, pointers: &[u64], root: &[u8]) -> Vec<u32> {

@@ -1,8 +1,7 @@
-//! Vector instructions that move elements: between places, to general registers, or to addresses
-//! of their own.
+//! Vector instructions that move elements: between places, or to general registers.
 
 use super::machine::{Machine, Vector, size};
-use super::{Fault, unknown, vector};
+use super::{Fault, unknown};
 use iced_x86::{Instruction, Mnemonic::*, OpKind};
 
 pub fn step(machine: &mut Machine, inst: &Instruction) -> Result<(), Fault> {
@@ -48,8 +47,6 @@ pub fn step(machine: &mut Machine, inst: &Instruction) -> Result<(), Fault> {
             })
         }
 
-        Vpgatherdd | Vpgatherqd | Vgatherdps | Vpgatherdq | Vpgatherqq => scattered(machine, inst, 0, 1),
-        Vpscatterdd | Vpscatterqd | Vpscatterdq | Vpscatterqq => scattered(machine, inst, 1, 0),
         _ => unknown(inst),
     }
 }
@@ -88,27 +85,4 @@ fn insert(machine: &mut Machine, inst: &Instruction, piece: usize, index: usize)
     let (mut result, source) = (machine.vector(inst, 1)?, machine.vector(inst, 2)?);
     result.element_mut(piece, index % (size(inst, 0) / piece)).copy_from_slice(source.element(piece, 0));
     machine.set_vector(inst, 4, &result)
-}
-
-/// A gather or scatter, lowest element first. Either leaves its mask zero.
-fn scattered(machine: &mut Machine, inst: &Instruction, data: u32, memory: u32) -> Result<(), Fault> {
-    let (element, index_size) = (size(inst, memory), if inst.is_vsib64() { 8 } else { 4 });
-    let count = (size(inst, data) / element).min(inst.memory_index().size() / index_size);
-    let has_vector_mask = inst.op_count() == 3;
-    let enabled = if has_vector_mask { vector::signs(machine, inst, 2, element)? } else { machine.enabled(inst) };
-    let mut value = machine.vector(inst, data)?;
-    for n in (0..count).filter(|n| enabled >> n & 1 != 0) {
-        let (address, bytes) = (machine.address(inst, memory, n), value.element_mut(element, n));
-        if data == 0 { machine.memory.read(address, bytes)? } else { machine.memory.write(address, bytes)? }
-    }
-    if data == 0 {
-        value.0[count * element..].fill(0);
-        machine.vectors[inst.op0_register().number()] = value;
-    }
-    if has_vector_mask {
-        machine.vectors[inst.op2_register().number()] = Vector::ZERO;
-    } else {
-        machine.set(inst.op_mask(), 0);
-    }
-    Ok(())
 }

@@ -104,23 +104,17 @@ impl<'a, 'memory> Machine<'a, 'memory> {
         *whole = kept | (value & field) << shift_of(register);
     }
 
-    /// A memory operand's address; for a gather or scatter, that of one element.
-    pub fn address(&self, inst: &Instruction, operand: u32, element: usize) -> u64 {
-        let value = |register: Register, element: usize, size: usize| {
-            Some(match register {
-                _ if register.is_segment_register() => 0,
-                _ if register.is_vector_register() => self.vectors[register.number()].get(size, element),
-                _ => self.get(register),
-            })
-        };
-        inst.virtual_address(operand, element, value).expect("a memory operand")
+    pub fn address(&self, inst: &Instruction, operand: u32) -> u64 {
+        let value =
+            |register: Register, _, _| Some(if register.is_segment_register() { 0 } else { self.get(register) });
+        inst.virtual_address(operand, 0, value).expect("a memory operand")
     }
 
     /// An operand that is not a vector register. An immediate comes sign-extended.
     pub fn read(&mut self, inst: &Instruction, operand: u32) -> Result<u64, Fault> {
         match inst.op_kind(operand) {
             OpKind::Register => Ok(self.get(inst.op_register(operand))),
-            OpKind::Memory => self.load(self.address(inst, operand, 0), size(inst, operand)),
+            OpKind::Memory => self.load(self.address(inst, operand), size(inst, operand)),
             OpKind::NearBranch64 => Ok(inst.near_branch_target()),
             _ => Ok(inst.immediate(operand)),
         }
@@ -128,7 +122,7 @@ impl<'a, 'memory> Machine<'a, 'memory> {
 
     pub fn write(&mut self, inst: &Instruction, operand: u32, value: u64) -> Result<(), Fault> {
         if inst.op_kind(operand) == OpKind::Memory {
-            return self.memory.write(self.address(inst, operand, 0), &value.to_le_bytes()[..size(inst, operand)]);
+            return self.memory.write(self.address(inst, operand), &value.to_le_bytes()[..size(inst, operand)]);
         }
         self.set(inst.op_register(operand), value);
         Ok(())
@@ -174,7 +168,7 @@ impl<'a, 'memory> Machine<'a, 'memory> {
             vector = Vector::from_fn(size, |_| element);
         } else {
             let element = if wanted == u64::MAX { size } else { inst.memory_size().element_size() };
-            let start = self.address(inst, operand, 0);
+            let start = self.address(inst, operand);
             for n in (0..size / element).filter(|n| wanted >> n & 1 != 0) {
                 self.memory.read(start.wrapping_add((n * element) as u64), vector.element_mut(element, n))?;
             }
@@ -198,7 +192,7 @@ impl<'a, 'memory> Machine<'a, 'memory> {
         let element = if enabled == u64::MAX { size } else { element };
         let mut written = (0..size / element).filter(|n| enabled >> n & 1 != 0);
         if inst.op0_kind() == OpKind::Memory {
-            let start = self.address(inst, 0, 0);
+            let start = self.address(inst, 0);
             return written.try_for_each(|n| {
                 self.memory.write(start.wrapping_add((n * element) as u64), value.element(element, n))
             });

@@ -32,7 +32,7 @@ pub fn step(machine: &mut Machine, inst: &Instruction) -> Result<(), Fault> {
             let value = signed(machine.read(inst, 1)?, size(inst, 1));
             machine.write(inst, 0, value as u64)?;
         }
-        Lea => machine.write(inst, 0, machine.address(inst, 1, 0))?,
+        Lea => machine.write(inst, 0, machine.address(inst, 1))?,
         Cdq => machine.set(Register::EDX, (signed(machine.get(Register::EAX), 4) >> 63) as u64),
         Cqo => machine.set(Register::RDX, (signed(machine.get(Register::RAX), 8) >> 63) as u64),
         Div | Idiv => divide(machine, inst)?,

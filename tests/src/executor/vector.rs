@@ -181,7 +181,7 @@ fn bits(count: usize, bit: impl Fn(usize) -> bool) -> u64 {
     (0..count).map(|n| u64::from(bit(n)) << n).sum()
 }
 
-pub fn signs(machine: &mut Machine, inst: &Instruction, operand: u32, element: usize) -> Result<u64, Fault> {
+fn signs(machine: &mut Machine, inst: &Instruction, operand: u32, element: usize) -> Result<u64, Fault> {
     let vector = machine.vector(inst, operand)?;
     Ok(bits(size(inst, operand) / element, |n| signed(vector.get(element, n), element) < 0))
 }

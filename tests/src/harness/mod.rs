@@ -7,8 +7,8 @@ mod job;
 pub use compile::{DumpAfter, compile, compile_observed, compile_with_listing, note_panic_places, with_compiler};
 pub use job::{Describe, Job};
 
-use wavejit_compiler::{Binary, Options, Stage, Target};
-use wavejit_sim::{Chip, Config, Dispatch, Memory, ProgramInfo, Report};
+use wavejit_compiler::{Binary, Metadata, Options, Stage, Target};
+use wavejit_sim::{Chip, Config, Dispatch, Memory, ProgramError, ProgramInfo, Report};
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
@@ -88,14 +88,7 @@ pub fn chip(target: Target) -> Chip {
     Chip::named(target.name()).expect("the simulator has every GPU target")
 }
 
-pub fn simulate(
-    binary: &Binary,
-    user_sgprs: &[u32],
-    groups: [u32; 3],
-    memory: &Memory,
-    config: &Config,
-) -> Result<Report, Failure> {
-    let metadata = &binary.metadata;
+pub fn compute_program(bytes: &[u8], metadata: &Metadata) -> Result<wavejit_sim::Program, ProgramError> {
     let info = ProgramInfo {
         chip: chip(metadata.target),
         wave_size: metadata.wave_size,
@@ -104,8 +97,18 @@ pub fn simulate(
         scratch_bytes_per_lane: metadata.scratch_bytes,
         workgroup_size: metadata.workgroup_size,
     };
+    wavejit_sim::Program::new(bytes, info)
+}
+
+pub fn simulate(
+    binary: &Binary,
+    user_sgprs: &[u32],
+    groups: [u32; 3],
+    memory: &Memory,
+    config: &Config,
+) -> Result<Report, Failure> {
     let program =
-        wavejit_sim::Program::new(&binary.bytes, info).map_err(|error| Failure::Simulator(error.to_string()))?;
+        compute_program(&binary.bytes, &binary.metadata).map_err(|error| Failure::Simulator(error.to_string()))?;
     let report = wavejit_sim::run(&program, &Dispatch { user_sgprs, base: [0; 3], groups }, memory, config);
     report.map_err(|fault| Failure::Simulator(fault.to_string()))
 }

@@ -68,8 +68,6 @@ fn masks_broadcasts_and_wide_moves_follow_the_manual() {
         ("kandnw k2, k1, k1; vmovups zmm0{k2}, [rdi + 4096]", [9; 16]),
         ("vmovups [rdi]{k1}, zmm0; vmovups zmm0, [rdi]", each(|n| if matches!(n, 0 | 2 | 15) { 9 } else { n })),
         ("vpcmpgtd k2{k1}, zmm0, zmm1; kmovw eax, k2; vpbroadcastd zmm0, eax", [5; 16]),
-        ("vpgatherdd zmm0{k1}, [rdi + zmm1 * 4]; vpxord zmm0{k1}, zmm0, zmm0", masked([0, 2, 15], 9)),
-        ("vpscatterdd [rdi + zmm0 * 4]{k1}, zmm1; vmovups zmm0, [rdi]", each(|n| if n == 9 { 15 } else { n })),
         ("vpaddd zmm31, zmm0, zmm1; vpermd zmm0, zmm31, zmm1", each(|n| (n + 9) % 16)),
         ("vpshufd zmm0, zmm1, 0x1b", each(|n| n ^ 3)),
         ("vextracti32x4 xmm0, zmm1, 2", each(|n| if n < 4 { n + 8 } else { 0 })),

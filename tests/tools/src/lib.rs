@@ -14,7 +14,7 @@ pub fn run(program: &str, arguments: &[&str], input: &[u8]) -> Output {
     let mut file = tempfile::tempfile().expect("a temporary file");
     file.write_all(input).and_then(|()| file.rewind()).expect("room for a temporary file");
     let output = Command::new(program).args(arguments).stdin(file).output();
-    output.unwrap_or_else(|error| panic!("cannot run {program}: {error}; the README says what to install"))
+    output.unwrap_or_else(|error| panic!("cannot run {program}: {error}; scripts/test installs it"))
 }
 
 /// The standard output of a program that succeeds, or else all that it said.

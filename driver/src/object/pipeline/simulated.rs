@@ -59,7 +59,7 @@ impl Simulated {
         let vertex = Stage::new(vertex, |code, info, register| {
             VertexShader::new(
                 chip,
-                &[code],
+                code,
                 VertexRegisters::new([info.rsrc[0], info.rsrc[1]], info.scratch_bytes, register),
             )
         })?;
@@ -67,7 +67,7 @@ impl Simulated {
             Stage::new(binary, |code, info, register| {
                 FragmentShader::new(
                     chip,
-                    &[code],
+                    code,
                     FragmentRegisters::new([info.rsrc[0], info.rsrc[1]], info.scratch_bytes, register),
                 )
             })

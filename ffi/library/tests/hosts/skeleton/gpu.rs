@@ -92,11 +92,11 @@ impl Gpu {
 
     fn vertex_shader(&self) -> VertexShader {
         let registers = VertexRegisters::new([self.get(0xb228), self.get(0xb22c)], 0, |address| self.get(address));
-        VertexShader::new(Chip::GFX1100, &[self.code(0xb320)], registers).unwrap()
+        VertexShader::new(Chip::GFX1100, self.code(0xb320), registers).unwrap()
     }
 
     fn fragment_shader(&self) -> FragmentShader {
         let registers = FragmentRegisters::new([self.get(0xb028), self.get(0xb02c)], 0, |address| self.get(address));
-        FragmentShader::new(Chip::GFX1100, &[self.code(0xb020)], registers).unwrap()
+        FragmentShader::new(Chip::GFX1100, self.code(0xb020), registers).unwrap()
     }
 }
