@@ -87,7 +87,8 @@ fn the_callers_float_mode_changes_no_result_and_is_kept() {
 
 #[test]
 fn only_enabled_extensions_have_functions() {
-    on_one_target(|gpu| {
+    // The layer would answer in the driver's place.
+    unvalidated(|gpu| {
         let has = |name: &CStr| unsafe { gpu.instance.get_device_proc_addr(gpu.handle(), name.as_ptr()) }.is_some();
         for name in [c"vkQueueSubmit2", c"vkCmdPushDescriptorSetKHR", c"vkGetCalibratedTimestampsEXT"] {
             assert!(has(name), "{name:?}");
