@@ -5,7 +5,7 @@ use super::rows::Rows;
 use super::texels::Texels;
 use crate::error::{Error, Result};
 use crate::physical::limits::{IMAGE_BYTES, SAMPLE_COUNTS};
-use crate::physical::storage::{BLOCK_TEXELS, Storage};
+use crate::physical::storage::{BLOCK_TEXELS, Codec, Storage};
 use crate::wj::{self, ImageDescriptor, ImageShape};
 use ash::vk::{self, ImageAspectFlags as Aspect};
 use std::sync::OnceLock;
@@ -26,6 +26,8 @@ struct Plane {
     texel_bytes: u64,
     /// How many of the image's texels, each way, one of the plane's stands for.
     block: u32,
+    /// How it is decoded from the first plane.
+    codec: Option<Codec>,
     offset: u64,
 }
 
@@ -54,8 +56,11 @@ impl Image {
         let (extent, layers, levels, samples) =
             (info.extent, info.array_layers, info.mip_levels, info.samples.as_raw());
         let (mut planes, mut size) = (Vec::new(), 0);
-        for format in storage.planes() {
-            let block = if storage.codec().is_some() && planes.is_empty() { BLOCK_TEXELS } else { 1 };
+        let is_mutable = info.flags.contains(vk::ImageCreateFlags::MUTABLE_FORMAT);
+        let other_sign = Storage::of_other_sign(info.format).filter(|_| is_mutable);
+        let other_plane = other_sign.and_then(|other| Some((other.planes().last()?, other.codec())));
+        for (format, codec) in storage.planes().map(|format| (format, storage.codec())).chain(other_plane) {
+            let (block, codec) = if codec.is_some() && planes.is_empty() { (BLOCK_TEXELS, None) } else { (1, codec) };
             let shape = ImageShape {
                 format: format.as_raw() as u32,
                 width: extent.width.div_ceil(block),
@@ -66,7 +71,7 @@ impl Image {
                 ..Default::default()
             };
             let texel_bytes = wj::format_info(format).map_or(0, |info| info.texel_bytes.into());
-            planes.push(Plane { shape, texel_bytes, block, offset: size });
+            planes.push(Plane { shape, texel_bytes, block, codec, offset: size });
             size += wj::image_layout(&shape, 0)?.image_bytes;
         }
         if size > IMAGE_BYTES {
@@ -114,6 +119,11 @@ impl Image {
         self.texels(self.decoded_plane(aspect), level)
     }
 
+    /// A whole level of each plane that has to follow a change of the blocks.
+    pub fn decodings(&self, level: u32) -> impl Iterator<Item = (Codec, Result<Texels>)> {
+        self.planes.iter().filter_map(move |plane| Some((plane.codec?, self.texels(plane, level))))
+    }
+
     pub fn subresource(&self, part: vk::ImageSubresource) -> Result<vk::SubresourceLayout> {
         let plane = self.stored_plane(part.aspect_mask);
         let (layout, [_, height, depth]) =
@@ -136,11 +146,13 @@ impl Image {
             range.layer_count = self.level_size(range.base_mip_level)[2].saturating_sub(range.base_array_layer);
         }
         range.layer_count = self.count_layers(range.base_array_layer, range.layer_count);
-        let plane = self.decoded_plane(range.aspect_mask);
-        let format = match storage_of(info.format)? {
-            storage if storage.codec() != self.storage.codec() => {
-                return Err(Error::unsupported("a view that decodes an image's blocks another way"));
-            }
+        let storage = storage_of(info.format)?;
+        let plane = match storage.codec() {
+            None => self.storage.codec().is_none().then(|| self.stored_plane(range.aspect_mask)),
+            codec => self.planes.iter().find(|plane| plane.codec == codec),
+        };
+        let plane = plane.ok_or_else(|| Error::unsupported("a view that decodes an image's blocks another way"))?;
+        let format = match storage {
             Storage::Color(format) | Storage::Compressed { decoded: format, .. } => format,
             Storage::DepthStencil { .. } => vk::Format::from_raw(plane.shape.format as i32),
         };

@@ -72,6 +72,17 @@ impl Storage {
         }
     }
 
+    /// The format that reads the same blocks with the other signedness, which takes a decoding of its own.
+    pub fn of_other_sign(format: Format) -> Option<Self> {
+        const PAIRS: [[Format; 2]; 3] = [
+            [Format::BC4_UNORM_BLOCK, Format::BC4_SNORM_BLOCK],
+            [Format::BC5_UNORM_BLOCK, Format::BC5_SNORM_BLOCK],
+            [Format::BC6H_UFLOAT_BLOCK, Format::BC6H_SFLOAT_BLOCK],
+        ];
+        let pair = PAIRS.into_iter().find(|pair| pair.contains(&format))?;
+        pair.into_iter().find(|&other| other != format).and_then(Self::of)
+    }
+
     /// The format of each plane.
     pub fn planes(self) -> impl Iterator<Item = Format> {
         let planes = match self {

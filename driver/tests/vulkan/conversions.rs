@@ -98,6 +98,39 @@ fn compressed_blocks_are_sampled_and_copied_back() {
 }
 
 #[test]
+fn a_view_reads_compressed_blocks_with_its_own_sign() {
+    on_each_target(|gpu| unsafe {
+        let formats = [Format::BC4_UNORM_BLOCK, Format::BC4_SNORM_BLOCK];
+        let kind = vk::DescriptorType::COMBINED_IMAGE_SAMPLER;
+        let layout = gpu.set_layout(&[
+            binding(0, kind, 1),
+            binding(1, kind, 1),
+            binding(2, vk::DescriptorType::STORAGE_BUFFER, 1),
+        ]);
+        let (set, out, sampler) =
+            (gpu.set(layout), gpu.buffer(&[0; 2]), gpu.create_sampler(&Default::default(), None).unwrap());
+        gpu.write_buffers(set, 2, vk::DescriptorType::STORAGE_BUFFER, &[out.whole()]);
+        let source = "layout(binding = 0) uniform sampler2D without; layout(binding = 1) uniform sampler2D with;
+            layout(binding = 2) buffer Out { ivec2 result; };
+            void main() {
+                result = ivec2(round(vec2(255, 127) * vec2(texelFetch(without, ivec2(1), 0).r, texelFetch(with, ivec2(1), 0).r)));
+            }";
+        let kernel = gpu.kernel(source, &[layout]);
+        for own in formats {
+            let image = gpu.image_of(Image::info(own, [4, 4, 1], 1, 1).flags(vk::ImageCreateFlags::MUTABLE_FORMAT));
+            // Every texel is the first end point.
+            gpu.upload(&image, region([4, 4, 1]), &[0xc0, 0]);
+            for (number, format) in (0..).zip(formats) {
+                let view = gpu.view(&Image { format, ..image }, vk::ImageViewType::TYPE_2D, Image::ALL);
+                gpu.write_image(set, number, kind, view.sampler(sampler));
+            }
+            gpu.run_one_group(kernel, &[set]);
+            assert_eq!(out.read(), [0xc0, -0x40_i32 as u32], "{own:?}");
+        }
+    });
+}
+
+#[test]
 fn depth_and_stencil_are_cleared_and_copied_apart() {
     on_one_target(|gpu| unsafe {
         for (format, half) in [(Format::D24_UNORM_S8_UINT, 0x80_0000), (Format::D32_SFLOAT_S8_UINT, 0x3f00_0000)] {

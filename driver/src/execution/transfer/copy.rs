@@ -62,11 +62,10 @@ impl<'a> Place<'a> {
     /// Copies to this place, and brings what shaders read up to date.
     fn receive(&self, source: Rows, target: Texels) -> Result<Transfers> {
         let mut transfers = vec![copy(source, target.rows.clone(), target.extent())?];
-        if let Some(codec) = self.image.storage.codec() {
+        for (codec, level) in self.image.decodings(self.layers.mip_level) {
             let in_texels = |[x, y, z]: [u32; 3]| [x * BLOCK_TEXELS, y * BLOCK_TEXELS, z];
-            let level = self.image.decoded(Aspect::COLOR, self.layers.mip_level)?;
-            let decoded = level.clipped(in_texels(self.origin), in_texels(target.size))?;
-            transfers.push(Box::new(Decompress { codec, blocks: target, decoded }));
+            let decoded = level?.clipped(in_texels(self.origin), in_texels(target.size))?;
+            transfers.push(Box::new(Decompress { codec, blocks: target.clone(), decoded }));
         }
         Ok(transfers)
     }
