@@ -8,6 +8,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::ffi::c_void;
 use std::io::ErrorKind;
 use std::os::fd::AsFd;
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use wayland_client::backend::{Backend, ObjectId, WaylandError};
 use wayland_client::protocol::wl_buffer::WlBuffer;
@@ -26,6 +27,8 @@ const MAX_BUFFERS: usize = 4;
 pub struct WaylandWindow {
     connection: Connection,
     surface: WlSurface,
+    /// For all its swapchains, since the compositor keeps a registry and a `wl_shm` as long as the connection.
+    shm: OnceLock<WlShm>,
 }
 
 impl WaylandWindow {
@@ -38,7 +41,18 @@ impl WaylandWindow {
         };
         let connection = Connection::from_backend(backend);
         let surface = id.and_then(|id| WlSurface::from_id(&connection, id)).map_err(lost)?;
-        Ok(Self { connection, surface })
+        Ok(Self { connection, surface, shm: OnceLock::new() })
+    }
+
+    fn shm(&self) -> Result<&WlShm> {
+        if let Some(shm) = self.shm.get() {
+            return Ok(shm);
+        }
+        let (mut queue, mut globals) = (self.connection.new_event_queue(), Globals::default());
+        self.connection.display().get_registry(&queue.handle(), ());
+        queue.roundtrip(&mut globals).map_err(lost)?;
+        let shm = globals.shm.ok_or_else(|| lost("the compositor has no wl_shm"))?;
+        Ok(self.shm.get_or_init(|| shm))
     }
 }
 
@@ -57,18 +71,19 @@ impl Window for WaylandWindow {
     }
 
     fn presenter(&self, format: FrameFormat) -> Result<Box<dyn Presenter>> {
-        let (mut queue, mut heard) = (self.connection.new_event_queue(), Heard::default());
-        self.connection.display().get_registry(&queue.handle(), ());
-        queue.roundtrip(&mut heard).map_err(lost)?;
-        let shm = heard.shm.clone().ok_or_else(|| lost("the compositor has no wl_shm"))?;
+        let (shm, queue, heard) = (self.shm()?.clone(), self.connection.new_event_queue(), Heard::default());
         Ok(Box::new(WaylandPresenter { target: self.clone(), format, queue, heard, shm, buffers: Vec::new() }))
     }
+}
+
+#[derive(Default)]
+struct Globals {
+    shm: Option<WlShm>,
 }
 
 /// What the compositor has told us.
 #[derive(Default)]
 struct Heard {
-    shm: Option<WlShm>,
     awaits_frame: bool,
     /// Which buffers it may still read.
     holds: [bool; MAX_BUFFERS],
@@ -152,9 +167,9 @@ fn tolerate_blocking(result: std::result::Result<(), WaylandError>) -> Result<()
     }
 }
 
-impl Dispatch<WlRegistry, ()> for Heard {
+impl Dispatch<WlRegistry, ()> for Globals {
     fn event(
-        heard: &mut Self,
+        globals: &mut Self,
         registry: &WlRegistry,
         event: wl_registry::Event,
         _: &(),
@@ -164,7 +179,7 @@ impl Dispatch<WlRegistry, ()> for Heard {
         if let wl_registry::Event::Global { name, interface, .. } = event
             && interface == WlShm::interface().name
         {
-            heard.shm = Some(registry.bind(name, 1, queue, ()));
+            globals.shm = Some(registry.bind(name, 1, queue, ()));
         }
     }
 }
@@ -196,5 +211,5 @@ impl Dispatch<WlCallback, ()> for Heard {
     }
 }
 
-delegate_noop!(Heard: ignore WlShm);
+delegate_noop!(Globals: ignore WlShm);
 delegate_noop!(Heard: WlShmPool);

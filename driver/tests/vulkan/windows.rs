@@ -132,6 +132,7 @@ fn a_wayland_compositor_gets_each_frame_until_it_is_lost() {
     stderr_of(&[("WAVEJIT_TARGET", "gfx1100")], || {
         let gpu = Gpu::open();
         let compositor = Compositor::start(&gpu);
+        unsafe { Swapchain::new(&gpu, compositor.surface) }.destroy();
         let swapchain = unsafe { Swapchain::new(&gpu, compositor.surface) };
         for number in 0..8 {
             swapchain.show(&frame(number)).unwrap();

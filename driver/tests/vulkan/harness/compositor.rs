@@ -30,7 +30,7 @@ impl Compositor {
         let stop = is_stopping.clone();
         let thread = thread::spawn(move || {
             let (mut display, mut state) =
-                (Display::new().unwrap(), State { shown, attached: None, held: None, frame: None });
+                (Display::new().unwrap(), State { shown, bound: Vec::new(), attached: None, held: None, frame: None });
             display.handle().create_global::<State, wl_compositor::WlCompositor, ()>(1, ());
             display.handle().create_global::<State, wl_shm::WlShm, ()>(1, ());
             display.handle().insert_client(theirs, Arc::new(())).unwrap();
@@ -75,6 +75,7 @@ delegate_noop!(Program: ignore client::wl_surface::WlSurface);
 
 struct State {
     shown: mpsc::Sender<Vec<u32>>,
+    bound: Vec<&'static str>,
     attached: Option<wl_buffer::WlBuffer>,
     frame: Option<wl_callback::WlCallback>,
     /// Like a real compositor, it keeps a buffer until the next.
@@ -85,7 +86,10 @@ impl<I: Resource + 'static> GlobalDispatch<I, ()> for State
 where
     State: Dispatch<I, ()>,
 {
-    fn bind(_: &mut Self, _: &DisplayHandle, _: &Client, global: New<I>, _: &(), init: &mut DataInit<Self>) {
+    fn bind(state: &mut Self, _: &DisplayHandle, _: &Client, global: New<I>, _: &(), init: &mut DataInit<Self>) {
+        let name = I::interface().name;
+        assert!(!state.bound.contains(&name), "a second {name}, which can never be freed");
+        state.bound.push(name);
         init.init(global, ());
     }
 }
