@@ -728,7 +728,8 @@ typedef struct wj_fragment_state {
 typedef struct wj_quad {
     uint32_t x;
     uint32_t y;
-    // Bit `4 * sample + pixel`.
+    // Bit `4 * sample + pixel`. Bit 31 of a wave's first quad may promise that each second quad lies just right of
+    // the one before it, and that each four have one primitive. Such a wave is faster.
     uint32_t coverage;
     // An index into the batch's primitives.
     uint32_t primitive;

@@ -118,7 +118,8 @@ pub struct wj_fragment_state {
 pub struct wj_quad {
     pub x: u32,
     pub y: u32,
-    /// Bit `4 * sample + pixel`.
+    /// Bit `4 * sample + pixel`. Bit 31 of a wave's first quad may promise that each second quad lies just right of
+    /// the one before it, and that each four have one primitive. Such a wave is faster.
     pub coverage: u32,
     /// An index into the batch's primitives.
     pub primitive: u32,

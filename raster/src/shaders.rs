@@ -63,10 +63,20 @@ pub struct Quad {
     /// The first pixel. Both are even.
     pub x: u32,
     pub y: u32,
-    /// Bit `4 * sample + pixel`.
+    /// Bit `4 * sample + pixel`, and `IN_BLOCKS`.
     pub coverage: u32,
     /// An index into `Fragments::primitives`.
     pub primitive: u32,
+}
+
+impl Quad {
+    /// In a wave's first quad: each second quad lies just right of the one before it, and each four have one primitive.
+    pub const IN_BLOCKS: u32 = 1 << 31;
+
+    /// Its coverage alone.
+    pub fn samples(&self) -> u32 {
+        self.coverage & !Self::IN_BLOCKS
+    }
 }
 
 /// What a point, a line or a triangle gives its fragments.

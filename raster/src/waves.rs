@@ -138,6 +138,9 @@ impl Stream<'_> {
             *quads =
                 [first, Quad { x: x + 2, ..first }, Quad { y: y + 2, ..first }, Quad { x: x + 2, y: y + 2, ..first }];
         }
+        if self.quads_per_wave >= 4 {
+            of_blocks.chunks_exact_mut(self.quads_per_wave).for_each(|wave| wave[0].coverage |= Quad::IN_BLOCKS);
+        }
         others.iter_mut().zip(lone).for_each(|(quad, patch)| *quad = Self::quad(self.tile, patch));
         self.len += 4 * blocks.len() + lone.len();
     }

@@ -131,9 +131,15 @@ pub struct FragmentState {
 pub struct Quad {
     pub x: u32,
     pub y: u32,
-    /// Bit `4 * sample + pixel`.
+    /// Bit `4 * sample + pixel`, and `IN_BLOCKS`.
     pub coverage: u32,
     pub primitive: u32,
+}
+
+impl Quad {
+    /// A hint, in a wave's first quad: each second quad lies just right of the one before it, and each four have one
+    /// primitive.
+    pub const IN_BLOCKS: u32 = 1 << 31;
 }
 
 /// An attribute with the values a, b and c at `vertices` is a + i (b - a) + j (c - a). A point's coordinates are i and j.
@@ -171,4 +177,20 @@ pub struct FragmentBatch {
     pub depth_range: [f32; 2],
     /// The code adds the samples that pass all tests.
     pub samples_passed: u32,
+}
+
+impl FragmentBatch {
+    /// For the first layer and viewport, with depths from 0 to 1.
+    pub fn new(quads: &[Quad], primitives: &[Primitive], records: *const u32) -> Self {
+        Self {
+            quads: quads.as_ptr(),
+            primitives: primitives.as_ptr(),
+            records,
+            quad_count: quads.len() as u32,
+            layer: 0,
+            viewport: 0,
+            depth_range: [0.0, 1.0],
+            samples_passed: 0,
+        }
+    }
 }

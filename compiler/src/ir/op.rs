@@ -186,11 +186,26 @@ operations! {
 
     /// x86-64: from this lane of the same quad. The operand was computed while all lanes ran.
     QuadLane(lane: u8) "quad_lane" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
+    /// x86-64: likewise, where `imm` has two bits for each lane. The first two take from `low`, the others from `high`.
+    QuadMix "quad_mix" (low: B32, high: B32) -> B32, PINNED, Divergent, ALWAYS;
+    /// x86-64: `count` times four dwords of each quad's primitive, from byte `imm` on. Each lane gets one of each four.
+    /// `quads` is the address of the wave's, and `in_blocks` is as `Quad::IN_BLOCKS`.
+    LoadPrimitive(count: u8) "load_primitive" (batch: B64, quads: B64, in_blocks: Bool) -> Any, READS, Divergent, ALWAYS;
+    /// x86-64: likewise, four dwords from byte `imm` of the record of each vertex, and of the provoking one.
+    LoadRecords "load_records" (batch: B64, quads: B64, in_blocks: Bool) -> Any, READS, Divergent, ALWAYS;
     /// x86-64: `bytes` for each lane, active or not, where each run of `lanes` lies end to end from its first's offset.
     LoadRuns(lanes: u8, bytes: u8) "load_runs" (base: B64, offset: B32) -> Any, READS, Divergent, ALWAYS;
     /// x86-64: likewise. Where two runs are in one place, the earlier stays.
     StoreRuns(lanes: u8, bytes: u8) "store_runs" (base: B64, offset: B32, data: Any) -> Void,
         WRITES | CONVERGENT, AsOperands, ALWAYS;
+    /// x86-64: as `load_runs` of two dwords, where each two quads lie side by side.
+    LoadStrips "load_strips" (base: B64, offset: B32) -> B32, READS, Divergent, ALWAYS;
+    StoreStrips "store_strips" (base: B64, offset: B32, data: B32) -> Void, WRITES | CONVERGENT, AsOperands, ALWAYS;
+    /// x86-64: for each byte of two by two texels, the weighted sum of its four values less 128. `weights` has
+    /// those of the columns as bytes, twice over, and then those of the rows as words.
+    FilterTexels "filter_texels" (texels: Any, weights: Any) -> Any, PINNED, Divergent, ALWAYS;
+    /// x86-64: the same, of the texel at each of four offsets, or the two at each of two. All lanes read, active or not.
+    FilterAt "filter_at" (base: B64, offsets: Any, weights: Any) -> Any, READS, Divergent, ALWAYS;
 
     /// AMD: loads from byte `imm` of a vertex buffer's record, converting from a format if one is given.
     Fetch(format: u8) "fetch" (buffer: Any, index: B32) -> Any, READS, Divergent, ONCE_LOWERED;

@@ -81,16 +81,7 @@ fn draw(runtime: &Runtime, binary: &Binary, samples: u32) -> (Vec<u32>, Vec<u32>
         ..Default::default()
     };
     targets.colors[0] = attachment(&mut colors);
-    let mut batch = FragmentBatch {
-        quads: quads.as_ptr(),
-        primitives: primitives.as_ptr(),
-        records: records.as_ptr(),
-        quad_count: quads.len() as u32,
-        layer: 0,
-        viewport: 0,
-        depth_range: [0.0, 1.0],
-        samples_passed: 0,
-    };
+    let mut batch = FragmentBatch::new(&quads, &primitives, records.as_ptr());
     unsafe { thread.shade_fragments(binary, root.as_ptr().cast(), &targets, &mut batch) }.unwrap();
     (colors, depths, batch.samples_passed)
 }

@@ -55,6 +55,10 @@ impl Shaders for &Recorder {
         let mut picture = self.picture.lock().unwrap();
         assert!(fragments.quads.len().is_multiple_of(self.state.quads_per_wave));
         for wave in fragments.quads.chunks(self.state.quads_per_wave) {
+            if wave[0].coverage & Quad::IN_BLOCKS != 0 {
+                assert!(wave.chunks(2).all(|pair| (pair[0].x + 2, pair[0].y) == (pair[1].x, pair[1].y)));
+                assert!(wave.chunks(4).all(|block| block.iter().all(|quad| quad.primitive == block[3].primitive)));
+            }
             for (n, quad) in wave.iter().enumerate() {
                 if quad.coverage == 0 {
                     assert!(n > 0 && *quad == Quad { coverage: 0, ..wave[0] });
@@ -62,7 +66,7 @@ impl Shaders for &Recorder {
                 }
                 assert!(wave[..n].iter().all(|other| (other.x, other.y) != (quad.x, quad.y)));
                 let primitive = &fragments.primitives[quad.primitive as usize];
-                for bit in (0..32).filter(|bit| quad.coverage >> bit & 1 != 0) {
+                for bit in (0..16).filter(|bit| quad.coverage >> bit & 1 != 0) {
                     let sample = [quad.x + bit % 2, quad.y + bit / 2 % 2, bit / 4];
                     picture.entry(sample).or_default().push(Hit {
                         vertices: primitive.vertices.map(|start| fragments.records[start as usize + NUMBER]),

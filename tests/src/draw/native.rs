@@ -78,16 +78,7 @@ impl Draw {
             *color =
                 Attachment { address: image.address(), row_pitch: row_bytes as u32, rows: 2, ..Attachment::default() };
         }
-        let mut batch = FragmentBatch {
-            quads: quads.as_ptr(),
-            primitives: primitives.as_ptr(),
-            records: records.address() as *const u32,
-            quad_count: quads.len() as u32,
-            layer: 0,
-            viewport: 0,
-            depth_range: [0.0, 1.0],
-            samples_passed: 0,
-        };
+        let mut batch = FragmentBatch::new(&quads, &primitives, records.address() as *const u32);
         // SAFETY: the CPU was checked, the quads are whole waves inside the images, and the records are their vertices'.
         unsafe { native::shade(binary, root, &mut batch, &state, waves) };
 

@@ -166,17 +166,8 @@ impl Job {
         const MOST_QUADS_IN_WAVE: u32 = 8;
         let quad = |n: u32| Quad { x: 2 * n, y: 0, coverage: if n < quads { 0xf } else { 0 }, primitive: 0 };
         let quads: Vec<Quad> = (0..quads.next_multiple_of(MOST_QUADS_IN_WAVE)).map(quad).collect();
-        let primitive = Primitive { planes: [0.5, 1.0, 0.0, 0.0], ..Primitive::default() };
-        let mut batch = FragmentBatch {
-            quads: quads.as_ptr(),
-            primitives: &primitive,
-            records: std::ptr::null(),
-            quad_count: quads.len() as u32,
-            layer: 0,
-            viewport: 0,
-            depth_range: [0.0, 1.0],
-            samples_passed: 0,
-        };
+        let primitives = [Primitive { planes: [0.5, 1.0, 0.0, 0.0], ..Primitive::default() }];
+        let mut batch = FragmentBatch::new(&quads, &primitives, std::ptr::null());
         // SAFETY: a job has the buffers that its shader uses, and the shader has no inputs.
         let (outcome, buffers) = self.in_host_memory(describe, |root| unsafe {
             runtime.shader_thread().shade_fragments(binary, root as *const u8, &FragmentState::default(), &mut batch)

@@ -108,16 +108,7 @@ impl Canvas {
         let set = harness::buffer_descriptor(inputs.address(), 32 * PIXELS);
         let mut root = [0u64; 64];
         root[0] = set.as_ptr().expose_provenance() as u64;
-        let mut batch = FragmentBatch {
-            quads: quads.as_ptr(),
-            primitives: primitives.as_ptr(),
-            records: std::ptr::null(),
-            quad_count: quads.len() as u32,
-            layer: 0,
-            viewport: 0,
-            depth_range: [0.0, 1.0],
-            samples_passed: 0,
-        };
+        let mut batch = FragmentBatch::new(&quads, &primitives, std::ptr::null());
         // SAFETY: the shader reads only its inputs, and the quads lie within an `Image`.
         unsafe { RUNTIME.shader_thread().shade_fragments(binary, root.as_ptr().cast(), state, &mut batch) }.unwrap();
         batch.samples_passed

@@ -124,7 +124,8 @@ impl Kernel {
             assert!(general[2..] == buffers[2..], "the routines store different bytes");
             for (a, b) in harness::words(&general[1]).into_iter().zip(harness::words(&buffers[1])) {
                 let [x, y] = [a, b].map(f32::from_bits);
-                let are_near = x.is_normal() && (x - y).abs() <= 1e-4 * x.abs().max(1.0) || x.is_nan() && y.is_nan();
+                // A tenth of a byte's step: the filter of four bytes rounds two levels' weights, and a cube's corner.
+                let are_near = x.is_normal() && (x - y).abs() <= 4e-4 * x.abs().max(1.0) || x.is_nan() && y.is_nan();
                 assert!(a == b || are_near, "the general routine gives {x} ({a:#x}), the specialized one {y} ({b:#x})");
             }
         }

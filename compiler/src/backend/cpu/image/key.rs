@@ -40,7 +40,7 @@ impl RoutineKey {
     /// The routine that does an operation with these descriptors, and what it needs to know of the image's levels.
     pub fn find(operation: u32, image: &[u32; 5], sampler: &[u32; 4]) -> Option<(Self, Levels)> {
         let operation = Operation::numbered(operation)?;
-        let (levels, bytes) = Levels::new(operation, image);
+        let (levels, is_huge) = Levels::new(operation, image, sampler);
         let is_sampled = matches!(operation.kind, Kind::Sample | Kind::QueryDetail);
         let format = if operation.dim == Dim::Buffer { buffer::FORMAT } else { image::FORMAT };
         let modes = Modes {
@@ -48,7 +48,7 @@ impl RoutineKey {
             sampler: only(sampler, &SAMPLER_MODES),
             has_one_level: image::BASE_LEVEL.of(image) == image::LAST_LEVEL.of(image)
                 || is_sampled && (sampler::MOST_DETAIL.of(sampler) == 0 || sampler::MIP_FILTER.of(sampler) == 0),
-            is_huge: bytes > u32::MAX.into(),
+            is_huge,
         };
         Some((Self { operation, modes: Some(modes) }, levels))
     }

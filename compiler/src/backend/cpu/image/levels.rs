@@ -3,58 +3,17 @@
 //! Rows are padded to whole *units*, an odd number of them if there are samples. Each layer, sample or slice of a volume holds the whole mip chain, with the
 //! smallest level first. A level's storage rounds its size up, though Vulkan rounds it down.
 
-use super::Operation;
+use super::facts::{self, Levels, MAX_LEVELS};
 use super::view::View;
+use crate::abi::descriptor::buffer;
 use crate::abi::descriptor::image::*;
-use crate::abi::descriptor::{Field, buffer};
-use crate::format::Format;
-use crate::ir::{Builder, Dim, HostPointer, Input, Op, Relation, Ty, Value};
+use crate::ir::{Builder, Dim, Op, Relation, Value};
 use std::array::from_fn;
 use std::mem::offset_of;
 
 pub const UNIT_LOG2: u32 = 8;
-const MAX_LEVELS: usize = 16;
 
-/// What a specialized routine looks up, where the general one walks the chain. Levels count from the view's first.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(64))]
-pub struct Levels {
-    sizes: [[u32; MAX_LEVELS]; 3],
-    starts: [u32; MAX_LEVELS],
-    row_pitches: [u32; MAX_LEVELS],
-    slice_pitch: u32,
-}
-
-impl Levels {
-    /// With the bytes that the descriptor spans.
-    pub(super) fn new(operation: Operation, image: &[u32]) -> (Self, u64) {
-        let texel_bytes = |field: Field| Format::numbered(field.of(image)).map_or(0, Format::bytes);
-        if operation.dim == Dim::Buffer {
-            return (Self::default(), u64::from(buffer::RECORDS.of(image)) * u64::from(texel_bytes(buffer::FORMAT)));
-        }
-        let height = if operation.dim.axes() > 1 { HEIGHT.of(image) } else { 0 };
-        let last =
-            [WIDTH_HIGH.of(image) << WIDTH_LOW.width | WIDTH_LOW.of(image), height, DEPTH_OR_LAST_LAYER.of(image)];
-        let (first, chain_end, samples_log2) = if operation.dim.is_multisampled() {
-            (0, 0, LAST_LEVEL.of(image))
-        } else {
-            (BASE_LEVEL.of(image), CHAIN_END.of(image), 0)
-        };
-        let texel_bytes = texel_bytes(FORMAT);
-        let odd = u32::from(operation.dim.is_multisampled());
-        let row_pitch = |level: u32| (((last[0] >> level) + 1) * texel_bytes).div_ceil(1 << UNIT_LOG2) | odd;
-        let from = |level: u32| (level..=chain_end).map(|level| row_pitch(level) * ((last[1] >> level) + 1)).sum();
-        let levels = Self {
-            sizes: last.map(|last| from_fn(|n| ((last + 1) >> (first + n as u32)).max(1))),
-            starts: from_fn(|n| from(first + n as u32 + 1)),
-            row_pitches: from_fn(|n| row_pitch(first + n as u32)),
-            slice_pitch: from(0),
-        };
-        (levels, (u64::from(levels.slice_pitch) * u64::from(last[2] + 1)) << (UNIT_LOG2 + samples_log2))
-    }
-}
-
-/// One level of a view. All but the size count in units.
+/// One level of a view. All but the size count in units, or in bytes if `View::is_compact`.
 #[derive(Clone, Copy)]
 pub struct Level {
     pub size: [Value; 3],
@@ -73,14 +32,18 @@ impl View {
         if self.modes.is_none() {
             return self.walk_to(out, level);
         }
-        let (levels, level) =
-            (out.input(Input::Host(HostPointer::Levels)), out.binary(Op::And, level, MAX_LEVELS as u32 - 1));
-        let mut entry = |table: usize| out.load_entry(levels, table as u32, level);
+        let level =
+            if out.max(level) < MAX_LEVELS as u32 { level } else { out.binary(Op::And, level, MAX_LEVELS as u32 - 1) };
+        let size = from_fn(|axis| {
+            let first = facts::read(out, offset_of!(Levels, first_size) + 4 * axis);
+            let halved = out.binary(Op::LShr, first, level);
+            if level == Value::ZERO { first } else { out.binary(Op::UMax, halved, 1) }
+        });
         Level {
-            size: from_fn(|axis| entry(offset_of!(Levels, sizes) + axis * size_of::<[u32; MAX_LEVELS]>())),
-            start: entry(offset_of!(Levels, starts)),
-            row_pitch: entry(offset_of!(Levels, row_pitches)),
-            slice_pitch: out.load_constant(Ty::B32, levels, offset_of!(Levels, slice_pitch) as u32),
+            size,
+            start: facts::entry(out, offset_of!(Levels, starts), level),
+            row_pitch: facts::entry(out, offset_of!(Levels, row_pitches), level),
+            slice_pitch: facts::read(out, offset_of!(Levels, slice_pitch)),
         }
     }
 

@@ -12,6 +12,8 @@ mod call;
 mod cube;
 mod descriptor;
 mod detail;
+mod dwords;
+mod facts;
 mod footprint;
 mod formats;
 mod key;
@@ -23,8 +25,8 @@ mod view;
 
 pub use access::atomic;
 pub use call::Call;
+pub use facts::Levels;
 pub use key::{Modes, RoutineKey};
-pub use levels::Levels;
 pub use operation::{Detail, Kind, Operation, Row};
 
 use crate::ir::{Access, Builder, HostPointer, Input, Inst, Op, Space, Ty, Value};

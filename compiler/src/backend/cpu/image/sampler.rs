@@ -20,6 +20,7 @@ const TAKES_MAXIMUM: u32 = 2;
 pub struct Sampler(pub Descriptor);
 
 /// One axis's address mode.
+#[derive(Clone, Copy)]
 pub struct Wrapping {
     pub repeats: Value,
     pub mirrors: Value,
@@ -97,8 +98,10 @@ impl Wrapping {
     pub fn reduce(&self, out: &mut Builder, coordinate: Value) -> Value {
         let halved = out.fmul(coordinate, 0.5);
         let periods = out.select(self.mirrors, halved, coordinate);
-        let (whole, period) = (out.unary(Op::Floor(F32), periods), out.choose(self.mirrors, -2.0, -1.0));
-        let reduced = out.fma(whole, period, coordinate);
+        let whole = out.unary(Op::Floor(F32), periods);
+        let doubled = out.fadd(whole, whole);
+        let skipped = out.select(self.mirrors, doubled, whole);
+        let reduced = out.fsub(coordinate, skipped);
         out.select(self.repeats, reduced, coordinate)
     }
 

@@ -4,10 +4,10 @@
 
 use super::cube::{self, Face};
 use super::detail::{self, Line, STEPS, Selection};
-use super::footprint::{Footprint, Point};
+use super::footprint::{Footprint, Point, Taps};
 use super::sampler::Sampler;
-use super::view::View;
-use super::{Kind, Operation, Row, argument, is_active};
+use super::view::{Address, View};
+use super::{Kind, Operation, Row, argument, dwords, is_active};
 use crate::abi::descriptor::sampler::{MAGNIFIES_LINEARLY, MINIFIES_LINEARLY, REDUCTION};
 use crate::backend::cpu::texel::Texel;
 use crate::backend::cpu::texel::decode::{self, Precision};
@@ -21,13 +21,13 @@ const LAST_LAYER: f32 = u16::MAX as f32;
 const FACES: u32 = 6;
 
 /// What all of a sample's taps share.
-struct Lookup<'a> {
-    view: &'a View,
-    sampler: Sampler,
+pub struct Lookup<'a> {
+    pub view: &'a View,
+    pub sampler: Sampler,
     reference: Option<Value>,
     /// Of a cube, its first face's.
     layer: Value,
-    face: Option<Value>,
+    pub face: Option<Value>,
     may_be_linear: Value,
     /// Whether channels are filtered as whole bytes, which is exact, and are scaled only at the end.
     filters_bytes: bool,
@@ -50,14 +50,15 @@ pub fn run(out: &mut Builder, operation: &Operation, view: &View) -> Texel {
     let selection = detail::select(out, view, sampler, given, face.as_ref());
     if operation.kind == Kind::QueryDetail {
         let [level, detail] = [selection.level, selection.detail].map(|integer| out.unary(Op::SToF(F32), integer));
-        return [out.fadd(level, selection.blend), out.fmul(detail, 1.0 / STEPS), Value::ZERO, Value::ZERO];
+        let blend = detail::fraction(out, selection.blend);
+        return [out.fadd(level, blend), out.fmul(detail, 1.0 / STEPS), Value::ZERO, Value::ZERO];
     }
     let mut stored = match &selection.line {
         Some(line) => lookup.filter_line(out, &point, &selection, line),
         None => lookup.filter_levels(out, &point, &selection),
     };
     if lookup.filters_bytes {
-        let largest = out.u32(u8::MAX.into());
+        let largest = out.u32(if lookup.filters_dwords() { dwords::WHITE } else { u8::MAX.into() });
         stored = stored.map(|sum| decode::fraction(out, sum, largest));
     }
     view.swizzle(out, stored)
@@ -104,13 +105,24 @@ impl<'a> Lookup<'a> {
         }
     }
 
+    /// Whether `dwords` does its filtering.
+    fn filters_dwords(&self) -> bool {
+        let View { format, operation, .. } = self.view;
+        self.filters_bytes
+            && self.sums
+            && format.constant.is_some_and(|format| format.bytes() == 4)
+            && operation.dim.axes() == 2
+            && self.view.is_compact()
+    }
+
     fn gather(&self, out: &mut Builder, point: &Point) -> Texel {
         let point = &point.reduced(out, self.view, self.sampler);
         let (footprint, count) =
             (Footprint::new(out, self.view, self.sampler, point, Value::ZERO, Value::TRUE), out.u32(4));
+        let taps = &footprint.taps(out);
         let [near_left, near_right, far_left, far_right] =
             self.view.rounds(out, count, [Value::ZERO; 4], |out, tap, [_, first, second, third]| {
-                let stored = self.tap(out, &footprint, tap, Value::TRUE);
+                let stored = self.tap(out, &footprint, taps, tap, Value::TRUE);
                 [first, second, third, self.view.swizzle(out, stored)[usize::from(self.view.operation.component)]]
             });
         [far_left, far_right, near_right, near_left]
@@ -134,15 +146,21 @@ impl<'a> Lookup<'a> {
     }
 
     fn filter_levels(&self, out: &mut Builder, point: &Point, selection: &Selection) -> Texel {
-        let (is_between, weights) =
-            (out.float_is(selection.blend, Relation::GT, 0.0), [out.fsub(1.0, selection.blend), selection.blend]);
+        let is_between = out.unsigned_is(selection.blend, Relation::NE, 0);
         let blends = out.in_any_lane(is_between);
-        let (count, empty) = (out.choose(blends, 2, 1), self.sampler.empty_sum(out));
         let point = &point.reduced(out, self.view, self.sampler);
-        self.view.rounds(out, count, empty, |out, round, sum| {
+        let footprint = |out: &mut Builder, round: Value| {
             let level = out.binary(Op::IAdd, selection.level, round);
-            let level = out.binary(Op::UMin, level, self.view.last_level);
-            let footprint = Footprint::new(out, self.view, self.sampler, point, level, selection.linear);
+            let level = if round == Value::ZERO { level } else { out.binary(Op::UMin, level, self.view.last_level) };
+            Footprint::new(out, self.view, self.sampler, point, level, selection.linear)
+        };
+        if self.filters_dwords() {
+            return dwords::filter(out, self, blends, selection.blend, footprint);
+        }
+        let (blend, empty) = (detail::fraction(out, selection.blend), self.sampler.empty_sum(out));
+        let (count, weights) = (out.choose(blends, 2, 1), [out.fsub(1.0, blend), blend]);
+        self.view.rounds(out, count, empty, |out, round, sum| {
+            let footprint = footprint(out, round);
             let weight = out.pick(&weights, round);
             if self.sums {
                 let footprint = footprint.scaled(out, weight);
@@ -158,8 +176,7 @@ impl<'a> Lookup<'a> {
         let Some(bytes) = bytes.filter(|&bytes| bytes <= 8 && self.may_be_linear == Value::TRUE) else {
             return self.filter_taps(out, footprint, sum);
         };
-        let is_in_pairs = footprint.is_in_pairs(out, self.view);
-        let is_apart = out.not(is_in_pairs);
+        let is_apart = footprint.is_apart(out);
         let some_are_apart = out.in_any_lane(is_apart);
         out.if_else(
             some_are_apart,
@@ -170,25 +187,26 @@ impl<'a> Lookup<'a> {
 
     fn filter_taps(&self, out: &mut Builder, footprint: &Footprint, sum: Texel) -> Texel {
         let count = out.choose(self.may_be_linear, 1 << self.view.operation.dim.axes(), 1);
+        let taps = &footprint.taps(out);
         self.view.rounds(out, count, sum, |out, tap, sum| {
             let weight = if self.face.is_some() && self.may_be_linear != Value::FALSE {
-                footprint.weight_on_cube(out, tap)
+                footprint.weight_on_cube(out, taps, tap)
             } else {
                 footprint.weight(out, tap)
             };
             let counts = self.counts(out, weight);
-            let texel = self.tap(out, footprint, tap, counts);
+            let texel = self.tap(out, footprint, taps, tap, counts);
             self.add_tap(out, sum, texel, weight)
         })
     }
 
     /// Loads are most of a filter's time, and here one fetches two taps.
     fn filter_pairs(&self, out: &mut Builder, footprint: &Footprint, bytes: u32, mut sum: Texel) -> Texel {
-        let slice = self.slice(out, self.face);
+        let (slice, indices) = (self.slice(out, self.face), footprint.taps_in_pairs(out));
         // All come first, so that their cache misses overlap.
         let load = |left: u32| {
             let taps = [left, left + 1].map(|tap| out.u32(tap));
-            let position = footprint.position(out, taps[0]);
+            let position = indices.of(out, taps[0]);
             let address = self.view.address(out, &footprint.level, position, slice);
             (taps, self.view.load(out, address, 2 * bytes as u8))
         };
@@ -207,8 +225,18 @@ impl<'a> Lookup<'a> {
     }
 
     /// A tap's stored channels, or the result of its depth test.
-    fn tap(&self, out: &mut Builder, footprint: &Footprint, tap: Value, counts: Value) -> Texel {
-        let (level, mut position, mut face) = (&footprint.level, footprint.position(out, tap), self.face);
+    fn tap(&self, out: &mut Builder, footprint: &Footprint, taps: &Taps, tap: Value, counts: Value) -> Texel {
+        let (address, is_inside) = self.locate(out, footprint, taps, tap);
+        let words = self.view.load_texel(out, address);
+        let one = if self.filters_bytes { out.u32(255f32.to_bits()) } else { self.view.format.one };
+        let (stored, border) = (self.decode(out, words, counts), self.sampler.border(out, self.view, one));
+        let stored = from_fn(|channel| out.select(is_inside, stored[channel], border[channel]));
+        self.compared(out, stored)
+    }
+
+    /// Where to read a tap, and whether it is off the border.
+    pub fn locate(&self, out: &mut Builder, footprint: &Footprint, taps: &Taps, tap: Value) -> (Address, Value) {
+        let (level, mut position, mut face) = (&footprint.level, taps.of(out, tap), self.face);
         let mut is_inside = Value::TRUE;
         if let Some(own) = self.face {
             let [x, y, other] = cube::cross_edges(out, level.size[0], [position[0], position[1], own]);
@@ -218,15 +246,10 @@ impl<'a> Lookup<'a> {
             position = position.map(|index| out.choose(is_inside, index, 0));
         }
         let slice = self.slice(out, face);
-        let address = self.view.address(out, level, position, slice);
-        let words = self.view.load_texel(out, address);
-        let one = if self.filters_bytes { out.u32(255f32.to_bits()) } else { self.view.format.one };
-        let (stored, border) = (self.decode(out, words, counts), self.sampler.border(out, self.view, one));
-        let stored = from_fn(|channel| out.select(is_inside, stored[channel], border[channel]));
-        self.compared(out, stored)
+        (self.view.address(out, level, position, slice), is_inside)
     }
 
-    fn slice(&self, out: &mut Builder, face: Option<Value>) -> Value {
+    pub fn slice(&self, out: &mut Builder, face: Option<Value>) -> Value {
         let layer = face.map_or(self.layer, |face| {
             let layer = out.binary(Op::IAdd, self.layer, face);
             out.binary(Op::UMin, layer, self.view.last_layer)

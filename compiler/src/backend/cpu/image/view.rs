@@ -1,6 +1,7 @@
 //! Image and texel buffer descriptors: where they put a texel, and what its channels mean.
 
 use super::descriptor::Descriptor;
+use super::facts::{self, Levels};
 use super::formats::FormatFacts;
 use super::levels::{Level, UNIT_LOG2};
 use super::{Modes, Operation};
@@ -8,7 +9,8 @@ use crate::abi::descriptor::image::*;
 use crate::abi::descriptor::{Field, buffer};
 use crate::backend::cpu::texel::Texel;
 use crate::backend::cpu::texel::decode::{self, Precision};
-use crate::ir::{Access, Builder, Dim, Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::ir::{Access, Builder, Dim, Flags, HostPointer, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
+use std::mem::offset_of;
 
 /// Channel selects from this one up name a stored channel; 0 and 1 stand for those numbers.
 const SELECT_X: u32 = 4;
@@ -49,7 +51,7 @@ impl View {
             !is_buffer && !operation.dim.is_multisampled() && !modes.is_some_and(|modes| modes.has_one_level);
         let levels = [LAST_LEVEL, BASE_LEVEL].map(|field| load_if(has_levels, field));
         let layers = [DEPTH_OR_LAST_LAYER, BASE_LAYER].map(|field| load_if(operation.has_layers(), field));
-        Self {
+        let mut view = Self {
             operation,
             modes,
             descriptor,
@@ -60,7 +62,30 @@ impl View {
             base: out.op_imm(Op::Shl, base, if is_buffer { 0 } else { UNIT_LOG2.into() }),
             last_level: out.op(Op::ISub, &levels),
             last_layer: out.op(Op::ISub, &layers),
+        };
+        if modes.is_some() && !is_buffer {
+            view.take_facts(out);
         }
+        view
+    }
+
+    /// Replaces what would take arithmetic.
+    fn take_facts(&mut self, out: &mut Builder) {
+        let levels = out.input(Input::Host(HostPointer::Levels));
+        self.base = out.load_constant(Ty::B64, levels, offset_of!(Levels, address) as u32);
+        self.first_layer = Value::ZERO;
+        let lasts = [
+            (&mut self.last_level, offset_of!(Levels, last_level)),
+            (&mut self.last_layer, offset_of!(Levels, last_layer)),
+        ];
+        for (last, place) in lasts.into_iter().filter(|(last, _)| !last.is_constant()) {
+            *last = facts::read(out, place);
+        }
+    }
+
+    /// Whether it is known that 32 bits reach every texel.
+    pub fn is_compact(&self) -> bool {
+        self.modes.is_some_and(|modes| !modes.is_huge)
     }
 
     /// As `Builder::rounds`, but a specialized routine has each round written out, if it knows how many there are.
@@ -90,12 +115,12 @@ impl View {
     pub fn address(&self, out: &mut Builder, level: &Level, [x, y, z]: [Value; 3], slice: Value) -> Address {
         let slice = if self.operation.dim == Dim::D3 { z } else { slice };
         let within_level = out.binary(Op::IMul, y, level.row_pitch);
-        if self.modes.is_some_and(|modes| !modes.is_huge) {
-            let slices = out.binary(Op::IMul, slice, level.slice_pitch);
+        if self.is_compact() {
+            let (slices, within_row) =
+                (out.binary(Op::IMul, slice, level.slice_pitch), out.binary(Op::Shl, x, self.format.size_log2));
             let first_row = out.binary(Op::IAdd, slices, level.start);
-            let row = out.binary(Op::IAdd, first_row, within_level);
-            let terms = [out.binary(Op::Shl, row, UNIT_LOG2), out.binary(Op::Shl, x, self.format.size_log2)];
-            return [self.base, out.op(Op::IAdd, &terms)];
+            let column = out.binary(Op::IAdd, first_row, within_row);
+            return [self.base, out.binary(Op::IAdd, column, within_level)];
         }
         let within_slice = out.binary(Op::IAdd, level.start, within_level);
         let [x, slice, slice_pitch, within_slice] =

@@ -1,6 +1,7 @@
 //! A wave's pixels in an attachment. Whole quads are read and written, so a lane that does not count writes back what
 //! it read.
 
+use super::fragment::BySample;
 use super::quads::Quads;
 use super::{batch_field, state_field};
 use crate::host::{Attachment, FragmentBatch};
@@ -12,6 +13,8 @@ pub struct Pixels {
     base: Value,
     offset: Value,
     bytes: u8,
+    /// Whether each two quads lie side by side, and that is of use.
+    in_strips: Value,
 }
 
 /// `attachment` is a place in the `FragmentState`.
@@ -39,7 +42,24 @@ impl Pixels {
         let last_row = out.binary(Op::ISub, rows, 1);
         let row = out.binary(Op::UMin, quads.pixel[1], last_row);
         let terms = [out.binary(Op::IMul, row, row_pitch), out.binary(Op::IMul, quads.pixel[0], u32::from(bytes))];
-        Self { base, offset: out.op(Op::IAdd, &terms), bytes }
+        let in_strips = if bytes == 4 { quads.in_blocks } else { Value::FALSE };
+        Self { base, offset: out.op(Op::IAdd, &terms), bytes, in_strips }
+    }
+
+    /// Emits `access` for each way in which the wave may lie. It takes the same pixels, which it may load and store.
+    pub fn access<const N: usize>(
+        out: &mut Builder,
+        by_sample: &[Self],
+        access: impl Fn(&mut Builder, &[Self]) -> [Value; N],
+    ) -> [Value; N] {
+        let settled = |in_strips: Value| -> BySample<Self> {
+            by_sample.iter().map(|&pixels| Self { in_strips, ..pixels }).collect()
+        };
+        out.if_else(
+            by_sample[0].in_strips,
+            |out| access(out, &settled(Value::TRUE)),
+            |out| access(out, &settled(Value::FALSE)),
+        )
     }
 
     fn lanes_in_run(self) -> u8 {
@@ -47,14 +67,18 @@ impl Pixels {
     }
 
     pub fn load(self, out: &mut Builder) -> [Value; 4] {
-        out.load_dwords(
-            Inst::new(Op::LoadRuns(self.lanes_in_run(), self.bytes), Ty::Void, &[self.base, self.offset]),
-            self.bytes,
-        )
+        let op =
+            if self.in_strips == Value::TRUE { Op::LoadStrips } else { Op::LoadRuns(self.lanes_in_run(), self.bytes) };
+        out.load_dwords(Inst::new(op, Ty::Void, &[self.base, self.offset]), self.bytes)
     }
 
     pub fn store(self, out: &mut Builder, words: &[Value]) {
         let operands = [self.base, self.offset, out.dwords(words, self.bytes)];
-        out.emit(Inst::new(Op::StoreRuns(self.lanes_in_run(), self.bytes), Ty::Void, &operands));
+        let op = if self.in_strips == Value::TRUE {
+            Op::StoreStrips
+        } else {
+            Op::StoreRuns(self.lanes_in_run(), self.bytes)
+        };
+        out.emit(Inst::new(op, Ty::Void, &operands));
     }
 }

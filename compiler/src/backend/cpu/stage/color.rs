@@ -3,7 +3,7 @@
 use super::Outputs;
 use super::attachment::{self, Pixels};
 use super::blend::{self, Sources};
-use super::fragment::Samples;
+use super::fragment::{BySample, Samples};
 use crate::backend::cpu::texel::decode::{self, Precision};
 use crate::backend::cpu::texel::{Channel, Texel, encode};
 use crate::format::Numeric;
@@ -25,12 +25,12 @@ pub fn write_all(out: &mut Builder, samples: &Samples, coverage: Value, outputs:
         let exists = attachment::exists(out, attachment);
         out.if_then(exists, |out| {
             let writer = Writer::new(out, samples, color, location, outputs);
-            let unblended = writer.blend.is_none().then(|| writer.encode(out, writer.sources.first));
-            samples.each(out, coverage, |out, sample, is_covered| {
-                let pixels = Pixels::new(out, attachment, writer.bytes(), samples.quads, sample);
-                writer.write(out, pixels, unblended, is_covered);
-                Value::FALSE
-            });
+            let (pixels, covered): (BySample<_>, BySample<_>) = (samples.each(out, coverage).into_iter())
+                .map(|(sample, is_covered)| {
+                    (Pixels::new(out, attachment, writer.bytes(), samples.quads, sample), is_covered)
+                })
+                .unzip();
+            writer.write(out, &pixels, &covered);
         });
     }
 }
@@ -80,23 +80,34 @@ impl Writer {
         self.channels().filter(|(_, component)| self.write_mask >> component & 1 != 0)
     }
 
-    fn write(&self, out: &mut Builder, pixels: Pixels, unblended: Option<Words>, is_covered: Value) {
-        let merge = |out: &mut Builder| {
-            let old = pixels.load(out);
-            let new = unblended.unwrap_or_else(|| self.blended(out, old));
-            let new = self.combine(out, new, old);
-            from_fn(|n| out.select(is_covered, new[n], old[n]))
+    /// Both are by sample.
+    fn write(&self, out: &mut Builder, pixels: &[Pixels], covered: &[Value]) {
+        let unblended = self.blend.is_none().then(|| self.encode(out, self.sources.first));
+        let merge = |out: &mut Builder, pixels: &[Pixels]| {
+            for (pixels, &is_covered) in pixels.iter().zip(covered) {
+                let old = pixels.load(out);
+                let new = unblended.unwrap_or_else(|| self.blended(out, old));
+                let new = self.combine(out, new, old);
+                let words: Words = from_fn(|n| out.select(is_covered, new[n], old[n]));
+                pixels.store(out, &words);
+            }
+            []
         };
         let replaces_all = self.logic_op.is_none() && self.written_channels().count() == self.channels().count();
-        let words: Words = match unblended.filter(|_| replaces_all) {
-            Some(new) => {
-                let is_uncovered = out.not(is_covered);
-                let needs_old = out.in_any_lane(is_uncovered);
-                out.if_else(needs_old, merge, |_| new)
-            }
-            None => merge(out),
+        let Some(new) = unblended.filter(|_| replaces_all) else {
+            Pixels::access(out, pixels, merge);
+            return;
         };
-        pixels.store(out, &words);
+        let is_whole = covered.iter().fold(Value::TRUE, |all, &is_covered| out.binary(Op::And, all, is_covered));
+        let is_partial = out.not(is_whole);
+        let needs_old = out.in_any_lane(is_partial);
+        Pixels::access(out, pixels, |out, pixels| {
+            let replace = |out: &mut Builder| {
+                pixels.iter().for_each(|pixels| pixels.store(out, &new));
+                []
+            };
+            out.if_else(needs_old, |out| merge(out, pixels), replace)
+        });
     }
 
     fn blended(&self, out: &mut Builder, old: Words) -> Words {
@@ -104,6 +115,15 @@ impl Writer {
         for (stored, component) in self.channels() {
             let channel = Channel::known(out, self.format.bits, self.format.numeric, stored);
             destination[component] = decode::channel(out, &channel, &old, Precision::Approximate);
+        }
+        if let Some(blend) = self.blend.filter(|_| self.format.numeric == Numeric::Unorm) {
+            let equations = blend::InSteps::new(out, blend, &self.sources, destination);
+            return self.written_channels().fold([Value::ZERO; 4], |words, (stored, component)| {
+                let channel = Channel::known(out, self.format.bits, Numeric::Uint, stored);
+                let before = decode::channel(out, &channel, &old, Precision::Exact);
+                let after = equations.solve(out, component, before, u32::MAX >> (32 - self.format.bits[stored]));
+                encode::place(out, &channel, after, words)
+            });
         }
         let color = self.blend.map_or(self.sources.first, |blend| {
             blend::blend(out, blend, self.format.numeric, &self.sources, destination)

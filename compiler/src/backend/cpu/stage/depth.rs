@@ -2,9 +2,9 @@
 //! draws, and reading it costs a few instructions on masks.
 
 use super::attachment::{self, Pixels};
-use super::fragment::Samples;
+use super::fragment::{BySample, MAX_SAMPLES, Samples};
 use super::{state_field, stencil};
-use crate::backend::cpu::texel::decode;
+use crate::backend::cpu::texel::{decode, encode};
 use crate::host::FragmentState;
 use crate::ir::{Builder, Float::F32, Op, Relation, Sign, Ty, Value};
 use crate::state::DepthFormat;
@@ -39,49 +39,64 @@ pub struct Fragment {
     pub stencil: Option<Value>,
 }
 
-/// Updates the attachments, and returns which lanes pass.
-pub fn test(out: &mut Builder, samples: &Samples, fragment: Fragment) -> Value {
-    let Some(format) = samples.state.depth else { return stencil::test(out, samples, fragment, Value::TRUE) };
-    let depths = Depths::new(out, samples, fragment, format);
+/// Updates the attachments, and returns which lanes pass. All samples share each branch, since few are well predicted.
+pub fn test(out: &mut Builder, samples: &Samples, fragments: &[Fragment]) -> BySample<Value> {
+    let Some(format) = samples.state.depth else {
+        return fragments.iter().map(|&fragment| stencil::test(out, samples, fragment, Value::TRUE)).collect();
+    };
+    let depths = Depths::new(out, samples, fragments, format);
     let (tests_depth, tests_bounds) =
         (is_on(out, offset_of!(FragmentState, depth_test)), is_on(out, offset_of!(FragmentState, depth_bounds_test)));
     let reads = out.binary(Op::Or, tests_depth, tests_bounds);
-    let read = |out: &mut Builder| {
-        let stored = depths.pixels.load(out)[0];
-        let [is_covered] = out.if_else(
-            tests_bounds,
-            |out| [depths.in_bounds(out, stored, fragment.is_covered)],
-            |_| [fragment.is_covered],
-        );
-        [stored, is_covered, depths.pass(out, stored, tests_depth)]
+    let stored = out.if_else(reads, |out| depths.load(out), |_| [Value::ZERO; MAX_SAMPLES]);
+    let covered = each_sample(fragments.len(), |n| fragments[n].is_covered);
+    let in_bounds = |out: &mut Builder| each_sample(fragments.len(), |n| depths.in_bounds(out, stored[n], covered[n]));
+    let covered = out.if_else(tests_bounds, in_bounds, |_| covered);
+    let test = |(n, &fragment): (usize, &Fragment)| {
+        let depth_passes = depths.pass(out, n, stored[n], tests_depth);
+        stencil::test(out, samples, Fragment { is_covered: covered[n], ..fragment }, depth_passes)
     };
-    let [stored, is_covered, depth_passes] =
-        out.if_else(reads, read, |_| [Value::undefined(Ty::B32), fragment.is_covered, Value::TRUE]);
-    let passes = stencil::test(out, samples, Fragment { is_covered, ..fragment }, depth_passes);
+    let passes: BySample<Value> = fragments.iter().enumerate().map(test).collect();
 
-    let (may_write, some_pass) = (is_on(out, offset_of!(FragmentState, depth_write)), out.in_any_lane(passes));
-    let writes = out.binary(Op::And, tests_depth, may_write);
+    let (may_write, any_passes) = (
+        is_on(out, offset_of!(FragmentState, depth_write)),
+        passes.iter().fold(Value::FALSE, |any, &passes| out.binary(Op::Or, any, passes)),
+    );
+    let (writes, some_pass) = (out.binary(Op::And, tests_depth, may_write), out.in_any_lane(any_passes));
     let writes = out.binary(Op::And, writes, some_pass);
     out.if_then(writes, |out| {
-        let merged = out.select(passes, depths.own, stored);
-        depths.pixels.store(out, &[merged]);
+        Pixels::access(out, &depths.pixels, |out, pixels| {
+            for (n, pixels) in pixels.iter().enumerate() {
+                let merged = out.select(passes[n], depths.own[n], stored[n]);
+                pixels.store(out, &[merged]);
+            }
+            []
+        });
     });
     passes
 }
 
 /// Drops the lanes that `test` would drop with no trace. It writes nothing.
-pub fn may_pass(out: &mut Builder, samples: &Samples, fragment: Fragment) -> Value {
-    let Some(format) = samples.state.depth else { return fragment.is_covered };
+pub fn may_pass(out: &mut Builder, samples: &Samples, fragments: &[Fragment]) -> [Value; MAX_SAMPLES] {
+    let covered = each_sample(fragments.len(), |n| fragments[n].is_covered);
+    let Some(format) = samples.state.depth else { return covered };
     let (tests_depth, tests_stencil) =
         (is_on(out, offset_of!(FragmentState, depth_test)), stencil::is_on(out, samples));
     let decides = out.select(tests_stencil, Value::FALSE, tests_depth);
     let test = |out: &mut Builder| {
-        let depths = Depths::new(out, samples, fragment, format);
-        let stored = depths.pixels.load(out)[0];
-        let passes = depths.pass(out, stored, Value::TRUE);
-        [out.binary(Op::And, fragment.is_covered, passes)]
+        let depths = Depths::new(out, samples, fragments, format);
+        let stored = depths.load(out);
+        each_sample(fragments.len(), |n| {
+            let passes = depths.pass(out, n, stored[n], Value::TRUE);
+            out.binary(Op::And, covered[n], passes)
+        })
     };
-    out.if_else(decides, test, |_| [fragment.is_covered])[0]
+    out.if_else(decides, test, |_| covered)
+}
+
+/// Padded, to be a region's results.
+fn each_sample(count: usize, mut value: impl FnMut(usize) -> Value) -> [Value; MAX_SAMPLES] {
+    std::array::from_fn(|n| if n < count { value(n) } else { Value::ZERO })
 }
 
 fn is_on(out: &mut Builder, switch: usize) -> Value {
@@ -91,37 +106,46 @@ fn is_on(out: &mut Builder, switch: usize) -> Value {
 }
 
 struct Depths {
-    pixels: Pixels,
+    pixels: BySample<Pixels>,
     /// Of a normalized format, what stands for 1.
     largest: Option<u32>,
-    /// The fragment's depth, as it would be stored.
-    own: Value,
+    /// The fragments' depths, as they would be stored.
+    own: BySample<Value>,
 }
 
 impl Depths {
-    fn new(out: &mut Builder, samples: &Samples, fragment: Fragment, format: DepthFormat) -> Self {
+    fn new(out: &mut Builder, samples: &Samples, fragments: &[Fragment], format: DepthFormat) -> Self {
         let (bytes, largest) = match format {
             DepthFormat::Unorm16 => (2, Some(0xffff)),
             DepthFormat::Unorm24 => (4, Some(0xff_ffff)),
             DepthFormat::Float32 => (4, None),
         };
-        let own = largest.map_or(fragment.depth, |largest: u32| {
-            let scaled = out.fmul(fragment.depth, largest as f32);
-            let rounded = out.unary(Op::RoundEven(F32), scaled);
-            let steps = out.unary(Op::FToS(F32), rounded);
-            out.binary(Op::UMin, steps, largest)
-        });
-        Self { pixels: Pixels::new(out, ATTACHMENT, bytes, samples.quads, fragment.sample), largest, own }
+        let as_stored = |fragment: &Fragment| {
+            largest.map_or(fragment.depth, |largest: u32| {
+                let scaled = out.fmul(fragment.depth, largest as f32);
+                let steps = encode::nearest_integer(out, scaled);
+                out.binary(Op::UMin, steps, largest)
+            })
+        };
+        let own = fragments.iter().map(as_stored).collect();
+        let pixels = |fragment: &Fragment| Pixels::new(out, ATTACHMENT, bytes, samples.quads, fragment.sample);
+        Self { pixels: fragments.iter().map(pixels).collect(), largest, own }
     }
 
-    fn pass(&self, out: &mut Builder, stored: Value, is_tested: Value) -> Value {
+    fn load(&self, out: &mut Builder) -> [Value; MAX_SAMPLES] {
+        Pixels::access(out, &self.pixels, |out, pixels| each_sample(pixels.len(), |n| pixels[n].load(out)[0]))
+    }
+
+    fn pass(&self, out: &mut Builder, fragment: usize, stored: Value, is_tested: Value) -> Value {
         let function = state_field(out, Ty::B32, offset_of!(FragmentState, depth_compare_op));
         let function = out.choose(is_tested, function, u32::from(Relation::ORDERED.0));
         // Depths are not negative, so floats compare as their bits do.
         let stored = out.binary(Op::And, stored, self.largest.unwrap_or(i32::MAX as u32));
-        let first = out.look_up(&PASSING.map(|(first, _)| first as u32 ^ SIGN), function);
-        let end = out.look_up(&PASSING.map(|(_, count)| count ^ SIGN), function);
-        let own = out.binary(Op::ISub, self.own, first);
+        let [first, end] = [PASSING.map(|(first, _)| first as u32), PASSING.map(|(_, count)| count)].map(|table| {
+            let entries = table.map(|entry| out.u32(entry ^ SIGN));
+            out.pick(&entries, function)
+        });
+        let own = out.binary(Op::ISub, self.own[fragment], first);
         let difference = out.binary(Op::ISub, own, stored);
         out.compare(Sign::Signed, Relation::LT, difference, end)
     }

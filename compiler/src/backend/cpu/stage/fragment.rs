@@ -9,7 +9,11 @@ use crate::ir::{
     Access, Builder, Flags, Float::F32, Graphics, HostPointer, Input, Inst, Op, Relation, Rewriter, Slot, Space, Ty,
     Value,
 };
+use smallvec::SmallVec;
 use std::mem::offset_of;
+
+pub const MAX_SAMPLES: usize = 4;
+pub type BySample<T> = SmallVec<[T; MAX_SAMPLES]>;
 
 /// A wave's samples that one run of the shader serves.
 pub struct Samples<'a> {
@@ -46,7 +50,7 @@ fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
     if !tests_late {
         coverage = samples.test(out, coverage, None);
     } else if !is_decisive(graphics) {
-        coverage = samples.filter(out, coverage, |out, fragment| depth::may_pass(out, samples, fragment));
+        coverage = samples.preview(out, coverage);
     }
     let is_live = out.unsigned_is(coverage, Relation::NE, 0);
     leave_unless_any(out, is_live, region, &[]);
@@ -67,8 +71,14 @@ fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
 
 /// Returns the outputs, and which lanes were not demoted.
 pub(super) fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples, is_live: Value) -> (Outputs, Value) {
+    let minds_helpers = rewriter.old.iter().any(|(_, inst)| inst.op == Op::Loop || sees_other_quads(inst.op));
     let (out, quads) = (&mut *rewriter.out, samples.quads);
-    let runs = if graphics.needs_quads { in_any_lane_of_quad(out, is_live) } else { is_live };
+    let runs = match (graphics.needs_quads, minds_helpers) {
+        (false, _) => is_live,
+        (true, true) => in_any_lane_of_quad(out, is_live),
+        // Quads with no coverage may as well be helpers, which takes no mask.
+        (true, false) => Value::TRUE,
+    };
     let live = Variable::new(out, is_live, graphics.kills);
     let place = samples.only.filter(|_| graphics.per_sample).map(|sample| quads.sample_place(out, sample));
     let place: Place = place.unwrap_or_else(|| Quads::centre(out));
@@ -95,6 +105,10 @@ pub(super) fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Sample
         _ => None,
     });
     (outputs, live.get(rewriter.out))
+}
+
+fn sees_other_quads(op: Op) -> bool {
+    op.is_convergent() && !op.needs_quads()
 }
 
 impl<'a> Samples<'a> {
@@ -127,54 +141,43 @@ impl<'a> Samples<'a> {
         own.map_or(self.quads.coverage, |own| out.binary(Op::And, self.quads.coverage, own))
     }
 
-    /// Emits `visit` for each sample. It takes the sample, and whether `coverage` has it.
-    /// The result has the samples for which it gives true.
-    pub fn each(
-        &self,
-        out: &mut Builder,
-        coverage: Value,
-        mut visit: impl FnMut(&mut Builder, Value, Value) -> Value,
-    ) -> Value {
-        let mut step = |out: &mut Builder, sample: Value, kept: Value| {
+    /// Each sample's number, and whether `coverage` has it.
+    pub fn each(&self, out: &mut Builder, coverage: Value) -> BySample<(Value, Value)> {
+        let count = if self.only.is_some() { 1 } else { self.state.samples.into() };
+        let describe = |sample: u32| {
+            let sample = self.only.unwrap_or_else(|| out.u32(sample));
             let bit = out.binary(Op::Shl, 1, sample);
             let own = out.binary(Op::And, coverage, bit);
-            let is_covered = out.unsigned_is(own, Relation::NE, 0);
-            let stays = visit(out, sample, is_covered);
-            let bit = out.choose(stays, bit, 0);
-            out.binary(Op::Or, kept, bit)
+            (sample, out.unsigned_is(own, Relation::NE, 0))
         };
-        if let Some(sample) = self.only {
-            return step(out, sample, Value::ZERO);
-        }
-        (0..self.state.samples).fold(Value::ZERO, |kept, sample| {
-            let sample = out.u32(sample.into());
-            step(out, sample, kept)
-        })
+        (0..count).map(describe).collect()
     }
 
-    fn filter(
-        &self,
-        out: &mut Builder,
-        coverage: Value,
-        mut passes: impl FnMut(&mut Builder, Fragment) -> Value,
-    ) -> Value {
-        self.each(out, coverage, |out, sample, is_covered| {
+    /// With `outputs`, the shader's own depth and stencil reference count.
+    fn fragments(&self, out: &mut Builder, coverage: Value, outputs: Option<&Outputs>) -> BySample<Fragment> {
+        let [depth, stencil] = [Slot::DEPTH, Slot::STENCIL].map(|slot| outputs?.get(slot));
+        let depth = depth.map(|depth| Quads::clamp_depth(out, depth));
+        let samples = self.each(out, coverage).into_iter();
+        let fragment = |(sample, is_covered)| {
             let place = self.quads.sample_place(out, sample);
-            let depth = self.quads.depth(out, place);
-            passes(out, Fragment { sample, is_covered, depth, stencil: None })
-        })
+            Fragment { sample, is_covered, depth: depth.unwrap_or_else(|| self.quads.depth(out, place)), stencil }
+        };
+        samples.map(fragment).collect()
+    }
+
+    /// Drops the samples that `test` would drop with no trace.
+    fn preview(&self, out: &mut Builder, coverage: Value) -> Value {
+        let fragments = self.fragments(out, coverage, None);
+        let passes = depth::may_pass(out, self, &fragments);
+        coverage_of(out, &fragments, &passes)
     }
 
     /// The depth and stencil tests, and the count of samples that pass.
     pub(super) fn test(&self, out: &mut Builder, coverage: Value, outputs: Option<&Outputs>) -> Value {
-        let [depth, stencil] = [Slot::DEPTH, Slot::STENCIL].map(|slot| outputs?.get(slot));
-        let depth = depth.map(|depth| Quads::clamp_depth(out, depth));
-        self.filter(out, coverage, |out, fragment| {
-            let passes =
-                depth::test(out, self, Fragment { depth: depth.unwrap_or(fragment.depth), stencil, ..fragment });
-            count(out, passes);
-            passes
-        })
+        let fragments = self.fragments(out, coverage, outputs);
+        let passes = depth::test(out, self, &fragments);
+        count(out, &passes);
+        coverage_of(out, &fragments, &passes)
     }
 
     /// Applies the shader's sample mask, and its alpha.
@@ -192,13 +195,23 @@ impl<'a> Samples<'a> {
     }
 }
 
-fn count(out: &mut Builder, passes: Value) {
+fn coverage_of(out: &mut Builder, fragments: &[Fragment], passes: &[Value]) -> Value {
+    fragments.iter().zip(passes).fold(Value::ZERO, |coverage, (fragment, &passes)| {
+        let bit = out.binary(Op::Shl, 1, fragment.sample);
+        let bit = out.choose(passes, bit, 0);
+        out.binary(Op::Or, coverage, bit)
+    })
+}
+
+fn count(out: &mut Builder, passes: &[Value]) {
     let (batch, access) = (out.input(Input::Host(HostPointer::Batch)), Access::scalar(Space::Global, 4));
     let at = |inst: Inst| inst.with_imm(offset_of!(FragmentBatch, samples_passed) as u32);
-    let (lanes, before) =
-        (out.unary(Op::Ballot, passes), out.emit(at(Inst::new(Op::Load(access), Ty::B32, &[batch, Value::ZERO]))));
-    let added = out.unary(Op::BitCount, lanes);
-    let after = out.binary(Op::IAdd, before, added);
+    let before = out.emit(at(Inst::new(Op::Load(access), Ty::B32, &[batch, Value::ZERO])));
+    let after = passes.iter().fold(before, |sum, &passes| {
+        let lanes = out.unary(Op::Ballot, passes);
+        let added = out.unary(Op::BitCount, lanes);
+        out.binary(Op::IAdd, sum, added)
+    });
     out.emit(at(Inst::new(Op::Store(access), Ty::Void, &[batch, Value::ZERO, after])));
 }
 

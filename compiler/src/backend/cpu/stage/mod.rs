@@ -42,7 +42,8 @@ fn run_shader(
     let is_output = |inst: &Inst| matches!(inst.op, Op::StoreOutput | Op::Capture);
     let outputs: Vec<&Inst> = rewriter.old.iter().map(|(_, inst)| inst).filter(|inst| is_output(inst)).collect();
     let undefined = vec![Value::undefined(Ty::B32); outputs.len()];
-    let (ending, mut values) = (Ending { region: rewriter.out.open_if(runs), undefined }, Values::new());
+    let region = if runs == Value::TRUE { rewriter.out.open_block() } else { rewriter.out.open_if(runs) };
+    let (ending, mut values) = (Ending { region, undefined }, Values::new());
     rewriter.run(|rewriter, at| {
         let old = &rewriter.old[at];
         if is_output(old) {
@@ -58,8 +59,10 @@ fn run_shader(
         }
         at.next()
     });
-    rewriter.out.open_else();
-    rewriter.out.jump(ending.region, &ending.undefined);
+    if runs != Value::TRUE {
+        rewriter.out.open_else();
+        rewriter.out.jump(ending.region, &ending.undefined);
+    }
 
     let mut found = Outputs { slots: [None; _], captures: Vec::new() };
     for (inst, value) in outputs.into_iter().zip(rewriter.out.close()) {

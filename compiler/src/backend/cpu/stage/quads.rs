@@ -6,7 +6,7 @@
 use super::record::FIRST_VARYING;
 use super::{batch_field, own_dword};
 use crate::host::{FragmentBatch, Primitive, Quad};
-use crate::ir::{Builder, Flags, Float::F32, Input, Inst, Op, Relation, Slot, Ty, Value, Weights};
+use crate::ir::{Builder, Flags, Float::F32, HostPointer, Input, Inst, Op, Relation, Sign, Slot, Ty, Value, Weights};
 use std::mem::offset_of;
 
 /// Vulkan's standard places of four samples, in sixteenths of a pixel: x and y, with a digit for each sample.
@@ -31,16 +31,17 @@ pub struct Quads {
     /// A bit for each sample that the primitive covers.
     pub coverage: Value,
     samples: u8,
-    /// In bytes, within the batch's.
-    primitive: Value,
+    /// As `Quad::IN_BLOCKS`.
+    pub in_blocks: Value,
+    /// Of the wave's first.
+    address: Value,
 }
 
 impl Quads {
     pub fn load(out: &mut Builder, samples: u8) -> Self {
         let (dwords, lane) = (own_dword(out, offset_of!(FragmentBatch, quads)), out.input(Input::LaneId));
-        let [x, y, coverage, primitive] =
-            [offset_of!(Quad, x), offset_of!(Quad, y), offset_of!(Quad, coverage), offset_of!(Quad, primitive)]
-                .map(|field| out.unary(Op::QuadLane(field as u8 / 4), dwords));
+        let [x, y, coverage] = [offset_of!(Quad, x), offset_of!(Quad, y), offset_of!(Quad, coverage)]
+            .map(|field| out.unary(Op::QuadLane(field as u8 / 4), dwords));
         let pixel = [(x, 0), (y, 1)].map(|(first, bit)| {
             let step = out.unsigned_field(lane, bit, 1);
             out.binary(Op::IAdd, first, step)
@@ -53,8 +54,13 @@ impl Quads {
             let gathered = out.binary(Op::IMul, spread, 0x1248);
             coverage = out.binary(Op::LShr, gathered, 12);
         }
-        let primitive = out.binary(Op::IMul, primitive, size_of::<Primitive>() as u32);
-        Self { pixel, coverage: out.unsigned_field(coverage, 0, samples.into()), samples, primitive }
+        let wave = out.input(Input::GroupId(0));
+        let earlier = out.binary(Op::IMul, wave, out.info.wave_size / 4 * size_of::<Quad>() as u32);
+        let terms = [batch_field(out, Ty::B64, offset_of!(FragmentBatch, quads)), out.widen(Sign::Unsigned, earlier)];
+        let address = out.op(Op::IAdd, &terms);
+        let hints = out.load_constant(Ty::B32, address, offset_of!(Quad, coverage) as u32);
+        let in_blocks = out.unsigned_is(hints, Relation::GE, Quad::IN_BLOCKS);
+        Self { pixel, coverage: out.unsigned_field(coverage, 0, samples.into()), samples, in_blocks, address }
     }
 
     pub fn centre(out: &mut Builder) -> Place {
@@ -140,12 +146,12 @@ impl Quads {
 
     /// `vertex` is 0 to 2, or `PROVOKING`.
     pub fn at_vertex(&self, out: &mut Builder, vertex: usize, slot: Slot) -> Value {
-        let dwords = self.location(out, vertex, slot);
+        let dwords = self.location(out, slot)[vertex];
         out.unary(Op::QuadLane(slot.component() as u8), dwords)
     }
 
     pub fn interpolate(&self, out: &mut Builder, slot: Slot, [i, j]: [Value; 2]) -> Value {
-        let [first, second, third] = [0, 1, 2].map(|vertex| self.location(out, vertex, slot));
+        let [first, second, third, _] = self.location(out, slot);
         let [start, by_i, by_j] = [first, out.fsub(second, first), out.fsub(third, first)]
             .map(|dwords| out.unary(Op::QuadLane(slot.component() as u8), dwords));
         let partly = out.fma(by_i, i, start);
@@ -158,16 +164,12 @@ impl Quads {
     }
 
     fn plane(&self, out: &mut Builder, plane: Plane, place: Place) -> Value {
-        let term = |out: &mut Builder, planes: usize| self.dword_of_primitive(out, planes, planes + 4 * plane as usize);
+        let term = |out: &mut Builder, planes: usize| self.term(out, planes + 4 * plane as usize);
         let start = term(out, offset_of!(Primitive, planes));
         [offset_of!(Primitive, planes_dx), offset_of!(Primitive, planes_dy)].into_iter().enumerate().fold(
             start,
             |sum, (axis, slopes)| {
-                let origin = self.dword_of_primitive(
-                    out,
-                    offset_of!(Primitive, origin),
-                    offset_of!(Primitive, origin) + 4 * axis,
-                );
+                let origin = self.term(out, offset_of!(Primitive, origin) + 4 * axis);
                 let (slope, coordinate) = (term(out, slopes), self.coordinate(out, axis, place));
                 let distance = out.fsub(coordinate, origin);
                 out.fma(slope, distance, sum)
@@ -181,36 +183,36 @@ impl Quads {
             let inverse_w = self.plane(out, Plane::InverseW, place);
             out.unary(Op::Rcp(F32), inverse_w)
         } else {
-            self.dword_of_primitive(out, offset_of!(Primitive, origin), offset_of!(Primitive, linear_scale) + 4 * axis)
+            self.term(out, offset_of!(Primitive, linear_scale) + 4 * axis)
         };
         out.fmul(over_w, scale)
     }
 
-    /// One of the primitive's last dwords.
+    /// One of the primitive's last four dwords.
     fn fact(&self, out: &mut Builder, field: usize) -> Value {
-        self.dword_of_primitive(out, offset_of!(Primitive, provoking), field)
+        self.dword_of_primitive(out, offset_of!(Primitive, provoking), 1, field)
     }
 
-    /// The dword at `field`, which is among the four from `first` on.
-    fn dword_of_primitive(&self, out: &mut Builder, first: usize, field: usize) -> Value {
-        let dwords = four_dwords(out, offset_of!(FragmentBatch, primitives), self.primitive, first as u32);
-        out.unary(Op::QuadLane((field - first) as u8 / 4), dwords)
+    /// One of the dwords that come before the primitive's vertices.
+    fn term(&self, out: &mut Builder, field: usize) -> Value {
+        self.dword_of_primitive(out, 0, offset_of!(Primitive, vertices) / 16, field)
     }
 
-    /// The four components of a slot's location at one of the primitive's vertices.
-    fn location(&self, out: &mut Builder, vertex: usize, slot: Slot) -> Value {
-        let record =
-            self.dword_of_primitive(out, offset_of!(Primitive, vertices), offset_of!(Primitive, vertices) + 4 * vertex);
-        let start = out.binary(Op::Shl, record, 2);
-        four_dwords(out, offset_of!(FragmentBatch, records), start, 4 * (FIRST_VARYING + 4 * slot.location()))
+    /// The dword at `field`, which is among the `count` fours from `first` on.
+    fn dword_of_primitive(&self, out: &mut Builder, first: usize, count: usize, field: usize) -> Value {
+        let (fours, dword) =
+            (self.load_fours(out, Op::LoadPrimitive(count as u8), count, first as u32), (field - first) / 4);
+        out.unary(Op::QuadLane(dword as u8 % 4), fours[dword / 4])
     }
-}
 
-fn four_dwords(out: &mut Builder, array: usize, start: Value, offset: u32) -> Value {
-    let operands = [batch_field(out, Ty::B64, array), start];
-    out.emit(
-        Inst::new(Op::LoadRuns(4, 4), Ty::B32, &operands)
-            .with_imm(offset)
-            .with_flags(Flags::READ_ONLY | Flags::IN_BOUNDS),
-    )
+    /// The four components of a slot's location, at each vertex and at the provoking one.
+    fn location(&self, out: &mut Builder, slot: Slot) -> [Value; 4] {
+        self.load_fours(out, Op::LoadRecords, 4, 4 * (FIRST_VARYING + 4 * slot.location()))
+    }
+
+    fn load_fours(&self, out: &mut Builder, op: Op, count: usize, offset: u32) -> [Value; 4] {
+        let operands = [out.input(Input::Host(HostPointer::Batch)), self.address, self.in_blocks];
+        let load = Inst::new(op, Ty::Void, &operands).with_imm(offset).with_flags(Flags::READ_ONLY | Flags::IN_BOUNDS);
+        out.load_dwords(load, 4 * count as u8)
+    }
 }

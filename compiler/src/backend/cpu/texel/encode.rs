@@ -26,6 +26,12 @@ pub fn place(out: &mut Builder, channel: &Channel, bits: Value, words: [Value; 4
     })
 }
 
+/// Of a float that an integer can hold. It takes one instruction.
+pub fn nearest_integer(out: &mut Builder, number: Value) -> Value {
+    let rounded = out.unary(Op::RoundEven(F32), number);
+    out.unary(Op::FToS(F32), rounded)
+}
+
 /// With the mask of those that count.
 fn bits(out: &mut Builder, channel: &Channel, number: Value) -> (Value, Value) {
     use Coding::*;

@@ -352,6 +352,7 @@ forms! {
         Cmppd "vcmppd" 0x6601c2 Rvm q() reg(Lanes);
         Fmadd231pd "vfmadd231pd" 0x6602b8 Rvm w1();
         Cvtdq2ps "vcvtdq2ps" 0x015b Rm;
+        Cvtps2dq "vcvtps2dq" 0x66015b Rm;
         Cvttps2dq "vcvttps2dq" 0xf3015b Rm;
         Cvtps2pd "vcvtps2pd" 0x015a Rm rm(Half);
         Cvtpd2ps "vcvtpd2ps" 0x66015a Rm q() reg(Half);

@@ -37,7 +37,7 @@ pub fn shade(shaders: &Shaders<'_>, fragments: &Fragments<'_>) -> Result<()> {
     };
     let mut invocations = Vec::new();
     for quad in fragments.quads {
-        let live = if batch.tests_early { batch.test(quad, quad.coverage, None)? } else { quad.coverage };
+        let live = if batch.tests_early { batch.test(quad, quad.samples(), None)? } else { quad.samples() };
         if stage.is_some_and(|stage| stage.per_sample) {
             let of_sample =
                 |sample: u32| Invocation { quad, live: live & 0xf << (PIXELS * sample), sample: Some(sample) };
@@ -69,7 +69,7 @@ impl Batch<'_> {
             sim::Quad {
                 x: quad.x,
                 y: quad.y,
-                coverage: quad.coverage & live_pixels.sum::<u32>(),
+                coverage: quad.samples() & live_pixels.sum::<u32>(),
                 sample,
                 shape: sim::Shape::ALL[primitive.kind as usize],
                 last_provokes: primitive.provoking != primitive.vertices[0],

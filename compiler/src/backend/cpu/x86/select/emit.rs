@@ -44,9 +44,14 @@ impl Mem {
         Self { disp: self.disp.wrapping_add(bytes as i32), ..self }
     }
 
+    /// Adds four times a register.
+    pub fn plus_dwords(self, count: Operand) -> Self {
+        Self { index: Some(Operand { modifiers: tag::INDEX_TIMES_4, ..count }), ..self }
+    }
+
     /// One lane's dword in a row of the workspace.
     pub fn in_row(row: i32, lane: Operand) -> Self {
-        Self { index: Some(Operand { modifiers: tag::INDEX_TIMES_4, ..lane }), ..Self::at(WORKSPACE, row) }
+        Self::at(WORKSPACE, row).plus_dwords(lane)
     }
 }
 

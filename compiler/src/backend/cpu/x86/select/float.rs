@@ -32,6 +32,10 @@ impl Selector<'_> {
         match inst.op {
             Op::FConvert(F16, _) if let Some(single) = self.before_rounding(inst) => return self.vector(single),
             Op::FConvert(F16, _) => return self.widened(a),
+            Op::FToS(F32) if let Some([exact, ..]) = self.body.args_of(a, Op::RoundEven(F32)) => {
+                let exact = self.vector(exact);
+                return self.op(Asm::Cvtps2dq, &[exact]);
+            }
             Op::FAdd(_) => return self.float_add(a, b),
             Op::Fma(_) => return self.fused(inst.args),
             _ => {}

@@ -10,6 +10,7 @@ mod atomic;
 mod control;
 mod emit;
 mod extract;
+mod filter;
 mod float;
 mod guess;
 mod half;
@@ -17,6 +18,7 @@ mod image;
 mod lane_loop;
 mod load;
 mod mask;
+mod primitive;
 mod prune;
 mod rows;
 mod runs;
@@ -181,6 +183,13 @@ impl Selector<'_> {
             Op::Atomic(space, atomic) => self.atomic(at, inst, space, atomic),
             Op::LoadRuns(lanes, bytes) => self.load_runs(at, inst, lanes.into(), bytes.into()),
             Op::StoreRuns(lanes, bytes) => self.store_runs(inst, lanes.into(), bytes.into()),
+            Op::LoadStrips => self.load_strips(at, inst),
+            Op::StoreStrips => self.store_strips(inst),
+            Op::LoadPrimitive(count) => self.load_primitive(at, inst, count.into()),
+            Op::LoadRecords => self.load_records(at, inst),
+            Op::FilterTexels => self.filter_texels(at, inst),
+            Op::FilterAt => self.filter_at(at, inst),
+            Op::QuadMix => self.quad_mix(at, inst),
             op if is_call(op) => self.image(at, inst),
             op if op.is_convergent() => self.subgroup(at, inst),
             _ if self.shape(at).is_derived() => {}

@@ -1,18 +1,22 @@
-//! Loads and stores of the rasterizer's own memory, in which each run of lanes lies end to end: a quad's four dwords
-//! of a vertex, or two pixels in a row. All lanes take part, whatever the mask.
+//! Loads and stores of attachments, in which each run of lanes lies end to end: two pixels in a row of a quad, or four
+//! in a row of a *strip*, which is two quads side by side. All lanes take part, whatever the mask.
 
 use super::Selector;
-use super::address::{Address, Dwords};
+use super::address::Dwords;
 use super::emit::{Mem, imm};
 use super::extract::Extractor;
 use super::load::Piece;
 use super::vector::ZERO_BYTE;
-use crate::backend::cpu::shape::{Kind, MAX_LANES};
-use crate::backend::cpu::x86::isa::{Asm, Width::Dword, Width::Xmm};
+use crate::backend::cpu::shape::MAX_LANES;
+use crate::backend::cpu::x86::isa::{Asm, Width::Xmm};
 use crate::codegen::code::{File, Operand};
-use crate::ir::{Access, Flags, Inst, Op, Space, Ty, Value};
+use crate::ir::{Inst, Value};
 
-/// By lane. Those of a run have its first's.
+const STRIP_LANES: u32 = 8;
+/// Turns a strip's two rows into its two quads, and back.
+const SWAP_MIDDLE_QWORDS: u8 = 0b11_01_10_00;
+
+/// By the first lane of each run.
 pub type Scalars = [Operand; MAX_LANES];
 
 struct Runs {
@@ -34,7 +38,7 @@ impl Selector<'_> {
             match (0..4).step_by(lanes as usize).map(from).collect::<Dwords>()[..] {
                 [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
                 [a, b] => [self.low_dwords([a, b]), self.high_dwords([a, b])].into_iter().collect(),
-                ref whole => whole.into(),
+                _ => unreachable!("a run has one lane or two"),
             }
         } else {
             let mut pairs = self.by_quads(|this, quad| Piece::Register(this.load_two_pairs(&place, 4 * quad, bytes)));
@@ -82,11 +86,7 @@ impl Selector<'_> {
             let rows: Dwords = rows.iter().map(|&row| self.in_register(File::Vector, self.part(row, part))).collect();
             if lanes * bytes == 16 {
                 for (n, &row) in rows.iter().enumerate().rev() {
-                    let mem = place.of(first + lanes * n as u32);
-                    match quad {
-                        0 => self.with_memory(Asm::MovupsStore, Xmm, &[], mem, &[row]),
-                        _ => self.with_memory(Asm::Extract128, width, &[], mem, &[row, imm(quad)]),
-                    }
+                    self.store_quarter(place.of(first + lanes * n as u32), row, quad);
                 }
                 continue;
             }
@@ -103,6 +103,32 @@ impl Selector<'_> {
         }
     }
 
+    pub(super) fn load_strips(&mut self, at: Value, inst: &Inst) {
+        let place = self.place_of_runs(inst, STRIP_LANES);
+        let rows = self.by_quads(|_, row| Piece::Memory(place.of(row_of_strip(row))));
+        let quads = self.op_imm(Asm::Permq, &[rows], SWAP_MIDDLE_QWORDS);
+        self.hold_dwords(at, &[quads]);
+    }
+
+    /// In the order of `store_runs`.
+    pub(super) fn store_strips(&mut self, inst: &Inst) {
+        let quads = self.vector(inst.args[2]);
+        let (rows, place) =
+            (self.op_imm(Asm::Permq, &[quads], SWAP_MIDDLE_QWORDS), self.place_of_runs(inst, STRIP_LANES));
+        let rows_in_part = self.geometry.register_lanes() / 4;
+        for row in (0..self.geometry.lanes() / 4).rev() {
+            self.store_quarter(place.of(row_of_strip(row)), self.part(rows, row / rows_in_part), row % rows_in_part);
+        }
+    }
+
+    /// Stores some 16 bytes of a register.
+    fn store_quarter(&mut self, mem: Mem, register: Operand, quarter: u32) {
+        match quarter {
+            0 => self.with_memory(Asm::MovupsStore, Xmm, &[], mem, &[register]),
+            _ => self.with_memory(Asm::Extract128, self.geometry.width(), &[], mem, &[register, imm(quarter)]),
+        }
+    }
+
     /// Each run's memory operand. One set of offsets serves many accesses, so it is made scalars once.
     fn place_of_runs(&mut self, inst: &Inst, lanes: u32) -> Runs {
         let (base, value) = (self.scalar(inst.base()), inst.offset());
@@ -112,47 +138,18 @@ impl Selector<'_> {
         {
             return Runs { mem, offsets };
         }
-        let offsets = self.reload_by_quad(value).unwrap_or_else(|| {
-            let extractor = Extractor::new(self.vector(value), false);
-            self.for_each_run(lanes, |this, lane| this.extract_lane(&extractor, lane))
-        });
+        let (extractor, mut offsets) = (Extractor::new(self.vector(value), false), [imm(0); MAX_LANES]);
+        let starts_run =
+            |&lane: &u32| if lanes == STRIP_LANES { matches!(lane % lanes, 0 | 2) } else { lane % lanes == 0 };
+        for lane in (0..self.geometry.lanes()).filter(starts_run) {
+            offsets[lane as usize] = self.extract_lane(&extractor, lane);
+        }
         self.buffers.run_offsets.insert((value, lanes), (self.scope, offsets));
         Runs { mem, offsets }
     }
+}
 
-    fn for_each_run(&mut self, lanes: u32, mut scalar: impl FnMut(&mut Self, u32) -> Operand) -> Scalars {
-        let mut scalars = [imm(0); MAX_LANES];
-        for first in (0..self.geometry.lanes()).step_by(lanes as usize) {
-            scalars[first as usize..][..lanes as usize].fill(scalar(self, first));
-        }
-        scalars
-    }
-
-    /// A multiple of a dword that each quad has loaded, by scalar loads: those need not wait for the vector unit.
-    fn reload_by_quad(&mut self, value: Value) -> Option<Scalars> {
-        let (value, factor) = self.body.as_scaled(value).unwrap_or((value, 1));
-        let &Inst { op: Op::QuadLane(dword), args: [loaded, ..], .. } = self.body.def(value)? else { return None };
-        let load = self.body.def(loaded).filter(|load| load.flags.has(Flags::READ_ONLY) && load.ty == Ty::B32)?;
-        let runs = match load.op {
-            Op::LoadRuns(4, 4) => self.place_of_runs(load, 4),
-            Op::Load(Access { space: Space::Global, bytes: 4, .. }) => self.place_of_row(load)?,
-            _ => return None,
-        };
-        Some(self.for_each_run(4, |this, lane| {
-            let dword = this.read(Asm::Mov, Dword, runs.of(lane).offset(4 * u32::from(dword)));
-            this.scalar_op(Op::IMul, Ty::B32, [dword, imm(factor as u32), imm(0)])
-        }))
-    }
-
-    /// Of a load whose lanes all lie end to end.
-    fn place_of_row(&mut self, load: &Inst) -> Option<Runs> {
-        let address = Address::new(load, Space::Global, 4);
-        self.spread(&address).filter(|spread| {
-            spread.has_stride(4) && spread.lowest == 0 && self.shape(address.offset).kind == Kind::Exact
-        })?;
-        let (base, origin) = (self.scalar(address.base), self.scalar(address.offset));
-        let mem = Mem::at(self.in_register(File::Scalar, base), address.imm as i32)
-            .plus(self.in_register(File::Scalar, origin));
-        Some(Runs { mem, offsets: std::array::from_fn(|lane| imm(4 * lane as u32)) })
-    }
+/// The first lane of one of the wave's rows of strips.
+fn row_of_strip(row: u32) -> u32 {
+    row / 2 * STRIP_LANES + row % 2 * 2
 }
