@@ -65,7 +65,10 @@ impl Recorder {
 
     pub fn dispatch(&mut self, groups: Groups) -> Result<()> {
         let (code, arguments) = (self.compute.pipeline()?.code()?, self.compute.arguments.clone());
-        self.push(Command::Dispatch(Dispatch { code, arguments, groups }))
+        match groups {
+            Groups::Direct { count, .. } if count.contains(&0) => Ok(()),
+            _ => self.push(Command::Dispatch(Dispatch { code, arguments, groups })),
+        }
     }
 
     pub fn draw(&mut self, is_indexed: bool, counts: Counts) -> Result<()> {

@@ -30,6 +30,12 @@ pub struct Batch {
     pub signals: Vec<Point>,
 }
 
+impl Batch {
+    fn only_signals(&self) -> bool {
+        self.waits.is_empty() && self.commands.iter().all(|commands| commands.is_empty())
+    }
+}
+
 #[derive(Default)]
 struct State {
     queues: [VecDeque<Batch>; QUEUE_COUNT],
@@ -89,6 +95,13 @@ impl Scheduler {
             }
         }
         let mut state = self.state.lock();
+        // Waking a thread would take far longer than this.
+        if state.is_idle(queue) && batches.iter().all(Batch::only_signals) {
+            batches.iter().flat_map(|batch| &batch.signals).for_each(Point::signal);
+            drop(state);
+            self.wake_all();
+            return Ok(());
+        }
         if state.thread.is_none() {
             state.thread = Some(self.start_thread()?);
         }
