@@ -35,6 +35,12 @@ uint index(uint id) {
     case 10: return id * divisor;
     case 11: return id ^ 1;
     case 12: return (id - 4) / 4;
+    case 13: return (start + id) % 8 + (start + id) / 8 * 11;
+    case 14: return ((start + id) & ~3u) * 2 + id % 4;
+    case 15: return (start + id) % 64;
+    case 16: return start + id / 4 * 3;
+    case 17: return start + id % 16 / 6 + id / 16 * 7;
+    case 18: return start + id % 4 * 5 + id / 4;
     default: return id * id % 101;
     }
 }

@@ -38,11 +38,12 @@ pub fn step(machine: &mut Machine, inst: &Instruction) -> Result<(), Fault> {
             let (indices, lanes) = (machine.vector(inst, 1)?, size(inst, 0) / 4);
             permute(machine, inst, 4, |n| (2, indices.get(4, n) as usize % lanes))
         }
-        Vpermt2d | Vpermi2d => {
+        Vpermt2d | Vpermi2d | Vpermi2w => {
             let (chooser, low_table) = if inst.mnemonic() == Vpermt2d { (1, 0) } else { (0, 1) };
-            let (indices, lanes) = (machine.vector(inst, chooser)?, size(inst, 0) / 4);
-            permute(machine, inst, 4, |n| {
-                let index = indices.get(4, n) as usize;
+            let element = if inst.mnemonic() == Vpermi2w { 2 } else { 4 };
+            let (indices, lanes) = (machine.vector(inst, chooser)?, size(inst, 0) / element);
+            permute(machine, inst, element, |n| {
+                let index = indices.get(element, n) as usize;
                 (if index & lanes == 0 { low_table } else { 2 }, index % lanes)
             })
         }

@@ -7,7 +7,7 @@ use wavejit_tests::tools;
 
 const ELEMENTS: [(&str, usize); 6] =
     [("uint8_t", 1), ("uint16_t", 2), ("uint", 4), ("uvec2", 8), ("uvec3", 12), ("uvec4", 16)];
-const INDICES: u32 = 14;
+const INDICES: u32 = 20;
 const SHARED: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +45,12 @@ impl Case {
             10 => id * divisor,
             11 => id ^ 1,
             12 => id.wrapping_sub(4) / 4,
+            13 => (start + id) % 8 + (start + id) / 8 * 11,
+            14 => ((start + id) & !3) * 2 + id % 4,
+            15 => (start + id) % 64,
+            16 => start + id / 4 * 3,
+            17 => start + id % 16 / 6 + id / 16 * 7,
+            18 => start + id % 4 * 5 + id / 4,
             _ => id * id % 101,
         }
     }
@@ -107,11 +113,11 @@ fn loads_and_stores(target: Target) {
             Case { condition: 2, ..dense }.check(&module, size, target);
         }
         for index in 0..INDICES {
-            for memory in [Memory::Buffer, Memory::RobustBuffer, Memory::Shared] {
+            for memory in [Memory::Buffer, Memory::Buffer, Memory::RobustBuffer, Memory::Shared] {
                 // Index 1 and 12 wrap below zero in the first lanes, which then have to be off.
                 let condition = random.u32(u32::from(matches!(index, 1 | 12))..4);
                 let invocations = [6, 24, 29, 32, 48, 64][random.usize(..6)];
-                let (start, divisor) = ([0, 5, 32][random.usize(..3)], [1, 3, 8][random.usize(..3)]);
+                let (start, divisor) = ([0, 5, 32, 56][random.usize(..4)], [1, 3, 8][random.usize(..3)]);
                 Case { memory, index, condition, invocations, start, divisor }.check(&module, size, target);
             }
         }
@@ -167,4 +173,52 @@ fn data_that_repeats_is_scattered_under_a_mask(target: Target) {
     assert_eq!(run(target, "const uint TABLE[] = {11, 12, 13, 14};", body), expected);
 }
 
+/// Neighbours share a test of their offsets, which must not pass a store, or a load that an offset needs.
+fn loads_that_share_an_origin(target: Target) {
+    let module = tools::glsl(
+        "#version 450
+        layout(local_size_x = 32) in;
+        layout(binding = 0) buffer Data { uint data[]; };
+        layout(binding = 1) buffer Results { uvec4 results[]; };
+        layout(push_constant) uniform Arguments { uint start; uint lanes; };
+        void main() {
+            uint id = gl_LocalInvocationID.x, block = (start + id) / 4 * 6;
+            if (id >= lanes) return;
+            uint first = data[block], own = data[block + 2 + id % 4], led_to = data[block + (first & 1)];
+            data[block + 2 + (start + id) % 4] = own + 1000;
+            results[id] = uvec4(first, own, led_to, data[block + 2 + (start + id) % 4]);
+        }",
+    );
+    for (start, lanes) in [(0, 32), (8, 32), (4, 8), (8, 20), (4, 4)] {
+        let data: Vec<u32> = (0..(start + lanes) / 4 * 6).map(|n| n + n / 6).collect();
+        let lane = |id: u32| {
+            let block = &data[(start + id) as usize / 4 * 6..];
+            let own = block[2 + id as usize % 4];
+            [block[0], own, block[block[0] as usize & 1], own + 1000]
+        };
+        let job = Job {
+            module: module.clone(),
+            buffers: vec![bytes(data.iter().copied()), vec![0; 16 * lanes as usize]],
+            push_constants: bytes([start, lanes]),
+            groups: 1,
+            ..Job::default()
+        };
+        let expected: Vec<u32> = (0..lanes).flat_map(lane).collect();
+        assert_eq!(words(&job.run(harness::checked(target)).unwrap()[1]), expected, "from {start}, {lanes} lanes");
+    }
+}
+
+/// Where the guess is wrong, each of the loads that shared its test gathers.
+fn loads_whose_shared_guess_fails(target: Target) {
+    let body = "uint block = (results[64] + gl_NumWorkGroups.x + id) / 4 * 2;
+        results[id] = TABLE[block] * 256 + TABLE[block + 1 + id % 2];";
+    let list = (0..40).map(|n| (3 * n).to_string()).collect::<Vec<_>>().join(", ");
+    let lane = |id: u32| 3 * ((1 + id) / 4 * 2) * 257 + 3 * (1 + id % 2);
+    assert_eq!(
+        run(target, &format!("const uint TABLE[] = {{{list}}};"), body)[..64],
+        (0..64).map(lane).collect::<Vec<_>>()
+    );
+}
+
+on_every_target!(loads_that_share_an_origin, loads_whose_shared_guess_fails);
 on_every_target!(tables_of_any_size, an_atomic_counter_hands_out_ranges, data_that_repeats_is_scattered_under_a_mask);

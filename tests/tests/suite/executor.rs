@@ -69,6 +69,11 @@ fn masks_broadcasts_and_wide_moves_follow_the_manual() {
         ("vmovups [rdi]{k1}, zmm0; vmovups zmm0, [rdi]", each(|n| if matches!(n, 0 | 2 | 15) { 9 } else { n })),
         ("vpcmpgtd k2{k1}, zmm0, zmm1; kmovw eax, k2; vpbroadcastd zmm0, eax", [5; 16]),
         ("vpaddd zmm31, zmm0, zmm1; vpermd zmm0, zmm31, zmm1", each(|n| (n + 9) % 16)),
+        (
+            "vpaddd zmm2, zmm0, zmm1; vpermi2d zmm2, zmm1, zmm0; vmovups zmm0, zmm2",
+            each(|n| if n < 7 { n + 9 } else { 9 }),
+        ),
+        ("vpaddd zmm2, zmm1, zmm1; vpermi2w ymm2, ymm1, ymm0; vmovups zmm0, zmm2", each(|n| if n < 8 { n } else { 0 })),
         ("vpshufd zmm0, zmm1, 0x1b", each(|n| n ^ 3)),
         ("vextracti32x4 xmm0, zmm1, 2", each(|n| if n < 4 { n + 8 } else { 0 })),
         ("vinserti32x8 zmm0, zmm0, ymm1, 1", each(|n| n.checked_sub(8).unwrap_or(9))),

@@ -16,7 +16,7 @@ pub type Pattern = [u32; MAX_LANES];
 /// Loop parameters that have not settled after this many walks are assumed to be anything.
 const MAX_WALKS: u32 = 6;
 /// Bounds the recursion that computes a derived value.
-const MAX_STEPS: u8 = 6;
+const MAX_STEPS: u8 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
@@ -43,8 +43,8 @@ pub struct Shape {
     from_bits: bool,
     /// For a likely value, how many operations lead to it from values whose origins are at hand.
     steps: u8,
-    /// Whether one of those is itself only likely, so that its lanes have to be compared.
-    needs_comparison: bool,
+    /// Nonzero if one of those is itself only likely, so that its lanes have to be compared. It mostly tells which.
+    compared: u16,
     /// A parameter or result that has had no defined input yet.
     is_open: bool,
 }
@@ -59,7 +59,7 @@ impl Shape {
         from_half: false,
         from_bits: true,
         steps: 0,
-        needs_comparison: false,
+        compared: 0,
         is_open: false,
     };
     const VARYING: Self = Self { kind: Kind::Varying, in_vector: true, ..Self::UNIFORM };
@@ -79,7 +79,7 @@ impl Shape {
 
     /// Whether a guess about it takes only scalar arithmetic to test.
     pub fn is_cheap_to_test(self) -> bool {
-        self.kind == Kind::Exact || (self.is_derived() && !self.needs_comparison)
+        self.kind == Kind::Exact || (self.is_derived() && self.compared == 0)
     }
 
     pub fn has_zero_origin(self) -> bool {
@@ -209,7 +209,7 @@ impl Shapes {
         let shape = self.of(body, value);
         let from_half = self.is_half(value);
         let from_bits = !from_half && (shape.from_bits || !value.is_constant());
-        Shape { invariant: false, is_open: false, steps: 0, needs_comparison: false, from_half, from_bits, ..shape }
+        Shape { invariant: false, is_open: false, steps: 0, compared: 0, from_half, from_bits, ..shape }
     }
 
     fn join(&self, a: Shape, b: Shape) -> Shape {
@@ -285,16 +285,20 @@ impl Shapes {
             Op::IAdd | Op::ISub => true,
             Op::IMul | Op::Shl => inst.args[1].is_constant(),
             Op::LShr => inst.args[1].is_constant() && self.pattern_bits(a) >> 31 == 0,
+            Op::And => body.bits(inst.args[1]).is_some_and(|mask| cuts_once(mask as u32)),
             _ => is_sum(body, inst),
         };
-        let compared =
-            [a, b].map(|shape| shape.kind == Kind::Likely && (!shape.is_derived() || shape.needs_comparison));
+        let [left, right] = [(a, inst.args[0]), (b, inst.args[1])].map(|(shape, value)| match shape.kind {
+            Kind::Likely if shape.is_derived() => shape.compared,
+            Kind::Likely => value.index() as u16 | 1 << 15,
+            _ => 0,
+        });
         let steps = a.steps.max(b.steps) + 1;
         // One comparison of the sum is cheaper than one of each term.
-        if !follows_from_origins || compared == [true; 2] || steps > MAX_STEPS {
+        if !follows_from_origins || (left != right && left.min(right) != 0) || steps > MAX_STEPS {
             return shape;
         }
-        Shape { steps, needs_comparison: compared[0] || compared[1], ..shape }
+        Shape { steps, compared: left.max(right), ..shape }
     }
 
     fn of_input(&mut self, info: &Info, input: Input) -> Shape {
@@ -314,6 +318,11 @@ impl Shapes {
 /// Whether it is an `or` whose operands share no bit.
 pub fn is_sum(body: &Body, inst: &Inst) -> bool {
     inst.op == Op::Or && inst.ty == Ty::B32 && body.possible_bits(inst.args[0]) & body.possible_bits(inst.args[1]) == 0
+}
+
+/// Whether a mask keeps the bits on one side of some place, and no others.
+fn cuts_once(mask: u32) -> bool {
+    (mask ^ (mask as i32 >> 1) as u32).is_power_of_two()
 }
 
 fn has_scalar_form(op: Op) -> bool {

@@ -4,6 +4,9 @@ use super::isa::{Asm, Class, Cond, Fields, Form, RBP, RSP, Scheme, Width};
 use super::listing::Listing;
 use crate::support::List;
 
+/// Beside EVEX's mask: the lanes that it leaves out become zero.
+const ZEROING: u8 = 0x80;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(pub u32);
 
@@ -30,7 +33,7 @@ impl Arg {
         Self::Mem { base, index: Some((index, shift)), disp }
     }
 
-    fn register(self) -> u8 {
+    pub fn register(self) -> u8 {
         if let Self::Reg(number) = self { number } else { unreachable!("only r/m takes memory") }
     }
 
@@ -254,7 +257,7 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
     if let Some(&Arg::Imm(immediate)) = args.last() {
         encoding.immediate = immediate;
         encoding.immediate_bytes = match asm {
-            Asm::Mov | Asm::ImulImm | Asm::PushImm => 4,
+            Asm::Mov | Asm::ImulImm | Asm::PushImm | Asm::TestImm => 4,
             Asm::RetImm => 2,
             _ if form.fields == Fields::Any && i8::try_from(immediate).is_err() => 4,
             _ => 1,
@@ -284,6 +287,7 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
     }
     match asm {
         Asm::Blendv => (encoding.immediate, encoding.immediate_bytes) = ((args[3].register() << 4).into(), 1),
+        Asm::BlendmZeros => encoding.mask = ZEROING | args[3].register(),
         _ if form.is_masked => encoding.mask = args[args.len() - 1].register(),
         _ => {}
     }

@@ -1,6 +1,7 @@
 //! What selection hands to the encoder: machine code with labels, constants and slow paths.
 
 use super::isa::{Asm, Cond, Width};
+use super::sweep::Sweep;
 use super::workspace;
 use crate::Dump;
 use crate::backend::cpu::shape::Pattern;
@@ -80,7 +81,23 @@ pub enum Instr {
         width: Width,
         disp: i32,
     },
-    /// An index into `Program::guards`. Operands: the buffer's size, the mask, and a store's data or a gather's offsets.
+    /// A scalar instruction with two addresses, given three. It commutes, or the last is no register.
+    Combined {
+        asm: Asm,
+        width: Width,
+    },
+    /// Loads a scalar into the workspace. Operands: its place there, and the base.
+    Fetch {
+        width: Width,
+        disp: i32,
+    },
+    /// Fills a vector in the workspace from a scalar there. It stands where no vector register is in use.
+    Spread,
+    /// Indices into `Program::sweeps`, whose methods name the operands.
+    Gather(u32),
+    Scatter(u32),
+    /// An index into `Program::guards`. Operands: the buffer's size, the mask, the base, the origin or else the lanes
+    /// that are out of bounds, and for a slow path a store's data or a gather's offsets.
     Guard(u32),
     Barrier,
     /// Calls the routine for the image operation with this number. It keeps no register.
@@ -92,23 +109,28 @@ pub enum Instr {
     Exit,
 }
 
-/// The test before an access whose straight code treats all lanes alike, addressing from RDX. If
-/// it fails, a slow path does the access lane by lane and points RDX at the bounce area, where that
-/// code then finds the loaded data or does no harm.
+/// The test before an access whose straight code treats all lanes alike, addressing from RDX.
 #[derive(Clone, Copy, Debug)]
 pub struct Guard {
-    pub slow_path: SlowPath,
-    /// The constants hold the access's `imm` here, then its reach, then its pattern.
-    pub record: u32,
-    /// RAX has the access's end, or with staged offsets the lanes that are out of bounds.
-    pub checks_bounds: bool,
+    pub fallback: Fallback,
+    /// From the origin to the access's end, which RDX then points to. Without one, the lanes have offsets from the base.
+    pub reach: Option<u32>,
     pub checks_mask: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Fallback {
+    /// It does the access lane by lane and points RDX at the bounce area, where the straight code then finds the loaded
+    /// data or does no harm. The constants hold its record here: the access's `imm`, RDX from that area, and the pattern.
+    SlowPath(SlowPath, u32),
+    /// Where the guard's own block may branch to.
+    Block(BlockLabel),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SlowPath {
     pub stores: bool,
-    /// Whether the offsets are in the workspace's row, or an origin (added to RDX) plus a pattern.
+    /// Whether the offsets are in the workspace's row, or an origin plus a pattern.
     pub staged: bool,
     pub bytes: u8,
 }
@@ -135,6 +157,7 @@ pub struct Program {
     /// By block: whether it is rarely run, and so goes after the others.
     pub cold: List<bool>,
     pub guards: List<Guard>,
+    pub sweeps: List<Sweep>,
     pub constants: Constants,
     pub invariants_end: u32,
     pub bounce_bytes: u32,
@@ -152,6 +175,7 @@ impl Program {
         self.blocks.clear();
         self.cold.clear();
         self.guards.clear();
+        self.sweeps.clear();
         self.calls.clear();
         self.constants.start(&info.tables, self.geometry);
         self.invariants_end = workspace::invariants_start(info);
@@ -243,7 +267,9 @@ impl Dump for Program {
             text += &format!("block {block}:\n");
             for inst in &function.insts[function.block_insts(block)] {
                 let name = match inst.opcode {
-                    Opcode::Target(Instr::Plain { asm, disp: 0, .. }) => asm.form().name.into(),
+                    Opcode::Target(Instr::Plain { asm, disp: 0, .. } | Instr::Combined { asm, .. }) => {
+                        asm.form().name.into()
+                    }
                     Opcode::Target(Instr::Plain { asm, disp, .. }) => format!("{} {disp:+}", asm.form().name),
                     Opcode::Target(Instr::Jump(target)) => format!("jump {}", self.blocks[target.0 as usize]),
                     Opcode::Target(Instr::Branch(_, taken, other)) => {

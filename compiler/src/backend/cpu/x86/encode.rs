@@ -3,11 +3,11 @@
 
 use super::assembler::{Arg, Arg::Imm, Arg::Reg, Assembler, Label};
 use super::calls::Calls;
-use super::code::{BlockLabel, Guard, Instr, Program, SlowPath, tag};
+use super::code::{BlockLabel, Fallback, Guard, Instr, Program, SlowPath, tag};
 use super::entry::Entry;
 use super::exchanges::{self, Exchange, Registers};
 use super::frame::{FILES, Frames};
-use super::isa::{Asm, Cond, R14, R15, RAX, Width::Dword, Width::Qword};
+use super::isa::{Asm, Cond, R14, R15, RAX, RDX, Width, Width::Dword, Width::Qword};
 use super::{slow_path, workspace};
 use crate::codegen::code::{File, Opcode, Operand, Role};
 use crate::support::List;
@@ -27,7 +27,8 @@ pub struct Image<'a> {
 
 /// The way from a guard to its slow path and back.
 struct Detour<'a> {
-    guard: Guard,
+    slow_path: SlowPath,
+    record: u32,
     operands: &'a [Operand],
     start: Label,
     back: Label,
@@ -120,7 +121,7 @@ impl<'a> Encoder<'a> {
     }
 
     fn block(&mut self, block: u32, next: Option<Label>) {
-        let function = &self.program.function;
+        let (function, geometry) = (&self.program.function, self.program.geometry);
         self.out.bind(Label(block));
         for inst in &function.insts[function.block_insts(block as usize)] {
             let operands = function.operands_of(inst);
@@ -128,8 +129,26 @@ impl<'a> Encoder<'a> {
                 Opcode::Undefined => {}
                 Opcode::Copy => self.copy(operands[0].file, self.arg(operands[0]), self.arg(operands[1])),
                 Opcode::Target(Instr::Plain { asm, cond, width, disp }) => {
-                    let (args, count) = self.args(operands, disp);
+                    let (args, count) = self.args::<4>(operands, disp);
                     self.out.emit_if(asm, cond, width, &args[..count]);
+                }
+                Opcode::Target(Instr::Combined { asm, width }) => self.combined(asm, width, operands),
+                Opcode::Target(Instr::Fetch { width, disp }) => {
+                    self.copy(File::Scalar, Reg(RAX), self.arg(operands[1]));
+                    self.out.emit(Asm::Mov, width, &[Reg(RAX), Arg::at(RAX, disp)]);
+                    self.copy(File::Scalar, self.arg(operands[0]), Reg(RAX));
+                }
+                Opcode::Target(Instr::Spread) => {
+                    self.out.emit(Asm::Broadcastd, geometry.width(), &[Reg(0), self.arg(operands[1])]);
+                    self.copy(File::Vector, self.arg(operands[0]), Reg(0));
+                }
+                Opcode::Target(Instr::Gather(index)) => {
+                    let sweep = &self.program.sweeps[index as usize];
+                    sweep.gather(self.out, geometry, self.args(operands, sweep.disp).0);
+                }
+                Opcode::Target(Instr::Scatter(index)) => {
+                    let sweep = &self.program.sweeps[index as usize];
+                    sweep.scatter(self.out, geometry, self.args(operands, sweep.disp).0);
                 }
                 Opcode::Target(Instr::Guard(index)) => self.guard(self.program.guards[index as usize], operands),
                 Opcode::Target(Instr::Barrier) => self.with_registers_saved(|this| this.entry.barrier(this.out)),
@@ -173,8 +192,8 @@ impl<'a> Encoder<'a> {
     }
 
     #[inline]
-    fn args(&self, operands: &[Operand], disp: i32) -> ([Arg; 4], usize) {
-        let (mut args, mut count) = ([Imm(0); 4], 0);
+    fn args<const MOST: usize>(&self, operands: &[Operand], disp: i32) -> ([Arg; MOST], usize) {
+        let (mut args, mut count) = ([Imm(0); MOST], 0);
         for &operand in operands {
             if let tag::INDEX | tag::INDEX_TIMES_4 = operand.modifiers
                 && let Arg::Mem { index, .. } = &mut args[count - 1]
@@ -187,6 +206,21 @@ impl<'a> Encoder<'a> {
             count += 1;
         }
         (args, count)
+    }
+
+    fn combined(&mut self, asm: Asm, width: Width, operands: &[Operand]) {
+        let (result, first) = (self.arg(operands[0]), self.arg(operands[1]));
+        let (first, second) = match operands.get(2).map(|&second| self.arg(second)) {
+            Some(second) if second == result => (second, Some(first)),
+            second => (first, second),
+        };
+        if first != result {
+            self.copy(File::Scalar, result, first);
+        }
+        match second {
+            Some(second) => self.out.emit(asm, width, &[result, second]),
+            None => self.out.emit(asm, width, &[result]),
+        }
     }
 
     /// Leaves the flags alone.
@@ -214,11 +248,18 @@ impl<'a> Encoder<'a> {
     }
 
     fn guard(&mut self, guard: Guard, operands: &'a [Operand]) {
-        let (start, size, mask) = (self.out.label(), self.arg(operands[0]), self.arg(operands[1]));
-        if guard.checks_bounds {
-            let (asm, width, other) =
-                if guard.slow_path.staged { (Asm::Test, Dword, Reg(RAX)) } else { (Asm::Cmp, Qword, size) };
-            self.out.emit(asm, width, &[Reg(RAX), other]);
+        let [size, mask, base, tested] = [0, 1, 2, 3].map(|n| self.arg(operands[n]));
+        let start = if let Fallback::Block(block) = guard.fallback { self.label(block) } else { self.out.label() };
+        match (guard.reach, tested) {
+            (None, _) => self.out.emit(Asm::Test, Dword, &[tested, tested]),
+            (Some(reach), Imm(origin)) => self.out.emit(Asm::Mov, Dword, &[Reg(RDX), Imm(origin + reach as i32)]),
+            (Some(reach), _) => self.out.emit(Asm::Lea, Qword, &[Reg(RDX), Arg::at(tested.register(), reach as i32)]),
+        }
+        // Only memory without bounds has a number for its size.
+        if !matches!(size, Imm(_)) {
+            if guard.reach.is_some() {
+                self.out.emit(Asm::Cmp, Qword, &[Reg(RDX), size]);
+            }
             self.out.jump_if(Cond::ABOVE, start);
         }
         if guard.checks_mask && matches!(mask, Imm(_)) {
@@ -227,22 +268,25 @@ impl<'a> Encoder<'a> {
             self.out.emit(Asm::Cmp, Dword, &[mask, Imm(self.program.geometry.all_lanes() as i32)]);
             self.out.jump_if(Cond::NOT_EQUAL, start);
         }
-        self.detours.push(Detour { guard, operands, start, back: self.out.label_here() });
+        self.out.emit(if guard.reach.is_some() { Asm::Add } else { Asm::Mov }, Qword, &[Reg(RDX), base]);
+        if let Fallback::SlowPath(slow_path, record) = guard.fallback {
+            self.detours.push(Detour { slow_path, record, operands, start, back: self.out.label_here() });
+        }
     }
 
     fn detours(&mut self) {
         let geometry = self.program.geometry;
         let mut slow_paths: List<(SlowPath, Label)> = List::new();
-        for Detour { guard, operands, start, back } in std::mem::take(&mut self.detours) {
+        for Detour { slow_path, record, operands, start, back } in std::mem::take(&mut self.detours) {
             self.out.bind(start);
-            let row = if guard.slow_path.stores { workspace::DATA } else { workspace::OFFSETS };
-            let vectors = operands[2..].iter().zip(0..).map(|(&vector, n)| {
+            let row = if slow_path.stores { workspace::DATA } else { workspace::OFFSETS };
+            let vectors = operands[4..].iter().zip(0..).map(|(&vector, n)| {
                 let offset = workspace::ROW * (n / geometry.parts) as i32
                     + (n % geometry.parts * geometry.register_bytes()) as i32;
                 (vector, Arg::at(R15, row + offset))
             });
             vectors.clone().for_each(|(vector, place)| self.copy(File::Vector, place, self.arg(vector)));
-            for argument in [self.arg(operands[0]), self.arg(operands[1]), Imm(guard.record as i32)] {
+            for argument in [self.arg(operands[0]), self.arg(operands[1]), Imm(record as i32)] {
                 let push = match argument {
                     Imm(_) => Asm::PushImm,
                     Reg(_) => Asm::Push,
@@ -250,10 +294,12 @@ impl<'a> Encoder<'a> {
                 };
                 self.out.emit(push, Dword, &[argument]);
             }
-            let known = slow_paths.iter().find(|entry| entry.0 == guard.slow_path).map(|entry| entry.1);
-            let slow_path = known.unwrap_or_else(|| slow_paths.push_mut((guard.slow_path, self.out.label())).1);
-            self.out.call(slow_path);
-            let offsets = vectors.filter(|_| !guard.slow_path.stores);
+            let known = slow_paths.iter().find(|entry| entry.0 == slow_path).map(|entry| entry.1);
+            let label = known.unwrap_or_else(|| slow_paths.push_mut((slow_path, self.out.label())).1);
+            self.copy(File::Scalar, Reg(RDX), self.arg(operands[2]));
+            self.copy(File::Scalar, Reg(RAX), self.arg(operands[3]));
+            self.out.call(label);
+            let offsets = vectors.filter(|_| !slow_path.stores);
             offsets.for_each(|(vector, place)| self.copy(File::Vector, self.arg(vector), place));
             self.out.jump(back);
         }
@@ -265,7 +311,8 @@ impl<'a> Encoder<'a> {
 }
 
 fn each_register(set: Registers) -> impl Iterator<Item = (File, u32)> {
-    (0..Registers::BITS).filter(move |bit| set >> bit & 1 != 0).map(|bit| {
+    let rests = std::iter::successors(Some(set), |rest| Some(rest & rest.wrapping_sub(1)));
+    rests.take_while(|&rest| rest != 0).map(Registers::trailing_zeros).map(|bit| {
         let file = FILES.into_iter().rfind(|&file| exchanges::first_bit(file) <= bit).unwrap_or(File::Scalar);
         (file, bit - exchanges::first_bit(file))
     })

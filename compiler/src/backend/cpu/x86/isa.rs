@@ -202,6 +202,7 @@ forms! {
         Movsxd "movsxd" 0x63 Rm rm(Dword);
         Lea "lea" 0x8d Rm;
         Test "test" 0x85 Mr;
+        TestImm "test" 0xf7 M digit(0);
         Imul "imul" 0x01af Rm commutes();
         ImulImm "imul" 0x69 Rm;
         Not "not" 0xf7 M digit(2);
@@ -272,6 +273,7 @@ forms! {
         Extract128 "vextracti128" 0x660339 Mr rm(Xmm) evex("vextracti32x4");
         Broadcastw "vpbroadcastw" 0x660279 Rm rm(Xmm);
         Broadcastd "vpbroadcastd" 0x660258 Rm rm(Xmm);
+        BroadcastScalar "vpbroadcastd" 0x66027c Rm rm(Dword) no_memory();
         Broadcastq "vpbroadcastq" 0x660259 Rm rm(Xmm) q();
         Broadcast128 "vbroadcasti128" 0x66025a Rm rm(Xmm) evex("vbroadcasti32x4");
         Pmovzxbd "vpmovzxbd" 0x660231 Rm rm(Xmm);
@@ -282,12 +284,15 @@ forms! {
         Shufps "vshufps" 0x01c6 Rvm;
         Permd "vpermd" 0x660236 Rvm;
         Permq "vpermq" 0x660300 Rm w1();
+        Permi2w "vpermi2w" 0x660275 Rvm w1();
+        Permi2d "vpermi2d" 0x660276 Rvm;
         Unpackld "vpunpckldq" 0x660162 Rvm;
         Unpackhd "vpunpckhdq" 0x66016a Rvm;
         Unpacklq "vpunpcklqdq" 0x66016c Rvm q();
         Unpackhq "vpunpckhqdq" 0x66016d Rvm q();
         Blendv "vblendvps" 0x66034a Rvm;
         Blendm "vblendmps" 0x660265 Rvm masked();
+        BlendmZeros "vblendmps" 0x660265 Rvm masked();
         Movmskps "vmovmskps" 0x0150 Rm reg(Dword) no_memory();
         Movm2q "vpmovm2q" 0xf30238 Rm rm(Mask) w1() no_memory();
         Movd2m "vpmovd2m" 0xf30239 Rm reg(Mask) no_memory();
@@ -326,6 +331,8 @@ forms! {
         Psrlvq "vpsrlvq" 0x660245 Rvm w1();
         Pcmpeqd "vpcmpeqd" 0x660176 Rvm reg(Lanes) commutes();
         Pcmpgtd "vpcmpgtd" 0x660166 Rvm reg(Lanes);
+        Pcmpd "vpcmpd" 0x66031f Rvm reg(Lanes);
+        Pcmpud "vpcmpud" 0x66031e Rvm reg(Lanes);
 
         Addps "vaddps" 0x0158 Rvm commutes();
         Subps "vsubps" 0x015c Rvm;

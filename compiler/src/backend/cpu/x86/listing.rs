@@ -55,6 +55,7 @@ impl Listing {
             }
             if let (&[mask], 0) = (mask, position) {
                 text.push_str(&format!("{{{}}}", operand(mask, Class::Mask, width)));
+                text.push_str(if asm == Asm::BlendmZeros { "{z}" } else { "" });
             }
         }
         self.lines.push(Line { offset, text, target });

@@ -19,6 +19,7 @@ mod pairing;
 mod routines;
 mod select;
 mod slow_path;
+mod sweep;
 mod workspace;
 
 use super::image::RoutineKey;

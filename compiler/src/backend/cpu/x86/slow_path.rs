@@ -1,7 +1,7 @@
 //! The slow side of a `Guard`: an access done lane by lane, with each dword checked alone.
 //!
 //! A slow path keeps every register but RAX and RDX. On the stack it finds, and removes, the record's
-//! offset, the mask and the buffer's size. A store's data is in the workspace's rows.
+//! offset, the mask and the buffer's size. RDX has the base, RAX the origin, and a store's data is in the workspace's rows.
 
 use super::assembler::{Arg, Arg::Imm, Arg::Reg, Assembler, Label};
 use super::code::SlowPath;
@@ -18,7 +18,7 @@ const SIZE: u8 = R9;
 const SAVED: [u8; 7] = [MASK, LANE, RECORD, OFFSET, ORIGIN, BOUNCED, SIZE];
 
 const IMM: Arg = Arg::at(RECORD, 0);
-const REACH: Arg = Arg::at(RECORD, 4);
+const LEAD: Arg = Arg::at(RECORD, 4);
 const PATTERN: Arg = Arg::indexed(RECORD, LANE, 2, 8);
 /// What one lane takes in the bounce area when its offset was staged.
 pub const STAGED_STRIDE: u32 = 16;
@@ -32,8 +32,6 @@ pub fn emit(out: &mut Assembler, slow_path: SlowPath, lanes: u32, constants: Lab
     out.emit(Asm::Mov, Qword, &[Reg(SIZE), argument(2)]);
     if !slow_path.staged {
         out.emit(Asm::Mov, Dword, &[Reg(ORIGIN), Reg(RAX)]);
-        out.emit(Asm::Sub, Dword, &[Reg(ORIGIN), REACH]);
-        out.emit(Asm::Sub, Qword, &[Reg(RDX), Reg(ORIGIN)]);
     }
 
     let next_lane = out.label_here();
@@ -54,9 +52,8 @@ pub fn emit(out: &mut Assembler, slow_path: SlowPath, lanes: u32, constants: Lab
     for lane in (0..lanes as i32).filter(|_| slow_path.staged) {
         out.emit(Asm::Mov, Dword, &[Arg::at(R15, OFFSETS + 4 * lane), Imm(lane * STAGED_STRIDE as i32)]);
     }
-    out.emit(Asm::Lea, Qword, &[Reg(RDX), Arg::at(R15, bounce)]);
-    out.emit(Asm::Mov, Dword, &[Reg(RAX), IMM]);
-    out.emit(Asm::Sub, Qword, &[Reg(RDX), Reg(RAX)]);
+    out.emit(Asm::Movsxd, Qword, &[Reg(RAX), LEAD]);
+    out.emit(Asm::Lea, Qword, &[Reg(RDX), Arg::indexed(R15, RAX, 0, bounce)]);
     SAVED.iter().rev().for_each(|&register| out.emit(Asm::Pop, Dword, &[Reg(register)]));
     out.emit(Asm::RetImm, Dword, &[Imm(24)]);
 }

@@ -4,12 +4,12 @@
 //! here: inactive lanes are pointed somewhere harmless, or a `Guard` diverts the access.
 
 use super::Selector;
-use super::emit::{FRAME, Mem, RAX, RDX, WORKSPACE, imm};
-use super::extract::Extractor;
+use super::emit::{FRAME, Mem, RDX, WORKSPACE, imm};
 use crate::backend::cpu::shape::{Kind, MAX_LANES, Pattern};
-use crate::backend::cpu::x86::code::{Guard, Instr, SlowPath, number};
+use crate::backend::cpu::x86::code::{BlockLabel, Fallback, Guard, Instr, SlowPath, number};
 use crate::backend::cpu::x86::isa::{Asm, Cond, Width::Dword, Width::Qword};
 use crate::backend::cpu::x86::slow_path::STAGED_STRIDE;
+use crate::backend::cpu::x86::sweep::{LaneOffsets, Sweep};
 use crate::backend::cpu::x86::workspace::{self, ADDRESSES, MARGIN, OFFSETS, ROW, SHARED, TRASH};
 use crate::codegen::code::{File, Operand, Role};
 use crate::ir::{Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
@@ -83,14 +83,13 @@ pub struct Place<'a> {
     pub offsets: Offsets<'a>,
 }
 
+/// As `LaneOffsets`, for the whole wave.
 #[derive(Clone, Copy)]
 pub enum Offsets<'a> {
     Known(&'a Spread),
-    InVector(&'a Extractor),
-    /// In this row of the workspace.
-    Staged(i32),
+    InVector(Operand),
+    Staged,
     StagedSigned,
-    /// Whole addresses, in the workspace, in the order that unpacking leaves them in.
     Addresses,
 }
 
@@ -129,42 +128,46 @@ impl Selector<'_> {
     /// The offsets that the lanes have, or probably have, if they are of any use.
     pub(super) fn spread(&self, address: &Address) -> Option<Spread> {
         let (shape, lanes) = (self.shape(address.offset), self.geometry.lanes() as usize);
+        if shape.kind == Kind::Varying || !self.shape(address.base).is_uniform() {
+            return None;
+        }
+        if shape.is_uniform() {
+            return Some(Spread { offsets: Pattern::default(), lowest: 0, span: address.bytes, lanes });
+        }
         let pattern = self.shapes.pattern(shape);
         let lowest = pattern[..lanes].iter().map(|&offset| offset as i32).min()? as u32;
         let offsets: Pattern =
             std::array::from_fn(|lane| if lane < lanes { pattern[lane].wrapping_sub(lowest) } else { 0 });
         let span = offsets.iter().max()?.saturating_add(address.bytes);
         let limit = if address.space == Space::Shared && !self.mask_is_full() { MARGIN as u32 } else { MAX_SPAN };
-        (shape.kind != Kind::Varying && span <= limit && self.shape(address.base).is_uniform()).then_some(Spread {
-            offsets,
-            lowest,
-            span,
-            lanes,
-        })
+        (span <= limit).then_some(Spread { offsets, lowest, span, lanes })
     }
 
     /// The address and the size of the memory that the offsets count in.
     pub(super) fn buffer(&mut self, address: &Address) -> [Operand; 2] {
-        let base = self.scalar(address.base);
         if address.space == Space::Global {
-            return [base, UNBOUNDED];
+            return [self.scalar(address.base), UNBOUNDED];
         }
-        if !self.is_always_there(address.base) {
-            return [0, 1].map(|field| self.descriptor_field(base, field));
-        }
-        if let Some(&fields) = self.buffers.descriptors.get(&address.base) {
+        let Some((table, offset)) = self.proven_descriptor(address.base) else {
+            let descriptor = self.scalar(address.base);
+            return [0, 1].map(|field| self.descriptor_field(descriptor, field));
+        };
+        let table = self.scalar(table);
+        let key = (table.value, offset);
+        if let Some(&fields) = self.buffers.descriptors.get(&key) {
             return fields;
         }
-        let fields = [0, 1].map(|field| self.once_per_dispatch(|this| this.descriptor_field(base, field)));
-        self.buffers.descriptors.insert(address.base, fields);
+        let fields = [(Qword, 0), (Dword, 8)]
+            .map(|(width, field)| self.once_per_dispatch(|this| this.fetch(width, table, offset + field)));
+        self.buffers.descriptors.insert(key, fields);
         fields
     }
 
-    /// Whether a buffer's descriptor may be read even if no lane gets to the access.
-    fn is_always_there(&self, descriptor: Value) -> bool {
-        let (base, offset) = self.body.with_constant(descriptor, Op::IAdd).unwrap_or((descriptor, 0));
-        let proven = self.body.def(base).map_or(0, |base| self.info.proven.behind(base.op));
-        offset.saturating_add(descriptor::BUFFER.into()) <= proven.into()
+    /// An input and an offset from it, if a buffer's descriptor may be read there even if no lane gets to the access.
+    fn proven_descriptor(&self, descriptor: Value) -> Option<(Value, u32)> {
+        let (table, offset) = self.body.with_constant(descriptor, Op::IAdd).unwrap_or((descriptor, 0));
+        let proven = self.info.proven.behind(self.body.def(table)?.op).min(MAX_DISPLACEMENT);
+        (offset.saturating_add(descriptor::BUFFER.into()) <= proven.into()).then_some((table, offset as u32))
     }
 
     pub(super) fn descriptor_field(&mut self, descriptor: Operand, field: usize) -> Operand {
@@ -173,14 +176,16 @@ impl Selector<'_> {
     }
 
     /// The memory operand of the lowest lane. `data` is empty for a load. In shared memory, a
-    /// store's caller deals with inactive lanes.
+    /// store's caller deals with inactive lanes. With `otherwise`, the block must next branch there.
     pub(super) fn spread_place(
         &mut self,
         address: &Address,
         spread: &Spread,
         origin: Operand,
         data: &[Operand],
+        otherwise: Option<BlockLabel>,
     ) -> Mem {
+        let origin = self.origin_op(Op::IAdd, origin, imm(spread.lowest));
         if address.space == Space::Shared {
             let is_positive =
                 self.shape(address.offset).kind == Kind::Exact && self.body.is_non_negative(address.offset);
@@ -192,7 +197,7 @@ impl Selector<'_> {
             return Mem::at(WORKSPACE, SHARED).offset(address.imm).plus(origin);
         }
         let [base, size] = self.buffer(address);
-        let has_idle_lanes = !self.mask_is_full() && (!data.is_empty() || !spread.has_stride(0));
+        let has_idle_lanes = !self.mask_is_full() && (!data.is_empty() || spread.span != address.bytes);
         // Inactive lanes may load whatever lies inside the buffer.
         let stores_all_lanes = !data.is_empty() && !self.takes_mask(address, spread);
         let checks_mask = has_idle_lanes && (stores_all_lanes || address.space == Space::Global);
@@ -202,37 +207,41 @@ impl Selector<'_> {
         if !checks_bounds && !checks_mask {
             return Mem::at(self.in_register(File::Scalar, base), address.imm as i32).plus(origin);
         }
-        let reach = address.imm + spread.span;
-        self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
-        if number(origin) != Some(0) {
-            self.plain(Asm::Add, Qword, &[RDX, origin]);
-        }
-        match number(origin) {
-            Some(origin) => self.plain(Asm::Mov, Dword, &[RAX, imm(origin + reach)]),
-            None => self.with_memory(Asm::Lea, Qword, &[RAX], Mem::at(origin, reach as i32), &[]),
-        }
-        let record = self
-            .program
-            .constants
-            .record([address.imm, reach].into_iter().chain(spread.offsets).take(2 + spread.lanes));
-        let slow_path = SlowPath { stores: !data.is_empty(), staged: false, bytes: address.bytes as u8 };
-        self.guard(Guard { slow_path, record, checks_bounds, checks_mask }, size, spread.span, data);
-        Mem::at(RDX, address.imm as i32)
+        let (reach, size) = (Some(address.imm + spread.span), if checks_bounds { size } else { UNBOUNDED });
+        let fallback = otherwise.map(Fallback::Block).unwrap_or_else(|| {
+            let record = [address.imm, spread.span].into_iter().chain(spread.offsets).take(2 + spread.lanes);
+            self.slow_path(address, false, data, record, spread.span)
+        });
+        let data = if otherwise.is_some() { &[] } else { data };
+        self.guard(Guard { fallback, reach, checks_mask }, [base, size], origin, data);
+        Mem::at(RDX, -(spread.span as i32))
     }
 
-    fn guard(&mut self, guard: Guard, size: Operand, span: u32, data: &[Operand]) {
-        let size = if guard.checks_bounds { size.with_role(Role::UseOrSlot) } else { UNBOUNDED };
-        let mut operands: SmallVec<[Operand; 10]> = SmallVec::from_slice(&[size, self.mask.bits]);
-        for (&dword, part) in data
-            .iter()
-            .flat_map(|dword| (0..self.geometry.parts).map(move |part| (dword, part)))
-            .collect::<SmallVec<[_; 8]>>()
-        {
-            operands.push(self.in_register(File::Vector, self.part(dword, part)));
+    fn slow_path(
+        &mut self,
+        address: &Address,
+        staged: bool,
+        data: &[Operand],
+        record: impl IntoIterator<Item = u32>,
+        bounce_bytes: u32,
+    ) -> Fallback {
+        self.program.bounce_bytes = self.program.bounce_bytes.max(bounce_bytes);
+        let slow_path = SlowPath { stores: !data.is_empty(), staged, bytes: address.bytes as u8 };
+        Fallback::SlowPath(slow_path, self.program.constants.record(record))
+    }
+
+    fn guard(&mut self, guard: Guard, [base, size]: [Operand; 2], tested: Operand, data: &[Operand]) {
+        let needs_mask = guard.checks_mask || matches!(guard.fallback, Fallback::SlowPath(..));
+        let mask = if needs_mask { self.mask.bits } else { imm(0) };
+        let mut operands: SmallVec<[Operand; 12]> =
+            SmallVec::from_slice(&[size.with_role(Role::UseOrSlot), mask, base, tested]);
+        for &dword in data {
+            for part in 0..self.geometry.parts {
+                operands.push(self.in_register(File::Vector, self.part(dword, part)));
+            }
         }
         self.push(Instr::Guard(self.program.guards.len() as u32), &operands);
         self.program.guards.push(guard);
-        self.program.bounce_bytes = self.program.bounce_bytes.max(span);
     }
 
     /// Puts the lanes' offsets in the workspace's row. `data` is empty for a load. Outside shared
@@ -254,38 +263,37 @@ impl Selector<'_> {
         let offsets = self.harmless_offsets(address, offsets, stores);
         self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
         self.base_in_rdx(address, [base, size], offsets, data);
-        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged(OFFSETS) }
+        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged }
     }
 
-    /// For a load from one buffer or base: where the offsets count from, and those of all lanes.
-    pub(super) fn gathered_place(&mut self, address: &Address) -> Option<(Mem, Extractor)> {
+    /// For a load from one buffer or base: it leaves the offsets in their vector.
+    pub(super) fn gathered_place(&mut self, address: &Address) -> Option<Place<'static>> {
         if address.space == Space::Shared || !self.shape(address.base).is_uniform() {
             return None;
         }
         let (buffer, offsets) = (self.buffer(address), self.vector(address.offset));
-        let (harmless, offsets) = (self.harmless_offsets(address, offsets, false), self.fresh(File::Vector, false));
-        // A slow path changes them.
-        self.copy_value(offsets, harmless);
+        let mut offsets = self.harmless_offsets(address, offsets, false);
+        if address.robust {
+            // A slow path changes them.
+            let own = self.fresh(File::Vector, false);
+            self.copy_value(own, std::mem::replace(&mut offsets, own));
+        }
         self.base_in_rdx(address, buffer, offsets, &[]);
-        Some((Mem::at(RDX, address.imm as i32), Extractor::new(offsets, address.bytes < 16)))
+        Some(Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::InVector(offsets) })
     }
 
     /// With a guard if the access is robust. `data` is empty for a load.
     fn base_in_rdx(&mut self, address: &Address, [base, size]: [Operand; 2], offsets: Operand, data: &[Operand]) {
-        if address.robust {
-            let limit = self.limit(address, size);
-            let outside = self.integer_compare(Sign::Unsigned, Relation::GE, offsets, limit);
-            let outside = self.bits_of(outside.operand);
-            self.plain(Asm::Mov, Dword, &[RAX, outside]);
+        if !address.robust {
+            return self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
         }
-        self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
-        if address.robust {
-            let slow_path = SlowPath { stores: !data.is_empty(), staged: true, bytes: address.bytes as u8 };
-            let record = self.program.constants.record([address.imm]);
-            let guard = Guard { slow_path, record, checks_bounds: true, checks_mask: false };
-            let vectors = if data.is_empty() { &[offsets.with_role(Role::Modify)] } else { data };
-            self.guard(guard, size, MAX_LANES as u32 * STAGED_STRIDE, vectors);
-        }
+        let limit = self.limit(address, size);
+        let outside = self.integer_compare(Sign::Unsigned, Relation::GE, offsets, limit);
+        let outside = self.bits_of(outside.operand);
+        let record = [address.imm, address.imm.wrapping_neg()];
+        let fallback = self.slow_path(address, true, data, record, MAX_LANES as u32 * STAGED_STRIDE);
+        let vectors = if data.is_empty() { &[offsets.with_role(Role::Modify)] } else { data };
+        self.guard(Guard { fallback, reach: None, checks_mask: false }, [base, size], outside, vectors);
     }
 
     fn harmless_offsets(&mut self, address: &Address, offsets: Operand, stores: bool) -> Operand {
@@ -329,24 +337,25 @@ impl Selector<'_> {
             return compute(self);
         }
         let limit =
-            self.buffers.limits.get(&(address.base, reach)).copied().unwrap_or_else(|| self.once_per_dispatch(compute));
-        self.buffers.limits.insert((address.base, reach), limit);
+            self.buffers.limits.get(&(size.value, reach)).copied().unwrap_or_else(|| self.once_per_dispatch(compute));
+        self.buffers.limits.insert((size.value, reach), limit);
         limit
     }
 
-    /// One lane's memory operand, good until the next is asked for.
-    pub(super) fn lane_of(&mut self, place: &Place, lane: u32) -> Mem {
-        let (asm, width, row, offset) = match place.offsets {
-            Offsets::Known(spread) => return place.mem.offset(spread.offsets[lane as usize]),
-            Offsets::InVector(extractor) => return place.mem.plus(self.extract_lane(extractor, lane)),
-            Offsets::Staged(row) => (Asm::Mov, Dword, row, 4 * lane),
-            Offsets::StagedSigned => (Asm::Movsxd, Qword, OFFSETS, 4 * lane),
-            Offsets::Addresses => {
-                (Asm::Mov, Qword, ADDRESSES + ROW * (lane as i32 / 2 % 2), lane / 4 * 16 + lane % 2 * 8)
+    /// Describes one register's share of an access, and returns its number.
+    pub(super) fn sweep(&mut self, place: &Place, bytes: u32, part: u32, first_in_quad: u32) -> u32 {
+        let first_lane = part * self.geometry.register_lanes();
+        let offsets = match place.offsets {
+            Offsets::Known(spread) => {
+                LaneOffsets::Known(std::array::from_fn(|lane| spread.offsets[first_lane as usize + lane]))
             }
+            Offsets::InVector(_) => LaneOffsets::InVector,
+            Offsets::Staged => LaneOffsets::Staged,
+            Offsets::StagedSigned => LaneOffsets::StagedSigned,
+            Offsets::Addresses => LaneOffsets::Addresses,
         };
-        self.with_memory(asm, width, &[RAX], Mem::at(WORKSPACE, row).offset(offset), &[]);
-        place.mem.plus(RAX)
+        self.program.sweeps.push(Sweep { bytes, first_lane, first_in_quad, disp: place.mem.disp, offsets });
+        self.program.sweeps.len() as u32 - 1
     }
 
     pub(super) fn in_first_active_lane(&mut self, vector: Operand) -> Operand {

@@ -1,11 +1,11 @@
 //! A wave's atomics: which lanes' operations can be done as one, and which go in turn.
 
 use super::address::Address;
-use super::emit::{Mem, RDX, WORKSPACE};
+use super::emit::{Mem, RAX, RDX, WORKSPACE};
 use super::update::combine_of;
 use super::{Form, Selector};
-use crate::backend::cpu::x86::isa::{Asm, Width::Dword};
-use crate::backend::cpu::x86::workspace::{DATA, OLD_VALUES, ROW, TRASH};
+use crate::backend::cpu::x86::isa::{Asm, Width::Dword, Width::Qword};
+use crate::backend::cpu::x86::workspace::{DATA, OFFSETS, OLD_VALUES, ROW, TRASH};
 use crate::ir::{Atomic, Inst, Space, Ty, Value};
 
 impl Selector<'_> {
@@ -63,8 +63,8 @@ impl Selector<'_> {
             if common.is_none() {
                 self.with_memory(Asm::Mov, Dword, &[RDX], Mem::at(WORKSPACE, DATA).offset(4 * lane), &[]);
             }
-            let mem = self.lane_of(&place, lane);
-            self.with_memory(asm, Dword, &[], mem, &[RDX]);
+            self.with_memory(Asm::Movsxd, Qword, &[RAX], Mem::at(WORKSPACE, OFFSETS).offset(4 * lane), &[]);
+            self.with_memory(asm, Dword, &[], place.mem.plus(RAX), &[RDX]);
         }
     }
 }

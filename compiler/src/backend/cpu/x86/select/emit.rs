@@ -4,7 +4,7 @@ use super::Selector;
 use crate::backend::cpu::shape::Pattern;
 use crate::backend::cpu::x86::code::{BlockLabel, Instr, in_memory, number, tag};
 use crate::backend::cpu::x86::isa::{self, Asm, Class, Cond, Fields, Form, Scheme, Width};
-use crate::codegen::code::{File, Opcode, Operand, Role};
+use crate::codegen::code::{File, Opcode, Operand, Place, Role};
 
 /// The allocator leaves these two to the sequences that address memory and divide.
 pub const RAX: Operand = Operand::fixed(File::Scalar, isa::RAX as u32, 1);
@@ -24,7 +24,7 @@ pub fn is_splat(operand: Operand) -> bool {
 pub struct Mem {
     base: Operand,
     index: Option<Operand>,
-    disp: i32,
+    pub disp: i32,
 }
 
 impl Mem {
@@ -57,13 +57,13 @@ impl Mem {
 
 /// An instruction's operands, before they are stored.
 struct Operands {
-    all: [Operand; 6],
+    all: [Operand; 7],
     len: usize,
 }
 
 impl Operands {
     fn new() -> Self {
-        Self { all: [imm(0); 6], len: 0 }
+        Self { all: [imm(0); 7], len: 0 }
     }
 
     fn push(&mut self, operand: Operand) {
@@ -85,9 +85,26 @@ impl Selector<'_> {
 
     /// An instruction with `mem` between two runs of operands.
     pub(super) fn with_memory(&mut self, asm: Asm, width: Width, before: &[Operand], mem: Mem, after: &[Operand]) {
+        self.around_memory(Instr::Plain { asm, cond: Cond::NONE, width, disp: mem.disp }, before, mem, after);
+    }
+
+    #[inline]
+    pub(super) fn around_memory(&mut self, instr: Instr, before: &[Operand], mem: Mem, after: &[Operand]) {
         let mut operands = Operands::new();
-        before.iter().chain([&mem.base]).chain(&mem.index).chain(after).for_each(|&operand| operands.push(operand));
-        self.push(Instr::Plain { asm, cond: Cond::NONE, width, disp: mem.disp }, &operands.all[..operands.len]);
+        before.iter().for_each(|&operand| operands.push(operand));
+        operands.push(mem.base);
+        mem.index.iter().chain(after).for_each(|&operand| operands.push(operand));
+        self.push(instr, &operands.all[..operands.len]);
+    }
+
+    /// A register that one instruction may use as it likes, or a number that holds its place.
+    pub(super) fn spare_if(&mut self, file: File, is_needed: bool) -> Operand {
+        if !is_needed {
+            return imm(0);
+        }
+        let spare = self.register(file);
+        self.program.function.place(spare, Place::Unspilled);
+        spare.with_role(Role::EarlyDef)
     }
 
     pub(super) fn read(&mut self, asm: Asm, width: Width, mem: Mem) -> Operand {
@@ -325,6 +342,9 @@ impl Selector<'_> {
     pub(super) fn broadcast(&mut self, scalar: Operand) -> Operand {
         if let Some(bits) = number(scalar) {
             return self.splat(bits);
+        }
+        if self.geometry.evex && scalar.is_allocated() {
+            return Operand { modifiers: tag::SPLAT, ..self.one(Asm::BroadcastScalar, Width::Zmm, &[scalar], None) };
         }
         let source = if scalar.is_allocated() { self.one(Asm::Movd, Width::Xmm, &[scalar], None) } else { scalar };
         self.broadcast_first(source)

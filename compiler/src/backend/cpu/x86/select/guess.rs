@@ -1,43 +1,62 @@
 //! Accesses whose offsets probably have a pattern: a test, and code for either outcome.
 
-use super::address::{Address, Dwords, Spread};
-use super::emit::imm;
+use super::address::Dwords;
+use super::emit::{imm, is_splat};
 use super::{Form, Held, Selector};
 use crate::backend::cpu::shape::Kind;
-use crate::backend::cpu::x86::code::number;
+use crate::backend::cpu::x86::code::{BlockLabel, number};
 use crate::backend::cpu::x86::isa::{Asm, Cond, Width::Dword};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Op, Relation, Sign, Ty, Value};
+use smallvec::SmallVec;
 
+const MAX_DOUBTS: usize = 3;
+
+/// Bits of a scalar that must be zero for a guess to be right in all active lanes.
 #[derive(Clone, Copy)]
-struct Guess {
-    origin: Operand,
-    /// Zero if the guess is right in all active lanes.
-    doubt: Operand,
+struct Doubt {
+    scalar: Operand,
+    bits: u32,
+}
+
+#[derive(Clone)]
+pub struct Guess {
+    pub origin: Operand,
+    /// No two have the same scalar.
+    doubts: SmallVec<[Doubt; MAX_DOUBTS + 1]>,
+}
+
+impl Guess {
+    pub fn is_sure(&self) -> bool {
+        self.doubts.is_empty()
+    }
+
+    /// Whether testing it tests `other` too.
+    pub fn covers(&self, other: &Self) -> bool {
+        let is_tested =
+            |doubt: &Doubt| self.doubts.iter().any(|own| own.scalar == doubt.scalar && doubt.bits & !own.bits == 0);
+        self.origin == other.origin && other.doubts.iter().all(is_tested)
+    }
 }
 
 impl Selector<'_> {
-    /// Emits `known` for when the offsets have their spread, and `unknown` for when they do not.
-    /// Both give the same number of vectors, which are merged.
-    pub(super) fn by_spread(
+    /// Emits `known` for when the guess is right, and `unknown`, at `otherwise`, for when it is not.
+    /// Both give the same number of vectors, which are merged. Those of `known` must be its own.
+    pub(super) fn by_guess(
         &mut self,
-        address: &Address,
-        spread: &Spread,
-        known: impl FnOnce(&mut Self, Operand) -> Dwords,
+        guess: &Guess,
+        otherwise: BlockLabel,
+        known: impl FnOnce(&mut Self) -> Dwords,
         unknown: impl FnOnce(&mut Self) -> Dwords,
     ) -> Dwords {
-        let Guess { origin, doubt } = self.guess(address.offset);
-        let origin = self.origin_op(Op::IAdd, origin, imm(spread.lowest));
-        if number(doubt) == Some(0) {
-            return known(self, origin);
-        }
-        let (otherwise, done) = (self.label(), self.label());
-        self.compare(Dword, doubt, imm(0));
+        let (Doubt { scalar, bits }, done) = (self.as_one_doubt(&guess.doubts), self.label());
+        let scalar = self.in_register_or_memory(File::Scalar, scalar);
+        self.plain(Asm::TestImm, Dword, &[scalar, imm(bits)]);
         self.jump_if(Cond::NOT_EQUAL, otherwise);
 
         let outer = self.open_scope();
-        let mut results = known(self, origin);
-        for result in &mut results {
+        let mut results = known(self);
+        for result in results.iter_mut().filter(|result| is_splat(**result)) {
             let merged = self.fresh(File::Vector, false);
             self.copy_value(merged, std::mem::replace(result, merged));
         }
@@ -55,19 +74,35 @@ impl Selector<'_> {
         results
     }
 
-    fn guess(&mut self, value: Value) -> Guess {
+    pub(super) fn guess(&mut self, value: Value) -> Guess {
         let shape = self.shape(value);
         if shape.kind == Kind::Exact {
-            return Guess { origin: self.scalar(value), doubt: imm(0) };
+            return Guess { origin: self.scalar(value), doubts: SmallVec::new() };
         }
-        if let (Some(origin), Some(doubt)) = (self.held(value, Form::Scalar), self.held(value, Form::Doubt)) {
-            return Guess { origin, doubt };
+        if let Some(known) = self.held(value, Form::Guess) {
+            return self.buffers.guesses[known.value as usize].clone();
         }
         let guess = if shape.is_derived() { self.derive(value) } else { self.compare_lanes(value) };
         // No more lanes are active anywhere in this scope than now.
-        *self.held_mut(value, Form::Scalar) = Held { operand: guess.origin, scope: self.scope };
-        *self.held_mut(value, Form::Doubt) = Held { operand: guess.doubt, scope: self.scope };
+        *self.held_mut(value, Form::Guess) =
+            Held { operand: imm(self.buffers.guesses.len() as u32), scope: self.scope };
+        self.buffers.guesses.push(guess.clone());
         guess
+    }
+
+    /// Whether `value` can be guessed at `now`, which may be before its place.
+    pub(super) fn prepare_to_guess(&mut self, value: Value, now: Value) -> bool {
+        if value < now || value.is_constant() {
+            return true;
+        }
+        let is_derived = self.shape(value).is_derived();
+        if is_derived
+            && !self.is_reserved(value)
+            && self.body[value].args[..2].iter().all(|&operand| self.prepare_to_guess(operand, now))
+        {
+            self.reserve(value);
+        }
+        is_derived && self.is_reserved(value)
     }
 
     fn compare_lanes(&mut self, value: Value) -> Guess {
@@ -78,31 +113,76 @@ impl Selector<'_> {
         }
         let first = self.broadcast_first(self.part(origins, 0));
         let differs = self.integer_compare(Sign::Unsigned, Relation::NE, origins, first);
-        Guess { origin: self.first_lane(origins), doubt: self.active_bits(differs) }
+        let doubt = Doubt { scalar: self.active_bits(differs), bits: u32::MAX };
+        Guess { origin: self.first_lane(origins), doubts: SmallVec::from_slice(&[doubt]) }
     }
 
     fn derive(&mut self, value: Value) -> Guess {
         let inst = &self.body[value];
-        let [a, b] = [0, 1].map(|n| self.guess(inst.args[n]));
-        let mut doubt = self.origin_op(Op::Or, a.doubt, b.doubt);
-        if inst.op == Op::LShr {
-            // No lane may carry into the bits that stay, or out of them.
-            let dropped = (1 << (b.origin.value & 31)) - 1;
-            let pattern = self.shapes.pattern(self.shape(inst.args[0]));
-            let furthest = pattern.iter().fold(0, |furthest, offset| furthest.max(offset & dropped));
-            let mut risk = self.origin_op(Op::LShr, a.origin, imm(31));
-            if furthest != 0 {
-                let last = self.origin_op(Op::IAdd, a.origin, imm(furthest));
-                let changed = self.origin_op(Op::Xor, last, a.origin);
-                let carried = self.origin_op(Op::LShr, changed, b.origin);
-                risk = self.origin_op(Op::Or, carried, risk);
+        let [mut guess, Guess { origin: mut second, doubts }] = [0, 1].map(|n| self.guess(inst.args[n]));
+        doubts.into_iter().for_each(|doubt| self.add_doubt(&mut guess, doubt));
+        let first = guess.origin;
+        match inst.op {
+            Op::LShr => {
+                // No lane may carry out of the bits that stay either.
+                self.add_doubt(&mut guess, Doubt { scalar: first, bits: 1 << 31 });
+                self.doubt_carries(&mut guess, inst.args[0], (1 << (second.value & 31)) - 1);
             }
-            doubt = self.origin_op(Op::Or, risk, doubt);
+            Op::And => {
+                let low_bits = if second.value & 1 == 0 { !second.value } else { second.value };
+                second.value &= !self.doubt_carries(&mut guess, inst.args[0], low_bits);
+            }
+            _ => {}
         }
-        Guess { origin: self.origin_op(if inst.op == Op::Or { Op::IAdd } else { inst.op }, a.origin, b.origin), doubt }
+        guess.origin = match inst.op {
+            Op::And if second.value == 0 => second,
+            Op::Or => self.origin_op(Op::IAdd, first, second),
+            op => self.origin_op(op, first, second),
+        };
+        guess
     }
 
-    fn origin_op(&mut self, op: Op, a: Operand, b: Operand) -> Operand {
+    /// Adds that no lane of `value`, whose guess this is, carries out of `low_bits`.
+    /// Returns the bits of the origin that are then zero.
+    fn doubt_carries(&mut self, guess: &mut Guess, value: Value, low_bits: u32) -> u32 {
+        let pattern = self.shapes.pattern(self.shape(value));
+        let furthest = pattern.iter().fold(0, |furthest, offset| furthest.max(offset & low_bits));
+        if furthest == 0 {
+            return 0;
+        }
+        if (low_bits - furthest + 1).is_power_of_two() {
+            self.add_doubt(guess, Doubt { scalar: guess.origin, bits: furthest });
+            return furthest;
+        }
+        let last = self.origin_op(Op::IAdd, guess.origin, imm(furthest));
+        let changed = self.origin_op(Op::Xor, last, guess.origin);
+        self.add_doubt(guess, Doubt { scalar: changed, bits: !low_bits });
+        0
+    }
+
+    fn add_doubt(&mut self, Guess { doubts, .. }: &mut Guess, doubt: Doubt) {
+        if let Some(earlier) = doubts.iter_mut().find(|earlier| earlier.scalar == doubt.scalar) {
+            earlier.bits |= doubt.bits;
+        } else if number(doubt.scalar).is_none_or(|number| number & doubt.bits != 0) {
+            doubts.push(doubt);
+        }
+        if doubts.len() > MAX_DOUBTS {
+            *doubts = SmallVec::from_slice(&[self.as_one_doubt(doubts)]);
+        }
+    }
+
+    fn as_one_doubt(&mut self, doubts: &[Doubt]) -> Doubt {
+        if let &[only] = doubts {
+            return only;
+        }
+        let scalar = doubts.iter().fold(imm(0), |any, &Doubt { scalar, bits }| {
+            let own = if bits == u32::MAX { scalar } else { self.origin_op(Op::And, scalar, imm(bits)) };
+            self.origin_op(Op::Or, own, any)
+        });
+        Doubt { scalar, bits: u32::MAX }
+    }
+
+    pub(super) fn origin_op(&mut self, op: Op, a: Operand, b: Operand) -> Operand {
         self.scalar_op(op, Ty::B32, [a, b, imm(0)])
     }
 }

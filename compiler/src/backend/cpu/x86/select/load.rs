@@ -1,56 +1,54 @@
 //! Loads. None uses a gather instruction: those are slow on most processors, and fetch only one
 //! dword where a lane often wants four.
 
-use super::address::{Address, Dwords, Offsets, Place, Spread};
+use super::address::{Address, Dwords, MAX_DISPLACEMENT, Offsets, Place};
 use super::emit::{Mem, WORKSPACE, imm};
 use super::scalar::width_of;
-use super::vector::ZERO_BYTE;
 use super::{Form, Held, Selector};
 use crate::Stage;
-use crate::backend::cpu::shape::{Kind, MAX_LANES};
-use crate::backend::cpu::x86::isa::{Asm, Width, Width::Dword, Width::Qword, Width::Xmm};
+use crate::backend::cpu::x86::code::Instr;
+use crate::backend::cpu::x86::isa::{Asm, Width, Width::Xmm};
 use crate::backend::cpu::x86::slow_path::scalar_moves;
-use crate::backend::cpu::x86::workspace::{DATA, OFFSETS, ROW, SHARED};
-use crate::codegen::code::{File, Operand};
+use crate::backend::cpu::x86::workspace::{DATA, ROW, SHARED};
+use crate::codegen::code::{File, Operand, Role};
 use crate::ir::{Access, HostPointer, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 use smallvec::smallvec;
 
 /// Past this, permuting a table costs more than loading lane by lane.
 const MAX_TABLE_REGISTERS: u32 = 4;
 
-/// An offset for each four lanes.
-type Starts = [u32; MAX_LANES / 4];
-
-/// The ways to load lanes whose offsets are known, cheapest first.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Plan {
-    Broadcast,
-    Contiguous,
-    /// Each four lanes lie within 16 bytes, which start at these offsets.
-    Windows(Starts),
-    LaneByLane,
-}
-
 impl Selector<'_> {
     pub(super) fn load(&mut self, at: Value, inst: &Inst, access: Access) {
+        let address = self.address_of_load(inst, access);
+        let dwords = match address.space {
+            Space::Scratch => self.load_scratch(&address),
+            _ if self.needs_loop(&address) => self.load_each_lane(&address),
+            Space::Global if self.shape(at).invariant && self.fetch_argument(at, &address) => return,
+            _ => match &self.plan_load(at, address) {
+                Some(load) => return self.load_patterned(load),
+                None => self.gather(&address),
+            },
+        };
+        self.hold_dwords(at, &dwords);
+    }
+
+    pub(super) fn address_of_load(&self, inst: &Inst, access: Access) -> Address {
         let mut address = Address::new(inst, access.space, access.bytes.into());
         // A helper lane lies outside its primitive, so even a valid shader's index may be anything there.
         let has_helpers = self.info.stage == Stage::Fragment && self.info.graphics.needs_quads;
         address.robust |= has_helpers && address.space == Space::Buffer && !self.shape(address.offset).is_uniform();
-        let dwords = match self.spread(&address).map(|spread| (plan(&spread, address.bytes), spread)) {
-            _ if address.space == Space::Scratch => self.load_scratch(&address),
-            _ if self.needs_loop(&address) => self.load_each_lane(&address),
-            Some((plan, spread)) if plan != Plan::LaneByLane || self.shape(address.offset).is_cheap_to_test() => {
-                let known = |this: &mut Self, origin: Operand| {
-                    let mem = this.spread_place(&address, &spread, origin, &[]);
-                    this.hold_other_forms(at, &address, plan, mem);
-                    this.load_spread(plan, mem, &spread, address.bytes)
-                };
-                self.by_spread(&address, &spread, known, |this| this.gather(&address))
-            }
-            _ => self.gather(&address),
-        };
-        self.hold_dwords(at, &dwords);
+        address
+    }
+
+    /// Does the usual invariant load, such as a push constant's, if this is one.
+    fn fetch_argument(&mut self, at: Value, address: &Address) -> bool {
+        let ty = self.body[at].ty;
+        let offset = self.body.bits(address.offset).filter(|&offset| offset < MAX_DISPLACEMENT.into());
+        let (Some(offset), (Ty::B32, 4) | (Ty::B64, 8)) = (offset, (ty, address.bytes)) else { return false };
+        let base = self.scalar(address.base);
+        let fetched = self.fetch(width_of(ty), base, address.imm + offset as u32);
+        self.hold(at, Form::Scalar, fetched);
+        true
     }
 
     pub(super) fn hold_dwords(&mut self, at: Value, dwords: &[Operand]) {
@@ -68,83 +66,11 @@ impl Selector<'_> {
         }
     }
 
-    /// Loads the forms that would cost more to convert to. Those that nothing uses are pruned.
-    fn hold_other_forms(&mut self, at: Value, address: &Address, plan: Plan, mem: Mem) {
-        // A second look could find another value.
-        if self.shape(address.offset).kind != Kind::Exact || address.is_atomic {
-            return;
-        }
-        let half_width = if self.geometry.evex { Width::Ymm } else { Xmm };
-        match (plan, address.bytes) {
-            (Plan::Broadcast, 2) => {
-                let packed = self.read_splat(Asm::Broadcastw, mem);
-                self.hold(at, Form::Other, packed);
-            }
-            (Plan::Contiguous, 2) => {
-                let packed = self.read_vector(Asm::Movups, half_width, mem, 2);
-                self.hold(at, Form::Other, packed);
-            }
-            _ => {}
-        }
-        if !self.shape(at).is_uniform() {
-            return;
-        }
-        let (first, is_qword) = (self.buffers.first_held[at.index()] as usize, self.body[at].ty == Ty::B64);
-        for n in 0..if is_qword { 1 } else { address.dwords() } {
-            let operand =
-                self.read(scalar_moves(address.bytes as u8).0, if is_qword { Qword } else { Dword }, mem.offset(4 * n));
-            self.buffers.held[first + 2 * n as usize] = Held { operand, scope: 0 };
-        }
-    }
-
-    fn load_spread(&mut self, plan: Plan, mem: Mem, spread: &Spread, bytes: u32) -> Dwords {
-        match plan {
-            Plan::Broadcast if bytes < 4 => {
-                let scalar = self.read(scalar_moves(bytes as u8).0, Dword, mem);
-                smallvec![self.broadcast(scalar)]
-            }
-            Plan::Broadcast => (0..bytes / 4).map(|n| self.read_splat(Asm::Broadcastd, mem.offset(4 * n))).collect(),
-            Plan::Contiguous => {
-                let asm = [Asm::Pmovzxbd, Asm::Pmovzxwd, Asm::Movups][bytes.ilog2() as usize];
-                smallvec![self.read_vector(asm, self.geometry.width(), mem, bytes)]
-            }
-            Plan::Windows(starts) => self.load_windows(mem, spread, starts, bytes),
-            Plan::LaneByLane => self.load_lanes(&Place { mem, offsets: Offsets::Known(spread) }, bytes),
-        }
-    }
-
-    fn load_windows(&mut self, mem: Mem, spread: &Spread, starts: Starts, bytes: u32) -> Dwords {
-        let windows = match spread.span {
-            2 => self.read_splat(Asm::Broadcastw, mem),
-            4 => self.read_splat(Asm::Broadcastd, mem),
-            8 => self.read_splat(Asm::Broadcastq, mem),
-            16 => self.read_splat(Asm::Broadcast128, mem),
-            _ => self.by_quads(|_, quad| Piece::Memory(mem.offset(starts[quad as usize]))),
-        };
-        let dword = |n: u32| {
-            let first = |lane: u32| {
-                spread.offsets[lane as usize].wrapping_sub(starts[lane as usize / 4]).wrapping_add(4 * n) as u8
-            };
-            let whole_dword = |lane: u32| (bytes >= 4 && first(lane) % 4 == 0).then_some(u32::from(first(lane) / 4));
-            if let Some(permuted) = self.permute_quads(windows, whole_dword) {
-                return permuted;
-            }
-            let source =
-                |lane: u32, byte: u8| if u32::from(byte) < bytes { first(lane).wrapping_add(byte) } else { ZERO_BYTE };
-            let control = self.by_lane(|lane| u32::from_le_bytes([0, 1, 2, 3].map(|byte| source(lane, byte))));
-            self.op(Asm::Pshufb, &[windows, control])
-        };
-        (0..bytes.div_ceil(4)).map(dword).collect()
-    }
-
-    fn gather(&mut self, address: &Address) -> Dwords {
+    pub(super) fn gather(&mut self, address: &Address) -> Dwords {
         if let Some(table) = self.small_table(address) {
             return (0..address.dwords()).map(|n| self.look_up(table.offset(4 * n), address.offset)).collect();
         }
-        if let Some((mem, extractor)) = self.gathered_place(address) {
-            return self.load_lanes(&Place { mem, offsets: Offsets::InVector(&extractor) }, address.bytes);
-        }
-        let place = self.staged_place(address, &[]);
+        let place = self.gathered_place(address).unwrap_or_else(|| self.staged_place(address, &[]));
         self.load_lanes(&place, address.bytes)
     }
 
@@ -193,13 +119,11 @@ impl Selector<'_> {
         }
         match bytes {
             16 => {
-                let repeats = matches!(place.offsets, Offsets::Known(spread) if spread.repeats_every_four());
-                let rows = [0, 1, 2, 3].map(|row| {
-                    if !repeats {
-                        return self.by_quads(|this, quad| Piece::Memory(this.lane_of(place, 4 * quad + row)));
+                let rows = [0, 1, 2, 3].map(|row| match place.offsets {
+                    Offsets::Known(spread) if spread.repeats_every_four() => {
+                        self.read_splat(Asm::Broadcast128, place.mem.offset(spread.offsets[row as usize]))
                     }
-                    let mem = self.lane_of(place, row);
-                    self.read_splat(Asm::Broadcast128, mem)
+                    _ => self.gather_row(place, bytes, row),
                 });
                 self.transpose(rows).into_iter().collect()
             }
@@ -209,11 +133,10 @@ impl Selector<'_> {
                 dwords
             }
             8 => {
-                let qwords =
-                    [0, 2].map(|first| self.by_quads(|this, quad| this.load_two_qwords(place, 4 * quad + first)));
+                let qwords = [0, 2].map(|first| self.gather_row(place, bytes, first));
                 smallvec![self.low_dwords(qwords), self.high_dwords(qwords)]
             }
-            _ => smallvec![self.by_quads(|this, quad| this.load_four_scalars(place, 4 * quad, bytes))],
+            _ => smallvec![self.gather_row(place, bytes, 0)],
         }
     }
 
@@ -232,30 +155,25 @@ impl Selector<'_> {
         shuffled.into_iter().map(|dword| self.op(Asm::Permd, &[places, dword])).collect()
     }
 
-    fn load_two_qwords(&mut self, place: &Place, lane: u32) -> Piece {
-        let first = self.lane_of(place, lane);
-        if place.follows(lane + 1, 8) {
-            return Piece::Memory(first);
+    /// 16 bytes from each four lanes, starting with this one of them.
+    fn gather_row(&mut self, place: &Place, bytes: u32, first_in_quad: u32) -> Operand {
+        let (row, in_vector) = (self.fresh(File::Vector, false), matches!(place.offsets, Offsets::InVector(_)));
+        for part in 0..self.geometry.parts {
+            let offsets = match place.offsets {
+                Offsets::InVector(offsets) => self.in_register(File::Vector, self.part(offsets, part)),
+                _ => imm(0),
+            };
+            let written = [
+                self.part(row, part).with_role(Role::EarlyDef),
+                self.spare_if(File::Vector, in_vector || bytes < 16),
+                self.spare_if(File::Vector, self.geometry.evex),
+                // Cold code is not worth a register that the hot code could use.
+                self.spare_if(File::Scalar, in_vector && bytes < 16 && !self.in_cold_code),
+            ];
+            let sweep = self.sweep(place, bytes, part, first_in_quad);
+            self.around_memory(Instr::Gather(sweep), &written, place.mem, &[offsets]);
         }
-        let (low, both) = (self.read(Asm::Movq, Xmm, first), self.register(File::Vector));
-        let second = self.lane_of(place, lane + 1);
-        self.with_memory(Asm::Movhps, Xmm, &[both.def(), low], second, &[]);
-        Piece::Register(both)
-    }
-
-    fn load_four_scalars(&mut self, place: &Place, first_lane: u32, bytes: u32) -> Piece {
-        let insert = [Asm::Pinsrb, Asm::Pinsrw, Asm::Pinsrd][bytes.ilog2() as usize];
-        let mut quad = self.in_register(File::Vector, self.part(self.zero, 0));
-        for lane in 0..4 {
-            let (mem, next) = (self.lane_of(place, first_lane + lane), self.register(File::Vector));
-            if lane == 0 && bytes == 4 {
-                self.with_memory(Asm::Movd, Xmm, &[next.def()], mem, &[]);
-            } else {
-                self.with_memory(insert, Xmm, &[next.def(), quad], mem, &[imm(lane * 4 / bytes)]);
-            }
-            quad = next;
-        }
-        Piece::Register(quad)
+        row
     }
 
     /// A vector value from the 16 bytes of each four lanes.
@@ -306,7 +224,7 @@ impl Selector<'_> {
 
     pub(super) fn load_scratch_row(&mut self, mem: Mem, staged: bool) -> Operand {
         if staged {
-            return self.load_lanes(&Place { mem, offsets: Offsets::Staged(OFFSETS) }, 4)[0];
+            return self.load_lanes(&Place { mem, offsets: Offsets::Staged }, 4)[0];
         }
         self.read_vector(Asm::Movups, self.geometry.width(), mem, 4)
     }
@@ -332,25 +250,4 @@ pub fn place_after_transposing(lane: u32, rows: u32) -> u32 {
 pub enum Piece {
     Memory(Mem),
     Register(Operand),
-}
-
-/// No plan reads outside the span.
-fn plan(spread: &Spread, bytes: u32) -> Plan {
-    if spread.has_stride(0) {
-        return Plan::Broadcast;
-    }
-    if bytes <= 4 && spread.has_stride(bytes) {
-        return Plan::Contiguous;
-    }
-    if spread.span <= 16 {
-        return if spread.span.is_power_of_two() { Plan::Windows(Starts::default()) } else { Plan::LaneByLane };
-    }
-    let mut starts = Starts::default();
-    for (start, quad) in starts.iter_mut().zip(spread.offsets[..spread.lanes].chunks(4)) {
-        *start = quad.iter().fold(spread.span - 16, |lowest, &offset| lowest.min(offset));
-        if quad.iter().any(|offset| offset + bytes > *start + 16) {
-            return Plan::LaneByLane;
-        }
-    }
-    Plan::Windows(starts)
 }

@@ -18,12 +18,14 @@ pub struct Mask {
     pub bits: Operand,
     /// The same as a condition.
     lanes: Held,
+    /// For each lane: itself if it is active, otherwise the first that is.
+    stand_ins: Held,
     since: Value,
 }
 
 impl Mask {
     pub fn new(bits: Operand, since: Value) -> Self {
-        Self { bits, lanes: Held::NOTHING, since }
+        Self { bits, lanes: Held::NOTHING, stand_ins: Held::NOTHING, since }
     }
 }
 
@@ -187,7 +189,9 @@ impl Selector<'_> {
         let is_mask = out.file == File::Mask;
         let [and, and_not, or] =
             if is_mask { [Asm::Kand, Asm::Kandn, Asm::Kor] } else { [Asm::Pand, Asm::Pandn, Asm::Por] };
-        if self.geometry.evex && !is_mask {
+        if self.geometry.evex && !is_mask && otherwise == zero && then.is_allocated() {
+            self.lanewise_into(out, Asm::BlendmZeros, &[then, then, condition], None);
+        } else if self.geometry.evex && !is_mask {
             self.lanewise_into(out, Asm::Blendm, &[otherwise, then, condition], None);
         } else if otherwise == zero {
             self.lanewise_into(out, and, &[condition, then], None);
@@ -208,9 +212,22 @@ impl Selector<'_> {
         if self.mask_is_full() {
             return vector;
         }
+        if self.geometry.parts == 1 {
+            let stand_ins = self.stand_ins();
+            return self.op(Asm::Permd, &[stand_ins, vector]);
+        }
         let first = self.in_first_active_lane(vector);
         let first = self.broadcast(first);
         self.where_active(vector, first)
+    }
+
+    fn stand_ins(&mut self) -> Operand {
+        self.visible(self.mask.stand_ins).unwrap_or_else(|| {
+            let (first, own) = (self.first_active_lane(), self.by_lane(|lane| lane));
+            let first = self.broadcast(first);
+            self.mask.stand_ins = Held { operand: self.where_active(own, first), scope: self.scope };
+            self.mask.stand_ins.operand
+        })
     }
 
     /// `vector` in the active lanes, and `filler` in the others.

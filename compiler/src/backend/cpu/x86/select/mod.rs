@@ -15,9 +15,11 @@ mod float;
 mod guess;
 mod half;
 mod image;
+mod invariant;
 mod lane_loop;
 mod load;
 mod mask;
+mod patterned;
 mod primitive;
 mod prune;
 mod rows;
@@ -32,10 +34,9 @@ mod wide;
 pub use image::is_call;
 
 use super::code::{BlockLabel, Geometry, Instr, Program, in_memory, tag};
-use super::isa::{Asm, Width};
 use super::workspace;
 use crate::backend::cpu::shape::{Shape, Shapes};
-use crate::codegen::code::{File, Opcode, Operand};
+use crate::codegen::code::{Opcode, Operand};
 use crate::codegen::prune::Pruner;
 use crate::codegen::regions::{Regions, Walk};
 use crate::ir::{Body, Info, Inst, Op, Ty, Value};
@@ -53,8 +54,8 @@ enum Form {
     Vector,
     /// A `B64`'s high dwords, a `Bool`'s opposite, or an `f16`: as `f32` if `is_half`, otherwise packed.
     Other,
-    /// For a likely value: zero if the active lanes have its pattern, from the `Scalar` origin on.
-    Doubt,
+    /// For a likely value: its place in `Buffers::guesses`.
+    Guess,
     /// A `B64` as qwords: of the first two lanes in every four, then of the last two.
     WideLow,
     WideHigh,
@@ -83,10 +84,13 @@ pub struct Buffers {
     /// By scope: whether it is still open. Scope 0 always is.
     open_scopes: List<bool>,
     pruner: Pruner<Instr>,
-    /// By the address of a descriptor that is the same for the whole dispatch: the buffer's
-    /// address and size, and for each reach the first offset that is out of bounds.
-    descriptors: HashMap<Value, [Operand; 2]>,
-    limits: HashMap<(Value, u32), Operand>,
+    /// The first instruction to ask for each invariant input.
+    inputs: List<Value>,
+    guesses: List<guess::Guess>,
+    /// By the place of an input, and a descriptor's offset from it: the buffer's address and size.
+    descriptors: HashMap<(u32, u32), [Operand; 2]>,
+    /// By the place of such a size, and by reach: the first offset that is out of bounds.
+    limits: HashMap<(u32, u32), Operand>,
     /// By the offsets of runs and their lanes: the scope in which they are scalars, and those.
     run_offsets: HashMap<(Value, u32), (u32, runs::Scalars)>,
 }
@@ -104,6 +108,8 @@ struct Selector<'a> {
     scope: u32,
     in_cold_code: bool,
     zero: Operand,
+    /// Invariant scalars fill a vector's room at a time.
+    next_scalar: u32,
 }
 
 /// Fills `program`, whose geometry is set.
@@ -127,6 +133,7 @@ pub fn select(body: &Body, info: &Info, shapes: &Shapes, buffers: &mut Buffers, 
         scope: 0,
         in_cold_code: false,
         zero,
+        next_scalar: 0,
     };
     selector.run();
     prune::prune(program, &mut buffers.pruner, workspace::invariants_start(info));
@@ -143,6 +150,8 @@ impl Buffers {
         self.open_scopes.clear();
         self.open_scopes.push(true);
         self.pruner.clear();
+        self.inputs.clear();
+        self.guesses.clear();
         self.descriptors.clear();
         self.limits.clear();
         self.run_offsets.clear();
@@ -165,6 +174,8 @@ impl Selector<'_> {
                 Op::Barrier => self.barrier(),
                 Op::Unreachable => self.push(Instr::Exit, &[]),
                 op if op.is_control() => self.walk(body, at),
+                // An earlier load has seen to it.
+                _ if self.is_reserved(at) => {}
                 _ if inst.ty != Ty::Void && self.shape(at).invariant => self.invariant(at, inst),
                 _ => self.instruction(at, inst),
             }
@@ -202,16 +213,6 @@ impl Selector<'_> {
                 self.hold(at, Form::Scalar, origin);
             }
         }
-    }
-
-    fn invariant(&mut self, at: Value, inst: &Inst) {
-        let start = self.position();
-        self.instruction(at, inst);
-        let first = self.buffers.first_held[at.index()] as usize;
-        for index in first..self.buffers.held.len() {
-            self.buffers.held[index].operand = self.keep_in_workspace(self.buffers.held[index].operand);
-        }
-        self.defer(start, 0);
     }
 
     fn barrier(&mut self) {
@@ -252,6 +253,11 @@ impl Selector<'_> {
         let first = self.buffers.held.len();
         self.buffers.first_held[value.index()] = first as u32;
         self.buffers.held.resize(first + count, Held::NOTHING);
+    }
+
+    #[inline]
+    fn is_reserved(&self, value: Value) -> bool {
+        self.buffers.first_held[value.index()] != u32::MAX
     }
 
     #[inline]
@@ -300,40 +306,6 @@ impl Selector<'_> {
             }
             None => Held { operand, scope: self.scope },
         }
-    }
-
-    fn once_per_dispatch(&mut self, compute: impl FnOnce(&mut Self) -> Operand) -> Operand {
-        let start = self.position();
-        let operand = compute(self);
-        let kept = self.keep_in_workspace(operand);
-        self.defer(start, 0);
-        kept
-    }
-
-    fn keep_in_workspace(&mut self, operand: Operand) -> Operand {
-        if !operand.is_allocated() {
-            return operand;
-        }
-        let (asm, width, bytes, parts) = match operand.file {
-            File::Scalar => (Asm::Mov, Width::Qword, 8, 1),
-            File::Mask => (Asm::KmovStore, Width::Dword, self.geometry.register_bytes(), self.parts_of(operand)),
-            File::Vector => {
-                (Asm::MovupsStore, self.geometry.width(), self.geometry.register_bytes(), self.parts_of(operand))
-            }
-        };
-        let offset = self.take_workspace(bytes, parts);
-        let kept = in_memory(tag::WORKSPACE | operand.modifiers & tag::SPLAT, offset);
-        for part in 0..parts {
-            self.plain(asm, width, &[self.part(kept, part), self.part(operand, part)]);
-        }
-        kept
-    }
-
-    /// Room for `count` aligned pieces, which lasts for the whole call.
-    fn take_workspace(&mut self, bytes: u32, count: u32) -> u32 {
-        let offset = self.program.invariants_end.next_multiple_of(bytes);
-        self.program.invariants_end = offset + bytes * count;
-        offset
     }
 
     fn position(&self) -> u32 {

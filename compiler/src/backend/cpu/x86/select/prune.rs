@@ -33,11 +33,16 @@ impl Needs {
     fn keeps(&mut self, inst: &Inst<Instr>, operands: &[Operand], is_read: &mut [bool]) -> bool {
         let (only_computes, reads_flags) = match inst.opcode {
             Opcode::Copy | Opcode::Undefined => (true, self.flags),
-            Opcode::Target(Instr::Plain { asm: Asm::Cmp | Asm::Test, .. }) if !self.flags => return false,
+            Opcode::Target(Instr::Plain { asm: Asm::Cmp | Asm::Test | Asm::TestImm, .. }) if !self.flags => {
+                return false;
+            }
             Opcode::Target(Instr::Plain { asm: Asm::Xchg | Asm::LockXadd | Asm::Div | Asm::Idiv, .. }) => {
                 (false, false)
             }
             Opcode::Target(Instr::Plain { asm, .. }) => (!self.flags, matches!(asm, Asm::Cmov | Asm::Set)),
+            Opcode::Target(Instr::Combined { .. } | Instr::Gather(_) | Instr::Fetch { .. } | Instr::Spread) => {
+                (!self.flags, false)
+            }
             Opcode::Target(instr) => (false, matches!(instr, Instr::Branch(..))),
         };
         let output = operands.first().filter(|first| first.writes() || first.role == Role::Immediate);

@@ -62,7 +62,11 @@ impl Selector<'_> {
     pub(super) fn input(&mut self, at: Value, input: Input) {
         let wave = in_memory(tag::FRAME, workspace::WAVE_ID as u32);
         let mut in_root = |asm: Asm, width: Width, offset: u32| {
-            let root = self.in_register(File::Scalar, in_memory(tag::WORKSPACE, workspace::ROOT as u32));
+            let root = in_memory(tag::WORKSPACE, workspace::ROOT as u32);
+            if asm == Asm::Mov && self.shape(at).invariant {
+                return self.fetch(width, root, offset);
+            }
+            let root = self.in_register(File::Scalar, root);
             self.read(asm, width, Mem::at(root, offset as i32))
         };
         let origin = match input {
@@ -164,11 +168,19 @@ impl Selector<'_> {
 
     /// A two-address instruction, on a copy of `first`.
     pub(super) fn in_place(&mut self, asm: Asm, width: Width, first: Operand, second: Option<Operand>) -> Operand {
-        let out = self.copy_of(File::Scalar, first);
-        let target = out.with_role(Role::Modify);
+        let (out, combined) = (self.register(File::Scalar), Instr::Combined { asm, width });
         match second {
-            Some(second) => self.plain(asm, width, &[target, second.with_role(Role::UseOrSlot)]),
-            None => self.plain(asm, width, &[target]),
+            None => self.push(combined, &[out.def(), first.with_role(Role::UseOrSlot)]),
+            Some(second) if !second.is_allocated() => {
+                self.push(combined, &[out.def(), first.with_role(Role::UseOrSlot), second])
+            }
+            Some(second) if asm.form().commutes && number(first).is_none() => {
+                self.push(combined, &[out.def(), first, second.with_role(Role::UseOrSlot)])
+            }
+            Some(second) => {
+                self.program.function.copy(out, first);
+                self.plain(asm, width, &[out.with_role(Role::Modify), second.with_role(Role::UseOrSlot)]);
+            }
         }
         out
     }

@@ -2,12 +2,13 @@
 
 use super::Selector;
 use super::address::{Address, Dwords, Offsets, Place, Spread};
-use super::emit::{Mem, imm};
+use super::emit::Mem;
 use super::load::place_after_transposing;
 use super::scalar::width_of;
+use crate::backend::cpu::x86::code::Instr;
 use crate::backend::cpu::x86::isa::{Asm, Width, Width::Xmm};
 use crate::backend::cpu::x86::slow_path::scalar_moves;
-use crate::backend::cpu::x86::workspace::{DATA, OFFSETS, ROW};
+use crate::backend::cpu::x86::workspace::{DATA, ROW};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Access, Inst, Op, Space, Ty, Value};
 
@@ -28,21 +29,28 @@ impl Selector<'_> {
         }
         let scatter = |this: &mut Self| {
             let repeats = address.space != Space::Shared && this.shape(address.base).is_uniform();
-            let data: Dwords =
-                data.iter().map(|&dword| if repeats { this.fill_idle_lanes(dword) } else { dword }).collect();
+            let mut data = data.clone();
+            if repeats {
+                data.iter_mut().for_each(|dword| *dword = this.fill_idle_lanes(*dword));
+            }
             let place = this.staged_place(&address, &data);
             this.store_lanes(&place, address.bytes, &data);
             Dwords::new()
         };
-        match self.spread(&address).filter(|spread| self.suits_store(&address, spread)) {
-            Some(spread) => {
-                let known = |this: &mut Self, origin: Operand| {
-                    this.store_spread(&address, &spread, origin, value, &data);
-                    Dwords::new()
-                };
-                self.by_spread(&address, &spread, known, scatter)
-            }
-            None => scatter(self),
+        let Some(spread) = self.spread(&address).filter(|spread| self.suits_store(&address, spread)) else {
+            scatter(self);
+            return;
+        };
+        let guess = self.guess(address.offset);
+        let otherwise = (!guess.is_sure()).then(|| self.label());
+        let mem = self.spread_place(&address, &spread, guess.origin, &data, otherwise);
+        let known = |this: &mut Self| {
+            this.store_spread(&address, &spread, mem, value, &data);
+            Dwords::new()
+        };
+        match otherwise {
+            Some(otherwise) => self.by_guess(&guess, otherwise, known, scatter),
+            None => known(self),
         };
     }
 
@@ -69,13 +77,11 @@ impl Selector<'_> {
         is_one_vector || self.shape(address.offset).is_cheap_to_test()
     }
 
-    fn store_spread(&mut self, address: &Address, spread: &Spread, origin: Operand, value: Value, data: &[Operand]) {
+    fn store_spread(&mut self, address: &Address, spread: &Spread, mem: Mem, value: Value, data: &[Operand]) {
         if address.bytes > 4 || address.bytes == 1 || !spread.has_stride(address.bytes) {
-            let mem = self.spread_place(address, spread, origin, data);
             return self.store_lanes(&Place { mem, offsets: Offsets::Known(spread) }, address.bytes, data);
         }
         let vector = if address.bytes == 2 { self.packed_halves(value) } else { data[0] };
-        let mem = self.spread_place(address, spread, origin, data);
         if address.bytes == 2 {
             let (width, step) = (if self.geometry.evex { Width::Ymm } else { Xmm }, self.geometry.register_bytes() / 2);
             for part in 0..self.geometry.parts {
@@ -116,12 +122,10 @@ impl Selector<'_> {
             return self.store_registers(&starts, data);
         }
         let rows = self.interleave(data);
-        let (quads, lanes_in_row) = (self.geometry.register_lanes() / 4, 4 / rows.len() as u32);
-        for quad in 0..self.geometry.lanes() / 4 {
-            for (&row, first_lane) in rows.iter().zip((4 * quad..).step_by(lanes_in_row as usize)) {
-                let register = self.in_register(File::Vector, self.part(row, quad / quads));
-                self.store_quad(place, bytes, register, quad % quads, first_lane..first_lane + lanes_in_row);
-            }
+        for part in 0..self.geometry.parts {
+            let rows: Dwords = rows.iter().map(|&row| self.in_register(File::Vector, self.part(row, part))).collect();
+            let (spare, sweep) = (self.spare_if(File::Vector, bytes < 16), self.sweep(place, bytes, part, 0));
+            self.around_memory(Instr::Scatter(sweep), &[spare], place.mem, &rows);
         }
     }
 
@@ -142,34 +146,6 @@ impl Selector<'_> {
         for (n, &mem) in starts.iter().enumerate() {
             let row = self.part(rows[n % rows.len()], (n / rows.len()) as u32);
             self.with_memory(Asm::MovupsStore, Width::Zmm, &[], mem, &[row]);
-        }
-    }
-
-    /// Stores the lanes that one 128 bits of a register hold.
-    fn store_quad(&mut self, place: &Place, bytes: u32, register: Operand, quad: u32, lanes: std::ops::Range<u32>) {
-        let is_contiguous = lanes.clone().skip(1).all(|lane| place.follows(lane, bytes));
-        if bytes == 16 || (bytes >= 4 && is_contiguous) {
-            let mem = self.lane_of(place, lanes.start);
-            return match quad {
-                0 => self.with_memory(Asm::MovupsStore, Xmm, &[], mem, &[register]),
-                _ => self.with_memory(Asm::Extract128, self.geometry.width(), &[], mem, &[register, imm(quad)]),
-            };
-        }
-        let piece = if quad == 0 {
-            register
-        } else {
-            self.one(Asm::Extract128, self.geometry.width(), &[register], Some(quad as u8))
-        };
-        for (lane, n) in lanes.zip(0..) {
-            let mem = self.lane_of(place, lane);
-            match (bytes, n) {
-                (8, _) => self.with_memory([Asm::MovqStore, Asm::MovhpsStore][n as usize], Xmm, &[], mem, &[piece]),
-                (4, 0) => self.with_memory(Asm::MovdStore, Xmm, &[], mem, &[piece]),
-                _ => {
-                    let extract = [Asm::Pextrb, Asm::Pextrw, Asm::Pextrd][bytes.ilog2() as usize];
-                    self.with_memory(extract, Xmm, &[], mem, &[piece, imm(n * 4 / bytes)]);
-                }
-            }
         }
     }
 
@@ -197,7 +173,7 @@ impl Selector<'_> {
             let old = if self.mask_is_full() { dword } else { self.load_scratch_row(mem, staged) };
             let merged = self.where_active(dword, old);
             if staged {
-                self.store_lanes(&Place { mem, offsets: Offsets::Staged(OFFSETS) }, 4, &[merged]);
+                self.store_lanes(&Place { mem, offsets: Offsets::Staged }, 4, &[merged]);
             } else {
                 self.write_vector(mem, merged);
             }

@@ -32,6 +32,9 @@ impl Selector<'_> {
         if self.body[value].ty == Ty::Bool {
             return self.lanes_from_scalar(origin);
         }
+        if shape.is_uniform() && shape.invariant {
+            return self.spread_invariant(origin);
+        }
         if shape.is_uniform() {
             return self.broadcast(origin);
         }
@@ -148,6 +151,12 @@ impl Selector<'_> {
     }
 
     pub(super) fn integer_compare(&mut self, sign: Sign, relation: Relation, a: Operand, b: Operand) -> Lanes {
+        if self.geometry.evex {
+            // Only the second operand can be in memory.
+            let (inputs, relation) = if a.is_allocated() { ([a, b], relation) } else { ([b, a], relation.swapped()) };
+            let asm = if sign == Sign::Signed { Asm::Pcmpd } else { Asm::Pcmpud };
+            return Lanes::new(self.op_imm(asm, &inputs, integer_predicate(relation)));
+        }
         let (asm, inputs, inverted) = match (relation, sign) {
             (Relation::EQ | Relation::NE, _) => (Asm::Pcmpeqd, [a, b], relation == Relation::NE),
             (Relation::GT | Relation::LE, Sign::Signed) => (Asm::Pcmpgtd, [a, b], relation == Relation::LE),
@@ -250,5 +259,17 @@ impl Selector<'_> {
         });
         let pairs = [0, 1].map(|parity| self.op(Asm::Pmaddwd, &[left[parity], right[parity]]));
         self.op(Asm::Paddd, &pairs)
+    }
+}
+
+/// For `vpcmpd` and `vpcmpud`.
+fn integer_predicate(relation: Relation) -> u8 {
+    match relation {
+        Relation::EQ => 0,
+        Relation::LT => 1,
+        Relation::LE => 2,
+        Relation::NE => 4,
+        Relation::GE => 5,
+        _ => 6,
     }
 }
