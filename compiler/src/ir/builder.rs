@@ -83,8 +83,7 @@ impl Builder {
                 return Value::ZERO;
             }
         }
-        let value = self.push(inst);
-        self.number(value)
+        self.push_numbered(inst)
     }
 
     /// Adds an instruction as it is.
@@ -124,13 +123,17 @@ impl Builder {
         self.body.set_flags(value, self[value].flags | flags);
     }
 
-    /// Takes the last instruction back if it is pure and an equal one is visible, and gives whichever stays.
+    /// Adds an instruction, unless it is pure and an equal one is visible. Gives whichever it is.
     #[inline(always)]
-    pub(super) fn number(&mut self, value: Value) -> Value {
-        let inst = &mut self.body.insts[value.index()];
-        if inst.is_pure() && self.numbering.enter(inst, value) { self.settle(value) } else { value }
+    pub(super) fn push_numbered(&mut self, inst: Inst) -> Value {
+        let value = self.end();
+        let (rival, may_repeat) =
+            if inst.is_pure() { self.numbering.enter(&inst, value) } else { (Value::ROOT, false) };
+        self.body.insts.push_mut(inst).rival = rival;
+        if may_repeat { self.settle(value) } else { value }
     }
 
+    /// Takes the last instruction back if an equal one serves.
     #[inline(never)]
     fn settle(&mut self, value: Value) -> Value {
         let Self { body, numbering, hidden, info, .. } = self;

@@ -418,15 +418,15 @@ impl Body {
 
     /// Counts each value's uses into `uses`.
     pub fn count_uses(&self, uses: &mut List<u32>) {
-        uses.clear();
-        // Constants and absent operands count in a last entry, which spares a branch for each.
-        uses.resize(self.len() + 1, 0);
-        let mut count = |operand: &Value| uses[operand.index().min(self.len())] += 1;
+        // Constants and absent operands count in entries past the end, which spares a branch for each. With one
+        // entry, each count would wait for the last.
+        uses.reset(self.len() + 3, 0);
+        let (uses, end) = (&mut uses[..], self.len());
         for inst in &self.insts {
             if inst.op.has_list() {
-                self.operands(inst).iter().for_each(&mut count);
+                self.operands(inst).iter().for_each(|operand| uses[operand.index().min(end)] += 1);
             } else {
-                inst.args.iter().for_each(&mut count);
+                inst.args.iter().zip(end..).for_each(|(operand, spare)| uses[operand.index().min(spare)] += 1);
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Finds an earlier instruction that equals a new one. Those with a like hash are chained through `Inst::rival`.
 
+use super::table::row;
 use super::{Inst, Value};
 use crate::support::List;
 
@@ -22,20 +23,23 @@ impl Numbering {
         self.0.reset(insts.next_power_of_two().max(32), Chain::default());
     }
 
-    /// Enters the instruction at `value`. Returns whether an equal one may be there already.
+    /// Enters the instruction that will stand at `value`. Returns its rival, and whether an equal one may be there
+    /// already.
     #[inline(always)]
-    pub fn enter(&mut self, inst: &mut Inst, value: Value) -> bool {
+    pub fn enter(&mut self, inst: &Inst, value: Value) -> (Value, bool) {
         let (chain, mark) = self.find(inst);
-        let is_marked = chain.marks & mark != 0;
-        inst.rival = std::mem::replace(chain, Chain { latest: value, marks: chain.marks | mark }).latest;
-        is_marked
+        let Chain { latest, marks } = *chain;
+        *chain = Chain { latest: value, marks: marks | mark };
+        (latest, marks & mark != 0)
     }
 
     #[inline(always)]
     fn find(&mut self, inst: &Inst) -> (&mut Chain, u32) {
-        let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
-        let first = pair(inst.args[0].0, inst.args[1].0).wrapping_mul(HASH_FACTOR);
-        let hash = (first.rotate_left(29) ^ pair(inst.args[2].0, inst.imm)).wrapping_mul(HASH_FACTOR);
+        const FACTORS: [u64; 4] = [HASH_FACTOR, 0xc2b2_ae3d_27d4_eb4f, 0xd6e8_feb8_6659_fd93, 0xa076_1d64_78bd_642f];
+        // The fields are read one by one, as they were just written: a wider load would have to wait for the stores.
+        let fields = [inst.args[0].0, inst.args[1].0, inst.args[2].0, inst.imm ^ (row(&inst.op) as u32) << 24];
+        let products = std::iter::zip(fields, FACTORS).map(|(field, factor)| u64::from(field).wrapping_mul(factor));
+        let hash = products.fold(0, u64::wrapping_add);
         // Only a product's top bits depend on all of the key.
         let index = (hash >> (64 - self.0.len().trailing_zeros())) as usize;
         (&mut self.0[index], 1 << (hash >> 32 & 31))
@@ -72,7 +76,9 @@ impl Numbering {
         };
         let entered: List<Value> = self.0.iter().flat_map(members).collect();
         self.reset(2 * insts.len());
-        entered.into_iter().for_each(|value| _ = self.enter(&mut insts[value.index()], value));
+        for value in entered {
+            insts[value.index()].rival = self.enter(&insts[value.index()], value).0;
+        }
     }
 }
 

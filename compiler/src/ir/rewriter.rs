@@ -102,9 +102,10 @@ impl<'a> Rewriter<'a> {
         self.care != Care::Verbatim
     }
 
+    #[inline]
     pub fn get_all(&self, old: &[Value]) -> Values {
-        let mut values = Values::from_slice(old);
-        values.iter_mut().for_each(|value| *value = self.get(*value));
+        let mut values = Values::new();
+        old.iter().for_each(|&value| values.push(self.get(value)));
         values
     }
 
@@ -184,12 +185,8 @@ impl<'a> Rewriter<'a> {
         if has_unlike_operand || (care != Care::Verbatim && old.may_fold_on(args)) {
             return self.fold_again(at);
         }
-        let mut value = self.out.end();
-        let copy = self.out.body.insts.push_mut(*old);
-        (copy.args, copy.flags) = (args, old.flags.without(Flags::DIVERGENT.when(care != Care::Verbatim)));
-        if care == Care::Number {
-            value = self.out.number(value);
-        }
+        let copy = Inst { args, flags: old.flags.without(Flags::DIVERGENT.when(care != Care::Verbatim)), ..*old };
+        let value = if care == Care::Number { self.out.push_numbered(copy) } else { self.out.push(copy) };
         self.map[at.index()] = Successor { change: at.0 ^ value.0, is_unlike: false };
     }
 

@@ -35,11 +35,10 @@ macro_rules! spelled {
         }
 
         impl $name {
-            #[inline]
+            #[inline(always)]
             fn has_fields(self) -> bool {
-                match self {
-                    $(Self::$variant { .. } => const { !stringify!($($($field)+)?).is_empty() },)+
-                }
+                const HAS_FIELDS: [bool; 256] = by_row(&[$(!stringify!($($($field)+)?).is_empty()),+], false);
+                HAS_FIELDS[row(&self)]
             }
 
             #[inline]

@@ -206,7 +206,7 @@ macro_rules! operations {
             }
 
             /// The format of its float operands.
-            #[inline]
+            #[inline(always)]
             pub fn float_operands(self) -> Option<Float> {
                 match self {
                     $(Self::$name $(($($field),+))? => match [$($class,)* Class::Void][0] {
@@ -216,7 +216,7 @@ macro_rules! operations {
                 }
             }
 
-            #[inline]
+            #[inline(always)]
             pub fn result_class(self) -> Class {
                 match self { $(Self::$name $(($($field),+))? => $result,)+ }
             }

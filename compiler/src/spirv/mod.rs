@@ -60,11 +60,12 @@ impl Frontend {
         out: &mut Builder,
         stage_done: &mut dyn FnMut(&'static str),
     ) -> crate::Result<()> {
+        self.ids.clear(&self.words);
         let bound = binary::read(request.module, &mut self.words).map_err(|error| *error)?;
         let Self { words, ids, types, decorations, variables, plan, walk, interface } = self;
         out.info.confines_indices = request.options.robustness.confines_indices();
         out.expect(words.len().min(MAX_EXPECTED_WORDS) / 5);
-        ids.reset(bound, words.len());
+        ids.start(bound, words.len());
         types.clear();
         decorations.clear();
         variables.clear();

@@ -5,7 +5,7 @@
 
 use super::lives::{Lives, Range};
 use crate::codegen::code::{Function, Path};
-use crate::support::List;
+use crate::support::{List, members};
 use std::hint::select_unpredictable;
 
 pub const BATCH: usize = u64::BITS as usize;
@@ -34,7 +34,6 @@ pub struct Flow {
     holes_left: usize,
     /// By bit: the runs of blocks that the unit lives through without being named.
     passages: List<List<Range>>,
-    merged: List<Range>,
 }
 
 impl Flow {
@@ -88,8 +87,7 @@ impl Flow {
         }
         self.find_passages();
         for (&unit, passages) in units.iter().zip(&mut self.passages) {
-            merge(&lives[unit as usize], passages, &mut self.merged);
-            lives.replace(unit as usize, &self.merged);
+            lives.add(unit as usize, passages);
             passages.clear();
         }
     }
@@ -145,44 +143,12 @@ impl Flow {
             if now == passing {
                 continue;
             }
-            bits(now & !passing).for_each(|bit| since[bit] = point);
-            for bit in bits(passing & !now).filter(|&bit| since[bit] < point) {
+            members(now & !passing).for_each(|bit| since[bit] = point);
+            for bit in members(passing & !now).filter(|&bit| since[bit] < point) {
                 self.passages[bit].push(Range { start: since[bit], end: point });
                 self.holes_left = self.holes_left.saturating_sub(1);
             }
             passing = now;
         }
     }
-}
-
-#[inline]
-fn bits(mut set: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (set != 0).then(|| set.trailing_zeros() as usize)?;
-        set &= set - 1;
-        Some(bit)
-    })
-}
-
-/// Merges two sorted lists, and joins the ranges that touch.
-fn merge(a: &[Range], b: &[Range], merged: &mut List<Range>) {
-    const NEVER: Range = Range { start: u32::MAX, end: u32::MAX };
-    merged.resize(a.len() + b.len(), NEVER);
-    let (mut from_a, mut from_b, mut last) = (0, 0, 0);
-    let mut take = || {
-        let [first, second] = [a.get(from_a), b.get(from_b)].map(|range| *range.unwrap_or(&NEVER));
-        let is_first = first.start <= second.start;
-        (from_a, from_b) = (from_a + usize::from(is_first), from_b + usize::from(!is_first));
-        select_unpredictable(is_first, first, second)
-    };
-    let mut open = take();
-    for _ in 1..merged.len() {
-        let next = take();
-        let touches = next.start <= open.end;
-        merged[last] = open;
-        last += usize::from(!touches);
-        open = Range { start: select_unpredictable(touches, open.start, next.start), end: open.end.max(next.end) };
-    }
-    merged[last] = open;
-    merged.truncate(last + 1);
 }

@@ -1,6 +1,7 @@
 //! Each unit's live ranges, all in one buffer. Instruction `i` reads at point `2i` and writes at `2i + 1`.
 
 use crate::support::List;
+use std::hint::select_unpredictable;
 use std::ops::{Index, IndexMut};
 
 /// From `start` up to, and without, `end`.
@@ -64,11 +65,31 @@ impl Lives {
         units.flat_map(|unit| &self[unit])
     }
 
-    pub fn replace(&mut self, unit: usize, ranges: &[Range]) {
-        self.spans[unit].len = 0;
-        self.make_room(unit, ranges.len() as u32);
-        self.spans[unit].len = ranges.len() as u32;
-        self[unit].copy_from_slice(ranges);
+    /// Gives a unit more ranges, which are sorted, and joins those that touch.
+    pub fn add(&mut self, unit: usize, more: &[Range]) {
+        const NEVER: Range = Range { start: u32::MAX, end: u32::MAX };
+        let (Span { first, len, .. }, new_first) = (self.spans[unit], self.ranges.len());
+        let room = len as usize + more.len();
+        self.ranges.resize(new_first + room, NEVER);
+        let (old, merged) = self.ranges.split_at_mut(new_first);
+        let own = &old[first as usize..][..len as usize];
+        let (mut from_own, mut from_more, mut last) = (0, 0, 0);
+        let mut take = || {
+            let [a, b] = [own.get(from_own), more.get(from_more)].map(|range| *range.unwrap_or(&NEVER));
+            let is_own = a.start <= b.start;
+            (from_own, from_more) = (from_own + usize::from(is_own), from_more + usize::from(!is_own));
+            select_unpredictable(is_own, a, b)
+        };
+        let mut open = take();
+        for _ in 1..room {
+            let next = take();
+            let touches = next.start <= open.end;
+            merged[last] = open;
+            last += usize::from(!touches);
+            open = Range { start: select_unpredictable(touches, open.start, next.start), end: open.end.max(next.end) };
+        }
+        merged[last] = open;
+        self.spans[unit] = Span { first: new_first as u32, len: last as u32 + 1, room: room as u32 };
     }
 
     #[inline]

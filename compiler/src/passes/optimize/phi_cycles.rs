@@ -142,14 +142,17 @@ impl PhiCycles {
         for at in Value::ROOT.until(end).rev() {
             let inst = &body[at];
             let is_live = live[at.index()] | inst.has_effect() | (inst.op == Op::Unreachable);
-            live[at.index()] = is_live;
-            found[*unneeded] = at;
-            *unneeded += usize::from(!is_live & (inst.op != Op::Nop));
-            if is_live & inst.op.effects().has(REGION.and(LIST)) {
+            if !is_live {
+                found[*unneeded] = at;
+                *unneeded += usize::from(inst.op != Op::Nop);
+                continue;
+            }
+            live[at.index()] = true;
+            if inst.op.effects().has(REGION.and(LIST)) {
                 return Some(at);
             }
             for input in [nest.parent(at), inst.args[0], inst.args[1], inst.args[2]] {
-                live[input.index().min(last)] |= is_live;
+                live[input.index().min(last)] = true;
             }
         }
         None

@@ -56,13 +56,24 @@ pub struct Ids {
 }
 
 impl Ids {
-    pub fn reset(&mut self, bound: u32, module_words: usize) {
-        self.bound = bound;
-        self.slots.clear();
-        // The header's bound may be far above the ids in use.
-        self.slots.resize(module_words.min(bound as usize), Slot::default());
+    /// Forgets the module that had these words.
+    pub fn clear(&mut self, words: &[u32]) {
+        // A tool that numbers ids by their hashes leaves most slots unused.
+        if words.len() < self.slots.len() {
+            words
+                .iter()
+                .for_each(|&id| self.slots.get_mut(id as usize).into_iter().for_each(|slot| *slot = Slot::default()));
+        } else {
+            self.slots.clear();
+        }
         self.scalars.clear();
         self.pointers.clear();
+    }
+
+    pub fn start(&mut self, bound: u32, module_words: usize) {
+        self.bound = bound;
+        // The header's bound may be far above the ids in use.
+        self.slots.resize(self.slots.len().max(module_words).min(bound as usize), Slot::default());
     }
 
     pub fn footprint(&self) -> usize {

@@ -2,9 +2,10 @@
 
 use super::{Line, meet, registers, shorten};
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::flag;
-use crate::backend::amd::operand::{OFF, Source};
+use crate::backend::amd::isa::{WRITES_EXEC, flag};
+use crate::backend::amd::operand::{EXEC, OFF, Source};
 use crate::codegen::code::{Operand, Role};
+use crate::support::members;
 
 /// How far ahead a partner is sought.
 const WINDOW: usize = 16;
@@ -16,18 +17,66 @@ fn half(line: &Line) -> Option<u32> {
     line.op().dual_opcode().filter(|_| line.instr.flags & (flag::SHORT | flag::DPP) == flag::SHORT)
 }
 
+/// What the lines ahead are, with a bit for each.
+#[derive(Default)]
+struct Window {
+    len: usize,
+    /// Nothing moves up past these.
+    stops: u32,
+    /// Those that can be half of a pair, those of them with an odd result, and those that can be its first half.
+    halves: u32,
+    odd: u32,
+    leads: u32,
+}
+
+impl Window {
+    #[inline]
+    fn add(&mut self, line: &Line) {
+        let (op, opcode) = (line.op(), half(line));
+        let writes_exec = op.has(WRITES_EXEC) | (line.operands[0].value >= EXEC && line.writes_exec());
+        self.stops |= u32::from((op != dropped) & (!(op.is_valu() | op.is_salu()) | writes_exec)) << self.len;
+        self.halves |= u32::from(opcode.is_some()) << self.len;
+        self.odd |= (line.operands[0].value & 1) << self.len;
+        self.leads |= u32::from(opcode.is_some_and(|opcode| opcode < FIRST_OF_SECOND_HALF)) << self.len;
+        self.len += 1;
+    }
+
+    #[inline]
+    fn remove(&mut self, index: usize) {
+        let before = (1 << index) - 1;
+        for set in [&mut self.stops, &mut self.halves, &mut self.odd, &mut self.leads] {
+            *set = *set & before | *set >> 1 & !before;
+        }
+        self.len -= 1;
+    }
+
+    /// The lines whose opcode and result suit the first.
+    #[inline]
+    fn candidates(&self) -> u32 {
+        let if_first = |set: u32| (set & 1).wrapping_neg();
+        let before_stop = (self.stops & self.stops.wrapping_neg()).wrapping_sub(1);
+        let suitable = (self.odd ^ if_first(self.odd)) & (self.leads | if_first(self.leads));
+        self.halves & if_first(self.halves) & suitable & before_stop
+    }
+}
+
 pub fn pair(lines: &mut [Line]) {
-    let mut at = 0;
+    let (mut at, mut window) = (0, Window::default());
     while at < lines.len() {
-        if let Some((found, partner)) = find_partner(&lines[at..]) {
-            lines.copy_within(at + 1..at + found, at + 2);
+        lines[at + window.len..lines.len().min(at + WINDOW)].iter().for_each(|line| window.add(line));
+        if let Some((found, partner)) = find_partner(&lines[at..], window.candidates()) {
+            if found > 1 {
+                lines.copy_within(at + 1..at + found, at + 2);
+            }
             lines[at + 1] = partner;
-            if half(&lines[at]) >= Some(FIRST_OF_SECOND_HALF) {
+            if window.leads & 1 == 0 {
                 lines.swap(at, at + 1);
             }
             lines[at].instr.flags |= flag::DUAL;
+            window.remove(found);
             at += 1;
         }
+        window.remove(0);
         at += 1;
     }
 }
@@ -35,18 +84,11 @@ pub fn pair(lines: &mut [Line]) {
 /// A later line that can move up beside the first, in the form that suits it. It may overwrite a source
 /// of the first, since both halves read before either writes.
 #[inline]
-fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
-    let (first, own) = (&lines[0], half(&lines[0])?);
-    for (index, line) in lines.iter().enumerate().take(WINDOW).skip(1) {
-        if line.op() == dropped {
-            continue;
-        }
-        if !(line.op().is_valu() | line.op().is_salu()) || line.writes_exec() {
-            break;
-        }
-        let can_pair = (first.operands[0].value ^ line.operands[0].value) & 1 == 1
-            && half(line).is_some_and(|second| own.min(second) < FIRST_OF_SECOND_HALF);
-        if !can_pair || names(line, first.operands[0]) || !shares_scalars(first, line) {
+fn find_partner(lines: &[Line], candidates: u32) -> Option<(usize, Line)> {
+    let first = &lines[0];
+    for index in members(candidates.into()) {
+        let line = &lines[index];
+        if names(line, first.operands[0]) || !shares_scalars(first, line) {
             continue;
         }
         let mut partner = *line;
@@ -63,7 +105,8 @@ fn find_partner(lines: &[Line]) -> Option<(usize, Line)> {
 #[inline]
 fn names(line: &Line, result: Operand) -> bool {
     let written = registers(result);
-    line.operands().iter().fold(false, |any, &operand| any | meet(&written, &registers(operand)))
+    // Unused operands name no register, and a fixed count takes no branch.
+    line.operands.iter().fold(false, |any, &operand| any | meet(&written, &registers(operand)))
 }
 
 /// Whether a half, which writes one register, may pass an earlier line.

@@ -8,7 +8,7 @@ use super::banks::{self, Banks, Half};
 use crate::backend::amd::isa::{Format, Instr, MASK_IN, TRANS, WRITES_EXEC};
 use crate::backend::amd::operand::{NULL, Source};
 use crate::codegen::code::{Function, Inst, Opcode, Operand, Role};
-use crate::support::List;
+use crate::support::{List, members};
 
 /// A set of instructions has a bit for each, at its position modulo this.
 const SLOTS: usize = u32::BITS as usize;
@@ -64,11 +64,6 @@ pub struct Interleaver {
 
 fn bit(position: usize) -> u32 {
     1 << (position % SLOTS)
-}
-
-fn members(set: u32) -> impl Iterator<Item = usize> {
-    let rest = |&set: &u32| Some(set & (set - 1)).filter(|&rest| rest != 0);
-    std::iter::successors((set != 0).then_some(set), rest).map(|set| set.trailing_zeros() as usize)
 }
 
 fn is_barrier(inst: &Inst<Instr>, operands: &[Operand]) -> bool {
@@ -144,7 +139,7 @@ impl Interleaver {
             others |= std::mem::replace(&mut self.last_ordered, own);
         }
         let before = (sources | others) & pending;
-        for earlier in members(before) {
+        for earlier in members(before.into()) {
             self.window[earlier].after |= own;
             self.window[earlier].readers |= if sources >> earlier & 1 != 0 { own } else { 0 };
         }
@@ -171,7 +166,7 @@ impl Interleaver {
     #[inline]
     fn find_partner(&self, code: &Function<Instr>, first: Half, later: u32) -> Option<usize> {
         let candidates = (self.free & self.halves & !later).rotate_right(self.oldest as u32);
-        members(candidates).map(|age| self.oldest + age).find(|&position| {
+        members(candidates.into()).map(|age| self.oldest + age).find(|&position| {
             let inst = &self.old[position];
             self.window[position % SLOTS].ready <= self.now + PARTNER_SLACK
                 && first.suits(self.banks.half(inst, code.operands_of(inst)))
@@ -181,7 +176,7 @@ impl Interleaver {
     #[inline]
     fn choose(&self) -> usize {
         let mut best = (u32::MAX, 0);
-        for position in members(self.free.rotate_right(self.oldest as u32)).map(|age| self.oldest + age) {
+        for position in members(self.free.rotate_right(self.oldest as u32).into()).map(|age| self.oldest + age) {
             let Waiting { ready, lead, .. } = self.window[position % SLOTS];
             let time = ready.saturating_sub(lead);
             if time <= self.now {
@@ -198,7 +193,7 @@ impl Interleaver {
         let Waiting { after, readers, ready, latency, lead, .. } = self.window[position % SLOTS];
         let available = self.now.max(ready) + latency;
         self.now = self.now.max(ready.saturating_sub(lead)) + u32::from(latency != 0);
-        for later in members(after) {
+        for later in members(after.into()) {
             let waiting = &mut self.window[later];
             waiting.before &= !own;
             waiting.ready = waiting.ready.max(if readers >> later & 1 != 0 { available } else { 0 });

@@ -37,6 +37,8 @@ pub struct Halves {
     is_half: List<bool>,
     /// By value: how many of its users read only its low 16 bits.
     half_uses: List<u32>,
+    /// Control flow, and the operations that take or give an `f16`.
+    landmarks: List<Value>,
     waiting: List<(Op, [Half; 3], Value)>,
 }
 
@@ -46,6 +48,11 @@ pub const NARROW: Op = Op::FConvert(Float::F32, Float::F16);
 #[inline]
 fn is_narrowing(op: Op) -> bool {
     matches!(op, Op::FConvert(Float::F32, Float::F16))
+}
+
+#[inline]
+fn reads_halves(op: Op) -> bool {
+    op.float_operands() == Some(Float::F16)
 }
 
 #[inline]
@@ -66,7 +73,13 @@ fn line_up(lows: &[Half; 3], [a, b, c]: [Half; 3]) -> (usize, [Half; 3]) {
 impl Halves {
     pub fn find(&mut self, body: &Body, info: &Info, uses: &[u32]) {
         self.partner.clear();
-        if !info.has_halves || !body.iter().any(|(_, inst)| is_packable(inst.op) || is_narrowing(inst.op)) {
+        if !info.has_halves {
+            return;
+        }
+        body.gather(&mut self.landmarks, |_, inst| {
+            inst.op.is_control() & (inst.op != Op::Nop) | reads_halves(inst.op) | is_narrowing(inst.op)
+        });
+        if !self.landmarks.iter().any(|&at| is_packable(body[at].op) || is_narrowing(body[at].op)) {
             return;
         }
         self.mark_halves(body, uses);
@@ -127,11 +140,12 @@ impl Halves {
     /// A phi's upper bits mean nothing if an input is an `f16`, or if only `f16` operations read it.
     fn mark_halves(&mut self, body: &Body, uses: &[u32]) {
         self.half_uses.reset(body.len(), 0);
-        for (_, inst) in body.iter().filter(|(_, inst)| inst.op.float_operands() == Some(Float::F16)) {
+        for inst in self.landmarks.iter().map(|&at| &body[at]).filter(|inst| reads_halves(inst.op)) {
             inst.args.iter().filter(|arg| !arg.is_constant()).for_each(|arg| self.half_uses[arg.index()] += 1);
         }
         self.is_half.reset(body.len(), false);
-        for (at, inst) in body.iter() {
+        for &at in &self.landmarks {
+            let inst = &body[at];
             let (marker, args) = match inst.op {
                 Op::Break => (body[inst.link()].link(), body.break_parts(inst).1),
                 Op::Continue => (inst.link(), body.operands(inst)),
@@ -155,7 +169,9 @@ impl Halves {
     /// Returns whether every pair of phis turned out to get pairs.
     fn pair_all(&mut self, body: &Body, with_phis: bool) -> bool {
         self.partner.reset(body.len(), Value::NONE);
-        for (at, inst) in body.iter() {
+        for index in 0..self.landmarks.len() {
+            let at = self.landmarks[index];
+            let inst = &body[at];
             if is_packable(inst.op) {
                 let operands = self.operands(body, at);
                 if let Some(index) = self.find_partner(inst.op, operands) {
@@ -172,7 +188,7 @@ impl Halves {
                 if is_narrowing(body[low].op) && self.pair_of(low).is_none() && inst.value() != low {
                     self.join(low, at);
                 }
-            } else if inst.op.is_control() && inst.op != Op::Nop {
+            } else if inst.op.is_control() {
                 self.waiting.clear();
                 let is_free_phi = |phi: Value| {
                     matches!(body[phi].op, Op::Param | Op::Result)
@@ -190,7 +206,7 @@ impl Halves {
     /// Rules out the pairs of phis to which some jump gives halves of different registers.
     fn check_phis(&mut self, body: &Body) -> bool {
         let mut all_hold = true;
-        for (_, inst) in body.iter() {
+        for inst in self.landmarks.iter().map(|&at| &body[at]) {
             let (marker, args) = match inst.op {
                 Op::Break => (body[inst.link()].link(), body.break_parts(inst).1),
                 Op::Continue => (inst.link(), body.operands(inst)),
