@@ -148,13 +148,13 @@ impl Passes {
 
     /// Does away with variables, and with the control flow that is not worth having.
     fn simplify(&mut self, run: &mut Run, machine: &Machine) -> Result<()> {
-        run.pass("promote", |cx| self.promote.run(cx, None))?;
+        run.promote(&mut self.promote, None)?;
         run.phi_cycles(&mut self.phi_cycles)?;
         run.optional(OptionalPass::Flatten, |cx| self.flatten.run(cx))?;
         let unrolled = run.optional(OptionalPass::Unroll, |cx| self.unroll.run(cx, machine))?;
         let has_arrays = !run.shader.builder.info.locals.is_empty();
         if has_arrays {
-            run.pass("promote", |cx| self.promote.run(cx, Some(machine.indexed_array_bytes)))?;
+            run.promote(&mut self.promote, Some(machine.indexed_array_bytes))?;
         }
         if has_arrays || unrolled {
             run.phi_cycles(&mut self.phi_cycles)?;

@@ -225,6 +225,12 @@ impl<T: Copy> Function<T> {
         self.ties.clear();
     }
 
+    /// Makes room for the code of this many IR instructions. Growing would touch twice as many new pages.
+    pub fn expect(&mut self, insts: usize) {
+        self.insts.reserve(insts + insts / 2);
+        self.operands.reserve(4 * insts);
+    }
+
     /// A new register, as a `Use`.
     #[inline]
     pub fn register(&mut self, file: File, count: u32) -> Operand {

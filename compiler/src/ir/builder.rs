@@ -4,7 +4,7 @@ use super::numbering::Numbering;
 use super::regions::Frame;
 use super::{Body, Flags, Info, Inst, Op, Ty, Value};
 use crate::Stage;
-use crate::support::List;
+use crate::support::{BitSet, List};
 use std::ops::{Deref, Range};
 
 /// In instructions: how far a load from a fixed place stands in for later ones.
@@ -16,8 +16,8 @@ pub struct Builder {
     pub(super) body: Body,
     pub(super) frames: List<Frame>,
     pub(super) reachable: bool,
-    /// By value, as far as the last arm that has ended: whether its own arm has.
-    pub(super) hidden: List<bool>,
+    /// The values whose arm has ended.
+    pub(super) hidden: BitSet,
     /// The ended arms that are in no other.
     pub(super) ended_arms: List<Range<usize>>,
     pub(super) constant_table: List<u32>,
@@ -46,6 +46,7 @@ impl Builder {
     /// Says, before anything is emitted, roughly how many instructions will come.
     pub fn expect(&mut self, insts: usize) {
         self.numbering.reset(insts);
+        self.body.insts.reserve(insts);
     }
 
     /// Starts another body of the same shader, inside its root block.
@@ -110,7 +111,7 @@ impl Builder {
     /// Whether `value` may be an operand here.
     #[inline]
     pub fn is_visible(&self, value: Value) -> bool {
-        self.hidden.get(value.index()) != Some(&true)
+        !self.hidden.contains(value.index())
     }
 
     /// `value` as an operand, wherever it was defined. Only for code that `promote` will see.
@@ -143,7 +144,7 @@ impl Builder {
                 && info.stage == Stage::Fragment
                 && matches!(inst.op, Op::Load(_))
                 && inst.offset() == Value::ZERO;
-            hidden.get(found.index()) != Some(&true) && !is_cheaper_to_reload
+            !hidden.contains(found.index()) && !is_cheaper_to_reload
         };
         let Some(found) = numbering.settle(&mut body.insts, serves) else { return value };
         body.insts.pop();

@@ -187,14 +187,12 @@ impl Builder {
     /// Ends the scope of all that follows `opener`. Inner regions have hidden their own.
     fn hide_from(&mut self, opener: Value) {
         let arm = opener.next().index()..self.len();
-        let mut end = self.hidden.len().max(arm.start);
-        self.hidden.resize(end, false);
-        self.hidden.resize(arm.end, true);
+        let mut end = arm.end;
         while let Some(inner) = self.ended_arms.pop_if(|inner| inner.start >= arm.start) {
-            self.hidden[inner.end..end].fill(true);
+            self.hidden.insert_all(inner.end..end);
             end = inner.start;
         }
-        self.hidden[arm.start..end].fill(true);
+        self.hidden.insert_all(arm.start..end);
         self.ended_arms.push(arm);
     }
 }

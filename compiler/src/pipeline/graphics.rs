@@ -102,7 +102,7 @@ impl Passes {
         let built = backend.prepare(&shader.body, &mut shader.builder, &mut shader.map, run.request, &state)?;
         run.finish("prepare", built)?;
         if !run.shader.builder.info.locals.is_empty() {
-            run.pass("promote", |cx| self.promote.run(cx, Some(backend.machine().indexed_array_bytes)))?;
+            run.promote(&mut self.promote, Some(backend.machine().indexed_array_bytes))?;
         }
         let depends_on_samples = run.shader.builder.info.graphics.depends_on_samples;
         let mut binary = self.generate(run, backend)?;

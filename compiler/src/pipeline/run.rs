@@ -5,7 +5,7 @@ use crate::analysis::uniformity::Uniformity;
 use crate::ir::table::Phase;
 use crate::ir::{Body, Builder, Successor, verify};
 use crate::passes::Context;
-use crate::passes::optimize::phi_cycles::PhiCycles;
+use crate::passes::optimize::{phi_cycles::PhiCycles, promote::Promote};
 use crate::support::List;
 use crate::{Error, Observer, OptionalPass, Request, Result};
 
@@ -57,6 +57,12 @@ impl Run<'_> {
 
     pub fn reach(&self, phase: Phase) -> Result<()> {
         if self.request.options.verify { verify::phase(&self.shader.body, phase) } else { Ok(()) }
+    }
+
+    pub fn promote(&mut self, pass: &mut Promote, last: Option<u32>) -> Result<()> {
+        let Shader { body, builder, map, .. } = self.shader;
+        let built = pass.run(body, builder, map, last);
+        self.finish("promote", built).map(drop)
     }
 
     pub fn phi_cycles(&mut self, pass: &mut PhiCycles) -> Result<()> {

@@ -1,6 +1,35 @@
-//! Small sets, as the bits of a word.
+//! Sets of small numbers, as the bits of words.
 
-/// The set's members, lowest first.
+use super::List;
+use std::ops::Range;
+
+#[derive(Default)]
+pub struct BitSet(List<u64>);
+
+impl BitSet {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline]
+    pub fn contains(&self, number: usize) -> bool {
+        self.0.get(number / 64).is_some_and(|word| word >> (number % 64) & 1 != 0)
+    }
+
+    #[inline]
+    pub fn insert_all(&mut self, Range { mut start, end }: Range<usize>) {
+        while 64 * self.0.len() < end {
+            self.0.push(0);
+        }
+        while start < end {
+            let count = (64 - start % 64).min(end - start);
+            self.0[start / 64] |= u64::MAX >> (64 - count) << (start % 64);
+            start += count;
+        }
+    }
+}
+
+/// A word's members, lowest first.
 #[inline]
 pub fn members(mut set: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

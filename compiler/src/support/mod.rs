@@ -4,6 +4,6 @@ mod bits;
 mod id_map;
 mod list;
 
-pub use bits::members;
+pub use bits::{BitSet, members};
 pub use id_map::{Id, IdMap};
 pub use list::{List, OutOfMemory, catch_out_of_memory};

@@ -99,7 +99,7 @@ impl Shader {
             "merge_exits" => merge_exits::run(pass),
             "merge_memory" => merge_memory::MergeMemory::default().run(pass, &MACHINE),
             "phi_cycles" => phi_cycles::PhiCycles::default().run(body, out, nest, map),
-            "promote" => promote::Promote::default().run(pass, Some(16)),
+            "promote" => promote::Promote::default().run(body, out, map, Some(16)),
             "unroll" => unroll::Unroll::default().run(pass, &MACHINE),
             "unswitch" => unswitch::run(pass),
             "waterfall" => waterfall::run(pass),

@@ -85,7 +85,9 @@ impl Busy {
         }
         let (row, fill) = (&mut self.words[register * self.row_words..], u64::from(is_taken).wrapping_neg());
         for ends @ [first, last] in ranges.iter().map(|&range| Points::ends(range)) {
-            ends.into_iter().for_each(|Points { word, bits }| row[word] = row[word] & !bits | fill & bits);
+            // Both are read first: where they are one word, the second need not wait for the first.
+            let words = ends.map(|Points { word, bits }| row[word] & !bits | fill & bits);
+            (row[first.word], row[last.word]) = (words[0], words[1]);
             if first.word + 1 < last.word {
                 row[first.word + 1..last.word].fill(fill);
             }

@@ -127,7 +127,7 @@ impl Spiller {
     }
 
     fn find_costs<T: Copy>(&mut self, code: &Function<T>, rules: &FileRules, groups: &mut Groups) {
-        // A last entry takes what is not in this file, which spares a branch.
+        // A last entry takes what is no unit, which spares a branch. Those of other files count too, and are not read.
         let (other, mut group_of) = (code.registers.len(), code.register_of.clone());
         groups.joined_units(code).into_iter().for_each(|(group, unit)| group_of[unit] = group as u32);
         group_of.push(other as u32);
@@ -148,7 +148,7 @@ impl Spiller {
                 }
                 let weight = if matches!(inst.opcode, Opcode::Undefined) { 0 } else { weight };
                 for &operand in operands {
-                    let unit = select_unpredictable(rules.manages(operand), operand.value as usize, group_of.len() - 1);
+                    let unit = select_unpredictable(operand.is_allocated(), operand.value as usize, group_of.len() - 1);
                     let cost = &mut self.costs[group_of[unit] as usize];
                     cost.uses += weight << u8::from(operand.role != Role::UseOrSlot);
                     cost.writes += u32::from(operand.writes());

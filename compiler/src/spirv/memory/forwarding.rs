@@ -58,6 +58,10 @@ impl Forwarding {
         }
         let latest = &mut self.dwords[(variable.first + inst.imm / 4) as usize];
         let since = variable.clobbered.max(self.loops.last().copied().unwrap_or(Value::ROOT));
+        // Nothing has been stored there, and no back edge can bring a later store here.
+        if inst.ty != Ty::Void && since.max(*latest) == Value::ROOT {
+            return Value::undefined(inst.ty);
+        }
         if inst.ty != Ty::Void && *latest > since && out.is_visible(*latest) {
             return if let Op::Store(_) = out[*latest].op { out[*latest].args[2] } else { *latest };
         }

@@ -119,6 +119,7 @@ pub struct Selector<'a> {
 pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Function<Instr>) -> Result<bool> {
     let &Shader { body, info, plan, inputs } = shader;
     code.clear();
+    code.expect(body.len());
     tables.homes.reset(body.len(), OFF);
     body.count_uses(&mut tables.uses);
     tables.halves.find(body, info, &tables.uses);

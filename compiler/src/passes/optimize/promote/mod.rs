@@ -7,8 +7,8 @@
 mod slots;
 mod variables;
 
-use crate::ir::{Access, Builder, Care, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Ty, Value, Values};
-use crate::passes::Context;
+use crate::ir::{Access, Body, Builder, Care, Flags, Input, Inst, Op, Relation, Rewriter, Sign, Space, Successor};
+use crate::ir::{Ty, Value, Values};
 use crate::support::List;
 use slots::Slots;
 use variables::{Home, Index, Variables};
@@ -26,17 +26,18 @@ pub struct Promote {
 }
 
 impl Promote {
-    /// `last` gives the size in bytes up to which an indexed variable stays in registers.
-    pub fn run(&mut self, mut cx: Context, last: Option<u32>) -> bool {
-        if !self.variables.place(cx.old, &mut cx.out.info, last) {
+    /// `last` gives the size in bytes up to which an indexed variable stays in registers. Returns whether it built a
+    /// new body: stores that nothing reads are erased in place, and the front end often leaves no others.
+    pub fn run(&mut self, old: &mut Body, out: &mut Builder, map: &mut List<Successor>, last: Option<u32>) -> bool {
+        if !self.variables.place(old, &mut out.info, last) {
             return false;
         }
-        self.slots.compute(cx.old, &self.variables, &mut cx.out.info.scratch_bytes);
+        self.slots.compute(old, &self.variables, &mut out.info.scratch_bytes);
         self.current.clear();
         self.current.extend(self.slots.types().map(Value::undefined));
         self.saved.clear();
         self.next_recalled = 0;
-        cx.rewriter(Care::Number).run(|rewriter, at| self.visit(rewriter, at));
+        Rewriter::new(old, out, map, Care::Number).run(|rewriter, at| self.visit(rewriter, at));
         true
     }
 
@@ -138,8 +139,7 @@ impl Promote {
         let out = &mut *rewriter.out;
         let ty = if is_load { inst.ty } else { out.ty(data) };
         let (space, start, base) = match self.variables.home(rewriter.old, &inst) {
-            Home::Local => return out.emit(inst),
-            Home::Unread => return Value::NONE,
+            Home::Local | Home::Unread => return out.emit(inst),
             Home::Table(_) if !is_load => return Value::NONE,
             Home::Table(start) => (Space::Global, start, out.input(Input::TableAddress)),
             Home::Scratch(start) => (Space::Scratch, start, Value::ZERO),

@@ -43,7 +43,7 @@ pub struct Variables {
     /// The values that have such a slot, in order.
     pub recalled: List<Value>,
     /// What `may_access`.
-    pub accesses: List<Value>,
+    accesses: List<Value>,
 }
 
 fn variable(body: &Body, inst: &Inst) -> usize {
@@ -66,8 +66,8 @@ pub fn accessed_type(body: &Body, inst: &Inst) -> Option<Ty> {
 }
 
 impl Variables {
-    /// Returns whether anything moves.
-    pub fn place(&mut self, body: &Body, info: &mut Info, last: Option<u32>) -> bool {
+    /// Erases the stores to variables that are never read. Returns whether anything else moves.
+    pub fn place(&mut self, body: &mut Body, info: &mut Info, last: Option<u32>) -> bool {
         self.usage.reset(info.locals.len(), Usage::default());
         self.value_slots.reset(body.len(), 0);
         self.slot_count = 0;
@@ -87,6 +87,12 @@ impl Variables {
                 self.slot_count += 1;
                 *slot = self.slot_count;
                 self.recalled.push(inst.value());
+            }
+        }
+
+        for &at in &self.accesses {
+            if body[at].space() == Some(Space::Local) && !self.usage[variable(body, &body[at])].read {
+                body.erase(at);
             }
         }
 
@@ -117,8 +123,7 @@ impl Variables {
         if !self.homes.contains(&Home::Local) {
             info.locals.clear();
         }
-        self.slot_count > 0
-            || self.usage.iter().zip(&self.homes).any(|(usage, &home)| usage.ty.is_some() && home != Home::Local)
+        self.slot_count > 0 || self.homes.iter().any(|home| !matches!(home, Home::Local | Home::Unread))
     }
 
     /// The dwords of each indexed variable whose every element is only ever given one constant.
