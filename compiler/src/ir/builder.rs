@@ -8,7 +8,7 @@ use crate::support::{BitSet, List};
 use std::ops::{Deref, Range};
 
 /// In instructions: how far a load from a fixed place stands in for later ones.
-const MAX_UNIFORM_REACH: usize = 300;
+const MAX_UNIFORM_REACH: usize = 150;
 
 #[derive(Default)]
 pub struct Builder {
@@ -38,7 +38,9 @@ impl Builder {
     /// Starts a shader, inside its root block. Set `info.workgroup_size` and `info.denormals`
     /// before emitting anything: folding depends on them.
     pub fn start_shader(&mut self, wave_size: u32) {
-        self.info = Info { wave_size, workgroup_size: [1; 3], ..Info::default() };
+        let mut locals = std::mem::take(&mut self.info.locals);
+        locals.clear();
+        self.info = Info { wave_size, workgroup_size: [1; 3], locals, ..Info::default() };
         self.reset_constants();
         self.start_body(0);
     }

@@ -68,6 +68,12 @@ impl Info {
         }
     }
 
+    /// Whether a float result may depend on how an operand was made or how often it is used, which the rest of the
+    /// shader decides. A position must not.
+    pub fn may_look_back(&self) -> bool {
+        self.stage != Stage::Vertex
+    }
+
     pub fn invocations(&self) -> u32 {
         self.workgroup_size.iter().product()
     }

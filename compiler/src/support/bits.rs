@@ -38,3 +38,15 @@ pub fn members(mut set: u64) -> impl Iterator<Item = usize> {
         Some(bit)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_may_span_words() {
+        let mut set = BitSet::default();
+        [3..3, 63..64, 70..200].into_iter().for_each(|range| set.insert_all(range));
+        assert!((0..300).filter(|&number| set.contains(number)).eq([63].into_iter().chain(70..200)));
+    }
+}

@@ -23,6 +23,10 @@ impl<K: Id, T> IdMap<K, T> {
         self.0.clear();
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Adds the entry of the next id.
     #[inline]
     pub fn push(&mut self, item: T) {

@@ -84,6 +84,20 @@ fn a_boolean_viewport_is_refused() {
     assert!(error.kind == ErrorKind::InvalidModule && error.message.contains("built-in"), "{error:?}");
 }
 
+#[test]
+fn a_member_cannot_be_per_vertex_on_its_own() {
+    let module = assemble(
+        "OpCapability Shader OpMemoryModel Logical GLSL450
+        OpEntryPoint Fragment %main \"main\" %block OpExecutionMode %main OriginUpperLeft
+        OpDecorate %block Location 0 OpDecorate %members Block OpMemberDecorate %members 0 PerVertexKHR
+        %void = OpTypeVoid %procedure = OpTypeFunction %void %float = OpTypeFloat 32 %members = OpTypeStruct %float
+        %input = OpTypePointer Input %members %block = OpVariable %input Input
+        %main = OpFunction %void None %procedure %entry = OpLabel %read = OpLoad %members %block OpReturn OpFunctionEnd",
+    );
+    let error = translate_module(Stage::Fragment, &module).unwrap_err();
+    assert!(error.kind == ErrorKind::Unsupported && error.message.contains("PerVertexKHR"), "{error:?}");
+}
+
 /// The interpreter has memory only for the first descriptor's buffer, and fails on any other.
 #[test]
 fn a_killed_lane_does_not_reach_the_descriptor_that_the_kill_guarded() {

@@ -148,6 +148,15 @@ fn a_variable_is_not_loaded_while_its_value_is_known() {
 }
 
 #[test]
+fn a_variable_that_was_never_stored_is_loaded_only_in_a_loop() {
+    let straight = Shader::of(&glsl("", "uvec2 v; v.x = lane; uvec2 copy = v; data[lane] = copy.x;"));
+    assert_eq!((loads(&straight, Space::Local).len(), straight.run()), (0, (0..8).collect()));
+    let body =
+        "uint last; for (uint n = 0; n <= lane; n++) { uint seen = last; if (n > 0) data[lane] = seen; last = n + 5; }";
+    assert_eq!(Shader::of(&glsl("", body)).run(), [0, 5, 6, 7, 8, 9, 10, 11]);
+}
+
+#[test]
 fn a_variable_is_loaded_where_another_store_may_have_come_between() {
     let run = |body: &str| Shader::of(&glsl("", &format!("uint x = 1, a[2]; a[0] = 1; {body}"))).run();
     assert_eq!(run("if (lane == 2) x = 5; data[lane] = x;"), [1, 1, 5, 1, 1, 1, 1, 1]);

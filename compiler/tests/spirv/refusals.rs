@@ -153,3 +153,28 @@ fn inlining_has_limits() {
     refuses(&call_tree(40, 2, &"OpStore %slot %u1 ".repeat(4)), LimitExceeded, "inline");
     assert_eq!(Shader::of(&call_tree(3000, 1, "OpStore %slot %u3")).run(), [3; 8]);
 }
+
+#[test]
+fn a_module_with_sparse_ids_leaves_none_behind() {
+    const FAR: u32 = 50_000;
+    let module = |declaration: &str| {
+        wavejit_test_tools::assemble(&format!(
+            "OpCapability Shader OpMemoryModel Logical GLSL450 OpEntryPoint GLCompute %1 \"main\"
+            OpExecutionMode %1 LocalSize 1 1 1 %2 = OpTypeVoid %3 = OpTypeFunction %2 %4 = OpTypeBool {declaration}
+            %1 = OpFunction %2 None %3 %5 = OpLabel %6 = OpLogicalNot %4 %7 OpReturn OpFunctionEnd"
+        ))
+    };
+    // The word before `OpReturn` is the operand. It, and any definition of it, move far away.
+    let spread = |module: Vec<u8>, definition: Option<u32>| {
+        let words: Vec<u32> = module.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        let defined = definition.map(|opcode| words.iter().position(|&word| word == 3 << 16 | opcode).unwrap() + 2);
+        let places = defined.into_iter().chain([words.len() - 3]);
+        with_word(places.fold(module, |module, word| with_word(module, word, FAR)), 3, FAR + 1)
+    };
+    let defines = spread(module("%7 = OpConstantTrue %4"), Some(spirv::Op::ConstantTrue as u32));
+    let lacks = spread(module(""), None);
+    let mut compiler = wavejit_compiler::Compiler::default();
+    let mut compile = |module: &[u8]| compiler.compile(&Request::new(module, Target::Gfx1100)).map(drop);
+    assert_eq!([compile(&defines).is_ok(), compile(&defines).is_ok()], [true; 2]);
+    assert!(compile(&lacks).unwrap_err().message.contains("%50000 is not defined"));
+}

@@ -3,7 +3,7 @@
 use super::{BACKGROUND, Draw, PIXEL_BYTES, SPAN};
 use crate::harness::{Failure, bytes, chip, words};
 use wavejit_compiler::{Binary, Metadata};
-use wavejit_sim::{ATTRIBUTE_RING, Config, Interpolants, Memory, ProgramError, Quad, Quads, Vertices};
+use wavejit_sim::{ATTRIBUTE_RING, Config, Interpolants, Memory, ProgramError, Quad, Quads, Vertex, Vertices};
 use wavejit_sim::{FragmentRegisters, FragmentShader, VertexRegisters, VertexShader};
 
 /// Where the ring table has the attribute ring's descriptor.
@@ -35,6 +35,29 @@ fn interpolate(_quad: usize, [x, y]: [f32; 2]) -> Interpolants {
 }
 
 impl Draw {
+    /// What the vertex shader gives the rasterizer.
+    pub fn simulated_positions(&self, vertex: &Binary, config: &Config) -> Result<Vec<[f32; 4]>, Failure> {
+        let (mut memory, job) = (Memory::new(), &self.job);
+        let (addresses, root) = job.place(&|addresses| job.describe(addresses), |contents| memory.allocate(contents));
+        let vertices = self.simulate_vertices(vertex, (addresses[addresses.len() - 1], &root), &mut memory, config)?;
+        Ok(vertices.iter().map(|vertex| vertex.position).collect())
+    }
+
+    fn simulate_vertices(
+        &self,
+        vertex: &Binary,
+        (root_address, root): (u64, &[u8]),
+        memory: &mut Memory,
+        config: &Config,
+    ) -> Result<Vec<Vertex>, Failure> {
+        let ring_table = memory.allocate(&[vec![0; RING_OFFSET], bytes(ATTRIBUTE_RING)].concat());
+        let (indices, sgprs) = (self.vertex_indices(), user_sgprs(vertex, &[root_address, 0], root));
+        let vertices =
+            Vertices { ring_table, user_sgprs: &sgprs, indices: &indices, instances: &vec![0; indices.len()] };
+        let shader = vertex_shader(&vertex.bytes, &vertex.metadata).map_err(failure)?;
+        Ok(shader.run(&vertices, memory, config).map_err(failure)?.0)
+    }
+
     pub(super) fn simulate(
         &self,
         vertex: &Binary,
@@ -44,13 +67,7 @@ impl Draw {
         let (mut memory, job) = (Memory::new(), &self.job);
         let (addresses, root) = job.place(&|addresses| job.describe(addresses), |contents| memory.allocate(contents));
         let root_address = addresses[addresses.len() - 1];
-        let ring_table = memory.allocate(&[vec![0; RING_OFFSET], bytes(ATTRIBUTE_RING)].concat());
-
-        let (indices, sgprs) = (self.vertex_indices(), user_sgprs(vertex, &[root_address, 0], &root));
-        let vertices =
-            Vertices { ring_table, user_sgprs: &sgprs, indices: &indices, instances: &vec![0; indices.len()] };
-        let shader = vertex_shader(&vertex.bytes, &vertex.metadata).map_err(failure)?;
-        let (vertices, _) = shader.run(&vertices, &memory, config).map_err(failure)?;
+        let vertices = self.simulate_vertices(vertex, (root_address, &root), &mut memory, config)?;
 
         let quad = |(number, quad): (u32, &super::Quad)| Quad {
             x: 2 * number,

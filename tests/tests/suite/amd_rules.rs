@@ -169,6 +169,30 @@ fn narrow_uniform_loads_reach_the_last_byte() {
     for target in TARGETS {
         assert_eq!(words(&job.run(harness::checked(target)).unwrap()[1]), [0x201, 0x301, 0x401, 0x501, 0x601, 0x701]);
     }
+    assert!(!listing(source).contains("buffer_load_u8"));
+}
+
+#[test]
+fn uniform_halves_are_found_in_either_part_of_a_dword() {
+    let source = "layout(binding = 0) readonly buffer In { int16_t first, rest[]; };
+                  layout(binding = 1) writeonly buffer Out { int results[]; };
+                  void main() { results[gl_WorkGroupID.x] = int(rest[gl_WorkGroupID.x]) * first; }";
+    let halves = [3i16, -1, 2, -300, 400].iter().flat_map(|half| half.to_le_bytes()).collect();
+    let job = Job { module: shader(&[], source), buffers: vec![halves, vec![0; 16]], groups: 4, ..Job::default() };
+    for target in TARGETS {
+        let found = words(&job.run(harness::checked(target)).unwrap()[1]);
+        assert_eq!(found, [-3, 6, -900, 1200].map(i32::cast_unsigned));
+    }
+    assert!(!listing(source).lines().any(|line| line.trim_start().starts_with("buffer_load")));
+}
+
+#[test]
+fn vcc_counts_as_one_sgpr() {
+    let source = "layout(local_size_x = 32) in; layout(binding = 0) buffer B { uint d[]; };
+                  void main() { uint i = gl_LocalInvocationID.x; d[i] = d[i] < 5 ? i : d[i + 32]; }";
+    let (binary, text) = harness::compile_with_listing(&Request::new(&shader(&[], source), Target::Gfx1100)).unwrap();
+    assert!(text.contains("vcc"), "{text}");
+    assert!((17..32).contains(&binary.statistics.get("SGPRs").unwrap()));
 }
 
 #[test]

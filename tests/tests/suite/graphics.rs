@@ -61,6 +61,27 @@ fn helpers_keep_their_values_past_a_loop_on_coherent_memory() {
 }
 
 #[test]
+fn a_position_is_turned_over_by_the_instruction_that_computes_it() {
+    let vertex = tools::glsl_stage(
+        "vert",
+        "#version 460
+        void main() {
+            float x = float(gl_VertexIndex << 2), y = x + 1.0;
+            gl_Position = vec4(-(x * 3.0), -(x * y + 5.0), -(-x * y + -2.0), -(x * -y));
+        }",
+    );
+    let job = Job { module: tools::glsl_stage("frag", "#version 460\nvoid main() {}"), ..Job::default() };
+    let draw = Draw { vertex, job, quads: vec![Quad { coverage: 1, primitive: 0 }], state: draw::state(0) };
+    for target in [Target::Gfx1100, Target::Gfx1100Wave64] {
+        let compiled = draw.stages(&draw.job.layout(), harness::checked(target)).compile_with_listings().unwrap();
+        let (binary, listing) = &compiled[0];
+        assert!(listing.contains("v_add_lshl_u32") && !listing.contains("v_xor_b32"), "{listing}");
+        let expected = [[0.0, -5.0, 2.0, 0.0], [-12.0, -25.0, 22.0, 20.0], [-24.0, -77.0, 74.0, 72.0]];
+        assert_eq!(draw.simulated_positions(binary, &harness::simulator_config()).unwrap(), expected);
+    }
+}
+
+#[test]
 fn the_witness_finds_nothing() {
     let pairs = ["interface", "textures"].map(|name| (name, pair(name)));
     let mut multisampled = State::default();

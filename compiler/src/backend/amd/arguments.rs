@@ -3,6 +3,7 @@
 use super::chip::Chip;
 use crate::ir::{Body, Info, Input, Op};
 use crate::layout::{Arguments, DrawArguments, Memory, Place, SetAddress, root};
+use crate::support::List;
 use crate::{Error, ErrorKind, Result, Stage};
 
 /// A compute wave with the root block always has this many.
@@ -49,7 +50,7 @@ impl Inputs {
         let first_copy = if stage == Stage::Vertex { 4 } else { 2 };
         let limit = if stage == Stage::Compute { ROOT_USER_SGPRS } else { max_user_sgprs(stage) };
         let behind_root = |offset: u32| Memory { sgpr: 0, narrow: false, offset };
-        let (mut sets, mut counts, mut push) = (0u32, 0u32, Vec::new());
+        let (mut sets, mut counts, mut push) = (0u32, 0u32, List::new());
         for (_, inst) in body.iter() {
             match inst.op {
                 Op::Input(Input::SetAddress(set)) => sets |= 1 << (set % 32),
@@ -63,7 +64,7 @@ impl Inputs {
             }
         }
 
-        let mut root_copies = Vec::new();
+        let mut root_copies = Vec::with_capacity(limit.into());
         let mut place = |offset: u32, dwords: u16, wanted: bool| {
             let sgpr = first_copy + root_copies.len() as u8;
             if !wanted || sgpr + dwords as u8 > limit {

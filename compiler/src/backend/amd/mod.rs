@@ -28,6 +28,7 @@ use operand::{SPARE_PAIR, VCC};
 use resources::Taken;
 use schedule::{Interleaver, Schedule};
 use select::WHOLE_WAVE_REGISTERS;
+use smallvec::SmallVec;
 use stage::Plan;
 use std::ops::Range;
 
@@ -165,7 +166,7 @@ impl Rdna3 {
         let mut allocation = self.allocator.start(&mut self.code, options.verify);
         let limit = options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
         // A wave32 may not keep a mask in VCC's upper half.
-        let sgprs: Vec<u8> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
+        let sgprs: SmallVec<[u8; 128]> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
         let scalar_rules =
             FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true, plenty: 0 };
         let scalars = allocation.allocate(&scalar_rules)?;
@@ -175,7 +176,8 @@ impl Rdna3 {
         if reserved + MIN_VGPRS > limit {
             return Err(Error::new(ErrorKind::LimitExceeded, "too many uniform values are live at once"));
         }
-        let mut vgprs: Vec<u8> = (0..kept.start).chain(reserved..limit).map(|register| register as u8).collect();
+        let mut vgprs: SmallVec<[u8; 256]> =
+            (0..kept.start).chain(reserved..limit).map(|register| register as u8).collect();
         vgprs.truncate(
             options.registers.vector.map_or(usize::MAX, |limit| usize::from(limit) + kept.start as usize - 1),
         );

@@ -22,7 +22,7 @@ pub fn of(chip: &Chip, info: &Info, lines: &[Line], taken: &Taken) -> Result<Sta
         vmem,
         smem,
         branches,
-        taken.scalars.registers,
+        taken.scalars.taken,
         resources::allocated_vgprs(chip, info, vgprs).min(256),
         taken.scalars.spilled,
         taken.vectors.spilled,

@@ -19,6 +19,8 @@ pub struct Assignment {
     /// By unit, once `spread` has run; before that only for each group's own.
     registers: List<u32>,
     used: u32,
+    /// By register: whether any group has it.
+    is_taken: List<bool>,
 }
 
 impl Assignment {
@@ -56,6 +58,7 @@ impl Assignment {
         self.busy.start(code.insts.len());
         self.registers.resize(code.register_of.len() + 1, 0);
         self.used = 0;
+        self.is_taken.reset(1 << u8::BITS, false);
     }
 
     fn place<T>(
@@ -89,7 +92,7 @@ impl Assignment {
         let Some(first) = wished.or_else(|| search.among(any)) else { return false };
         for (unit, register) in units.clone().zip(first..) {
             self.busy.set(register, &lives[unit], true);
-            self.registers[unit] = register as u32;
+            (self.registers[unit], self.is_taken[register]) = (register as u32, true);
         }
         self.used = self.used.max((first + units.len()) as u32);
         true
@@ -158,6 +161,10 @@ impl Assignment {
 
     pub fn registers_used(&self) -> u32 {
         self.used
+    }
+
+    pub fn registers_taken(&self) -> u32 {
+        self.is_taken.iter().map(|&is_taken| u32::from(is_taken)).sum()
     }
 
     pub fn live_across(&self, inst: usize) -> List<u8> {

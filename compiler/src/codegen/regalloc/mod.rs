@@ -81,6 +81,8 @@ fn names_any(operands: &[Operand], rules: &FileRules, marks: &[bool]) -> bool {
 pub struct Usage {
     /// One more than the highest register used.
     pub registers: u32,
+    /// How many of those hold a value that is not spilled.
+    pub taken: u32,
     pub slots: u32,
     /// Units that were spilled.
     pub spilled: u32,
@@ -161,7 +163,7 @@ impl<T: Copy> Allocation<'_, T> {
             }
         }
         let (registers, slots, spilled) = (assignment.registers_used(), spiller.slots(), spiller.spilled_units());
-        Ok(Usage { registers, slots, spilled, live_across })
+        Ok(Usage { registers, taken: assignment.registers_taken(), slots, spilled, live_across })
     }
 
     /// Replaces units by their registers. `files` are those that were allocated.

@@ -3,6 +3,7 @@
 //!
 //! Moves only what may run anywhere: arithmetic, and loads that the layout proves to be in bounds.
 
+use crate::Stage;
 use crate::ir::table::PURE;
 use crate::ir::{Body, Care, Flags, Inst, Op, Ty, Value};
 use crate::machine::Machine;
@@ -31,7 +32,7 @@ impl Hoist {
     pub fn run(&mut self, mut cx: Context, machine: &Machine) -> bool {
         self.plan(cx.old, machine.hoisted_values);
         if machine.scalar_descriptors {
-            self.share_arguments(cx.old);
+            self.share_arguments(cx.old, cx.out.info.stage);
         }
         if self.moves.is_empty() {
             return false;
@@ -107,12 +108,16 @@ impl Hoist {
     }
 
     /// Sends loads of one place, and their bases, to before the first; numbering then merges them.
-    fn share_arguments(&mut self, body: &Body) {
+    fn share_arguments(&mut self, body: &Body, stage: Stage) {
         let place = |load: &Inst| (matches!(load.ty, Ty::Tuple(_)), load.imm, load.ty.dwords());
         let mut arguments = std::mem::take(&mut self.arguments);
         arguments.sort_unstable_by_key(|&(at, _)| (place(&body[at]), at));
-        // In a long shader they would spill, which costs more than loading them again.
-        let mut room = if body.len() < LONG_BODY { MAX_SHARED_DWORDS } else { MAX_SHARED_DWORDS / 4 };
+        // In a long shader they would spill, which costs more than loading them again. Fragments have most uniforms.
+        let mut room = match stage {
+            _ if body.len() < LONG_BODY => MAX_SHARED_DWORDS,
+            Stage::Fragment => 0,
+            _ => MAX_SHARED_DWORDS / 4,
+        };
         let is_same = |a: &Inst, b: &Inst| place(a) == place(b) && body[a.base()].op == body[b.base()].op;
         // Descriptors, which sort last, gain the most.
         for loads in arguments.chunk_by(|a, b| is_same(&body[a.0], &body[b.0])).rev().filter(|loads| loads.len() > 1) {

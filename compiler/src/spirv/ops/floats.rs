@@ -1,6 +1,5 @@
 //! Float operations of one width, which know whether their arithmetic is exact.
 
-use crate::Stage;
 use crate::ir::{Builder, Denormals, Flags, Float, Op, Relation, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::types::Scalar;
@@ -141,14 +140,8 @@ impl Floats<'_> {
         self.multiply_add(t, b, rest)
     }
 
-    /// Whether a result may depend on how much is known of an operand, which the rest of the shader decides.
-    /// A position must not.
-    pub fn may_look_back(&self) -> bool {
-        self.out.info.stage != Stage::Vertex
-    }
-
     fn end_chosen_by_step(&mut self, a: Value, b: Value, t: Value) -> Option<Value> {
-        let [condition, then, otherwise] = self.out.args_of(t, Op::Select).filter(|_| self.may_look_back())?;
+        let [condition, then, otherwise] = self.out.args_of(t, Op::Select).filter(|_| self.out.info.may_look_back())?;
         let ends = [(self.constant(0.0), a), (self.constant(1.0), b)];
         let [then, otherwise] = [then, otherwise].map(|weight| ends.iter().find(|end| end.0 == weight));
         let chosen = self.out.select(condition, then?.1, otherwise?.1);

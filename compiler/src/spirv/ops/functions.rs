@@ -16,7 +16,7 @@ impl Floats<'_> {
     }
 
     pub fn pow(&mut self, x: Value, y: Value, is_declared_constant: bool) -> Value {
-        let known = self.out.bits(y).filter(|_| is_declared_constant || self.may_look_back());
+        let known = self.out.bits(y).filter(|_| is_declared_constant || self.out.info.may_look_back());
         // Shaders square negative numbers this way, and other drivers let them.
         match known.map(|bits| eval::to_f64(self.float, bits)) {
             Some(1.0) => return self.flushed(x),

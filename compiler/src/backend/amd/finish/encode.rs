@@ -46,7 +46,7 @@ pub fn run(lines: &mut [Line], labels: usize, room: usize, addresses: &mut List<
     addresses.reset(labels, 0);
     let mut words: List<u32> = List::with_capacity(lines.len() * 2 + CACHE_LINE);
     // Each line that names a label, with the word to patch and the word that it counts from.
-    let mut patches = List::new();
+    let mut patches = List::with_capacity(labels);
     let (mut index, mut program_counter) = (0, 0);
     while let Some(line) = lines.get(index) {
         if line.instr.has(flag::DUAL) {

@@ -14,6 +14,9 @@ use crate::support::{List, members};
 const SLOTS: usize = u32::BITS as usize;
 /// A wider window finds more to do, and keeps more values alive.
 const WINDOW: usize = 20;
+/// A long shader has no registers to spare.
+const LONG_CODE: usize = 2500;
+const WINDOW_IN_LONG_CODE: usize = 12;
 /// In instructions, of which some will pair.
 const VALU_LATENCY: u32 = 8;
 const TRANS_LATENCY: u32 = 12;
@@ -100,6 +103,7 @@ impl Interleaver {
         self.old.clone_from(&code.insts);
         (self.oldest, self.next, self.placed, self.now) = (0, 0, 0, 0);
         self.open = None;
+        let window = if code.insts.len() > LONG_CODE { WINDOW_IN_LONG_CODE } else { WINDOW };
         for block in 0..code.blocks.len() {
             for at in code.block_insts(block) {
                 let inst = self.old[at];
@@ -109,7 +113,7 @@ impl Interleaver {
                     (code.insts[at], self.oldest, self.next, self.placed) = (inst, at + 1, at + 1, at + 1);
                 } else {
                     self.enter(&inst, code.operands_of(&inst));
-                    self.shrink(code, WINDOW - 1);
+                    self.shrink(code, window - 1);
                 }
             }
             self.shrink(code, 0);

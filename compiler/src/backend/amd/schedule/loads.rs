@@ -8,7 +8,7 @@
 use super::sink::Sink;
 use crate::ir::table::Class;
 use crate::ir::{Access, Body, Flags, Float, Info, Inst, Op, Space, Value};
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 /// How much arithmetic may move up for the sake of one load.
 const MAX_ADDRESS_INSTS: usize = 12;
@@ -33,7 +33,11 @@ impl Kind {
         Some(match inst.op {
             _ if inst.flags.has(Flags::COHERENT) => return None,
             Op::Load(Access { space: Space::Shared, .. }) => Self::Shared,
-            Op::Load(access) if inst.flags.has(Flags::READ_ONLY) && !inst.is_divergent() && access.bytes >= 4 => {
+            Op::Load(access)
+                if inst.flags.has(Flags::READ_ONLY)
+                    && !inst.is_divergent()
+                    && (access.bytes >= 4 || !inst.flags.has(Flags::ROBUST)) =>
+            {
                 Self::Scalar
             }
             Op::Load(_) | Op::ImageLoad(_) | Op::Filter(_) | Op::FilterQuads(_) | Op::Fetch(_) => Self::Vector,
@@ -44,7 +48,7 @@ impl Kind {
     /// How many instructions ahead a batch looks, and how many registers it may fill.
     fn limits(self, is_short: bool) -> (usize, u32) {
         match self {
-            Self::Scalar => (256, 32),
+            Self::Scalar => (256, if is_short { 32 } else { 16 }),
             Self::Vector => (200, if is_short { 48 } else { 32 }),
             Self::Shared => (96, 16),
         }
@@ -56,11 +60,10 @@ pub struct Schedule {
     pub order: List<Value>,
     sink: Sink,
     sunk: List<Value>,
-    placed: List<bool>,
+    placed: IdMap<Value, bool>,
     batch: List<Value>,
     needed: List<Value>,
-    /// From here on the shader may have written memory. Until then, a barrier orders none of its read-only loads.
-    first_write: Option<Value>,
+    first_write: FirstWrite,
 }
 
 impl Schedule {
@@ -69,13 +72,13 @@ impl Schedule {
         if !enabled {
             return self.order.extend(Value::ROOT.until(body.end()));
         }
-        self.first_write = None;
+        self.first_write = FirstWrite::default();
         let mut sunk = std::mem::take(&mut self.sunk);
-        self.sink.run(body, info, &mut sunk);
+        self.sink.run(body, info, &mut self.first_write, &mut sunk);
         self.placed.reset(body.len(), false);
         for (index, &at) in sunk.iter().enumerate() {
             match Kind::of(&body[at]) {
-                _ if self.placed[at.index()] => {}
+                _ if self.placed[at] => {}
                 Some(kind) => self.place_batch(body, &sunk[index..], kind),
                 None => self.place(at),
             }
@@ -84,7 +87,7 @@ impl Schedule {
     }
 
     fn place(&mut self, value: Value) {
-        self.placed[value.index()] = true;
+        self.placed[value] = true;
         self.order.push(value);
     }
 
@@ -98,17 +101,17 @@ impl Schedule {
             if distance >= window {
                 break;
             }
+            // Until the shader has written memory, a barrier orders none of its read-only loads.
             if inst.op.is_control() && inst.op != Op::Nop
                 || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Demote)
-                || (inst.op == Op::Barrier
-                    && (kind != Kind::Vector || *self.first_write.get_or_insert_with(|| first_write(body)) < at))
+                || (inst.op == Op::Barrier && (kind != Kind::Vector || self.first_write.of(body) < at))
             {
                 break;
             }
             if inst.has_effect() {
                 let shared_store = matches!(inst.op, Op::Store(Access { space: Space::Shared, .. }));
                 overwritten |= !matches!(inst.op, Op::Store(_)) || shared_store == (kind == Kind::Shared);
-            } else if !self.placed[at.index()] && Kind::of(inst) == Some(kind) && (inst.is_pure() || !overwritten) {
+            } else if !self.placed[at] && Kind::of(inst) == Some(kind) && (inst.is_pure() || !overwritten) {
                 if inst.ty.dwords() > room && at != upcoming[0] {
                     break;
                 }
@@ -132,24 +135,24 @@ impl Schedule {
     }
 
     fn work_meanwhile(&mut self, body: &Body, upcoming: &[Value]) {
-        self.batch.iter().for_each(|&load| self.placed[load.index()] = false);
+        self.batch.iter().for_each(|&load| self.placed[load] = false);
         let mut passed = 0;
         for &at in upcoming.iter().take(MEANWHILE_WINDOW) {
             let inst = &body[at];
-            if self.placed[at.index()] || inst.op == Op::Nop || self.batch.contains(&at) {
+            if self.placed[at] || inst.op == Op::Nop || self.batch.contains(&at) {
                 continue;
             }
             if !inst.is_pure() || passed > MAX_PASSED {
                 break;
             }
-            let is_ready = |operand: &Value| self.placed.get(operand.index()) != Some(&false);
+            let is_ready = |operand: &Value| self.placed.get(*operand) != Some(&false);
             if is_movable(inst) && body.operands(inst).iter().all(is_ready) {
                 self.place(at);
             } else {
                 passed += usize::from(inst.op != Op::Extract);
             }
         }
-        self.batch.iter().for_each(|&load| self.placed[load.index()] = true);
+        self.batch.iter().for_each(|&load| self.placed[load] = true);
     }
 
     /// Places what `load` still needs, if that is only a little arithmetic, or its descriptor.
@@ -159,7 +162,7 @@ impl Schedule {
         let mut next = 0;
         while let Some(&user) = self.needed.get(next) {
             for &operand in body.operands(&body[user]) {
-                if self.placed.get(operand.index()) != Some(&false) || self.needed.contains(&operand) {
+                if self.placed.get(operand) != Some(&false) || self.needed.contains(&operand) {
                     continue;
                 }
                 let movable =
@@ -184,9 +187,16 @@ fn is_movable(inst: &Inst) -> bool {
     inst.op.is_arithmetic() && inst.op.result_class() != Class::Real(Float::F16)
 }
 
-/// The first write to a buffer or an image, or the outermost loop around it.
-pub fn first_write(body: &Body) -> Value {
-    let writes = |inst: &Inst| inst.writes_shared_memory() && inst.space() != Some(Space::Shared);
-    let Some((write, _)) = body.iter().find(|(_, inst)| writes(inst)) else { return Value::NONE };
-    Value::ROOT.until(write).find(|&at| body[at].op == Op::Loop && body[at].link() > write).unwrap_or(write)
+/// The first write to a buffer or an image, or the outermost loop around it. Few shaders need to know.
+#[derive(Default)]
+pub struct FirstWrite(Option<Value>);
+
+impl FirstWrite {
+    pub fn of(&mut self, body: &Body) -> Value {
+        *self.0.get_or_insert_with(|| {
+            let writes = |inst: &Inst| inst.writes_shared_memory() && inst.space() != Some(Space::Shared);
+            let Some((write, _)) = body.iter().find(|(_, inst)| writes(inst)) else { return Value::NONE };
+            Value::ROOT.until(write).find(|&at| body[at].op == Op::Loop && body[at].link() > write).unwrap_or(write)
+        })
+    }
 }

@@ -4,7 +4,7 @@
 //! A value moves into the innermost arm that has all its uses, but never into a loop. An input
 //! stays out of divergent regions, where its quad's other lanes would lack it.
 
-use super::loads::first_write;
+use super::loads::FirstWrite;
 use crate::ir::table::{Class, WRITES};
 use crate::ir::{Body, Flags, Float, Info, Inst, Op, Space, Value};
 use crate::support::{IdMap, List};
@@ -18,7 +18,9 @@ const MAX_DEPTH: usize = 16;
 #[derive(Default)]
 pub struct Sink {
     /// By position: the opener or `else` that starts its arm.
-    arms: List<Value>,
+    arms: IdMap<Value, Value>,
+    /// What stays where it is, last first.
+    staying: List<Value>,
     /// By value: where its first and its last user will stand.
     users: IdMap<Value, [Value; 2]>,
     /// Each value that moves, after the position before which it goes.
@@ -34,7 +36,7 @@ fn is_uniform_load(body: &Body, inst: &Inst) -> bool {
 
 impl Sink {
     /// Lists all the body's positions in their new order.
-    pub fn run(&mut self, body: &Body, info: &Info, order: &mut List<Value>) {
+    pub fn run(&mut self, body: &Body, info: &Info, first_write: &mut FirstWrite, order: &mut List<Value>) {
         order.clear();
         // Two `f16` operations may become one, where the first stands.
         let has_halves =
@@ -43,10 +45,11 @@ impl Sink {
             return order.extend(Value::ROOT.until(body.end()));
         }
         self.find_arms(body);
-        let writes_memory = first_write(body) != Value::NONE;
+        let writes_memory = first_write.of(body) != Value::NONE;
         self.next_write = None;
         self.users.reset(body.len() + 1, [Value::NONE, Value::ROOT]);
         self.moves.clear();
+        self.staying.clear();
         for (at, inst) in body.iter().rev() {
             let is_in_time = |&place: &Value| {
                 inst.space() != Some(Space::Buffer) || self.next_write.is_none_or(|write| place <= write)
@@ -56,7 +59,7 @@ impl Sink {
                 self.next_write = Some(at);
             }
             if place == at {
-                order.push(at);
+                self.staying.push(at);
             } else {
                 self.moves.push((place, at));
             }
@@ -67,9 +70,7 @@ impl Sink {
         }
         self.moves.sort_unstable();
         let mut moves = self.moves.iter().peekable();
-        std::mem::swap(order, &mut self.arms);
-        order.clear();
-        for &at in self.arms.iter().rev() {
+        for &at in self.staying.iter().rev() {
             while let Some(&(_, moved)) = moves.next_if(|&&(place, _)| place == at) {
                 order.push(moved);
             }
@@ -84,7 +85,7 @@ impl Sink {
             self.arms.push(arm);
             arm = match inst.op {
                 Op::Block | Op::Loop | Op::If | Op::Else => at,
-                Op::End => self.arms[inst.link().index()],
+                Op::End => self.arms[inst.link()],
                 _ => arm,
             };
         }
@@ -101,8 +102,8 @@ impl Sink {
         let [first, last] = Some(self.users[at]).filter(|users| users[0] != Value::NONE)?;
         let (mut place, mut inner) = (first, first);
         for _ in 0..MAX_DEPTH {
-            let arm = self.arms[inner.index()];
-            if arm == self.arms[at.index()] {
+            let arm = self.arms[inner];
+            if arm == self.arms[at] {
                 return (place.index() - at.index() > least_distance).then_some(place);
             }
             inner = if body[arm].op == Op::Else { body[arm].link() } else { arm };

@@ -78,7 +78,7 @@ impl Walk for Selector<'_> {
                 }
                 if region.owes_else || self.tables.uses[at.previous().index()] != 0 {
                     let mask = self.source(condition);
-                    self.tables.homes[at.previous().index()] = self.mask_op(s_and_saveexec_b32, &[mask]);
+                    self.tables.homes[at.previous()] = self.mask_op(s_and_saveexec_b32, &[mask]);
                 } else {
                     self.keep_lanes(condition, true);
                 }
@@ -159,7 +159,9 @@ impl Walk for Selector<'_> {
     }
 
     fn close(&mut self, end: Value, opener: Value, mut region: Region) {
-        self.loops.pop_if(|open| *open == opener);
+        if self.loops.last() == Some(&opener) {
+            self.loops.pop();
+        }
         for (leaving, at) in region.tests {
             let exit = Exit::at(self.body, at);
             self.land(end, smallvec![leaving]);
@@ -292,7 +294,7 @@ impl Selector<'_> {
     fn new_phi(&mut self, phi: Value, file: File) -> Operand {
         let ty = self.body[phi].ty;
         let register = self.code.register(file, if ty == Ty::Bool { self.mask_dwords() } else { ty.dwords() });
-        self.tables.homes[phi.index()] = register;
+        self.tables.homes[phi] = register;
         self.tables.pruner.carried.push(register);
         register
     }

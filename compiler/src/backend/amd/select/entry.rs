@@ -11,13 +11,16 @@ use crate::backend::amd::operand::constant;
 use crate::backend::amd::stage::vertex;
 use crate::codegen::code::{File, Operand, Place, Role};
 use crate::ir::Input;
+use smallvec::SmallVec;
 
 /// The bits of TG_SIZE that hold a wave's index, as `s_bfe` wants them.
 const WAVE_INDEX_FIELD: u32 = 5 << 16 | 20;
 
+pub type Registers = SmallVec<[Operand; 24]>;
+
 pub struct Given {
-    pub sgprs: Vec<Operand>,
-    pub vgprs: Vec<Operand>,
+    pub sgprs: Registers,
+    pub vgprs: Registers,
 }
 
 impl Selector<'_> {
@@ -31,10 +34,10 @@ impl Selector<'_> {
         let sgprs = before + self.inputs.user_sgprs + after;
         let places =
             (0..sgprs).map(|n| (File::Scalar, n)).chain((0..self.plan.input_vgprs() as u8).map(|n| (File::Vector, n)));
-        let mut given: Vec<Operand> = places.map(|(file, n)| self.placed(file, Place::Require(n)).def()).collect();
+        let mut given: Registers = places.map(|(file, n)| self.placed(file, Place::Require(n)).def()).collect();
         self.emit(entry.with(0).flagged(flag::EFFECT), &given);
         given.iter_mut().for_each(|register| register.role = Role::Use);
-        let vgprs = given.split_off(sgprs.into());
+        let vgprs = given.drain(usize::from(sgprs)..).collect();
         self.arguments = self.copies_in_place(&given);
         self.system = self.arguments.drain(..usize::from(before)).collect();
         self.make_pointers();
@@ -45,7 +48,7 @@ impl Selector<'_> {
         self.lane_inputs = self.copies_in_place(given);
     }
 
-    fn copies_in_place(&mut self, given: &[Operand]) -> Vec<Operand> {
+    fn copies_in_place(&mut self, given: &[Operand]) -> Registers {
         let copy = |(&register, number): (&Operand, u8)| {
             let copy = self.placed(register.file, Place::Prefer(number));
             self.code.copy(copy, register);

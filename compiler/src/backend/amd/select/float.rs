@@ -2,7 +2,6 @@
 
 use super::Selector;
 use super::integer::fused;
-use crate::Stage;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Mnemonic, flag};
 use crate::backend::amd::operand::{self, ABS, HIGH, INVERSE_TAU, MIXED, NEG, Source, constant};
@@ -104,6 +103,22 @@ impl Selector<'_> {
         result
     }
 
+    /// An output in one instruction, if it negates a product or its sum with a term. A zero sum may get the other sign.
+    pub(super) fn negated_product(&mut self, value: Value) -> Option<Operand> {
+        let used_once = |value: Value| self.body.def(value).filter(|_| self.tables.uses[value.index()] == 1);
+        let negation = used_once(value).filter(|inst| inst.op == Op::FNeg(Float::F32))?;
+        let is_product = |inst: &&Inst| matches!(inst.op, Op::FMul(Float::F32) | Op::Fma(Float::F32));
+        let inst = *used_once(negation.value()).filter(is_product)?;
+        let operands = self.body.operands(&inst);
+        let mut sources = [operand::OFF; 3];
+        for (index, &value) in operands.iter().enumerate() {
+            sources[index] = self.float_source(value, Float::F32);
+            sources[index].modifiers ^= if index == 1 { 0 } else { NEG };
+        }
+        self.cancel_negations(&mut sources, inst.args[1], Float::F32);
+        Some(self.valu(plain(inst.op), 1, &sources[..operands.len()]))
+    }
+
     /// Only the long encoding can negate a factor, so the other one takes the sign if that is free.
     #[inline]
     fn cancel_negations(&self, [first, second, _]: &mut [Operand; 3], factor: Value, float: Float) {
@@ -186,10 +201,9 @@ impl Selector<'_> {
 
     /// A product with a factor that is 1 or 0, as `step` gives it.
     fn gated(&mut self, product: &Inst) -> Option<Operand> {
-        // A position must not depend on how often the factor is used.
         let may_fold = !product.flags.has(Flags::EXACT)
             && self.info.denormals[Float::F32 as usize] != Denormals::Flush
-            && self.info.stage != Stage::Vertex;
+            && self.info.may_look_back();
         Self::orders(product).filter(|_| may_fold).find_map(|[gate, other]| {
             let [condition, then, otherwise] = self.absorbable(gate).filter(|gate| gate.op == Op::Select)?.args;
             let scaled = |factor: Value| match self.body.bits(factor)? as u32 {

@@ -45,7 +45,7 @@ impl<'a> Selector<'a> {
         }
         match &plan.exports {
             Some(exports) => self.export_fragment(exports),
-            None => self.hand_over(Epilog::slots_of(graphics), Vec::new(), 0),
+            None => self.hand_over(Epilog::slots_of(graphics), SmallVec::new(), 0),
         }
     }
 
@@ -137,7 +137,7 @@ impl<'a> Selector<'a> {
         };
         let reads: SmallVec<[Read; BATCH]> = batch.iter().map(read).collect();
         for (&value, result) in batch.iter().zip(self.read_inputs(&reads)) {
-            self.tables.homes[value.index()] = result;
+            self.tables.homes[value] = result;
         }
         self.home(at)
     }

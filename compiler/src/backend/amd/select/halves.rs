@@ -5,7 +5,7 @@
 //! too, and pairing spreads. Neighbouring phis pair if all their inputs do.
 
 use crate::ir::{Body, Float, Info, Op, Value};
-use crate::support::List;
+use crate::support::{IdMap, List};
 
 /// How many unpaired operations are remembered.
 const WINDOW: usize = 16;
@@ -32,11 +32,11 @@ impl Half {
 #[derive(Default)]
 pub struct Halves {
     /// By value: the other of its pair. The earlier one is the low half. Empty if nothing pairs.
-    partner: List<Value>,
+    partner: IdMap<Value, Value>,
     /// By value: whether it is a phi that may take part, or another `f16`.
-    is_half: List<bool>,
+    is_half: IdMap<Value, bool>,
     /// By value: how many of its users read only its low 16 bits.
-    half_uses: List<u32>,
+    half_uses: IdMap<Value, u32>,
     /// Control flow, and the operations that take or give an `f16`.
     landmarks: List<Value>,
     waiting: List<(Op, [Half; 3], Value)>,
@@ -93,7 +93,7 @@ impl Halves {
     /// The low and the high value of the pair that `value` is in.
     #[inline]
     pub fn pair_of(&self, value: Value) -> Option<[Value; 2]> {
-        let partner = *self.partner.get(value.index()).filter(|&&partner| partner != Value::NONE)?;
+        let partner = *self.partner.get(value).filter(|&&partner| partner != Value::NONE)?;
         Some([value.min(partner), value.max(partner)])
     }
 
@@ -141,7 +141,7 @@ impl Halves {
     fn mark_halves(&mut self, body: &Body, uses: &[u32]) {
         self.half_uses.reset(body.len(), 0);
         for inst in self.landmarks.iter().map(|&at| &body[at]).filter(|inst| reads_halves(inst.op)) {
-            inst.args.iter().filter(|arg| !arg.is_constant()).for_each(|arg| self.half_uses[arg.index()] += 1);
+            inst.args.iter().filter(|arg| !arg.is_constant()).for_each(|&arg| self.half_uses[arg] += 1);
         }
         self.is_half.reset(body.len(), false);
         for &at in &self.landmarks {
@@ -150,20 +150,20 @@ impl Halves {
                 Op::Break => (body[inst.link()].link(), body.break_parts(inst).1),
                 Op::Continue => (inst.link(), body.operands(inst)),
                 op => {
-                    let only_half_uses = uses[at.index()] != 0 && uses[at.index()] == self.half_uses[at.index()];
-                    self.is_half[at.index()] |= is_packable(op) || (op.is_control() && only_half_uses);
+                    let only_half_uses = uses[at.index()] != 0 && uses[at.index()] == self.half_uses[at];
+                    self.is_half[at] |= is_packable(op) || (op.is_control() && only_half_uses);
                     continue;
                 }
             };
             for (n, arg) in args.iter().enumerate() {
-                self.is_half[marker.phi(n).index()] |= self.is_half.get(arg.index()) == Some(&true);
+                self.is_half[marker.phi(n)] |= self.is_half.get(*arg) == Some(&true);
             }
         }
     }
 
     fn join(&mut self, low: Value, high: Value) {
-        self.partner[low.index()] = high;
-        self.partner[high.index()] = low;
+        self.partner[low] = high;
+        self.partner[high] = low;
     }
 
     /// Returns whether every pair of phis turned out to get pairs.
@@ -191,9 +191,7 @@ impl Halves {
             } else if inst.op.is_control() {
                 self.waiting.clear();
                 let is_free_phi = |phi: Value| {
-                    matches!(body[phi].op, Op::Param | Op::Result)
-                        && self.is_half[phi.index()]
-                        && self.pair_of(phi).is_none()
+                    matches!(body[phi].op, Op::Param | Op::Result) && self.is_half[phi] && self.pair_of(phi).is_none()
                 };
                 if with_phis && is_free_phi(at) && is_free_phi(at.previous()) {
                     self.join(at.previous(), at);
@@ -214,12 +212,12 @@ impl Halves {
             };
             for (n, inputs) in args.windows(2).enumerate() {
                 let [low, high] = [inputs[0], inputs[1]].map(|input| self.locate(body, input).0);
-                if self.partner[marker.phi(n).index()] == marker.phi(n + 1)
+                if self.partner[marker.phi(n)] == marker.phi(n + 1)
                     && low != high
                     && !(low.is_constant() && high.is_constant())
                 {
                     // Only the first is ruled out, so that the second may pair with the next.
-                    self.is_half[marker.phi(n).index()] = false;
+                    self.is_half[marker.phi(n)] = false;
                     all_hold = false;
                 }
             }

@@ -17,6 +17,9 @@ const TRIMMED: u8 = 0x80;
 const MAX_ADDRESS_PARTS: usize = 5;
 /// In a sampler's first dword.
 const TRUNC_COORD: u32 = 1 << 27;
+/// A gather picks texels as a linear filter does, from the first level: it takes neither a sampler's
+/// rounding for nearest filters nor, in the second dword, its range of levels.
+const FOR_GATHERS: &[(usize, Mnemonic, u32)] = &[(0, s_and_b32, !TRUNC_COORD), (1, s_and_b32, 0)];
 
 fn image_atomic(atomic: Atomic) -> Mnemonic {
     match atomic {
@@ -73,7 +76,7 @@ impl Selector<'_> {
     fn sample(&mut self, at: Value, inst: &Inst, dim: Dim) -> Operand {
         let form = Form(inst.imm);
         let (components, dwords, sampler) = match form.gathered() {
-            Some(component) => (1 << component, 4, self.gather_sampler(inst.sampler())),
+            Some(component) => (1 << component, 4, self.patched(inst.sampler(), FOR_GATHERS)),
             None => {
                 let read = self.read_components(at, form.components());
                 (read, read.count_ones(), self.in_sgprs(inst.sampler()))
@@ -84,43 +87,28 @@ impl Selector<'_> {
         texel
     }
 
-    /// A gather picks texels as a linear filter does, from the first level: it takes neither a sampler's
-    /// rounding for nearest filters nor, in the second dword, its range of levels.
-    fn gather_sampler(&mut self, value: Value) -> Operand {
-        if let Some((_, changed)) = self.gather_sampler.filter(|known| known.0 == value) {
-            return changed;
-        }
-        let (sampler, changed) = (self.in_sgprs(value), self.code.register(File::Scalar, 4));
-        self.salu_into(s_and_b32, changed.part(0, 1), &[sampler.part(0, 1), constant(!TRUNC_COORD)]);
-        self.assign(changed.part(1, 1), Value::ZERO);
-        self.copy_units(changed.part(2, 2), sampler.part(2, 2));
-        self.gather_sampler = Some((value, changed));
-        changed
-    }
-
     /// Those of the `available` components that something reads. The texel's register holds only them.
     fn read_components(&mut self, texel: Value, available: u8) -> u32 {
         let Tables { read_components, uses, .. } = self.tables;
         if read_components.is_empty() {
             // A last entry stands for all constants.
-            read_components.resize(self.body.len() + 1, 0);
-            let marks = &mut read_components[..];
+            read_components.reset(self.body.len() + 1, 0);
             for (at, inst) in self.body.iter() {
                 let is_part = (inst.op == Op::Extract) & (inst.ty == Ty::B32);
                 let runs = (uses[at.index()] != 0) | inst.has_effect();
                 let components = select_unpredictable(is_part, 1 << inst.imm.min(4), 0xf) * u8::from(runs);
                 let operands = if inst.op.has_list() { self.body.operands(inst) } else { &inst.args };
-                operands.iter().for_each(|operand| marks[operand.index().min(self.body.len())] |= components);
+                operands.iter().for_each(|&operand| *read_components.or_last(operand) |= components);
             }
         }
-        let read = &mut read_components[texel.index()];
+        let read = &mut read_components[texel];
         *read = (*read & available).max(1) | TRIMMED;
         (*read & !TRIMMED).into()
     }
 
     /// Where a tuple's register has this dword.
     pub(super) fn place_in_tuple(&self, tuple: Value, dword: u32) -> u32 {
-        match self.tables.read_components.get(tuple.index()) {
+        match self.tables.read_components.get(tuple) {
             Some(&read) if read & TRIMMED != 0 && read >> dword & 1 != 0 => (read & ((1 << dword) - 1)).count_ones(),
             Some(&read) if read & TRIMMED != 0 => 0,
             _ => dword,

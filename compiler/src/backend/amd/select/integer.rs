@@ -5,7 +5,7 @@ use crate::backend::amd::isa::Mnemonic;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::operand::{NEG, NULL, Source, constant, scalar};
 use crate::codegen::code::{File, Opcode, Operand};
-use crate::ir::{Float, Inst, Op, Sign, Ty, Value};
+use crate::ir::{Float, Input, Inst, Op, Sign, Ty, Value};
 
 /// The scalar and the vector instruction for a plain 32-bit operation.
 fn plain(op: Op) -> Option<(Mnemonic, Mnemonic)> {
@@ -165,6 +165,14 @@ impl Selector<'_> {
         }
         if inst.op == Op::SBfe {
             return self.signed_load(inst);
+        }
+        if inst.op == Op::Shl
+            && let Some(&Inst { op: Op::Input(index @ (Input::VertexIndex | Input::InstanceIndex)), .. }) =
+                self.absorbable(inst.args[0])
+        {
+            let [base, id] = self.index_terms(index);
+            let count = self.source(inst.args[1]);
+            return Some(self.valu(v_add_lshl_u32, 1, &[base, id, count]));
         }
         for [inner, other] in Self::orders(inst).filter(|_| inst.op.arity() == 2) {
             let Some(&first) = self.absorbable(inner).filter(|first| self.in_vgpr(inner) || first.op == Op::Shl) else {

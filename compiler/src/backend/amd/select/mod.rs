@@ -37,8 +37,10 @@ use crate::backend::amd::operand::vector;
 use crate::codegen::code::{File, Function, Opcode, Operand, Role};
 use crate::codegen::prune::Pruner;
 use crate::codegen::regions::Regions;
-use crate::ir::{Body, Float, Info, Inst, Op, Scope, Slot, Ty, Value};
-use crate::support::List;
+use crate::ir::{Body, Float, Info, Inst, Op, Scope, Slot, Ty, Value, Values};
+use crate::support::{IdMap, List};
+use entry::Registers;
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 pub use memory::{MAX_VECTOR_OFFSET, vector_load, vector_store};
@@ -50,16 +52,18 @@ pub const WHOLE_WAVE_REGISTERS: u32 = 2;
 #[derive(Default)]
 pub struct Tables {
     /// By value: where it is.
-    homes: List<Operand>,
+    homes: IdMap<Value, Operand>,
     uses: List<u32>,
     halves: halves::Halves,
     regions: Regions<control::Region>,
     /// Scalars that this block has already copied to a VGPR.
-    vector_copies: Vec<(Operand, Operand)>,
+    vector_copies: List<(Operand, Operand)>,
     /// 64-bit constants that this block has already put in SGPRs.
     wide_constants: List<(Value, Operand)>,
     /// Likewise second literals.
     literals: List<(u32, Operand)>,
+    /// Descriptors of which this block has already made a changed copy.
+    patched: List<(Value, Operand)>,
     /// Halves that this block has already packed.
     packs: BTreeMap<[Value; 2], Operand>,
     /// Values that this block has already moved within quads.
@@ -67,7 +71,7 @@ pub struct Tables {
     /// LDS addresses that this block has already moved on by a multiple of 1 KiB.
     shared_pages: List<(Value, u32, Operand)>,
     /// By value: the components of a texel that are read. Empty until an image is.
-    read_components: List<u8>,
+    read_components: IdMap<Value, u8>,
     /// Registers that must outlive a loop, each after that loop's opener.
     outliving: List<(Value, Operand)>,
     outputs: List<(Slot, Value)>,
@@ -82,13 +86,13 @@ pub struct Selector<'a> {
     code: &'a mut Function<Instr>,
     tables: &'a mut Tables,
     /// What the wave starts with: the SGPRs before the user SGPRs, all from those on, and the VGPRs.
-    system: Vec<Operand>,
-    arguments: Vec<Operand>,
-    lane_inputs: Vec<Operand>,
+    system: Registers,
+    arguments: Registers,
+    lane_inputs: Registers,
     /// The lanes of a fragment wave that are covered and not demoted.
     live: Operand,
     /// The pair for each pointer among them, by its first SGPR and whether it is narrow.
-    pointers: Vec<((u8, bool), Operand)>,
+    pointers: SmallVec<[((u8, bool), Operand); 8]>,
     /// What is yet to be selected.
     upcoming: &'a [Value],
     /// The `Bool` that SCC holds.
@@ -96,7 +100,7 @@ pub struct Selector<'a> {
     /// Where the current block's IR began: values from there on ran under the same mask.
     block_start: Value,
     /// The openers of the open loops.
-    loops: List<Value>,
+    loops: Values,
     /// The outermost open region in which lanes have parted by now.
     parted_in: Option<Value>,
     /// Up to here, the shader has most likely picked one lane itself.
@@ -105,8 +109,6 @@ pub struct Selector<'a> {
     divergent_depth: u32,
     whole_wave: [Operand; WHOLE_WAVE_REGISTERS as usize],
     uses_whole_wave: bool,
-    /// The last sampler that this block has prepared for gathers.
-    gather_sampler: Option<(Value, Operand)>,
     /// The last angle that this block has converted for a sine or cosine.
     turns: Option<((Value, Float), Operand)>,
     /// How far the shader's fences make it see; found at the first barrier.
@@ -135,21 +137,20 @@ pub fn run(shader: &Shader, order: &[Value], tables: &mut Tables, code: &mut Fun
         inputs,
         code,
         tables,
-        arguments: Vec::new(),
-        system: Vec::new(),
-        lane_inputs: Vec::new(),
+        arguments: Registers::new(),
+        system: Registers::new(),
+        lane_inputs: Registers::new(),
         live: OFF,
-        pointers: Vec::new(),
+        pointers: SmallVec::new(),
         upcoming: order,
         scc: Value::NONE,
         parted_in: None,
         alone_until: Value::ROOT,
         block_start: Value::ROOT,
-        loops: List::new(),
+        loops: Values::new(),
         divergent_depth: 0,
         whole_wave: [0, 1].map(|n| vector(plan.input_vgprs() + n)),
         uses_whole_wave: false,
-        gather_sampler: None,
         turns: None,
         fence_reach: None,
         absent: List::new(),
@@ -182,13 +183,13 @@ impl Selector<'_> {
             return self.control(at, inst);
         }
         if let Some(pair) = self.tables.halves.pair_of(at) {
-            self.tables.homes[at.index()] = self.packed(at, pair);
+            self.tables.homes[at] = self.packed(at, pair);
             return;
         }
         if self.tables.uses[at.index()] == 0 && !inst.has_effect() && !matches!(inst.op, Op::EndCf | Op::SaveMask) {
             return;
         }
-        self.tables.homes[at.index()] = match inst.op {
+        self.tables.homes[at] = match inst.op {
             Op::SaveMask | Op::EndCf => self.mask(at, inst),
             Op::Input(input) => self.input(input),
             Op::Copy | Op::Tuple | Op::Extract | Op::Pack64 | Op::Lo | Op::Hi if inst.ty != Ty::Bool => {
@@ -251,12 +252,12 @@ impl Selector<'_> {
 
     #[inline]
     fn home(&self, value: Value) -> Operand {
-        self.tables.homes[value.index()]
+        self.tables.homes[value]
     }
 
     #[inline]
     fn in_vgpr(&self, value: Value) -> bool {
-        self.tables.homes.get(value.index()).is_some_and(Operand::is_vgpr)
+        self.tables.homes.get(value).is_some_and(Operand::is_vgpr)
     }
 
     /// Whether the scalar unit may compute it.
@@ -289,7 +290,8 @@ impl Selector<'_> {
     fn start_block(&mut self, at: Value) -> u32 {
         self.scc = Value::NONE;
         self.block_start = at;
-        (self.gather_sampler, self.turns) = (None, None);
+        self.turns = None;
+        self.tables.patched.clear();
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
         self.tables.literals.clear();

@@ -11,7 +11,7 @@ impl Selector<'_> {
     /// Computes a pair at whichever of the two comes first, and returns the home of `at`.
     pub(super) fn packed(&mut self, at: Value, [low, high]: [Value; 2]) -> Operand {
         if self.home(low) == OFF && self.body[low].op == NARROW {
-            self.tables.homes[low.index()] = self.narrow_both([low, high]);
+            self.tables.homes[low] = self.narrow_both([low, high]);
         } else if self.home(low) == OFF {
             let op = self.body[low].op;
             let [lows, highs] = self.tables.halves.operands_of_pair(self.body, [low, high]);
@@ -26,7 +26,7 @@ impl Selector<'_> {
                 Op::FMax(_) => v_pk_max_f16,
                 _ => v_pk_fma_f16,
             };
-            self.tables.homes[low.index()] = self.valu(instr, 1, &sources[..op.arity()]);
+            self.tables.homes[low] = self.valu(instr, 1, &sources[..op.arity()]);
         }
         if at == low { self.home(low) } else { self.high_half(low) }
     }
@@ -48,7 +48,7 @@ impl Selector<'_> {
         let mut phi = last;
         while matches!(self.body[phi].op, Op::Param | Op::Result) {
             if let Some([low, _]) = self.tables.halves.pair_of(phi).filter(|pair| pair[1] == phi) {
-                self.tables.homes[phi.index()] = self.high_half(low);
+                self.tables.homes[phi] = self.high_half(low);
             }
             phi = phi.previous();
         }

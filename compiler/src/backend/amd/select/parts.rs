@@ -1,7 +1,7 @@
 //! Prologs and epilogs, and the VGPRs in which they and their shaders pass values on.
 
 use super::Selector;
-use super::entry::Given;
+use super::entry::{Given, Registers};
 use super::vertex::VERTICES;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::flag;
@@ -29,7 +29,7 @@ impl Selector<'_> {
     }
 
     /// Ends a part, with these outputs in the VGPRs from `first` on. A colour that lacks its alpha is opaque.
-    pub(super) fn hand_over(&mut self, slots: Slots, mut kept: Vec<Operand>, first: u32) {
+    pub(super) fn hand_over(&mut self, slots: Slots, mut kept: Registers, first: u32) {
         for (slot, number) in slots.iter().zip(first as u8..) {
             let register = self.placed(File::Vector, Place::Require(number));
             kept.push(register);

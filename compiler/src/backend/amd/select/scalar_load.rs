@@ -9,6 +9,8 @@ use crate::ir::{Access, Flags, Input, Inst, Op, Space, Value};
 
 const MAX_SCALAR_OFFSET: u32 = (1 << 20) - 64;
 const MAX_DWORDS: u32 = 16;
+/// How many changed descriptors a block remembers; each may hold four SGPRs.
+const MAX_PATCHED: usize = 3;
 
 impl Selector<'_> {
     fn is_push_constant(&self, inst: &Inst) -> bool {
@@ -22,17 +24,19 @@ impl Selector<'_> {
         self.inline_push_constant(load.imm.saturating_add(4 * extract.imm))
     }
 
-    /// The scalar unit loads whole dwords, and a buffer may end inside one.
     pub(super) fn is_scalar_load(&self, inst: &Inst, access: Access) -> bool {
         let in_dwords = access.bytes >= 4 && access.align >= 4 && inst.imm.is_multiple_of(4);
+        // The dword around it may pass the buffer's end, where a robust load must give zero.
+        let is_part_of_dword = access.bytes < 4 && access.space == Space::Buffer && !inst.flags.has(Flags::ROBUST);
         let is_descriptor = access.bytes > 16;
         inst.flags.has(Flags::READ_ONLY)
             && (!inst.is_divergent() || is_descriptor)
-            && (in_dwords || self.is_push_constant(inst))
+            && (in_dwords || is_part_of_dword || self.is_push_constant(inst))
     }
 
     pub(super) fn uniform_load(&mut self, at: Value, inst: &Inst, access: Access) -> Operand {
         match access.space {
+            Space::Buffer if access.bytes < 4 => self.narrow_buffer_load(inst, access),
             Space::Buffer => self.buffer_load(at, inst),
             _ => self.global_load(inst, access),
         }
@@ -64,13 +68,45 @@ impl Selector<'_> {
         let offset = self.scalar_offset(first);
         self.scalar_load(whole, descriptor, offset, first.imm);
         for &load in &upcoming[..joined] {
-            self.tables.homes[load.index()] = whole.part((body[load].imm - first.imm) / 4, body[load].ty.dwords());
+            self.tables.homes[load] = whole.part((body[load].imm - first.imm) / 4, body[load].ty.dwords());
         }
         whole.part(0, first.ty.dwords())
     }
 
     fn scalar_offset(&mut self, load: &Inst) -> Operand {
         if load.offset() == Value::ZERO { OFF } else { self.in_sgprs(load.offset()) }
+    }
+
+    /// Loads the whole aligned dword, which lies in the same page. The buffer may end inside it, so its size
+    /// grows by three.
+    fn narrow_buffer_load(&mut self, inst: &Inst, access: Access) -> Operand {
+        let descriptor = self.patched(inst.base(), &[(2, s_min_u32, !3), (2, s_add_u32, 3)]);
+        let (dword, offset) = (self.code.register(File::Scalar, 1), self.scalar_offset(inst));
+        if self.body.low_zeros(inst.offset()) >= 2 {
+            self.scalar_load(dword, descriptor, offset, inst.imm & !3);
+            return self.narrowed(dword, inst, access);
+        }
+        let byte = if inst.imm % 4 == 0 { offset } else { self.salu(s_add_u32, 1, &[offset, constant(inst.imm % 4)]) };
+        let aligned = self.salu(s_and_b32, 1, &[byte, constant(!3)]);
+        self.scalar_load(dword, descriptor, aligned, inst.imm & !3);
+        let bit = self.salu(s_lshl_b32, 1, &[byte, constant(3)]);
+        let shifted = self.salu(s_lshr_b32, 1, &[dword, bit]);
+        self.salu(s_and_b32, 1, &[shifted, constant((1 << (8 * access.bytes)) - 1)])
+    }
+
+    /// A copy of a descriptor of four dwords, with changes: each a dword, an operation and its constant.
+    pub(super) fn patched(&mut self, value: Value, changes: &[(usize, Mnemonic, u32)]) -> Operand {
+        if let Some(known) = self.tables.patched.iter().rev().take(MAX_PATCHED).find(|known| known.0 == value) {
+            return known.1;
+        }
+        let (descriptor, copy) = (self.in_sgprs(value), self.code.register(File::Scalar, 4));
+        let mut dwords = [0, 1, 2, 3].map(|n| descriptor.part(n, 1));
+        for &(n, op, bits) in changes {
+            dwords[n] = self.salu(op, 1, &[dwords[n], constant(bits)]);
+        }
+        dwords.into_iter().zip(0..).for_each(|(dword, n)| self.code.copy(copy.part(n, 1), dword));
+        self.tables.patched.push((value, copy));
+        copy
     }
 
     fn global_load(&mut self, inst: &Inst, access: Access) -> Operand {

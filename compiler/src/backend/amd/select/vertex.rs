@@ -72,12 +72,17 @@ impl Selector<'_> {
     }
 
     pub(super) fn vertex_input(&mut self, input: Input) -> Operand {
+        let terms = self.index_terms(input);
+        self.valu(v_add_nc_u32, 1, &terms)
+    }
+
+    /// The base and the id whose sum is a vertex's or an instance's index.
+    pub(super) fn index_terms(&mut self, input: Input) -> [Operand; 2] {
         let (id, base) = match input {
             Input::VertexIndex => (vertex::VERTEX_ID, Input::BaseVertex),
             _ => (vertex::INSTANCE_ID, Input::BaseInstance),
         };
-        let base = self.input(base);
-        self.valu(v_add_nc_u32, 1, &[base, self.lane_inputs[id]])
+        [self.input(base), self.lane_inputs[id]]
     }
 
     pub(super) fn fetch(&mut self, inst: &Inst, format: u8) -> Operand {
@@ -146,7 +151,7 @@ impl Selector<'_> {
 
     fn positions(&mut self) -> SmallVec<[[Operand; 4]; 4]> {
         let graphics = &self.info.graphics;
-        let mut positions = smallvec![self.exported_or_zero(&[0, 1, 2, 3].map(|axis| Slot::POSITION.plus(axis)))];
+        let mut positions = smallvec![[0, 1, 2, 3].map(|axis| self.coordinate(axis))];
         if vertex::has_miscellany(graphics) {
             let [size, layer] = [Slot::POINT_SIZE, Slot::LAYER].map(|slot| self.output(slot));
             let indices = match self.output(Slot::VIEWPORT) {
@@ -160,6 +165,12 @@ impl Selector<'_> {
         }
         positions.extend(vertex::distances(graphics).chunks(4).map(|slots| self.exported_or_zero(slots)));
         positions
+    }
+
+    /// Many shaders end by turning y over. The rasterizer does not see the sign of a zero.
+    fn coordinate(&mut self, axis: u32) -> Operand {
+        let value = self.output(Slot::POSITION.plus(axis)).unwrap_or(Value::ZERO);
+        self.negated_product(value).unwrap_or_else(|| self.in_vgprs(value))
     }
 
     fn exported_or_zero(&mut self, slots: &[Slot]) -> [Operand; 4] {

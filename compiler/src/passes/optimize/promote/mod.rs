@@ -151,7 +151,9 @@ impl Promote {
         let Some(room) = self.variables.size(rewriter.old, &inst).checked_sub(inst.imm.saturating_add(bytes)) else {
             return Value::undefined(ty);
         };
-        let offset = out.op_imm(Op::UMin, offset, room.into());
+        // An aligned limit is the same for all scalars of an element, whose accesses can then join.
+        let limit = room & u32::MAX << out.low_zeros(offset).min(31);
+        let offset = out.op_imm(Op::UMin, offset, limit.into());
         let place = Place { space, base, offset, imm: start + inst.imm };
         if is_load { place.load(out, ty) } else { place.store(out, data) }
     }

@@ -68,6 +68,9 @@ pub struct Slots {
     spans: IdMap<Value, (u32, u32)>,
     events: List<(Value, Event)>,
     open: List<Open>,
+    /// For the later walks: each open region, with the handovers of all that are around it, and the open loops.
+    around: List<(Value, u64)>,
+    loops: List<Value>,
     /// The instructions that may make events.
     landmarks: List<Value>,
 }
@@ -165,8 +168,7 @@ impl Slots {
     }
 
     fn find_deaths_and_costs(&mut self, body: &Body) {
-        // Each open region, with the handovers of all that are around it.
-        let (mut open, mut loops, mut handed) = (List::<(Value, u64)>::new(), List::new(), 0);
+        let (open, loops, mut handed) = (&mut self.around, &mut self.loops, 0);
         for &(at, event) in &self.events {
             match event {
                 Event::Open { handovers } => {
@@ -213,18 +215,18 @@ impl Slots {
     fn find_assignments(&mut self) {
         self.assignments.clear();
         self.slots.iter_mut().for_each(|slot| slot.last_store = Value::ROOT);
-        let mut open = List::new();
+        let open = &mut self.around;
         for &(at, event) in &self.events {
             match event {
-                Event::Open { .. } => open.push(at),
+                Event::Open { .. } => open.push((at, 0)),
                 Event::Close => drop(open.pop()),
                 Event::Access { touch: Touch::Load, .. } => {}
                 Event::Access { slot: index, .. } => {
                     let slot = &mut self.slots[index as usize];
                     let known = slot.birth.max(std::mem::replace(&mut slot.last_store, at));
                     if slot.scratch.is_none() && slot.death != Value::ROOT {
-                        let regions = open.iter().rev().take_while(|&&opener| opener > known);
-                        self.assignments.extend(regions.map(|&opener| (opener, index)));
+                        let regions = open.iter().rev().take_while(|region| region.0 > known);
+                        self.assignments.extend(regions.map(|region| (region.0, index)));
                     }
                 }
             }
