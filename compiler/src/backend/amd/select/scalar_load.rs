@@ -86,7 +86,10 @@ impl Selector<'_> {
             self.scalar_load(dword, descriptor, offset, inst.imm & !3);
             return self.narrowed(dword, inst, access);
         }
-        let byte = if inst.imm % 4 == 0 { offset } else { self.salu(s_add_u32, 1, &[offset, constant(inst.imm % 4)]) };
+        let byte = match inst.imm % 4 {
+            0 => offset,
+            rest => self.salu(s_add_u32, 1, &[offset, constant(rest)]),
+        };
         let aligned = self.salu(s_and_b32, 1, &[byte, constant(!3)]);
         self.scalar_load(dword, descriptor, aligned, inst.imm & !3);
         let bit = self.salu(s_lshl_b32, 1, &[byte, constant(3)]);
