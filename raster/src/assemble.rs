@@ -1,5 +1,6 @@
 //! From a draw's elements to primitives, and to the list of vertices that they need.
 
+use crate::cpu::with_best_instructions;
 use crate::memory::{Allocated, boxed, lengthen, renew};
 use crate::plan::Span;
 use crate::{Indices, State, Topology, Vertices};
@@ -100,12 +101,12 @@ impl Vertices<'_> {
     }
 }
 
-/// One instance's part of a span.
+/// A span's vertices and primitives.
 #[derive(Default)]
 pub struct Assembly {
-    /// The index of each vertex.
+    /// The index of each of one instance's vertices.
     pub indices: Vec<u32>,
-    /// Each primitive's vertices, as places in `indices`.
+    /// Each primitive's vertices, instance by instance. They count through `indices` once for each instance.
     pub primitives: Vec<[u16; 3]>,
 }
 
@@ -118,7 +119,7 @@ impl Assembly {
     pub fn fill(&mut self, span: &Span, vertices: &Vertices, state: &State, places: &mut Places) -> Allocated {
         let layout = state.topology.layout();
         let most = span.elements.len().div_ceil(layout.step as usize) + 1;
-        renew(&mut self.primitives, most)?;
+        renew(&mut self.primitives, most * span.instances.len())?;
         lengthen(&mut self.indices, 3 * most)?;
         let mut met = Met { places: &mut places.0, indices: &mut self.indices, count: 0 };
         for (run_start, primitives) in vertices.runs(span, layout) {
@@ -145,6 +146,10 @@ impl Assembly {
         }
         let count = met.count;
         self.indices.truncate(count);
+        let in_instance = self.primitives.len();
+        for earlier in 0..in_instance * (span.instances.len() - 1) {
+            self.primitives.push(self.primitives[earlier].map(|vertex| vertex + count as u16));
+        }
         Ok(())
     }
 }
@@ -179,10 +184,46 @@ impl Met<'_> {
 
     /// The commonest case by far.
     fn add_list<Index: Copy + Into<u32>>(&mut self, list: &[Index], triangles: &mut Vec<[u16; 3]>) {
+        if self.count == 0 && with_best_instructions!(_ => self.add_dense_list(list, triangles)) {
+            return;
+        }
         let mut met = Met { places: self.places, indices: self.indices, count: self.count };
         triangles.extend(
             list.as_chunks().0.iter().map(|&[a, b, c]| [met.place(a.into()), met.place(b.into()), met.place(c.into())]),
         );
         self.count = met.count;
+    }
+
+    /// Most lists have indices that lie close together. Those are marked and then counted, so that none waits for the one
+    /// before. Returns false if they do not.
+    #[inline(always)]
+    fn add_dense_list<Index: Copy + Into<u32>>(&mut self, list: &[Index], triangles: &mut Vec<[u16; 3]>) -> bool {
+        let (least, most) =
+            list.iter().fold((u32::MAX, 0), |(least, most), &index| (least.min(index.into()), most.max(index.into())));
+        let Some(last) = most.checked_sub(least).filter(|&last| (last as usize) < list.len().min(SLOTS)) else {
+            return false;
+        };
+        let (places, last) = (&mut *self.places, last as usize);
+        let slot = |index: Index| (index.into() - least) as usize % SLOTS;
+        places[..=last].fill(0);
+        list.iter().for_each(|&index| places[slot(index)] = 1);
+
+        let first = triangles.len();
+        triangles.resize(first + list.len() / 3, [0; 3]);
+        let corners = triangles[first..].as_flattened_mut().iter_mut().zip(list);
+        if places[..=last].iter().fold(1, |all, is_used| all & is_used) == 1 {
+            self.indices[..=last].iter_mut().enumerate().for_each(|(n, index)| *index = least + n as u32);
+            corners.for_each(|(corner, &index)| *corner = slot(index) as u16);
+            self.count = last + 1;
+            return true;
+        }
+        let mut count = 0;
+        for (n, place) in places[..=last].iter_mut().enumerate() {
+            self.indices[count] = least + n as u32;
+            count += usize::from(std::mem::replace(place, count as u16));
+        }
+        corners.for_each(|(corner, &index)| *corner = places[slot(index)]);
+        self.count = count;
+        true
     }
 }

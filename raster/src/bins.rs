@@ -1,11 +1,11 @@
-//! Which of a chunk's triangles may touch which tile.
+//! Which of a chunk's shapes may touch which tile.
 //!
-//! Each column of tiles and each row has a set of triangles, and a tile's are those in both. So the memory grows with
-//! the target's sides and not with its area, however large the triangles are.
+//! Each column of tiles and each row has a set of shapes, and a tile's are those in both. So the memory grows with
+//! the target's sides and not with its area, however large the shapes are.
 
 use crate::Rect;
 use crate::memory::{Allocated, lengthen};
-use crate::triangle::Triangle;
+use crate::shapes::Shape;
 
 pub const TILE_SIDE: i32 = 64;
 
@@ -18,6 +18,12 @@ impl Tiles {
         let tile = |pixel: i32| pixel >> TILE_SIDE.ilog2();
         let Rect { min: [left, top], max: [right, bottom] } = pixels;
         Self(Rect { min: [tile(left), tile(top)], max: [tile(right - 1) + 1, tile(bottom - 1) + 1] })
+    }
+
+    #[inline(always)]
+    pub fn are_the_same(a: &Rect, b: &Rect) -> bool {
+        let differences = |axis: usize| (a.min[axis] ^ b.min[axis]) | ((a.max[axis] - 1) ^ (b.max[axis] - 1));
+        differences(0) | differences(1) < TILE_SIDE
     }
 
     pub fn around(all: impl Iterator<Item = Self>) -> Self {
@@ -51,15 +57,15 @@ pub struct Bins {
 }
 
 impl Bins {
-    pub fn fill(&mut self, triangles: &[Triangle]) -> Allocated {
-        let pixels = triangles.iter().map(|triangle| triangle.bounds).reduce(Rect::around);
+    pub fn fill(&mut self, shapes: &[Shape]) -> Allocated {
+        let pixels = shapes.iter().map(|shape| shape.bounds).reduce(Rect::around);
         self.tiles = pixels.map(Tiles::touching).unwrap_or_default();
-        self.words = triangles.len().div_ceil(64);
+        self.words = shapes.len().div_ceil(64);
         for (axis, sets) in self.sets.iter_mut().enumerate() {
             sets.clear();
             lengthen(sets, self.tiles.side(axis) * self.words)?;
-            for (number, triangle) in triangles.iter().enumerate() {
-                let Tiles(own) = Tiles::touching(triangle.bounds);
+            for (number, shape) in shapes.iter().enumerate() {
+                let Tiles(own) = Tiles::touching(shape.bounds);
                 let mut add = |line: i32| {
                     sets[(line - self.tiles.0.min[axis]) as usize * self.words + number / 64] |= 1 << (number % 64);
                 };
@@ -72,9 +78,9 @@ impl Bins {
         Ok(())
     }
 
-    /// The numbers of the triangles whose bounds reach one of `self.tiles`, in order.
+    /// The numbers of the shapes whose bounds reach one of `self.tiles`, in order.
     #[inline(always)]
-    pub fn triangles(&self, tile: [i32; 2]) -> impl Iterator<Item = usize> {
+    pub fn shapes(&self, tile: [i32; 2]) -> impl Iterator<Item = usize> {
         let set =
             |axis: usize| &self.sets[axis][(tile[axis] - self.tiles.0.min[axis]) as usize * self.words..][..self.words];
         let (mut words, mut first, mut both) = (set(0).iter().zip(set(1)).enumerate(), 0, 0u64);

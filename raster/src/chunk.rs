@@ -2,13 +2,15 @@
 
 use crate::assemble::{Assembly, Places};
 use crate::bins::Bins;
-use crate::cpu::with_best_instructions;
+use crate::cpu::{prefetch, with_best_instructions};
 use crate::memory::{Allocated, lengthen, renew};
 use crate::plan::Span;
+use crate::planes::Primitives;
 use crate::project::{Projected, Window};
 use crate::setup::Setup;
-use crate::triangle::Triangle;
+use crate::shapes::Shapes;
 use crate::{Draw, Primitive, Shaders, State, Target, VERTEX_PADDING, VertexIds};
+use fearless_simd::Simd;
 
 #[derive(Default)]
 pub struct Chunk {
@@ -17,7 +19,7 @@ pub struct Chunk {
     /// Those of each instance in turn.
     pub records: Vec<u32>,
     pub primitives: Vec<Primitive>,
-    pub triangles: Vec<Triangle>,
+    pub shapes: Shapes,
     pub bins: Bins,
 }
 
@@ -39,7 +41,7 @@ impl Chunk {
         buffers: &mut Buffers,
     ) -> Result<(), S::Error> {
         self.primitives.clear();
-        self.triangles.clear();
+        self.shapes.start(draw.state.multisampled);
         self.assembly.fill(&self.span, &draw.vertices, &draw.state, &mut buffers.places)?;
         if !self.assembly.primitives.is_empty() {
             let ids = buffers.vertex_ids(&self.assembly, &self.span)?;
@@ -48,22 +50,23 @@ impl Chunk {
             lengthen(&mut self.records, dwords)?;
             draw.shaders.shade_vertices(scratch, &ids, &mut self.records[..dwords])?;
             if !draw.state.discards && !draw.state.viewports.is_empty() {
-                self.set_up(target, &draw.state, buffers)?;
+                with_best_instructions!(simd => self.set_up(simd, target, &draw.state, buffers))?;
             }
         }
-        Ok(self.bins.fill(&self.triangles)?)
-    }
-
-    fn set_up(&mut self, target: &Target, state: &State, buffers: &mut Buffers) -> Allocated {
-        with_best_instructions(
-            #[inline(always)]
-            || self.project_and_set_up(target, state, buffers),
-        )
+        Ok(self.bins.fill(&self.shapes.list)?)
     }
 
     #[inline(always)]
-    fn project_and_set_up(
+    pub fn prefetch(&self, primitive: u32) {
+        let primitive = &self.primitives[primitive as usize];
+        prefetch(&primitive.planes);
+        prefetch(&primitive.vertices);
+    }
+
+    #[inline(always)]
+    fn set_up<S: Simd>(
         &mut self,
+        simd: S,
         target: &Target,
         state: &State,
         Buffers { windows, projected, .. }: &mut Buffers,
@@ -77,26 +80,21 @@ impl Chunk {
             projected.push(Projected::new(record, state, windows));
         }
 
-        let (primitives, triangles) = (&mut self.primitives, &mut self.triangles);
-        let mut setup = Setup {
-            state,
-            corners: state.topology.layout().corners,
-            layers: target.layers,
-            windows,
-            records,
-            projected,
-            primitives,
-            triangles,
-        };
-        for first in (0..projected.len()).step_by(per_instance) {
-            for (&[a, b, c], n) in self.assembly.primitives.iter().zip(0..) {
-                setup.add(
-                    self.span.first_primitive + n,
-                    [first + usize::from(a), first + usize::from(b), first + usize::from(c)],
-                )?;
+        let (corners, triangles) = (state.topology.layout().corners, &self.assembly.primitives);
+        let (first_id, in_instance) = (self.span.first_primitive, triangles.len() / self.span.instances.len());
+        let primitives = Primitives { state, records, corners, first_id, in_instance, list: &mut self.primitives };
+        let mut setup =
+            Setup { state, layers: target.layers, windows, projected, primitives, shapes: &mut self.shapes };
+        match (setup.fills_triangles() && windows.len() == 1, state.multisampled) {
+            (true, true) => setup.add_mesh::<S, 4>(simd, triangles)?,
+            (true, false) => setup.add_mesh::<S, 1>(simd, triangles)?,
+            (false, _) => {
+                for (number, vertices) in triangles.iter().enumerate() {
+                    setup.add(number, vertices.map(usize::from))?;
+                }
             }
         }
-        Ok(())
+        self.shapes.catch_up()
     }
 
     pub fn capture<S: Shaders>(&self, Draw { shaders, state, .. }: &Draw<S>) {
@@ -104,11 +102,9 @@ impl Chunk {
             return;
         }
         let (dwords, corners) = (state.record.dwords, state.topology.layout().corners);
-        for first in (0..self.span.instances.len()).map(|instance| instance * self.assembly.indices.len()) {
-            for primitive in &self.assembly.primitives {
-                let records = primitive.map(|vertex| &self.records[(first + usize::from(vertex)) * dwords..][..dwords]);
-                shaders.capture(&records[..corners]);
-            }
+        for primitive in &self.assembly.primitives {
+            let records = primitive.map(|vertex| &self.records[usize::from(vertex) * dwords..][..dwords]);
+            shaders.capture(&records[..corners]);
         }
     }
 }

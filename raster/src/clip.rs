@@ -3,8 +3,8 @@
 //! No attribute is touched: a corner only carries the weights of the primitive's own vertices.
 
 use crate::State;
+use crate::planes::Corner;
 use crate::project::{GUARD_BAND, Point, SUBPIXELS, Window, outside, position};
-use crate::setup::Corner;
 use smallvec::SmallVec;
 use std::array::from_fn;
 
@@ -15,7 +15,7 @@ struct Vertex {
 }
 
 /// Each plane adds at most one to a convex polygon, so these lists need no heap.
-const MAX_CORNERS: usize = 3 + 6 + outside::MAX_DISTANCES;
+pub const MAX_CORNERS: usize = 3 + 6 + outside::MAX_DISTANCES;
 
 type Polygon = SmallVec<[Vertex; MAX_CORNERS]>;
 pub type Corners = SmallVec<[Corner; MAX_CORNERS]>;

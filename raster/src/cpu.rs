@@ -1,20 +1,28 @@
 //! What depends on the processor. None of it changes a result.
 
-/// Runs `work`, which must inline, as code for AVX2 and BMI where the processor has them. That takes a third fewer
-/// instructions.
+/// Runs some code, all of which must inline, with a token for AVX2 where the processor has it.
+macro_rules! with_best_instructions {
+    ($simd:pat => $work:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let level = fearless_simd::Level::new();
+        #[cfg(target_arch = "x86_64")]
+        let result = match (level.as_avx2(), level.as_sse2()) {
+            (Some(avx2), _) => $crate::cpu::run(avx2, #[inline(always)] |$simd| $work),
+            (_, sse2) => $crate::cpu::run(sse2.expect("x86-64 has it"), #[inline(always)] |$simd| $work),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $work);
+        result
+    }};
+}
+pub(crate) use with_best_instructions;
+
 #[inline(always)]
-#[allow(unsafe_code, reason = "the features are found at run time")]
-pub fn with_best_instructions<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi1") && is_x86_feature_detected!("bmi2") {
-        #[target_feature(enable = "avx2,bmi1,bmi2")]
-        fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
-            work()
-        }
-        // SAFETY: the processor has those features.
-        return unsafe { with_avx2(work) };
-    }
-    work()
+pub fn run<S: fearless_simd::Simd, R>(simd: S, work: impl FnOnce(S) -> R) -> R {
+    simd.vectorize(
+        #[inline(always)]
+        || work(simd),
+    )
 }
 
 #[inline(always)]

@@ -8,22 +8,25 @@
 
 mod assemble;
 mod bins;
+mod cells;
 mod chunk;
 mod clip;
-mod coverage;
 mod cpu;
 mod draw;
-mod edges;
+mod large;
 mod memory;
+mod mesh;
 mod occlusion;
+mod patches;
 mod plan;
+mod planes;
 mod project;
 mod setup;
 mod shaders;
-mod square;
+mod shapes;
+mod small;
 mod threads;
 mod tile;
-mod triangle;
 mod waves;
 
 pub use draw::*;

@@ -4,13 +4,12 @@
 //! the block wholly, and never read from the attachment, so it starts unknown in each batch.
 
 use crate::bins::TILE_SIDE;
-use crate::coverage::{BLOCK_SIDE, Blocks, SIDE_IN_BLOCKS};
-use crate::edges::signs;
+use crate::cells::LANES;
+use crate::waves::BLOCK_SIDE;
 use crate::{DepthTest, Nearer, Primitive};
-use bytemuck::cast;
-use std::array::from_fn;
-use wide::{CmpGt, f32x4};
+use fearless_simd::{f32x8, mask32x8, prelude::*};
 
+const SIDE_IN_BLOCKS: usize = (TILE_SIDE / BLOCK_SIDE) as usize;
 /// Depths further apart than this differ in any attachment: two steps of 16 bits.
 const LEAST_DIFFERENCE: f32 = 2.0 / 65535.0;
 /// Bounds the rounding errors of a plane's value, here and in the shader, relative to its terms.
@@ -20,7 +19,8 @@ const ROUNDING: f32 = 16.0 * f32::EPSILON;
 pub struct Occlusion {
     /// `None` while nothing is known.
     nearer: Option<Nearer>,
-    farthest: [[f32; SIDE_IN_BLOCKS]; SIDE_IN_BLOCKS],
+    /// By column and row. A triangle's last cells may reach past the tile.
+    farthest: [[f32; SIDE_IN_BLOCKS + LANES]; SIDE_IN_BLOCKS + 1],
 }
 
 impl Occlusion {
@@ -37,38 +37,32 @@ impl Occlusion {
         }
     }
 
-    /// False if `filter` would do nothing for a primitive with these whole blocks.
+    /// Whether `filter` may take a primitive with this test. If nothing is known, that takes one that `hides`.
     #[inline(always)]
-    pub fn may_matter(&self, whole: &Blocks) -> bool {
-        self.nearer.is_some() || whole.0 != [0; _]
+    pub fn admits(&mut self, nearer: Nearer, hides: bool) -> bool {
+        if self.nearer.is_none() && hides {
+            *self = Self { nearer: Some(nearer), farthest: [[f32::INFINITY; _]; _] };
+        }
+        self.nearer == Some(nearer)
     }
 
-    /// Removes what is hidden from a primitive's blocks, and notes what its whole ones will hide.
-    pub fn filter(&mut self, test: DepthTest, plane: &Plane, whole: &mut Blocks, crossed: &mut Blocks) {
-        if self.nearer.is_none() && test.writes {
-            *self = Self { nearer: test.passes, farthest: [[f32::INFINITY; _]; _] };
+    /// Tells which are hidden of the blocks from this one down, and notes what the whole ones will hide.
+    #[inline(always)]
+    pub fn filter<S: Simd>(
+        &mut self,
+        simd: S,
+        plane: &Plane,
+        [column, row]: [i32; 2],
+        is_whole: mask32x8<S>,
+    ) -> mask32x8<S> {
+        let stored = &mut self.farthest[column as usize][row as usize..][..LANES];
+        let (farthest, rows) = (f32x8::from_slice(simd, stored), f32x8::from_fn(simd, |lane| lane as f32) + row as f32);
+        let gains = rows * plane.dy + plane.dx * column as f32;
+        if plane.hides {
+            let own = (gains + plane.farthest).max(plane.range[0]) + LEAST_DIFFERENCE;
+            is_whole.select(farthest.min(own), farthest).store_slice(stored);
         }
-        if self.nearer != test.passes {
-            return;
-        }
-        let columns: [f32x4; 4] = from_fn(|four| (f32x4::new([0.0, 1.0, 2.0, 3.0]) + 4.0 * four as f32) * plane.dx);
-        for (row, farthest) in self.farthest.iter().enumerate() {
-            if whole.0[row] | crossed.0[row] == 0 {
-                continue;
-            }
-            let (start, farthest) = (plane.nearest + plane.dy * row as f32, cast::<_, [f32x4; 4]>(*farthest));
-            let nearest = |four: usize| (columns[four] + start).fast_min(f32x4::splat(plane.range[1]));
-            let hidden = signs(from_fn(|four| cast(nearest(four).cmp_gt(farthest[four]))));
-            crossed.0[row] &= !hidden;
-            whole.0[row] &= !hidden;
-        }
-        if test.writes {
-            whole.for_each(|column, row| {
-                let own = plane.farthest + plane.dx * column as f32 + plane.dy * row as f32;
-                let farthest = &mut self.farthest[row][column];
-                *farthest = farthest.min(own.max(plane.range[0]) + LEAST_DIFFERENCE);
-            });
-        }
+        (gains + plane.nearest).min(plane.range[1]).simd_gt(farthest)
     }
 }
 
@@ -81,11 +75,19 @@ pub struct Plane {
     dy: f32,
     /// What depths are clamped to.
     range: [f32; 2],
+    /// Whether it leaves its depth in all samples of a whole block.
+    hides: bool,
 }
 
 impl Plane {
     /// `None` unless its depths are finite. `tile` is its first pixel.
-    pub fn new(primitive: &Primitive, tile: [i32; 2], nearer: Nearer, [least, greatest]: [f32; 2]) -> Option<Self> {
+    pub fn new(
+        primitive: &Primitive,
+        tile: [i32; 2],
+        nearer: Nearer,
+        [least, greatest]: [f32; 2],
+        hides: bool,
+    ) -> Option<Self> {
         let (sign, range) = if nearer == Nearer::Less { (1.0, [least, greatest]) } else { (-1.0, [-greatest, -least]) };
         let [start, dx, dy] = [primitive.planes, primitive.planes_dx, primitive.planes_dy].map(|plane| sign * plane[0]);
         let [x, y] = [0, 1].map(|axis| tile[axis] as f32 - primitive.origin[axis]);
@@ -95,6 +97,6 @@ impl Plane {
         let nearest = corner + dx.min(0.0) + dy.min(0.0) - error;
         let farthest = corner + dx.max(0.0) + dy.max(0.0) + error;
         let is_tame = error < 1.0 && 0.0 <= least && least <= greatest && greatest <= 1.0;
-        is_tame.then_some(Self { nearest, farthest, dx, dy, range })
+        is_tame.then_some(Self { nearest, farthest, dx, dy, range, hides })
     }
 }

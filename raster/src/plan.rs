@@ -1,10 +1,13 @@
 //! Cuts a draw into spans, each small enough for one chunk.
 
 use crate::Draw;
+use crate::clip::MAX_CORNERS;
 use std::ops::Range;
 
 /// Enough that few vertices are shaded by two chunks, and few enough that a draw gives each thread some.
 const MAX_PRIMITIVES: usize = 2048;
+/// A patch has 16 bits for its primitive, and an outline makes one of each corner.
+const _: () = assert!(MAX_PRIMITIVES * MAX_CORNERS <= 1 << 16);
 /// Bounds a chunk's records, even if no vertex is shared.
 const MAX_RECORD_DWORDS: usize = 1 << 17;
 

@@ -7,7 +7,7 @@ pub const SUBPIXEL_BITS: u32 = 8;
 pub const SUBPIXELS: i32 = 1 << SUBPIXEL_BITS;
 
 /// Only what leaves these pixels is clipped at the sides. With the widest line around them they span less than 2^15,
-/// so an edge's values across a tile fit 32 bits.
+/// which bounds an edge's function.
 pub const GUARD_BAND: [f32; 2] = [-6144.0, (MAX_EXTENT + 6144) as f32];
 
 /// The planes that a vertex is outside of, a bit each.
@@ -63,6 +63,7 @@ impl Window {
 
 /// A place in the window.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct Point {
     pub subpixels: [i32; 2],
     pub depth: f32,
@@ -79,12 +80,14 @@ impl Point {
     }
 }
 
+/// In this order, one load gives what culling needs, and another what planes do.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Projected {
-    /// It means nothing outside the guard band.
-    pub point: Point,
     pub outside: u32,
     pub viewport: u32,
+    /// It means nothing outside the guard band.
+    pub point: Point,
 }
 
 impl Projected {

@@ -1,6 +1,7 @@
 //! What the rasterizer asks of the programmable stages, and what it tells them.
 
 use crate::Rect;
+use bytemuck::{Pod, Zeroable};
 use std::collections::TryReserveError;
 
 /// Vulkan's standard places of four samples, in pixels from a pixel's top left corner.
@@ -57,7 +58,7 @@ pub struct Fragments<'a> {
 }
 
 /// Two by two pixels, numbered row by row.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Quad {
     /// The first pixel. Both are even.

@@ -1,31 +1,36 @@
 //! Shades what a batch covers of one tile.
 
 use crate::bins::TILE_SIDE;
+use crate::cells::{Bits, CELL_HEIGHT, CELL_WIDTH, Grid};
 use crate::chunk::Chunk;
-use crate::coverage::{self, BLOCK_SIDE, PATCHES, Patch, Patches, Piece, QUADS_IN_TILE};
 use crate::cpu::{prefetch, with_best_instructions};
-use crate::edges::Edges;
-use crate::memory::{Allocated, boxed};
+use crate::large::{BAND_HEIGHT, Piece};
+use crate::memory::Allocated;
 use crate::occlusion::{Occlusion, Plane};
-use crate::triangle::{Shape, Triangle};
-use crate::waves::{MAX_QUADS_PER_WAVE, Waves};
-use crate::{DepthTest, Draw, Fragments, Rect, Shaders, State};
+use crate::patches::{Patches, Sieve, position};
+use crate::shapes::{Cell, Kind, Shape, Surface};
+use crate::waves::{BLOCK_SIDE, Blocks, MAX_QUADS_PER_WAVE, Waves};
+use crate::{Draw, Fragments, Rect, Shaders, State};
+use fearless_simd::{mask32x8, prelude::*, u32x8};
 
-/// So many triangles are fetched together.
+/// So many shapes are fetched together.
 const GROUP: usize = 64;
-const BAND_ROWS: u32 = 8;
+const ANNOUNCED_ROWS: u32 = 8;
+/// A triangle whose bounds have fewer pixels has too few whole blocks to look for.
+const PIXELS_FOR_BLOCKS: i32 = 32 * 32;
 
 pub struct Buffers {
-    patches: Box<[Patch; PATCHES]>,
+    patches: Patches,
     waves: Waves,
     occlusion: Occlusion,
-    /// The one that `occlusion` is about.
-    layer: u16,
+    /// Its layer is the one that `occlusion` is about.
+    surface: Surface,
 }
 
 impl Buffers {
     pub fn new() -> Allocated<Self> {
-        Ok(Self { patches: boxed(Patch::default())?, waves: Waves::new()?, occlusion: Occlusion::UNKNOWN, layer: 0 })
+        let (occlusion, surface) = (Occlusion::UNKNOWN, Surface::default());
+        Ok(Self { patches: Patches::new()?, waves: Waves::new()?, occlusion, surface })
     }
 }
 
@@ -34,7 +39,7 @@ pub fn shade<S: Shaders>(
     batch: &[Chunk],
     draws: &[Draw<S>],
     scratch: &mut S::Scratch,
-    Buffers { patches, waves, occlusion, layer }: &mut Buffers,
+    Buffers { patches, waves, occlusion, surface }: &mut Buffers,
 ) -> Result<(), S::Error> {
     occlusion.forget();
     let announced = &mut 0;
@@ -47,8 +52,9 @@ pub fn shade<S: Shaders>(
         };
         let expect = &|pixels: Rect, layer: u32| shaders.expect(pixels, layer);
         let corner = tile.map(|at| at * TILE_SIDE);
-        Shading { corner, chunk, state, shade, expect, announced, waves, occlusion, layer, viewport: 0 }
-            .run(tile, patches);
+        surface.viewport = 0;
+        let sink = Sink { corner, chunk, state, shade, waves, surface };
+        Shading { sink, expect, announced, patches, occlusion }.run(tile);
         result?;
     }
     Ok(())
@@ -56,130 +62,221 @@ pub fn shade<S: Shaders>(
 
 /// One chunk in one tile.
 struct Shading<'a> {
+    sink: Sink<'a>,
+    expect: &'a dyn Fn(Rect, u32),
+    /// A bit for each of the tile's runs of rows that the shaders have been told to expect.
+    announced: &'a mut u32,
+    patches: &'a mut Patches,
+    occlusion: &'a mut Occlusion,
+}
+
+/// The way from patches to the shaders.
+struct Sink<'a> {
     /// The tile's first pixel.
     corner: [i32; 2],
     chunk: &'a Chunk,
     state: &'a State,
     shade: &'a mut dyn FnMut(&Fragments),
-    expect: &'a dyn Fn(Rect, u32),
-    /// A bit for each of the tile's bands of rows that the shaders have been told to expect.
-    announced: &'a mut u32,
     waves: &'a mut Waves,
-    occlusion: &'a mut Occlusion,
-    layer: &'a mut u16,
-    viewport: u16,
+    surface: &'a mut Surface,
 }
 
 impl Shading<'_> {
-    fn run(&mut self, tile: [i32; 2], room: &mut [Patch; PATCHES]) {
-        self.occlusion.expect(self.state.depth_test);
-        with_best_instructions(
-            #[inline(always)]
-            || if self.state.multisampled { self.cover_all::<4>(tile, room) } else { self.cover_all::<1>(tile, room) },
-        );
-        self.flush();
+    fn run(&mut self, tile: [i32; 2]) {
+        self.occlusion.expect(self.sink.state.depth_test);
+        match self.sink.state.multisampled {
+            true => with_best_instructions!(simd => self.cover_all::<_, 4>(simd, tile)),
+            false => with_best_instructions!(simd => self.cover_all::<_, 1>(simd, tile)),
+        }
+        self.sink.pack(self.patches);
+        self.sink.flush();
     }
 
     #[inline(always)]
-    fn cover_all<const SAMPLES: usize>(&mut self, tile: [i32; 2], room: &mut [Patch; PATCHES]) {
-        let kept = (0..SAMPLES).filter(|sample| self.state.sample_mask >> sample & 1 != 0);
+    fn cover_all<S: Simd, const SAMPLES: usize>(&mut self, simd: S, tile: [i32; 2]) {
+        let Sink { chunk, state, corner, .. } = self.sink;
+        let kept = (0..SAMPLES).filter(|sample| state.sample_mask >> sample & 1 != 0);
         let samples = kept.fold(0u32, |bits, sample| bits | 0xf << (4 * sample));
-        let (chunk, mut patches) = (self.chunk, Patches { room, len: 0 });
-        // Another core may have made the triangles, and each miss would be waited for in turn. So each step fetches
+        let (sieve, mut grid) = (Sieve { tile: position(corner[0], corner[1]), samples }, Grid::<SAMPLES>::EMPTY);
+        // Another core may have made the shapes, and each miss would be waited for in turn. So each step fetches
         // for the next, a group at a time.
-        let (mut numbers, mut group) = (chunk.bins.triangles(tile), [0; GROUP]);
+        let (mut numbers, mut group) = (chunk.bins.shapes(tile), [0; GROUP]);
         let mut count = if samples == 0 { 0 } else { GROUP };
         while count == GROUP {
             count = 0;
             for (place, number) in group.iter_mut().zip(&mut numbers) {
-                prefetch(&chunk.triangles[number]);
+                prefetch(&chunk.shapes.list[number].kind);
+                prefetch(&chunk.shapes.list[number].surface);
                 (*place, count) = (number as u32, count + 1);
             }
-            let triangles = group[..count].iter().map(|&number| &chunk.triangles[number as usize]);
-            for triangle in triangles.clone() {
-                let primitive = &chunk.primitives[triangle.primitive as usize];
-                prefetch(&primitive.planes);
-                prefetch(&primitive.vertices);
-                self.cover::<SAMPLES>(triangle, samples, &mut patches);
+            let shapes = group[..count].iter().map(|&number| &chunk.shapes.list[number as usize]);
+            for shape in shapes.clone() {
+                if let Kind::Cells { start, end } = shape.kind {
+                    prefetch(&chunk.shapes.cells[start as usize]);
+                    prefetch(&chunk.shapes.cells[end as usize - 1]);
+                }
             }
-            let middles = chunk.records.get(self.state.record.dwords / 2..).unwrap_or_default();
-            for triangle in triangles {
-                chunk.primitives[triangle.primitive as usize]
-                    .vertices
-                    .iter()
-                    .for_each(|&start| prefetch(&middles[start as usize]));
+            for shape in shapes {
+                if *self.sink.surface != shape.surface {
+                    self.turn_to(shape.surface);
+                }
+                self.announce(&shape.bounds);
+                match shape.kind {
+                    Kind::Cells { start, end } => {
+                        self.add_cells::<S, SAMPLES>(simd, sieve, &chunk.shapes.cells[start as usize..end as usize])
+                    }
+                    Kind::Large { ref corners, primitive } => {
+                        self.add_large(simd, sieve, shape, corners, primitive, &mut grid)
+                    }
+                }
             }
         }
-        self.pack(&patches.room[..patches.len]);
     }
 
-    /// Tells the shaders of the bands that these bounds are the first to reach.
+    /// Tells the shaders of the rows that these bounds are the first to reach.
     #[inline(always)]
     fn announce(&mut self, bounds: &Rect) {
-        let (top, bottom) = ((bounds.min[1] - self.corner[1]).max(0), (bounds.max[1] - self.corner[1]).min(TILE_SIDE));
-        let bands = (2u32 << ((bottom - 1) as u32 / BAND_ROWS)) - (1 << (top as u32 / BAND_ROWS));
-        let mut new = bands & !*self.announced;
-        while new != 0 {
-            let [x, y] = [self.corner[0], self.corner[1] + (new.trailing_zeros() * BAND_ROWS) as i32];
-            (self.expect)(Rect { min: [x, y], max: [x + TILE_SIDE, y + BAND_ROWS as i32] }, (*self.layer).into());
-            *self.announced |= bands;
-            new &= new - 1;
+        let [left, first] = self.sink.corner;
+        let (top, bottom) = ((bounds.min[1] - first).max(0) as u32, (bounds.max[1] - first).min(TILE_SIDE) as u32);
+        let runs = (2u32 << ((bottom - 1) / ANNOUNCED_ROWS)) - (1 << (top / ANNOUNCED_ROWS));
+        for run in Bits((runs & !*self.announced).into()) {
+            let y = first + (run as u32 * ANNOUNCED_ROWS) as i32;
+            let pixels = Rect { min: [left, y], max: [left + TILE_SIDE, y + ANNOUNCED_ROWS as i32] };
+            (self.expect)(pixels, self.sink.surface.layer.into());
+        }
+        *self.announced |= runs;
+    }
+
+    #[inline(always)]
+    fn add_cells<S: Simd, const SAMPLES: usize>(&mut self, simd: S, sieve: Sieve, cells: &[Cell]) {
+        for cell in cells {
+            if self.patches.is_full() {
+                self.sink.pack(self.patches);
+            }
+            self.sink.chunk.prefetch(cell.primitive);
+            self.patches.add_cell(simd, sieve, cell.position, &cell.masks[..SAMPLES], cell.primitive);
         }
     }
 
     #[inline(always)]
-    fn cover<const SAMPLES: usize>(&mut self, triangle: &Triangle, samples: u32, patches: &mut Patches) {
-        let turns = (*self.layer, self.viewport) != (triangle.layer, triangle.viewport);
-        if turns || matches!(triangle.shape, Shape::Large { .. }) || patches.len >= QUADS_IN_TILE {
-            self.pack(&patches.room[..std::mem::take(&mut patches.len)]);
+    fn add_large<S: Simd, const SAMPLES: usize>(
+        &mut self,
+        simd: S,
+        sieve: Sieve,
+        &Shape { bounds, .. }: &Shape,
+        corners: &[[i32; 2]; 3],
+        primitive: u32,
+        grid: &mut Grid<SAMPLES>,
+    ) {
+        let has_blocks = (bounds.max[0] - bounds.min[0]) * (bounds.max[1] - bounds.min[1]) >= PIXELS_FOR_BLOCKS;
+        if has_blocks || self.patches.is_full() {
+            self.sink.pack(self.patches);
         }
-        if turns {
-            self.turn_to(triangle.layer, triangle.viewport);
-        }
-        self.announce(&triangle.bounds);
-        let piece = Piece::new(triangle, self.corner, samples);
-        let (edges, is_cut) = match &triangle.shape {
-            Shape::Small(inside) => return piece.cover_square::<SAMPLES>(inside, patches),
-            Shape::Large { corners, is_cut } => (Edges::<SAMPLES>::new(corners, self.corner), *is_cut),
-        };
-        let ([mut whole, mut crossed], test) = (piece.sort_blocks(&edges), self.state.depth_test);
-        if let Some(nearer) = test.passes.filter(|_| test.decides_alone && self.occlusion.may_matter(&whole))
-            && let primitive = &self.chunk.primitives[triangle.primitive as usize]
-            && let Some(plane) = Plane::new(primitive, self.corner, nearer, self.depth_range())
-        {
-            let writes = test.writes && samples.count_ones() as usize == 4 * SAMPLES;
-            self.occlusion.filter(DepthTest { writes, ..test }, &plane, &mut whole, &mut crossed);
-        }
-        whole.for_each(|column, row| {
-            let place = coverage::place_of(column as i32 * BLOCK_SIDE, row as i32 * BLOCK_SIDE);
-            while !self.waves.add_block(Patch::new(place, samples, triangle.primitive)) {
-                self.flush();
+        self.sink.chunk.prefetch(primitive);
+        let piece = Piece::<SAMPLES>::new(simd, corners, bounds, self.sink.corner);
+        let plane = self.depth_plane(primitive, has_blocks, sieve.samples.count_ones() as usize == 4 * SAMPLES);
+        let (Rect { min, max }, zero) = (piece.bounds, u32x8::splat(simd, 0));
+        let (left, mut top) = (min[0] & -BLOCK_SIDE, min[1] & -BLOCK_SIDE);
+        while top < max[1] {
+            let (spans, mut whole_columns) = (piece.spans(simd, top), zero);
+            grid.clear();
+            for slot in 0..(max[0] - left + CELL_WIDTH - 1) / CELL_WIDTH {
+                let (x, mut cells) = (left + slot * CELL_WIDTH, [zero; SAMPLES]);
+                for (cells, spans) in cells.iter_mut().zip(&spans) {
+                    *cells = spans.cells(simd, x);
+                }
+                if has_blocks || plane.is_some() {
+                    whole_columns |= self.take_blocks(simd, &mut cells, [x, top], plane.as_ref(), has_blocks);
+                }
+                grid.set(simd, slot as usize, cells);
             }
-        });
-        piece.cover_blocks(&edges, is_cut, &crossed, patches);
+            for bit in Bits(grid.occupied(simd)) {
+                let first = position(left + (bit % 8) as i32 * CELL_WIDTH, top + (bit / 8) as i32 * CELL_HEIGHT);
+                self.patches.add_cell(simd, sieve, sieve.tile + first, &grid.masks(bit / 8, bit % 8), primitive);
+            }
+            for lane in Bits(whole_columns.simd_ne(0).to_bitmask()) {
+                let (columns, row) = (whole_columns[lane] as u16, (top / BLOCK_SIDE) as u16 + lane as u16);
+                while !self
+                    .sink
+                    .waves
+                    .add_blocks(simd, Blocks { columns, row, contents: sieve.samples | primitive << 16 })
+                {
+                    self.sink.flush();
+                }
+            }
+            top += BAND_HEIGHT;
+        }
     }
 
-    fn pack(&mut self, mut patches: &[Patch]) {
+    /// `None` unless the primitive may be hidden, or is worth noting as hiding others.
+    #[inline(always)]
+    fn depth_plane(&mut self, primitive: u32, has_blocks: bool, has_all_samples: bool) -> Option<Plane> {
+        let Sink { chunk, state, corner, .. } = self.sink;
+        let (nearer, hides) = (state.depth_test.passes?, state.depth_test.writes && has_all_samples);
+        (state.depth_test.decides_alone && self.occlusion.admits(nearer, hides && has_blocks)).then_some(())?;
+        Plane::new(&chunk.primitives[primitive as usize], corner, nearer, self.sink.depth_range(), hides)
+    }
+
+    /// Clears the hidden blocks from a column of cells and, if it `keeps` them together, the whole ones.
+    /// Returns the latter, as a bit for each of the tile's columns of blocks.
+    #[inline(always)]
+    fn take_blocks<S: Simd, const SAMPLES: usize>(
+        &mut self,
+        simd: S,
+        cells: &mut [u32x8<S>; SAMPLES],
+        [left, top]: [i32; 2],
+        plane: Option<&Plane>,
+        keeps: bool,
+    ) -> u32x8<S> {
+        const FIRST_BLOCK: u32 = 0x0f0f_0f0f;
+        let (zero, mut everywhere) = (u32x8::splat(simd, 0), cells[0]);
+        for &cells in &cells[1..] {
+            everywhere &= cells;
+        }
+        let (mut columns, mut taken) = (zero, zero);
+        for half in 0..2 {
+            let (column, pixels) = (left / BLOCK_SIDE + half, FIRST_BLOCK << (half * BLOCK_SIDE));
+            let is_whole = (everywhere & pixels).simd_eq(pixels);
+            let is_hidden = match plane {
+                Some(plane) => self.occlusion.filter(simd, plane, [column, top / BLOCK_SIDE], is_whole),
+                None => mask32x8::splat(simd, false),
+            };
+            let is_kept = is_whole & !is_hidden & mask32x8::splat(simd, keeps);
+            columns |= is_kept.select(u32x8::splat(simd, 1 << column), zero);
+            taken |= (is_kept | is_hidden).select(u32x8::splat(simd, pixels), zero);
+        }
+        for cells in cells {
+            *cells &= !taken;
+        }
+        columns
+    }
+
+    #[cold]
+    fn turn_to(&mut self, surface: Surface) {
+        self.sink.pack(self.patches);
+        self.sink.flush();
+        if self.sink.surface.layer != surface.layer {
+            self.occlusion.forget();
+        }
+        *self.sink.surface = surface;
+    }
+}
+
+impl Sink<'_> {
+    fn pack(&mut self, patches: &mut Patches) {
+        let (mut positions, mut contents) = patches.take();
         loop {
-            patches = &patches[self.waves.add_quads(patches)..];
-            if patches.is_empty() {
+            let taken = self.waves.add_patches(positions, contents);
+            (positions, contents) = (&positions[taken..], &contents[taken..]);
+            if positions.is_empty() {
                 return;
             }
             self.flush();
         }
     }
 
-    #[cold]
-    fn turn_to(&mut self, layer: u16, viewport: u16) {
-        self.flush();
-        if *self.layer != layer {
-            self.occlusion.forget();
-        }
-        (*self.layer, self.viewport) = (layer, viewport);
-    }
-
     fn depth_range(&self) -> [f32; 2] {
-        let [near, far] = self.state.viewports[usize::from(self.viewport)].depth;
+        let [near, far] = self.state.viewports[usize::from(self.surface.viewport)].depth;
         if self.state.clamps_depth { [near.min(far), near.max(far)] } else { [0.0, 1.0] }
     }
 
@@ -189,11 +286,12 @@ impl Shading<'_> {
             quads: &[],
             primitives: &self.chunk.primitives,
             records: &self.chunk.records,
-            layer: (*self.layer).into(),
-            viewport: self.viewport.into(),
+            layer: self.surface.layer.into(),
+            viewport: self.surface.viewport.into(),
             depth_range: self.depth_range(),
         };
         let quads_per_wave = self.state.quads_per_wave.min(MAX_QUADS_PER_WAVE).next_power_of_two();
-        self.waves.drain(self.corner, quads_per_wave, |quads| (self.shade)(&Fragments { quads, ..fragments }));
+        let mut shade = |quads: &[_]| (self.shade)(&Fragments { quads, ..fragments });
+        with_best_instructions!(simd => self.waves.drain(simd, self.corner, quads_per_wave, &mut shade))
     }
 }
