@@ -764,7 +764,7 @@ typedef struct wj_fragment_batch {
     uint32_t viewport;
     // Depths are clamped to this, which lies within 0 to 1.
     float depth_range[2];
-    // The code adds the samples that pass all tests.
+    // The code adds the samples that pass all tests, unless this is `UINT32_MAX`.
     uint32_t samples_passed;
 } wj_fragment_batch;
 

@@ -158,7 +158,7 @@ pub struct wj_fragment_batch {
     pub viewport: u32,
     /// Depths are clamped to this, which lies within 0 to 1.
     pub depth_range: [f32; 2],
-    /// The code adds the samples that pass all tests.
+    /// The code adds the samples that pass all tests, unless this is `UINT32_MAX`.
     pub samples_passed: u32,
 }
 

@@ -20,12 +20,6 @@ impl Tiles {
         Self(Rect { min: [tile(left), tile(top)], max: [tile(right - 1) + 1, tile(bottom - 1) + 1] })
     }
 
-    #[inline(always)]
-    pub fn are_the_same(a: &Rect, b: &Rect) -> bool {
-        let differences = |axis: usize| (a.min[axis] ^ b.min[axis]) | ((a.max[axis] - 1) ^ (b.max[axis] - 1));
-        differences(0) | differences(1) < TILE_SIDE
-    }
-
     pub fn around(all: impl Iterator<Item = Self>) -> Self {
         Self(all.map(|tiles| tiles.0).filter(|tiles| !tiles.is_empty()).reduce(Rect::around).unwrap_or_default())
     }

@@ -50,21 +50,32 @@ impl Chunk {
             lengthen(&mut self.records, dwords)?;
             draw.shaders.shade_vertices(scratch, &ids, &mut self.records[..dwords])?;
             if !draw.state.discards && !draw.state.viewports.is_empty() {
-                with_best_instructions!(simd => self.set_up(simd, target, &draw.state, buffers))?;
+                self.set_up(target, &draw.state, buffers)?;
             }
         }
         Ok(self.bins.fill(&self.shapes.list)?)
     }
 
     #[inline(always)]
-    pub fn prefetch(&self, primitive: u32) {
+    pub fn prefetch_primitive(&self, primitive: u32) {
         let primitive = &self.primitives[primitive as usize];
         prefetch(&primitive.planes);
         prefetch(&primitive.vertices);
     }
 
+    /// `place` counts dwords.
     #[inline(always)]
-    fn set_up<S: Simd>(
+    pub fn prefetch_records(&self, primitive: u32, place: usize) {
+        let starts = &self.primitives[primitive as usize].vertices;
+        starts.iter().for_each(|&start| prefetch(&self.records[start as usize + place]));
+    }
+
+    fn set_up(&mut self, target: &Target, state: &State, buffers: &mut Buffers) -> Allocated {
+        with_best_instructions!(simd => self.project_and_set_up(simd, target, state, buffers))
+    }
+
+    #[inline(always)]
+    fn project_and_set_up<S: Simd>(
         &mut self,
         simd: S,
         target: &Target,

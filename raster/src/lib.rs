@@ -47,7 +47,7 @@ pub const MAX_WIDTH: f32 = 1024.0;
 
 /// A batch ends at either limit. Its data should still be in a cache when the tiles read it.
 const BATCH_CHUNKS: usize = 128;
-const BATCH_PRIMITIVES: u32 = 1 << 15;
+const PRIMITIVES_FOR_THREAD: usize = 1 << 13;
 
 /// Threads and buffers, kept from one call to the next. `Scratch` is the shaders' own, one for each thread.
 pub struct Rasterizer<Scratch> {
@@ -89,7 +89,7 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
         let mut chunks = std::mem::take(&mut self.chunks);
         let mut result = Ok(());
         while result.is_ok() && spans.peek().is_some() {
-            let batch = next_batch(&mut chunks, &mut spans);
+            let batch = next_batch(&mut chunks, &mut spans, self.workers.len());
             result = self.render_batch(&target, draws, batch);
         }
         self.chunks = chunks;
@@ -137,16 +137,20 @@ impl<Scratch: Default + Send> Rasterizer<Scratch> {
 }
 
 /// Gives chunks their spans, until the batch is full.
-fn next_batch<'a>(chunks: &'a mut Vec<Chunk>, spans: &mut impl Iterator<Item = Span>) -> &'a mut [Chunk] {
+fn next_batch<'a>(
+    chunks: &'a mut Vec<Chunk>,
+    spans: &mut impl Iterator<Item = Span>,
+    threads: usize,
+) -> &'a mut [Chunk] {
     let (mut count, mut primitives) = (0, 0);
     while count < BATCH_CHUNKS
-        && primitives < BATCH_PRIMITIVES
+        && primitives < threads * PRIMITIVES_FOR_THREAD
         && let Some(span) = spans.next()
     {
         if count == chunks.len() {
             chunks.push(Chunk::default());
         }
-        primitives += span.most_primitives;
+        primitives += span.most_primitives as usize;
         chunks[count].span = span;
         count += 1;
     }

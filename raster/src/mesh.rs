@@ -1,7 +1,8 @@
 //! Sets up filled triangles eight at a time. Most are culled or small, and the others go to `Setup::add`.
 
-use crate::cells::{Bits, Grid, LANES};
+use crate::cells::{self, Bits, Grid, LANES};
 use crate::memory::Allocated;
+use crate::planes::Group;
 use crate::project::{Projected, outside};
 use crate::setup::Setup;
 use crate::small::Eight;
@@ -62,20 +63,9 @@ impl Setup<'_> {
             if earlier != 0 {
                 self.shapes.catch_up()?;
                 self.primitives.make_room(LANES)?;
-                let (primitives, projected) = (&mut self.primitives, self.projected);
-                self.shapes.add_covered(
-                    &eight,
-                    grid,
-                    earlier,
-                    #[inline(always)]
-                    |lane| {
-                        let (vertices, is_front) = (triangles[lane].map(usize::from), fronts >> lane & 1 != 0);
-                        let source = primitives.source(first + lane, vertices, 0, is_front);
-                        let owner = primitives.owner(&source);
-                        primitives.add_whole(&source, projected, area[lane].into());
-                        owner
-                    },
-                )?;
+                let group = Group { first, triangles, twice_areas: area.to_array(), fronts };
+                let owners = self.primitives.add_group(&group, cells::lanes_of(earlier), self.projected);
+                self.shapes.add_covered([eight.positions(), eight.tiles()], grid, earlier, &owners)?;
             }
             let Some(lane) = other else { return Ok(()) };
             occupied ^= earlier;

@@ -1,5 +1,6 @@
 //! What fragments are told of a primitive: its planes, its vertices and its facts.
 
+use crate::cells::LANES;
 use crate::memory::Allocated;
 use crate::project::{Point, Projected, SUBPIXELS};
 use crate::shapes::{Owner, Surface};
@@ -42,6 +43,16 @@ pub struct Source {
     pub provoking: usize,
     pub surface: Surface,
     pub is_front: bool,
+}
+
+/// Eight small triangles that nothing has cut, in the first viewport.
+pub struct Group<'a> {
+    /// The first one's number among the chunk's.
+    pub first: usize,
+    pub triangles: &'a [[u16; 3]; LANES],
+    pub twice_areas: [i32; LANES],
+    /// A bit for each.
+    pub fronts: u64,
 }
 
 /// A chunk's list.
@@ -89,22 +100,43 @@ impl<'a> Primitives<'a> {
         Owner { primitive: self.list.len() as u32, surface: source.surface }
     }
 
+    /// Those that have bit `8 * lane` of `lanes`.
+    #[inline(never)]
+    pub fn add_group(&mut self, group: &Group, mut lanes: u64, projected: &[Projected]) -> [Owner; LANES] {
+        let (mut owners, mut list) = ([Owner::default(); LANES], std::mem::take(self.list));
+        let first = list.len() as u32;
+        list.extend((first..first + lanes.count_ones()).map(|primitive| {
+            let lane = lanes.trailing_zeros() as usize / 8 % LANES;
+            let [a, b, c] = &group.triangles[lane];
+            let vertices = [usize::from(*a), usize::from(*b), usize::from(*c)];
+            let source = self.source(group.first + lane, vertices, 0, group.fronts >> lane & 1 != 0);
+            (owners[lane], lanes) = (Owner { primitive, surface: source.surface }, lanes & (lanes - 1));
+            self.whole(&source, projected, group.twice_areas[lane].into())
+        }));
+        *self.list = list;
+        owners
+    }
+
     /// A triangle that nothing has cut.
     #[inline(always)]
-    pub fn add_whole(&mut self, source: &Source, projected: &[Projected], twice_area: i64) {
+    pub fn whole(&self, source: &Source, projected: &[Projected], twice_area: i64) -> Primitive {
         let [a, b, c] = source.vertices;
         let [a, b, c] = [&projected[a].point, &projected[b].point, &projected[c].point];
         let planes = Planes::through(Corner::of_whole([a, b, c]), twice_area);
-        self.add(source, &planes, self.bias(|| a.depth.abs().max(b.depth.abs()).max(c.depth.abs()), &planes));
+        self.describe(source, &planes, self.bias(|| a.depth.abs().max(b.depth.abs()).max(c.depth.abs()), &planes))
+    }
+
+    pub fn add(&mut self, source: &Source, planes: &Planes, bias: f32) {
+        self.list.push(self.describe(source, planes, bias));
     }
 
     #[inline(always)]
-    pub fn add(&mut self, source: &Source, planes: &Planes, bias: f32) {
+    fn describe(&self, source: &Source, planes: &Planes, bias: f32) -> Primitive {
         let starts = source.vertices.map(|vertex| vertex * self.state.record.dwords);
         let within_instance =
             if source.number < self.in_instance { source.number } else { source.number % self.in_instance };
         let pixels = |axis: usize| planes.origin.subpixels[axis] as f32 / SUBPIXELS as f32;
-        self.list.push(Primitive {
+        Primitive {
             planes: (planes.origin.values + f32x4::new([bias, 0.0, 0.0, 0.0])).to_array(),
             planes_dx: planes.dx.to_array(),
             planes_dy: planes.dy.to_array(),
@@ -115,7 +147,7 @@ impl<'a> Primitives<'a> {
             kind: self.corners as u32 - 1,
             is_front: source.is_front.into(),
             id: self.first_id + within_instance as u32,
-        });
+        }
     }
 
     #[inline(always)]

@@ -38,7 +38,8 @@ impl Setup<'_> {
         let source = self.primitives.source(number, vertices, a.viewport, is_front);
         self.primitives.make_room(1)?;
         if self.cover(&source, corners)? {
-            self.primitives.add_whole(&source, self.projected, area);
+            let primitive = self.primitives.whole(&source, self.projected, area);
+            self.primitives.list.push(primitive);
         }
         Ok(())
     }

@@ -1,14 +1,12 @@
 //! What tiles are told of a chunk's triangles, in order: the cells that small ones cover, and the corners of the others.
 
 use crate::Rect;
-use crate::bins::Tiles;
-use crate::cells::{Bits, Grid, LANES};
+use crate::bins::TILE_SIDE;
+use crate::cells::{self, Grid, LANES};
 use crate::cpu::with_best_instructions;
 use crate::memory::Allocated;
-use crate::patches::position;
 use crate::project::SUBPIXEL_BITS;
-use crate::small::{self, Eight, Waiting};
-use fearless_simd::Simd;
+use crate::small::{self, Waiting};
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -54,6 +52,8 @@ pub struct Shapes {
     pub list: Vec<Shape>,
     pub cells: Vec<Cell>,
     multisampled: bool,
+    /// The tiles and the surface of the last shape, while more cells may join it.
+    open: Option<(u32, Surface)>,
     waiting: Waiting,
     owners: [Owner; LANES],
 }
@@ -62,7 +62,15 @@ impl Shapes {
     pub fn start(&mut self, multisampled: bool) {
         self.list.clear();
         self.cells.clear();
-        (self.multisampled, self.waiting.len) = (multisampled, 0);
+        (self.multisampled, self.open, self.waiting.len) = (multisampled, None, 0);
+    }
+
+    #[inline(always)]
+    pub fn first_primitive(&self, shape: &Shape) -> u32 {
+        match shape.kind {
+            Kind::Cells { start, .. } => self.cells[start as usize].primitive,
+            Kind::Large { primitive, .. } => primitive,
+        }
     }
 
     /// Adds a triangle that has an area, unless its bounds hold no sample within the scissor. Returns whether it did.
@@ -88,6 +96,7 @@ impl Shapes {
         self.catch_up()?;
         let corners = if twice_area([a, b, c]) > 0 { [a, b, c] } else { [a, c, b] };
         self.list.try_reserve(1)?;
+        self.open = None;
         self.list.push(Shape {
             kind: Kind::Large { corners, primitive: owner.primitive },
             bounds,
@@ -111,44 +120,59 @@ impl Shapes {
         with_best_instructions!(simd => {
             let ((eight, lanes), mut grid, owners) = (self.waiting.take(simd, SAMPLES > 1), Grid::EMPTY, self.owners);
             let occupied = eight.cover::<SAMPLES>(simd, lanes, &mut grid);
-            self.add_covered(&eight, &grid, occupied, |lane| owners[lane])
+            self.add_covered([eight.positions(), eight.tiles()], &grid, occupied, &owners)
         })
     }
 
-    /// `owner` is asked once of each lane that has a cell, in order.
+    /// Takes `Eight::positions` and `Eight::tiles`, and the cells of the grid that count.
     #[inline(always)]
-    pub fn add_covered<S: Simd, const SAMPLES: usize>(
+    pub fn add_covered<const SAMPLES: usize>(
         &mut self,
-        eight: &Eight<S>,
+        [positions, tiles]: [[u32; LANES]; 2],
         grid: &Grid<SAMPLES>,
         occupied: u64,
-        mut owner: impl FnMut(usize) -> Owner,
+        owners: &[Owner; LANES],
     ) -> Allocated {
         self.list.try_reserve(LANES)?;
         self.cells.try_reserve(u64::BITS as usize)?;
-        let (mut heads, mut end, mut left) = ([[0; 2]; LANES], self.cells.len() as u32, occupied);
+        let mut left = occupied;
         while left != 0 {
             let lane = left.trailing_zeros() as usize / 8;
-            let (own, bounds, Owner { primitive, surface }) =
-                (left & 0xff << (8 * lane), eight.bounds(lane), owner(lane));
-            heads[lane] = [position(bounds.min[0] & !1, bounds.min[1] & !1), primitive];
-            let start = end;
-            (end, left) = (end + own.count_ones(), left ^ own);
-            match self.list.last_mut() {
-                Some(Shape { kind: Kind::Cells { end: so_far, .. }, bounds: all, surface: theirs })
-                    if *theirs == surface && Tiles::are_the_same(all, &bounds) =>
-                {
-                    (*so_far, *all) = (end, all.around(bounds))
+            let key = (tiles[lane], owners[lane].surface);
+            let others =
+                (0..LANES).rfold(0, |bits, lane| bits << 8 | u64::from((tiles[lane], owners[lane].surface) != key));
+            let later = others & cells::lanes_of(left);
+            let run = left & (later & later.wrapping_neg()).wrapping_sub(1);
+            let (start, mut bits) = (self.cells.len() as u32, run);
+            self.cells.extend((0..run.count_ones()).map(|_| {
+                let bit = bits.trailing_zeros() as usize % 64;
+                let mut masks = [0; 4];
+                masks[..SAMPLES].copy_from_slice(&grid.masks(bit / 8, bit % 8));
+                bits &= bits - 1;
+                Cell {
+                    position: positions[bit / 8] + small::PLACES[bit % 8],
+                    primitive: owners[bit / 8].primitive,
+                    masks,
                 }
-                _ => self.list.push(Shape { kind: Kind::Cells { start, end }, bounds, surface }),
-            }
-        }
-        for bit in Bits(occupied) {
-            let ([first, primitive], [x, y], mut masks) = (heads[bit / 8], small::place_of(bit % 8), [0; 4]);
-            masks[..SAMPLES].copy_from_slice(&grid.masks(bit / 8, bit % 8));
-            self.cells.push(Cell { position: first + position(x, y), primitive, masks });
+            }));
+            self.end_run(key, start);
+            left ^= run;
         }
         Ok(())
+    }
+
+    /// Gives the cells from `start` on to a shape.
+    #[inline(always)]
+    fn end_run(&mut self, key @ (tiles, surface): (u32, Surface), start: u32) {
+        let (end, joins) = (self.cells.len() as u32, self.open.replace(key) == Some(key));
+        match self.list.last_mut() {
+            Some(Shape { kind: Kind::Cells { end: so_far, .. }, .. }) if joins => *so_far = end,
+            _ => {
+                let [left, top, right, bottom] = tiles.to_le_bytes().map(|tile| i32::from(tile) * TILE_SIDE);
+                let bounds = Rect { min: [left, top], max: [right + TILE_SIDE, bottom + TILE_SIDE] };
+                self.list.push(Shape { kind: Kind::Cells { start, end }, bounds, surface });
+            }
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! A *small* triangle lies within 16 by 16 pixels from even coordinates. Such are covered as they are set up, eight at a
 //! time, with a lane for each.
 
-use crate::Rect;
+use crate::bins::TILE_SIDE;
 use crate::cells::{self, CELL_HEIGHT, CELL_WIDTH, Edge, End, Grid, LANES, Spans, sample_offset};
+use crate::patches::position;
 use crate::project::{SUBPIXEL_BITS, SUBPIXELS};
+use crate::{MAX_EXTENT, Rect};
 use fearless_simd::{f32x8, i32x8, mask32x8, prelude::*, u32x8};
 
 const SIDE: i32 = 16;
@@ -27,10 +29,14 @@ pub fn fits(bounds: &Rect) -> bool {
 }
 
 /// How far the cell in a slot is from the triangle's first.
-#[inline(always)]
-pub fn place_of(slot: usize) -> [i32; 2] {
-    [(slot % COLUMNS) as i32 * CELL_WIDTH, (slot / COLUMNS) as i32 * CELL_HEIGHT]
-}
+pub const PLACES: [u32; 8] = {
+    let (mut places, mut slot) = ([0; 8], 0);
+    while slot < places.len() {
+        places[slot] = position((slot % COLUMNS) as i32 * CELL_WIDTH, (slot / COLUMNS) as i32 * CELL_HEIGHT);
+        slot += 1;
+    }
+    places
+};
 
 pub struct Eight<S: Simd> {
     /// By corner and axis, in subpixels.
@@ -53,9 +59,20 @@ impl<S: Simd> Eight<S> {
         Self { corners, min, max, twice_area: (b[0] - a[0]) * (c[1] - a[1]) - (c[0] - a[0]) * (b[1] - a[1]) }
     }
 
+    /// Of each one's first cell.
     #[inline(always)]
-    pub fn bounds(&self, lane: usize) -> Rect {
-        Rect { min: [self.min[0][lane], self.min[1][lane]], max: [self.max[0][lane], self.max[1][lane]] }
+    pub fn positions(&self) -> [u32; LANES] {
+        (self.min[0] & !1 | (self.min[1] & !1) << 16).bitcast::<u32x8<S>>().to_array()
+    }
+
+    /// A byte for the first tile that each may touch, by axis, and then for the last.
+    #[inline(always)]
+    pub fn tiles(&self) -> [u32; LANES] {
+        const _: () = assert!(MAX_EXTENT / TILE_SIDE <= 1 << 8);
+        let shift = TILE_SIDE.ilog2();
+        let first = self.min[0] >> shift | self.min[1] >> shift << 8;
+        let last = (self.max[0] - 1) >> shift | (self.max[1] - 1) >> shift << 8;
+        (first | last << 16).bitcast::<u32x8<S>>().to_array()
     }
 
     /// Those that may cover something within the scissor, and those that are small and wholly within it.

@@ -116,11 +116,10 @@ impl Shading<'_> {
                     prefetch(&chunk.shapes.cells[end as usize - 1]);
                 }
             }
-            for shape in shapes {
+            for shape in shapes.clone() {
                 if *self.sink.surface != shape.surface {
                     self.turn_to(shape.surface);
                 }
-                self.announce(&shape.bounds);
                 match shape.kind {
                     Kind::Cells { start, end } => {
                         self.add_cells::<S, SAMPLES>(simd, sieve, &chunk.shapes.cells[start as usize..end as usize])
@@ -130,14 +129,17 @@ impl Shading<'_> {
                     }
                 }
             }
+            for shape in shapes {
+                chunk.prefetch_records(chunk.shapes.first_primitive(shape), state.record.dwords / 2);
+            }
         }
     }
 
-    /// Tells the shaders of the rows that these bounds are the first to reach.
+    /// Tells the shaders of the rows that nothing has reached before.
     #[inline(always)]
-    fn announce(&mut self, bounds: &Rect) {
+    fn announce(&mut self, [top, bottom]: [i32; 2]) {
         let [left, first] = self.sink.corner;
-        let (top, bottom) = ((bounds.min[1] - first).max(0) as u32, (bounds.max[1] - first).min(TILE_SIDE) as u32);
+        let (top, bottom) = ((top - first).clamp(0, TILE_SIDE - 1) as u32, (bottom - first).clamp(1, TILE_SIDE) as u32);
         let runs = (2u32 << ((bottom - 1) / ANNOUNCED_ROWS)) - (1 << (top / ANNOUNCED_ROWS));
         for run in Bits((runs & !*self.announced).into()) {
             let y = first + (run as u32 * ANNOUNCED_ROWS) as i32;
@@ -149,13 +151,16 @@ impl Shading<'_> {
 
     #[inline(always)]
     fn add_cells<S: Simd, const SAMPLES: usize>(&mut self, simd: S, sieve: Sieve, cells: &[Cell]) {
+        let [mut least, mut greatest] = [u32::MAX, 0];
         for cell in cells {
+            (least, greatest) = (least.min(cell.position), greatest.max(cell.position));
             if self.patches.is_full() {
                 self.sink.pack(self.patches);
             }
-            self.sink.chunk.prefetch(cell.primitive);
+            self.sink.chunk.prefetch_primitive(cell.primitive);
             self.patches.add_cell(simd, sieve, cell.position, &cell.masks[..SAMPLES], cell.primitive);
         }
+        self.announce([(least >> 16) as i32, (greatest >> 16) as i32 + CELL_HEIGHT]);
     }
 
     #[inline(always)]
@@ -172,7 +177,8 @@ impl Shading<'_> {
         if has_blocks || self.patches.is_full() {
             self.sink.pack(self.patches);
         }
-        self.sink.chunk.prefetch(primitive);
+        self.announce([bounds.min[1], bounds.max[1]]);
+        self.sink.chunk.prefetch_primitive(primitive);
         let piece = Piece::<SAMPLES>::new(simd, corners, bounds, self.sink.corner);
         let plane = self.depth_plane(primitive, has_blocks, sieve.samples.count_ones() as usize == 4 * SAMPLES);
         let (Rect { min, max }, zero) = (piece.bounds, u32x8::splat(simd, 0));

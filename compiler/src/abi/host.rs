@@ -175,11 +175,13 @@ pub struct FragmentBatch {
     pub viewport: u32,
     /// Depths are clamped to this, which lies within 0 to 1.
     pub depth_range: [f32; 2],
-    /// The code adds the samples that pass all tests.
+    /// The code adds the samples that pass all tests, unless this is `UNCOUNTED`.
     pub samples_passed: u32,
 }
 
 impl FragmentBatch {
+    pub const UNCOUNTED: u32 = u32::MAX;
+
     /// For the first layer and viewport, with depths from 0 to 1.
     pub fn new(quads: &[Quad], primitives: &[Primitive], records: *const u32) -> Self {
         Self {

@@ -33,13 +33,14 @@ impl ShaderThread {
         check(unsafe { wj_shade_vertices(self.0.object, binary.pointer(), root.pointer(), state, &batch) })
     }
 
-    /// Gives the samples that passed.
+    /// Gives the samples that passed, if it `counts` them.
     pub fn shade_fragments(
         &mut self,
         binary: &Binary,
         root: &Root,
         state: &FragmentState,
         fragments: &Fragments<'_>,
+        counts: bool,
     ) -> Result<u32> {
         let mut batch = wj_fragment_batch {
             quads: fragments.quads.as_ptr().cast(),
@@ -49,7 +50,7 @@ impl ShaderThread {
             layer: fragments.layer,
             viewport: fragments.viewport,
             depth_range: fragments.depth_range,
-            samples_passed: 0,
+            samples_passed: if counts { 0 } else { u32::MAX },
         };
         // SAFETY: the rasterizer keeps quads within the attachments, and gives each pixel to one thread. The
         // application vouched for the rest by submitting.

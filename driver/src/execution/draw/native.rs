@@ -133,7 +133,8 @@ impl raster::Shaders for Shaders<'_> {
 
     fn shade_fragments(&self, scratch: &mut Scratch, fragments: &raster::Fragments<'_>) -> Result<()> {
         let Some(binary) = &self.code.fragment else { return Ok(()) };
-        let passed = self.thread(scratch)?.shade_fragments(binary, &self.root, &self.fragment, fragments)?;
+        let counts = self.context.samples_passed.is_some();
+        let passed = self.thread(scratch)?.shade_fragments(binary, &self.root, &self.fragment, fragments, counts)?;
         self.context.count_samples(passed);
         Ok(())
     }

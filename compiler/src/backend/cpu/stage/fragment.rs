@@ -207,12 +207,15 @@ fn count(out: &mut Builder, passes: &[Value]) {
     let (batch, access) = (out.input(Input::Host(HostPointer::Batch)), Access::scalar(Space::Global, 4));
     let at = |inst: Inst| inst.with_imm(offset_of!(FragmentBatch, samples_passed) as u32);
     let before = out.emit(at(Inst::new(Op::Load(access), Ty::B32, &[batch, Value::ZERO])));
-    let after = passes.iter().fold(before, |sum, &passes| {
-        let lanes = out.unary(Op::Ballot, passes);
-        let added = out.unary(Op::BitCount, lanes);
-        out.binary(Op::IAdd, sum, added)
+    let counts = out.unsigned_is(before, Relation::NE, FragmentBatch::UNCOUNTED);
+    out.if_then(counts, |out| {
+        let after = passes.iter().fold(before, |sum, &passes| {
+            let lanes = out.unary(Op::Ballot, passes);
+            let added = out.unary(Op::BitCount, lanes);
+            out.binary(Op::IAdd, sum, added)
+        });
+        out.emit(at(Inst::new(Op::Store(access), Ty::Void, &[batch, Value::ZERO, after])));
     });
-    out.emit(at(Inst::new(Op::Store(access), Ty::Void, &[batch, Value::ZERO, after])));
 }
 
 pub(super) fn leave_unless_any(out: &mut Builder, is_live: Value, region: Value, results: &[Value]) {

@@ -12,6 +12,8 @@ use std::mem::offset_of;
 /// Vulkan's standard places of four samples, in sixteenths of a pixel: x and y, with a digit for each sample.
 const SAMPLE_PLACES: [u32; 2] = [0xa2e6, 0xea62];
 
+const SLOPES: [usize; 2] = [offset_of!(Primitive, planes_dx), offset_of!(Primitive, planes_dy)];
+
 /// Its record's start follows those of the three vertices.
 pub const PROVOKING: usize = (offset_of!(Primitive, provoking) - offset_of!(Primitive, vertices)) / 4;
 
@@ -131,7 +133,13 @@ impl Quads {
     }
 
     pub fn depth(&self, out: &mut Builder, place: Place) -> Value {
-        let depth = self.plane(out, Plane::Depth, place);
+        let centre = Self::centre(out);
+        let mut depth = self.plane(out, Plane::Depth, centre);
+        // All samples share the way to the centre.
+        for (axis, slopes) in SLOPES.into_iter().enumerate().filter(|_| place != centre) {
+            let (slope, distance) = (self.term(out, slopes), out.fadd(place[axis], -0.5));
+            depth = out.fma(slope, distance, depth);
+        }
         Self::clamp_depth(out, depth)
     }
 
@@ -166,15 +174,12 @@ impl Quads {
     fn plane(&self, out: &mut Builder, plane: Plane, place: Place) -> Value {
         let term = |out: &mut Builder, planes: usize| self.term(out, planes + 4 * plane as usize);
         let start = term(out, offset_of!(Primitive, planes));
-        [offset_of!(Primitive, planes_dx), offset_of!(Primitive, planes_dy)].into_iter().enumerate().fold(
-            start,
-            |sum, (axis, slopes)| {
-                let origin = self.term(out, offset_of!(Primitive, origin) + 4 * axis);
-                let (slope, coordinate) = (term(out, slopes), self.coordinate(out, axis, place));
-                let distance = out.fsub(coordinate, origin);
-                out.fma(slope, distance, sum)
-            },
-        )
+        SLOPES.into_iter().enumerate().fold(start, |sum, (axis, slopes)| {
+            let origin = self.term(out, offset_of!(Primitive, origin) + 4 * axis);
+            let (slope, coordinate) = (term(out, slopes), self.coordinate(out, axis, place));
+            let distance = out.fsub(coordinate, origin);
+            out.fma(slope, distance, sum)
+        })
     }
 
     fn weight(&self, out: &mut Builder, axis: usize, place: Place, in_perspective: bool) -> Value {

@@ -6,7 +6,7 @@
 
 use super::select::is_call;
 use crate::backend::cpu::shape::Shapes;
-use crate::ir::{Body, Info, Input, Op, Ty};
+use crate::ir::{Body, Info, Input, Op, Ty, Value};
 use crate::support::List;
 use crate::{Options, Target};
 
@@ -16,14 +16,51 @@ const FEWEST_REGISTERS: u16 = 10;
 /// Code that needs more has enough to do at once as it is.
 const MAX_PRESSURE: u32 = 22;
 
-/// Makes a wave of a vertex or fragment shader as wide as two, if it can be. Its way through vertices, textures and
+/// Makes a wave of a vertex or fragment shader as wide as two or four, if it can be. Its way through vertices, textures and
 /// attachments is one long chain of latencies, so this pays even where values spill.
 pub fn widen_stage(body: &Body, info: &mut Info, options: &Options) {
     let sees_waves = |op: Op| op.is_convergent() && !op.needs_quads() || op == Op::Input(Input::LaneId);
     if has_registers(options) && !body.iter().any(|(_, inst)| sees_waves(inst.op)) {
-        info.wave_size *= 2;
+        info.wave_size *= if options.target == Target::Avx2 && mostly_waits(body) { 4 } else { 2 };
         info.workgroup_size[0] = info.wave_size;
     }
+}
+
+/// Whether there are loops, and they are such long chains of arithmetic that even a pair would leave the processor idle.
+fn mostly_waits(body: &Body) -> bool {
+    /// A pair takes about a cycle for each operation. Four waves spill, and pay only where the chain is far longer.
+    const CYCLES_FOR_TWO_OPERATIONS: u32 = 3;
+    if !body.may_have_loops() {
+        return false;
+    }
+    // By value: the cycles from the start of its outermost loop.
+    let mut ready = List::filled(body.len(), 0u32);
+    let (mut depth, mut start, mut longest, mut cycles, mut operations) = (0, Value::ROOT, 0, 0, 0);
+    for (at, inst) in body.iter() {
+        let (latency, count) = match inst.op {
+            op if is_call(op) => return false,
+            Op::Loop => {
+                (start, depth) = (if depth == 0 { at } else { start }, depth + 1);
+                continue;
+            }
+            Op::End if body[inst.link()].op == Op::Loop => {
+                depth -= 1;
+                cycles += if depth == 0 { std::mem::take(&mut longest) } else { 0 };
+                continue;
+            }
+            _ if depth == 0 => continue,
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => (0, 8),
+            Op::Sqrt(_) | Op::Rcp(_) | Op::FDiv(_) => (14, 2),
+            Op::Rsq(_) => (25, 4),
+            Op::Exp2(_) | Op::Log2(_) | Op::Sin(_) | Op::Cos(_) => (40, 14),
+            Op::FNeg(_) => (0, 0),
+            op => (if op.is_arithmetic() { 3 } else { 0 }, op.is_arithmetic().into()),
+        };
+        let within = body.operands(inst).iter().filter(|&&operand| !operand.is_constant() && operand > start);
+        ready[at.index()] = within.map(|operand| ready[operand.index()]).max().unwrap_or(0) + latency;
+        (longest, operations) = (longest.max(ready[at.index()]), operations + count);
+    }
+    2 * cycles > CYCLES_FOR_TWO_OPERATIONS * operations
 }
 
 fn has_registers(options: &Options) -> bool {

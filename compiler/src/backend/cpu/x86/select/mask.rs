@@ -118,12 +118,11 @@ impl Selector<'_> {
     pub(super) fn bits_of(&mut self, condition: Operand) -> Operand {
         let (asm, width) = if self.geometry.evex { (Asm::KmovToScalar, Dword) } else { (Asm::Movmskps, Width::Ymm) };
         let first = self.one(asm, width, &[self.part(condition, 0)], None);
-        if self.geometry.parts == 1 {
-            return first;
-        }
-        let second = self.one(asm, width, &[self.part(condition, 1)], None);
-        let second = self.in_place(Asm::Shl, Dword, second, Some(imm(self.geometry.register_lanes())));
-        self.in_place(Asm::Or, Dword, second, Some(first))
+        (1..self.geometry.parts).fold(first, |earlier, part| {
+            let own = self.one(asm, width, &[self.part(condition, part)], None);
+            let placed = self.in_place(Asm::Shl, Dword, own, Some(imm(part * self.geometry.register_lanes())));
+            self.in_place(Asm::Or, Dword, placed, Some(earlier))
+        })
     }
 
     /// The active lanes in which `lanes` holds. Sets the zero flag if there are none.
