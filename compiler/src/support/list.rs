@@ -37,7 +37,11 @@ impl<T> List<T> {
 
     #[cold]
     #[inline(never)]
-    fn grow(&mut self, more: usize) {
+    fn grow(&mut self, mut more: usize) {
+        // Reallocating would copy all of the old buffer, and touch new pages for that.
+        if self.0.is_empty() {
+            more = more.max(2 * std::mem::take(&mut self.0).capacity());
+        }
         if self.0.try_reserve(more).is_err() {
             // Unlike a panic, this prints nothing.
             panic::resume_unwind(Box::new(OutOfMemory));

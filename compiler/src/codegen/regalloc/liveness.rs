@@ -96,8 +96,9 @@ impl Log<'_> {
 impl Liveness {
     pub fn scan<T: Copy>(&mut self, code: &Function<T>) {
         let most = code.operands.iter().map(|operand| usize::from(operand.count)).sum::<usize>() + 2;
-        self.stretches
-            .resize(most.max(self.stretches.len()), Stretch { first: Operand::immediate(0), start: 0, end: 0 });
+        if self.stretches.len() < most {
+            self.stretches.reset(most + most / 8, Stretch { first: Operand::immediate(0), start: 0, end: 0 });
+        }
         self.latest.reset(code.register_of.len() + 1, 0);
         self.block_of.clear();
         self.reporting.clear();

@@ -26,9 +26,10 @@ pub struct Annotate {
 impl Annotate {
     pub fn run(&mut self, mut cx: Context) -> bool {
         let old = cx.old;
-        if !self.measure(old) {
+        if !cx.nest.in_closing_order().iter().any(|&region| old[region].is_divergent()) {
             return false;
         }
+        self.measure(old);
         self.mask_is_dead.reset(old.len(), false);
         self.mask_is_dead[Value::ROOT] = true;
         let skip =
@@ -75,18 +76,15 @@ impl Annotate {
         true
     }
 
-    /// Returns whether any region is divergent.
-    fn measure(&mut self, body: &Body) -> bool {
-        let (mut cost, mut divergent) = (0, false);
+    fn measure(&mut self, body: &Body) {
+        let mut cost = 0;
         self.idle_cost.refill(body.iter().map(|(_, inst)| {
-            divergent |= inst.op.is_opener() & inst.is_divergent();
             let is_unsafe_when_idle =
                 inst.op.effects().has(READS.and(WRITES).and(CONVERGENT)) | (inst.op.is_control() && jumps(body, inst));
             let before = cost;
             cost += u64::from(is_unsafe_when_idle) * (MAX_IDLE_INSTS + 1) + u64::from(!inst.op.is_control());
             before
         }));
-        divergent
     }
 }
 

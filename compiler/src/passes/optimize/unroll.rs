@@ -65,8 +65,8 @@ struct Active {
 
 #[derive(Default)]
 pub struct Unroll {
-    /// By loop.
-    measures: IdMap<Value, Measure>,
+    /// Each loop's `end` with its measure, in order.
+    measures: List<(Value, Measure)>,
     /// By value: a bit for the depth of each loop whose parameters it is computed from.
     counters: IdMap<Value, u32>,
     active: List<Active>,
@@ -90,7 +90,7 @@ impl Unroll {
         if !body.may_have_loops() {
             return false;
         }
-        self.measures.reset(body.len(), Measure::default());
+        self.measures.clear();
         self.counters.clear();
         let (mut outer, mut measure, mut found) = (List::new(), Measure::default(), false);
         for (at, inst) in body.iter() {
@@ -102,7 +102,7 @@ impl Unroll {
                 Op::Loop => outer.push(std::mem::take(&mut measure)),
                 Op::Param => counters = own | counters_of(&body.operands(&body[inst.link()])[body.phi_place(at).1]),
                 Op::End if body[inst.link()].op == Op::Loop => {
-                    self.measures[inst.link()] = Measure { indices: measure.indices & own, ..measure };
+                    self.measures.push((at, Measure { indices: measure.indices & own, ..measure }));
                     let trips = self.trips(body, inst.link(), usize::MAX, |value| body.bits(value));
                     found |= trips.is_some();
                     let around: Measure = outer.pop().unwrap_or_default();
@@ -134,8 +134,12 @@ impl Unroll {
         found
     }
 
+    fn measure_of(&self, body: &Body, opener: Value) -> Measure {
+        self.measures[self.measures.partition_point(|&(end, _)| end < body[opener].link())].1
+    }
+
     fn trips(&self, body: &Body, opener: Value, room: usize, outside: impl Fn(Value) -> Option<u64>) -> Option<Trips> {
-        let (flags, measure) = (body[opener].flags, self.measures[opener]);
+        let (flags, measure) = (body[opener].flags, self.measure_of(body, opener));
         let streams = |budget: Budget| if self.batches_loads { budget } else { PLAIN };
         let budget = match () {
             // Nothing moves across a barrier, so such copies would only be longer.
@@ -165,7 +169,7 @@ impl Unroll {
                 let Some(trips) = self.trips(old, at, room, |value| rewriter.out.bits(rewriter.get(value))) else {
                     return rewriter.step(at);
                 };
-                let shares = self.measures[at].keeps_inner_loop && trips.repeats > 1;
+                let shares = self.measure_of(old, at).keeps_inner_loop && trips.repeats > 1;
                 let room = if shares { room.min(NEST_SIZE) / trips.repeats as usize } else { room };
                 self.active.push(Active { opener: at, trips, room });
                 let block = rewriter.out.open_block();

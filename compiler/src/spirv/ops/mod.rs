@@ -67,7 +67,7 @@ impl Translator<'_> {
 type Family = fn(&mut Translator, Computation) -> Result<()>;
 
 /// What translates an instruction that has a result.
-#[inline]
+#[inline(always)]
 #[rustfmt::skip]
 fn family(op: Spv) -> Result<Family> {
     use Spv::*;

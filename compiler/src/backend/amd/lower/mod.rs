@@ -15,7 +15,8 @@ pub use sample::Form;
 pub fn lower(out: &mut Builder, inst: &Inst, fetcher: Option<&Fetcher>) -> Option<Value> {
     let [a, b, c] = inst.args;
     let mut with_descriptor = |dwords: u32| {
-        let descriptor = out.load_constant(Ty::tuple(dwords), a, 0);
+        let ty = Ty::tuple(dwords);
+        let descriptor = last_descriptor(out, ty, a).unwrap_or_else(|| out.load_constant(ty, a, 0));
         out.emit(inst.with_args([descriptor, b, c]))
     };
     Some(match inst.op {
@@ -30,6 +31,16 @@ pub fn lower(out: &mut Builder, inst: &Inst, fetcher: Option<&Fetcher>) -> Optio
         Op::Input(Input::LocalIndex) => local_index(out),
         _ => return float::lower(out, inst),
     })
+}
+
+/// The descriptor at `address`, if the last instruction has it. Most accesses come in rows, and this is quicker than
+/// numbering.
+#[inline]
+fn last_descriptor(out: &Builder, ty: Ty, address: Value) -> Option<Value> {
+    let descriptor = Some(&out[out.end().previous()]).filter(|last| last.space() == Some(Space::Buffer))?.base();
+    let load = out.def(descriptor).filter(|load| load.ty == ty && load.space() == Some(Space::Global))?;
+    let place = out.with_constant(address, Op::IAdd).unwrap_or((address, 0));
+    ((load.base(), load.imm.into()) == place && load.offset() == Value::ZERO).then_some(descriptor)
 }
 
 fn local_index(out: &mut Builder) -> Value {
