@@ -41,6 +41,8 @@ uint index(uint id) {
     case 16: return start + id / 4 * 3;
     case 17: return start + id % 16 / 6 + id / 16 * 7;
     case 18: return start + id % 4 * 5 + id / 4;
+    case 19: return start + id / 4 * (divisor + 4) + id % 4;
+    case 20: return start + id / 2 * (divisor + 4) + id % 4;
     default: return id * id % 101;
     }
 }

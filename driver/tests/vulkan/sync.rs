@@ -65,6 +65,23 @@ fn submission_returns_before_the_work_can_run() {
 }
 
 #[test]
+fn a_fence_without_work_waits_only_for_earlier_work() {
+    on_one_target(|gpu| unsafe {
+        let (buffer, semaphore) = (gpu.buffer(&[0]), timeline(gpu, 0));
+        submit(gpu, 0, (semaphore, 1), fill(gpu, &buffer, 7), (semaphore, 2));
+        let fences = [0, 1].map(|queue| {
+            let fence = gpu.create_fence(&Default::default(), None).unwrap();
+            gpu.queue_submit(gpu.queues[queue], &[], fence).unwrap();
+            fence
+        });
+        assert_eq!(fences.map(|fence| gpu.get_fence_status(fence)), [Ok(false), Ok(true)]);
+        signal(gpu, semaphore, 1);
+        gpu.wait_for_fences(&fences, true, u64::MAX).unwrap();
+        assert_eq!(buffer.read(), [7]);
+    });
+}
+
+#[test]
 fn a_queue_waits_for_what_another_is_given_later() {
     on_each_target(|gpu| unsafe {
         let (buffer, semaphore) = (gpu.buffer(&[0]), timeline(gpu, 0));

@@ -7,7 +7,7 @@ use wavejit_tests::tools;
 
 const ELEMENTS: [(&str, usize); 6] =
     [("uint8_t", 1), ("uint16_t", 2), ("uint", 4), ("uvec2", 8), ("uvec3", 12), ("uvec4", 16)];
-const INDICES: u32 = 20;
+const INDICES: u32 = 22;
 const SHARED: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,6 +51,8 @@ impl Case {
             16 => start + id / 4 * 3,
             17 => start + id % 16 / 6 + id / 16 * 7,
             18 => start + id % 4 * 5 + id / 4,
+            19 => start + id / 4 * (divisor + 4) + id % 4,
+            20 => start + id / 2 * (divisor + 4) + id % 4,
             _ => id * id % 101,
         }
     }
@@ -111,6 +113,9 @@ fn loads_and_stores(target: Target) {
             let dense = Case { memory: Memory::Buffer, index: 0, condition: 0, invocations, start: 5, divisor: 1 };
             dense.check(&module, size, target);
             Case { condition: 2, ..dense }.check(&module, size, target);
+            for (index, memory) in [(19, Memory::Buffer), (19, Memory::Shared), (20, Memory::Buffer)] {
+                Case { index, memory, divisor: 3, ..dense }.check(&module, size, target);
+            }
         }
         for index in 0..INDICES {
             for memory in [Memory::Buffer, Memory::Buffer, Memory::RobustBuffer, Memory::Shared] {

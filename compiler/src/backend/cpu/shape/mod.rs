@@ -6,6 +6,7 @@
 //! pattern of zeros, so it is uniform here, and so are the branches on it.
 
 mod pattern;
+mod quads;
 
 use crate::ir::{Body, Extent, Float, Info, Input, Inst, Op, Space, Ty, Value};
 use crate::support::List;
@@ -99,7 +100,10 @@ impl Shape {
 pub struct Shapes {
     pub finds_invariants: bool,
     shapes: List<Shape>,
-    patterns: List<Pattern>,
+    /// Each with all the bits that are set in some lane of it.
+    patterns: List<(Pattern, u32)>,
+    /// All ones in the lanes that there are.
+    present: Pattern,
     /// By opener: whether lanes part inside it.
     parting: List<bool>,
     lanes: usize,
@@ -110,14 +114,22 @@ impl Shapes {
     pub fn compute(&mut self, body: &Body, info: &Info, lanes: u32, mask_all: bool) {
         self.lanes = lanes as usize;
         self.patterns.clear();
-        self.patterns.push([0; MAX_LANES]);
+        self.patterns.push(([0; MAX_LANES], 0));
+        self.present = std::array::from_fn(|lane| if lane < self.lanes { u32::MAX } else { 0 });
         self.shapes.clear();
         self.shapes.resize(body.len(), Shape::OPEN);
         self.parting.clear();
         self.parting.resize(body.len(), false);
-        for walk in 1.. {
-            if !self.walk(body, info, mask_all, walk >= MAX_WALKS) {
-                break;
+        let mut next = Value::ROOT;
+        while next != Value::NONE {
+            // Only a loop can change what has been seen, so the code between loops takes one walk.
+            let start = next;
+            for walk in 1.. {
+                let changed;
+                (next, changed) = self.walk(body, info, start, mask_all, walk >= MAX_WALKS);
+                if !changed {
+                    break;
+                }
             }
         }
     }
@@ -132,7 +144,7 @@ impl Shapes {
     }
 
     pub fn pattern(&self, shape: Shape) -> &Pattern {
-        &self.patterns[shape.pattern as usize]
+        &self.patterns[shape.pattern as usize].0
     }
 
     /// Whether lanes may reach the end of this region by different ways.
@@ -146,27 +158,32 @@ impl Shapes {
         self.shapes.get(value.index()).is_some_and(|shape| shape.from_half && !shape.from_bits)
     }
 
-    /// Returns whether a loop parameter changed after its uses were seen.
-    fn walk(&mut self, body: &Body, info: &Info, mask_all: bool, give_up: bool) -> bool {
-        let mut changed = false;
+    /// Walks over the loop at `start`, or else up to the next loop. Returns where it has stopped, and whether a loop
+    /// parameter changed after its uses were seen.
+    fn walk(&mut self, body: &Body, info: &Info, start: Value, mask_all: bool, give_up: bool) -> (Value, bool) {
+        let (mut changed, in_loop) = (false, body[start].op == Op::Loop);
+        let end = if in_loop { body[start].link() } else { Value::NONE };
         let mut closed = Value::ROOT;
-        for (at, inst) in body.iter() {
-            let operands = body.operands(inst);
+        for at in (start.index()..body.len()).map(Value::at) {
+            let inst = &body[at];
             let mut shape = match inst.op {
                 Op::If | Op::Break => {
+                    let operands = body.operands(inst);
                     let region = if inst.op == Op::If { at } else { inst.link() };
                     self.parting[region.index()] |= !self.of(body, operands[0]).is_uniform();
                     self.join_all(body, body[region].link(), &operands[1..]);
                     continue;
                 }
+                Op::Loop if !in_loop => return (at, false),
                 Op::Loop => {
-                    self.join_all(body, at, operands);
+                    self.join_all(body, at, body.operands(inst));
                     continue;
                 }
                 Op::Continue => {
-                    changed |= self.join_all(body, inst.link(), operands);
+                    changed |= self.join_all(body, inst.link(), body.operands(inst));
                     continue;
                 }
+                Op::End if at == end => return (at, changed && !give_up),
                 Op::End => {
                     closed = inst.link();
                     continue;
@@ -186,7 +203,7 @@ impl Shapes {
             }
             self.shapes[at.index()] = shape;
         }
-        changed && !give_up
+        (Value::NONE, false)
     }
 
     fn join_all(&mut self, body: &Body, marker: Value, inputs: &[Value]) -> bool {
@@ -307,7 +324,12 @@ impl Shapes {
             Input::LaneId | Input::LocalIndex | Input::LocalId(_) => {
                 let invariant = one_wave || input == Input::LaneId;
                 let zeros = if invariant { 32 } else { self.lanes.trailing_zeros() as u8 };
-                Shape { pattern: self.add_pattern(|lane| lane as u32), zeros, invariant, ..Shape::UNIFORM }
+                Shape {
+                    pattern: self.add_pattern(std::array::from_fn(|lane| lane as u32)),
+                    zeros,
+                    invariant,
+                    ..Shape::UNIFORM
+                }
             }
             Input::WaveId | Input::GroupId(_) => Shape::UNIFORM,
             _ => Shape { invariant: true, ..Shape::UNIFORM },

@@ -7,13 +7,26 @@ use crate::ir::{Body, Inst, Op, Relation, Ty, Value};
 const NEAR: u32 = 64;
 
 impl Shapes {
-    pub(super) fn add_pattern(&mut self, offset: impl Fn(usize) -> u32) -> u32 {
-        let pattern: Pattern = std::array::from_fn(|lane| if lane < self.lanes { offset(lane) } else { 0 });
-        if pattern == self.patterns[0] {
+    pub(super) fn add_pattern(&mut self, mut pattern: Pattern) -> u32 {
+        pattern.iter_mut().zip(&self.present).for_each(|(offset, present)| *offset &= present);
+        let bits = pattern.iter().fold(0, |bits, offset| bits | offset);
+        if bits == 0 {
             return 0;
         }
-        self.patterns.push(pattern);
+        self.patterns.push((pattern, bits));
         self.patterns.len() as u32 - 1
+    }
+
+    #[inline]
+    fn combine(&mut self, a: Shape, b: Shape, offset: impl Fn(u32, u32) -> u32) -> u32 {
+        let (mut pattern, right) = (*self.pattern(a), self.pattern(b));
+        pattern.iter_mut().zip(right).for_each(|(left, &right)| *left = offset(*left, right));
+        self.add_pattern(pattern)
+    }
+
+    #[inline]
+    fn map(&mut self, shape: Shape, offset: impl Fn(u32) -> u32) -> u32 {
+        self.combine(shape, shape, |own, _| offset(own))
     }
 
     /// The low zeros of the result's origin. `whole` is the result itself, if that is its origin.
@@ -38,7 +51,7 @@ impl Shapes {
 
     /// All the bits that are set in some lane of the pattern.
     pub(super) fn pattern_bits(&self, shape: Shape) -> u32 {
-        self.pattern(shape).iter().fold(0, |bits, offset| bits | offset)
+        self.patterns[shape.pattern as usize].1
     }
 
     /// Whether comparing the origins gives the answer of every lane.
@@ -52,7 +65,6 @@ impl Shapes {
     /// The result's pattern. It is `Exact` if the same operation on the origins gives the origin.
     pub(super) fn pattern_after(&mut self, body: &Body, inst: &Inst) -> Option<(u32, Kind)> {
         let [a, b] = [0, 1].map(|n| self.of(body, inst.args[n]));
-        let (left, right) = (*self.pattern(a), *self.pattern(b));
         let bits = self.pattern_bits(a);
         let exact_if = |exact: bool| if exact { Kind::Exact } else { Kind::Likely };
         let never_carries = u64::from(bits) >> a.zeros == 0;
@@ -63,33 +75,32 @@ impl Shapes {
         let either = if a.pattern == 0 { b.pattern } else { a.pattern };
         Some(match (inst.op, body.bits(inst.args[1]).map(|constant| constant as u32)) {
             (Op::IAdd, _) if a.pattern == 0 || b.pattern == 0 => (either, Kind::Exact),
-            (Op::IAdd, _) => (self.add_pattern(|lane| left[lane].wrapping_add(right[lane])), Kind::Exact),
-            (Op::ISub, _) => (self.add_pattern(|lane| left[lane].wrapping_sub(right[lane])), Kind::Exact),
-            (Op::Or, _) if is_sum(body, inst) => {
-                (self.add_pattern(|lane| left[lane].wrapping_add(right[lane])), Kind::Exact)
-            }
-            (Op::IMul, Some(factor)) => (self.add_pattern(|lane| left[lane].wrapping_mul(factor)), Kind::Exact),
-            (Op::Shl, Some(count)) => (self.add_pattern(|lane| left[lane].wrapping_shl(count)), Kind::Exact),
+            (Op::IAdd, _) => (self.combine(a, b, u32::wrapping_add), Kind::Exact),
+            (Op::ISub, _) if b.pattern == 0 => (a.pattern, Kind::Exact),
+            (Op::ISub, _) => (self.combine(a, b, u32::wrapping_sub), Kind::Exact),
+            (Op::Or, _) if is_sum(body, inst) => (self.combine(a, b, u32::wrapping_add), Kind::Exact),
+            (Op::IMul, Some(factor)) => (self.map(a, |offset| offset.wrapping_mul(factor)), Kind::Exact),
+            (Op::Shl, Some(count)) => (self.map(a, |offset| offset.wrapping_shl(count)), Kind::Exact),
             (Op::And, Some(mask)) => {
                 let (start, end) = (mask.trailing_zeros(), 32 - mask.leading_zeros());
                 let is_one_run = mask.count_ones() + start == end;
                 let stays_inside = end == 32 || never_carries_into(end);
                 let exact = never_carries || (is_one_run && never_carries_into(start) && stays_inside);
-                (self.add_pattern(|lane| left[lane] & mask), exact_if(exact))
+                (self.map(a, |offset| offset & mask), exact_if(exact))
             }
             (Op::LShr, Some(count)) => {
-                (self.add_pattern(|lane| left[lane].wrapping_shr(count)), exact_if(shifts_exactly(count)))
+                (self.map(a, |offset| offset.wrapping_shr(count)), exact_if(shifts_exactly(count)))
             }
             (Op::AShr, Some(count)) => {
                 let exact = never_carries && bits >> 31 == 0;
-                (self.add_pattern(|lane| (left[lane] as i32).wrapping_shr(count) as u32), exact_if(exact))
+                (self.map(a, |offset| (offset as i32).wrapping_shr(count) as u32), exact_if(exact))
             }
             (Op::UBfe, Some(start)) => {
                 let width = body.bits(inst.args[2])? as u32;
                 let exact = never_carries || never_carries_into(start + width);
-                (self.add_pattern(|lane| left[lane].wrapping_shr(start) & ((1 << (width & 31)) - 1)), exact_if(exact))
+                (self.map(a, |offset| offset.wrapping_shr(start) & ((1 << (width & 31)) - 1)), exact_if(exact))
             }
-            (Op::Xor, Some(mask)) => (self.add_pattern(|lane| left[lane] ^ mask), Kind::Likely),
+            (Op::Xor, Some(mask)) => (self.map(a, |offset| offset ^ mask), Kind::Likely),
             (Op::And | Op::Or | Op::UMin | Op::UMax | Op::SMin | Op::SMax, _) => (either, Kind::Likely),
             (Op::UMulHi | Op::SMulHi, Some(factor)) if (u64::from(bits) * u64::from(factor)) >> 32 != 0 => return None,
             (Op::UDiv | Op::SDiv | Op::UMulHi | Op::SMulHi | Op::LShr | Op::AShr, _)

@@ -3,6 +3,7 @@
 use super::isa::{Asm, Class, Cond, Fields, Form, RBP, RSP, Scheme, Width};
 use super::listing::Listing;
 use crate::support::List;
+use std::hint::select_unpredictable;
 
 /// Beside EVEX's mask: the lanes that it leaves out become zero.
 const ZEROING: u8 = 0x80;
@@ -56,6 +57,27 @@ struct Encoding {
     mask: u8,
     immediate: i32,
     immediate_bytes: usize,
+}
+
+/// Up to four bytes of an instruction, the first lowest.
+#[derive(Clone, Copy)]
+struct Piece {
+    bits: u32,
+    len: usize,
+}
+
+impl Piece {
+    const EMPTY: Self = Self { bits: 0, len: 0 };
+
+    #[inline]
+    fn new(bytes: [u8; 4], len: usize) -> Self {
+        Self { bits: u32::from_le_bytes(bytes), len }
+    }
+
+    #[inline]
+    fn after_if(self, is_there: bool, byte: u8) -> Self {
+        select_unpredictable(is_there, Self { bits: self.bits << 8 | u32::from(byte), len: self.len + 1 }, self)
+    }
 }
 
 #[derive(Default)]
@@ -114,32 +136,46 @@ impl Assembler {
     }
 
     pub fn jump(&mut self, target: Label) {
-        self.transfer("jmp", None, &[0xe9], target);
+        self.transfer("jmp", None, Piece::new([0xe9, 0, 0, 0], 1), target);
     }
 
     pub fn call(&mut self, target: Label) {
-        self.transfer("call", None, &[0xe8], target);
+        self.transfer("call", None, Piece::new([0xe8, 0, 0, 0], 1), target);
     }
 
     pub fn jump_if(&mut self, cond: Cond, target: Label) {
-        self.transfer("j", Some(cond), &[0x0f, 0x80 + cond.0], target);
+        self.transfer("j", Some(cond), Piece::new([0x0f, 0x80 + cond.0, 0, 0], 2), target);
     }
 
-    fn transfer(&mut self, name: &str, cond: Option<Cond>, opcode: &[u8], target: Label) {
+    fn transfer(&mut self, name: &str, cond: Option<Cond>, opcode: Piece, target: Label) {
         if let Some(listing) = &mut self.listing {
             listing.transfer(self.bytes.len(), name, cond, target);
         }
         self.counts.instructions += 1;
         self.counts.branches += 1;
-        self.bytes.extend_from_slice(opcode);
-        self.distance(target, 0);
+        let distance = self.distance(opcode.len, target, 0);
+        self.append([opcode, distance]);
     }
 
-    /// The distance from the end of this field to `addend` past `label`.
-    fn distance(&mut self, label: Label, addend: i32) {
-        let at = self.bytes.len() as u32;
+    /// A field this far into the next instruction: the distance from its end to `addend` past `label`.
+    fn distance(&mut self, offset: usize, label: Label, addend: i32) -> Piece {
+        let at = (self.bytes.len() + offset) as u32;
         self.fixups.push((at, label));
-        self.bytes.extend((addend - 4 - at as i32).to_le_bytes());
+        Piece { bits: (addend - 4 - at as i32) as u32, len: 4 }
+    }
+
+    /// Each piece is written whole, over the end of the one before, so that no branch depends on a length.
+    #[inline]
+    fn append<const PIECES: usize>(&mut self, pieces: [Piece; PIECES]) {
+        const ROOM: usize = 16;
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(&[0; ROOM]);
+        let room = &mut self.bytes[start..][..ROOM];
+        let len = pieces.iter().fold(0, |len, piece| {
+            room[len..len + 4].copy_from_slice(&piece.bits.to_le_bytes());
+            len + piece.len
+        });
+        self.bytes.truncate(start + len);
     }
 
     #[inline]
@@ -157,96 +193,76 @@ impl Assembler {
         self.counts.instructions += 1;
         self.counts.vector += u64::from(form.scheme == Scheme::Vector);
         let encoding = sort_operands(asm, args);
-        match form.scheme {
-            Scheme::Legacy => self.legacy_prefix(form, width, &encoding),
-            _ if evex => self.evex_prefix(form, width, &encoding),
-            _ => self.vex_prefix(form, width, &encoding),
-        }
-        self.bytes.push(encoding.opcode + cond.0);
-        if let Some(rm) = encoding.rm.filter(|_| form.fields != Fields::Opcode) {
-            self.modrm(encoding.reg, rm, encoding.immediate_bytes, evex);
-        }
-        for byte in 0..encoding.immediate_bytes {
-            self.bytes.push((encoding.immediate >> (8 * byte)) as u8);
-        }
-    }
-
-    fn legacy_prefix(&mut self, form: &Form, width: Width, encoding: &Encoding) {
-        if form.prefix != 0 {
-            self.bytes.push(form.prefix);
-        }
-        let rex = u8::from(width == Width::Qword) << 3 | encoding.reg >> 3 << 2 | encoding.rm.map_or(0, Arg::extension);
-        // Without REX, byte registers 4 to 7 are AH to BH.
-        if rex != 0 || form.rm == Class::Byte {
-            self.bytes.push(0x40 | rex);
-        }
-        if form.map != 0 {
-            self.bytes.push(0x0f);
-        }
-    }
-
-    fn vex_prefix(&mut self, form: &Form, width: Width, encoding: &Encoding) {
-        let extension = encoding.reg >> 3 << 2 | encoding.rm.map_or(0, Arg::extension);
-        let w = form.vex_w || width == Width::Qword;
-        let long = if form.scheme == Scheme::Vector {
-            width == Width::Ymm
-        } else {
-            form.reg == Class::Mask && form.fields == Fields::Rvm
+        let prefix = match form.scheme {
+            Scheme::Legacy => legacy_prefix(form, width, &encoding),
+            _ if evex => evex_prefix(form, width, &encoding),
+            _ => vex_prefix(form, width, &encoding),
         };
-        let last = (!encoding.vvvv & 15) << 3 | u8::from(long) << 2 | prefix_bits(form);
-        if extension & 3 == 0 && !w && form.map == 1 {
-            self.bytes.extend([0xc5, (!extension & 4) << 5 | last]);
-        } else {
-            self.bytes.extend([0xc4, !extension << 5 | form.map, u8::from(w) << 7 | last]);
-        }
-    }
-
-    fn evex_prefix(&mut self, form: &Form, width: Width, encoding: &Encoding) {
-        let extension = (encoding.reg >> 3 & 1) << 2 | encoding.rm.map_or(0, Arg::extension);
-        let length = width as u8 - Width::Xmm as u8;
-        self.bytes.extend([
-            0x62,
-            !extension << 5 | (!encoding.reg & 16) | form.map,
-            u8::from(form.evex_w) << 7 | (!encoding.vvvv & 15) << 3 | 4 | prefix_bits(form),
-            length << 5 | (!encoding.vvvv & 16) >> 1 | encoding.mask,
-        ]);
-    }
-
-    fn modrm(&mut self, reg: u8, rm: Arg, immediate_bytes: usize, evex: bool) {
-        let reg = (reg & 7) << 3;
-        match rm {
-            Arg::Near(label, offset) => {
-                self.bytes.push(reg | RBP);
-                self.distance(label, offset - immediate_bytes as i32);
+        let (opcode, reg) = (encoding.opcode + cond.0, (encoding.reg & 7) << 3);
+        let (middle, displacement) = match encoding.rm {
+            Some(Arg::Reg(rm)) if form.fields != Fields::Opcode => {
+                (Piece::new([opcode, 0xc0 | reg | rm & 7, 0, 0], 2), Piece::EMPTY)
             }
-            Arg::Mem { base, index, disp } => {
-                // EVEX scales a short displacement by a size that depends on the instruction.
-                let is_short = i8::try_from(disp).is_ok() && (!evex || disp == 0);
-                let mode = if disp == 0 && base & 7 != RBP { 0 } else { 0x80 >> u8::from(is_short) };
-                if index.is_some() || base & 7 == RSP {
-                    let (index, shift) = index.unwrap_or((RSP, 0));
-                    self.bytes.extend([mode | reg | RSP, shift << 6 | (index & 7) << 3 | base & 7]);
-                } else {
-                    self.bytes.push(mode | reg | base & 7);
-                }
-                match mode {
-                    0 => {}
-                    0x40 => self.bytes.push(disp as u8),
-                    _ => self.bytes.extend(disp.to_le_bytes()),
-                }
+            Some(Arg::Mem { base, index, disp }) => addressed(opcode, reg, base, index, disp, evex),
+            Some(Arg::Near(label, offset)) => {
+                let distance = self.distance(prefix.len + 2, label, offset - encoding.immediate_bytes as i32);
+                (Piece::new([opcode, reg | RBP, 0, 0], 2), distance)
             }
-            _ => self.bytes.push(0xc0 | reg | rm.register() & 7),
-        }
+            Some(Arg::Imm(_)) => unreachable!("r/m takes no number"),
+            _ => (Piece::new([opcode, 0, 0, 0], 1), Piece::EMPTY),
+        };
+        let immediate = Piece { bits: encoding.immediate as u32, len: encoding.immediate_bytes };
+        self.append([prefix, middle, displacement, immediate]);
     }
 }
 
-fn prefix_bits(form: &Form) -> u8 {
-    match form.prefix {
-        0x66 => 1,
-        0xf3 => 2,
-        0xf2 => 3,
-        _ => 0,
-    }
+fn legacy_prefix(form: &Form, width: Width, encoding: &Encoding) -> Piece {
+    let rex = u8::from(width == Width::Qword) << 3 | encoding.reg >> 3 << 2 | encoding.rm.map_or(0, Arg::extension);
+    // Without REX, byte registers 4 to 7 are AH to BH.
+    let has_rex = (rex != 0) | (form.rm == Class::Byte);
+    Piece::EMPTY.after_if(form.map != 0, 0x0f).after_if(has_rex, 0x40 | rex).after_if(form.prefix != 0, form.prefix)
+}
+
+fn vex_prefix(form: &Form, width: Width, encoding: &Encoding) -> Piece {
+    let extension = encoding.reg >> 3 << 2 | encoding.rm.map_or(0, Arg::extension);
+    let w = form.vex_w || width == Width::Qword;
+    let long = if form.scheme == Scheme::Vector {
+        width == Width::Ymm
+    } else {
+        form.reg == Class::Mask && form.fields == Fields::Rvm
+    };
+    let last = (!encoding.vvvv & 15) << 3 | u8::from(long) << 2 | form.prefix_bits;
+    select_unpredictable(
+        (extension & 3 == 0) & !w & (form.map == 1),
+        Piece::new([0xc5, (!extension & 4) << 5 | last, 0, 0], 2),
+        Piece::new([0xc4, !extension << 5 | form.map, u8::from(w) << 7 | last, 0], 3),
+    )
+}
+
+fn evex_prefix(form: &Form, width: Width, encoding: &Encoding) -> Piece {
+    let extension = (encoding.reg >> 3 & 1) << 2 | encoding.rm.map_or(0, Arg::extension);
+    let length = width as u8 - Width::Xmm as u8;
+    let bytes = [
+        0x62,
+        !extension << 5 | (!encoding.reg & 16) | form.map,
+        u8::from(form.evex_w) << 7 | (!encoding.vvvv & 15) << 3 | 4 | form.prefix_bits,
+        length << 5 | (!encoding.vvvv & 16) >> 1 | encoding.mask,
+    ];
+    Piece::new(bytes, 4)
+}
+
+/// The opcode with ModRM and SIB, and the displacement.
+fn addressed(opcode: u8, reg: u8, base: u8, index: Option<(u8, u8)>, disp: i32, evex: bool) -> (Piece, Piece) {
+    // EVEX scales a short displacement by a size that depends on the instruction.
+    let is_short = i8::try_from(disp).is_ok() & (!evex | (disp == 0));
+    let mode = select_unpredictable((disp == 0) & (base & 7 != RBP), 0, 2 - u8::from(is_short));
+    let (has_sib, (index, shift)) = (index.is_some() | (base & 7 == RSP), index.unwrap_or((RSP, 0)));
+    let modrm = mode << 6 | reg | select_unpredictable(has_sib, RSP, base & 7);
+    let sib = shift << 6 | (index & 7) << 3 | base & 7;
+    (
+        Piece::new([opcode, modrm, sib, 0], 2 + usize::from(has_sib)),
+        Piece { bits: disp as u32, len: [0, 1, 4][usize::from(mode)] },
+    )
 }
 
 #[inline]
@@ -256,12 +272,8 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
         Encoding { opcode: form.opcode, reg: form.digit, vvvv: 0, rm: None, mask: 0, immediate: 0, immediate_bytes: 0 };
     if let Some(&Arg::Imm(immediate)) = args.last() {
         encoding.immediate = immediate;
-        encoding.immediate_bytes = match asm {
-            Asm::Mov | Asm::ImulImm | Asm::PushImm | Asm::TestImm => 4,
-            Asm::RetImm => 2,
-            _ if form.fields == Fields::Any && i8::try_from(immediate).is_err() => 4,
-            _ => 1,
-        };
+        let is_wide = (form.fields == Fields::Any) & i8::try_from(immediate).is_err();
+        encoding.immediate_bytes = select_unpredictable(is_wide, 4, form.immediate_bytes.into());
     }
     match (form.fields, args) {
         (Fields::None, _) => {}
@@ -285,11 +297,10 @@ fn sort_operands(asm: Asm, args: &[Arg]) -> Encoding {
         (Fields::M, &[rm, ..]) => encoding.rm = Some(rm),
         _ => unreachable!("{asm:?} cannot take {args:?}"),
     }
-    match asm {
-        Asm::Blendv => (encoding.immediate, encoding.immediate_bytes) = ((args[3].register() << 4).into(), 1),
-        Asm::BlendmZeros => encoding.mask = ZEROING | args[3].register(),
-        _ if form.is_masked => encoding.mask = args[args.len() - 1].register(),
-        _ => {}
+    if form.is_masked {
+        encoding.mask = args[args.len() - 1].register() | if asm == Asm::BlendmZeros { ZEROING } else { 0 };
+    } else if asm == Asm::Blendv {
+        (encoding.immediate, encoding.immediate_bytes) = ((args[3].register() << 4).into(), 1);
     }
     encoding
 }

@@ -95,12 +95,16 @@ pub struct Form {
     pub evex_name: &'static str,
     pub scheme: Scheme,
     pub prefix: u8,
+    /// The same, as VEX and EVEX number it.
+    pub prefix_bits: u8,
     /// 1 to 3 for `0F`, `0F38` and `0F3A`.
     pub map: u8,
     pub opcode: u8,
     pub fields: Fields,
     /// The opcode's extension in ModRM's reg.
     pub digit: u8,
+    /// If it has one. `Fields::Any` takes four where one will not do.
+    pub immediate_bytes: u8,
     pub reg: Class,
     pub rm: Class,
     pub vex_w: bool,
@@ -120,10 +124,17 @@ impl Form {
             evex_name: name,
             scheme,
             prefix,
+            prefix_bits: match prefix {
+                0x66 => 1,
+                0xf3 => 2,
+                0xf2 => 3,
+                _ => 0,
+            },
             map,
             opcode,
             fields,
             digit: 0,
+            immediate_bytes: 1,
             reg: Class::Full,
             rm: Class::Full,
             vex_w: false,
@@ -140,6 +151,10 @@ impl Form {
 
     const fn digit(self, digit: u8) -> Self {
         Self { digit, ..self }
+    }
+
+    const fn immediate(self, immediate_bytes: u8) -> Self {
+        Self { immediate_bytes, ..self }
     }
 
     const fn reg(self, reg: Class) -> Self {
@@ -194,7 +209,7 @@ forms! {
         Sub "sub" 0x2b Any digit(5);
         Xor "xor" 0x33 Any digit(6) commutes();
         Cmp "cmp" 0x3b Any digit(7);
-        Mov "mov" 0x8b Any;
+        Mov "mov" 0x8b Any immediate(4);
         MovByte "mov" 0x88 Mr reg(Byte) rm(Byte);
         MovWord "mov" 0x660089 Mr reg(Word) rm(Word);
         MovzxByte "movzx" 0x01b6 Rm rm(Byte);
@@ -202,9 +217,9 @@ forms! {
         Movsxd "movsxd" 0x63 Rm rm(Dword);
         Lea "lea" 0x8d Rm;
         Test "test" 0x85 Mr;
-        TestImm "test" 0xf7 M digit(0);
+        TestImm "test" 0xf7 M digit(0) immediate(4);
         Imul "imul" 0x01af Rm commutes();
-        ImulImm "imul" 0x69 Rm;
+        ImulImm "imul" 0x69 Rm immediate(4);
         Not "not" 0xf7 M digit(2);
         Neg "neg" 0xf7 M digit(3);
         Div "div" 0xf7 M digit(6);
@@ -221,12 +236,12 @@ forms! {
         LockCmpxchg "lock cmpxchg" 0xf001b1 Mr;
         Push "push" 0x50 Opcode rm(Qword);
         PushMemory "push" 0xff M digit(6) rm(Qword);
-        PushImm "push" 0x68 None;
+        PushImm "push" 0x68 None immediate(4);
         Pop "pop" 0x58 Opcode rm(Qword);
         JmpIndirect "jmp" 0xff M digit(4) rm(Qword);
         CallIndirect "call" 0xff M digit(2) rm(Qword);
         Ret "ret" 0xc3 None;
-        RetImm "ret" 0xc2 None;
+        RetImm "ret" 0xc2 None immediate(2);
         Cqo "cqo" 0x99 None;
         Lfence "lfence" 0x01ae Digit digit(5);
         Rdtsc "rdtsc" 0x0131 None;

@@ -17,6 +17,8 @@ pub struct Sweep {
     pub first_in_quad: u32,
     pub disp: i32,
     pub offsets: LaneOffsets,
+    /// Whether each four lanes lie end to end, though their offsets are not known.
+    pub has_whole_quads: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +45,8 @@ struct Sweeper<'a> {
 }
 
 impl Sweep {
-    /// `four` is needed unless 16 bytes are at offsets that are in no vector, `upper` on `avx512`, and `two` never.
+    /// `four` is needed unless 16 bytes are at offsets that are in no vector, and `upper` on `avx512`. With `two`, each
+    /// lane must have a load of its own.
     pub fn gather(&self, out: &mut Assembler, geometry: Geometry, [result, four, upper, two, mem, offsets]: [Arg; 6]) {
         let mut sweeper = Sweeper { out, sweep: self, width: geometry.width(), mem, offsets, four, two };
         // Some processors take twice as long to insert into a whole 512-bit register.
@@ -72,17 +75,18 @@ impl Sweep {
 
     /// Whether the 16 bytes that start with this lane lie in memory as they do in a register.
     fn is_whole(&self, lane: u32) -> bool {
-        let LaneOffsets::Known(offsets) = &self.offsets else { return self.bytes == 16 };
+        let LaneOffsets::Known(offsets) = &self.offsets else { return self.bytes == 16 || self.has_whole_quads };
         let offsets = &offsets[lane as usize..][..self.lanes_in_16_bytes() as usize];
         self.bytes >= 4 && offsets.windows(2).all(|pair| pair[0] + self.bytes == pair[1])
     }
 }
 
 impl Sweeper<'_> {
-    /// Fills the low 256 bits of `target`. The second four lanes go first, so that `spare` may be `four`.
+    /// Fills the low 256 bits of `target`. If the second four lanes need a register they go first, so that `spare` may
+    /// be `four`.
     fn load_eight(&mut self, first: u32, target: Arg, spare: Arg) {
         let first = first + self.sweep.first_in_quad;
-        let (low, high) = if self.sweep.bytes == 16 {
+        let (low, high) = if self.sweep.is_whole(first + 4) {
             (self.load_into_register(first, target), self.load_16_bytes(first + 4, target))
         } else {
             let high = self.load_16_bytes(first + 4, target);

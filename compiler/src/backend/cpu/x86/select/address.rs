@@ -5,19 +5,18 @@
 
 use super::Selector;
 use super::emit::{FRAME, Mem, RDX, WORKSPACE, imm};
-use crate::backend::cpu::shape::{Kind, MAX_LANES, Pattern};
-use crate::backend::cpu::x86::code::{BlockLabel, Fallback, Guard, Instr, SlowPath, number};
-use crate::backend::cpu::x86::isa::{Asm, Cond, Width::Dword, Width::Qword};
-use crate::backend::cpu::x86::slow_path::STAGED_STRIDE;
+use crate::backend::cpu::shape::{Kind, Pattern};
+use crate::backend::cpu::x86::code::number;
+use crate::backend::cpu::x86::isa::{Asm, Width::Dword, Width::Qword};
 use crate::backend::cpu::x86::sweep::{LaneOffsets, Sweep};
 use crate::backend::cpu::x86::workspace::{self, ADDRESSES, MARGIN, OFFSETS, ROW, SHARED, TRASH};
-use crate::codegen::code::{File, Operand, Role};
-use crate::ir::{Flags, Inst, Op, Relation, Sign, Space, Ty, Value};
+use crate::codegen::code::{File, Operand};
+use crate::ir::{Flags, Inst, Op, Space, Ty, Value};
 use crate::layout::descriptor;
 use smallvec::SmallVec;
 
 /// Lanes further apart than this are gathered; it bounds the bounce area.
-const MAX_SPAN: u32 = 1 << 14;
+pub const MAX_SPAN: u32 = 1 << 14;
 /// Larger constant offsets are added in a register.
 pub const MAX_DISPLACEMENT: u32 = 1 << 30;
 /// As a buffer's size: `push` extends it to 64 ones.
@@ -81,6 +80,7 @@ impl Spread {
 pub struct Place<'a> {
     pub mem: Mem,
     pub offsets: Offsets<'a>,
+    pub has_whole_quads: bool,
 }
 
 /// As `LaneOffsets`, for the whole wave.
@@ -93,7 +93,11 @@ pub enum Offsets<'a> {
     Addresses,
 }
 
-impl Place<'_> {
+impl<'a> Place<'a> {
+    pub fn new(mem: Mem, offsets: Offsets<'a>) -> Self {
+        Self { mem, offsets, has_whole_quads: false }
+    }
+
     /// Whether a lane is known to start `bytes` after the one before it.
     pub fn follows(&self, lane: u32, bytes: u32) -> bool {
         matches!(self.offsets, Offsets::Known(spread) if spread.offsets[lane as usize - 1] + bytes == spread.offsets[lane as usize])
@@ -175,75 +179,6 @@ impl Selector<'_> {
         self.read(Asm::Mov, [Qword, Dword][field], Mem::at(descriptor, 8 * field as i32))
     }
 
-    /// The memory operand of the lowest lane. `data` is empty for a load. In shared memory, a
-    /// store's caller deals with inactive lanes. With `otherwise`, the block must next branch there.
-    pub(super) fn spread_place(
-        &mut self,
-        address: &Address,
-        spread: &Spread,
-        origin: Operand,
-        data: &[Operand],
-        otherwise: Option<BlockLabel>,
-    ) -> Mem {
-        let origin = self.origin_op(Op::IAdd, origin, imm(spread.lowest));
-        if address.space == Space::Shared {
-            let is_positive =
-                self.shape(address.offset).kind == Kind::Exact && self.body.is_non_negative(address.offset);
-            let origin = match number(origin) {
-                Some(_) => origin,
-                None if is_positive => self.in_register(File::Scalar, origin),
-                None => self.one(Asm::Movsxd, Qword, &[origin], None),
-            };
-            return Mem::at(WORKSPACE, SHARED).offset(address.imm).plus(origin);
-        }
-        let [base, size] = self.buffer(address);
-        let has_idle_lanes = !self.mask_is_full() && (!data.is_empty() || spread.span != address.bytes);
-        // Inactive lanes may load whatever lies inside the buffer.
-        let stores_all_lanes = !data.is_empty() && !self.takes_mask(address, spread);
-        let checks_mask = has_idle_lanes && (stores_all_lanes || address.space == Space::Global);
-        let checks_bounds = address.robust || (has_idle_lanes && !checks_mask);
-        let is_small = number(origin).is_some_and(|origin| origin < MAX_DISPLACEMENT - MAX_SPAN);
-        let origin = if is_small { origin } else { self.in_register(File::Scalar, origin) };
-        if !checks_bounds && !checks_mask {
-            return Mem::at(self.in_register(File::Scalar, base), address.imm as i32).plus(origin);
-        }
-        let (reach, size) = (Some(address.imm + spread.span), if checks_bounds { size } else { UNBOUNDED });
-        let fallback = otherwise.map(Fallback::Block).unwrap_or_else(|| {
-            let record = [address.imm, spread.span].into_iter().chain(spread.offsets).take(2 + spread.lanes);
-            self.slow_path(address, false, data, record, spread.span)
-        });
-        let data = if otherwise.is_some() { &[] } else { data };
-        self.guard(Guard { fallback, reach, checks_mask }, [base, size], origin, data);
-        Mem::at(RDX, -(spread.span as i32))
-    }
-
-    fn slow_path(
-        &mut self,
-        address: &Address,
-        staged: bool,
-        data: &[Operand],
-        record: impl IntoIterator<Item = u32>,
-        bounce_bytes: u32,
-    ) -> Fallback {
-        self.program.bounce_bytes = self.program.bounce_bytes.max(bounce_bytes);
-        let slow_path = SlowPath { stores: !data.is_empty(), staged, bytes: address.bytes as u8 };
-        Fallback::SlowPath(slow_path, self.program.constants.record(record))
-    }
-
-    fn guard(&mut self, guard: Guard, [base, size]: [Operand; 2], tested: Operand, data: &[Operand]) {
-        let needs_mask = guard.checks_mask || matches!(guard.fallback, Fallback::SlowPath(..));
-        let mask = if needs_mask { self.mask.bits } else { imm(0) };
-        let mut operands: SmallVec<[Operand; 12]> =
-            SmallVec::from_slice(&[size.with_role(Role::UseOrSlot), mask, base, tested]);
-        for &dword in data {
-            for part in 0..self.geometry.parts {
-                operands.push(self.in_register(File::Vector, self.part(dword, part)));
-            }
-        }
-        self.push(Instr::Guard(self.program.guards.len() as u32), &operands);
-        self.program.guards.push(guard);
-    }
-
     /// Puts the lanes' offsets in the workspace's row. `data` is empty for a load. Outside shared
     /// memory, inactive lanes repeat the store of the first active one.
     pub(super) fn staged_place(&mut self, address: &Address, data: &[Operand]) -> Place<'static> {
@@ -257,13 +192,13 @@ impl Selector<'_> {
             let offsets = self.where_active(offsets, idle);
             self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
             self.program.reach = self.program.reach.max(SHARED as u32 + address.imm + address.bytes);
-            return Place { mem, offsets: Offsets::StagedSigned };
+            return self.place_of(address, mem, Offsets::StagedSigned);
         }
         let [base, size] = self.buffer(address);
         let offsets = self.harmless_offsets(address, offsets, stores);
         self.write_vector(Mem::at(WORKSPACE, OFFSETS), offsets);
         self.base_in_rdx(address, [base, size], offsets, data);
-        Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::Staged }
+        self.place_of(address, Mem::at(RDX, address.imm as i32), Offsets::Staged)
     }
 
     /// For a load from one buffer or base: it leaves the offsets in their vector.
@@ -279,21 +214,16 @@ impl Selector<'_> {
             self.copy_value(own, std::mem::replace(&mut offsets, own));
         }
         self.base_in_rdx(address, buffer, offsets, &[]);
-        Some(Place { mem: Mem::at(RDX, address.imm as i32), offsets: Offsets::InVector(offsets) })
+        Some(self.place_of(address, Mem::at(RDX, address.imm as i32), Offsets::InVector(offsets)))
     }
 
-    /// With a guard if the access is robust. `data` is empty for a load.
-    fn base_in_rdx(&mut self, address: &Address, [base, size]: [Operand; 2], offsets: Operand, data: &[Operand]) {
-        if !address.robust {
-            return self.plain(Asm::Mov, Qword, &[RDX, base.with_role(Role::UseOrSlot)]);
-        }
-        let limit = self.limit(address, size);
-        let outside = self.integer_compare(Sign::Unsigned, Relation::GE, offsets, limit);
-        let outside = self.bits_of(outside.operand);
-        let record = [address.imm, address.imm.wrapping_neg()];
-        let fallback = self.slow_path(address, true, data, record, MAX_LANES as u32 * STAGED_STRIDE);
-        let vectors = if data.is_empty() { &[offsets.with_role(Role::Modify)] } else { data };
-        self.guard(Guard { fallback, reach: None, checks_mask: false }, [base, size], outside, vectors);
+    fn place_of(&self, address: &Address, mem: Mem, offsets: Offsets<'static>) -> Place<'static> {
+        // Then every lane keeps its own offset, and the offsets do not wrap round within the memory.
+        let has_whole_quads = self.mask_is_full()
+            && !address.robust
+            && matches!((address.space, address.bytes), (Space::Buffer | Space::Shared, 4 | 8))
+            && self.shapes.step_in_quads(self.body, address.offset) == Some(address.bytes);
+        Place { mem, offsets, has_whole_quads }
     }
 
     fn harmless_offsets(&mut self, address: &Address, offsets: Operand, stores: bool) -> Operand {
@@ -322,24 +252,7 @@ impl Selector<'_> {
         self.write_vector(Mem::at(WORKSPACE, ADDRESSES), addresses[0]);
         self.write_vector(Mem::at(WORKSPACE, ADDRESSES + ROW), addresses[1]);
         self.plain(Asm::Mov, Dword, &[RDX, imm(address.imm)]);
-        Place { mem: Mem::at(RDX, 0), offsets: Offsets::Addresses }
-    }
-
-    /// The first offset at which the access would leave its buffer, in all lanes.
-    fn limit(&mut self, address: &Address, size: Operand) -> Operand {
-        let reach = address.imm + address.bytes;
-        let compute = |this: &mut Self| {
-            let limit = this.in_place(Asm::Sub, Dword, size, Some(imm(reach - 1)));
-            let limit = this.choose(Cond::BELOW, Dword, imm(0), limit);
-            this.broadcast(limit)
-        };
-        if size.is_allocated() {
-            return compute(self);
-        }
-        let limit =
-            self.buffers.limits.get(&(size.value, reach)).copied().unwrap_or_else(|| self.once_per_dispatch(compute));
-        self.buffers.limits.insert((size.value, reach), limit);
-        limit
+        Place::new(Mem::at(RDX, 0), Offsets::Addresses)
     }
 
     /// Describes one register's share of an access, and returns its number.
@@ -354,7 +267,8 @@ impl Selector<'_> {
             Offsets::StagedSigned => LaneOffsets::StagedSigned,
             Offsets::Addresses => LaneOffsets::Addresses,
         };
-        self.program.sweeps.push(Sweep { bytes, first_lane, first_in_quad, disp: place.mem.disp, offsets });
+        let (disp, has_whole_quads) = (place.mem.disp, place.has_whole_quads);
+        self.program.sweeps.push(Sweep { bytes, first_lane, first_in_quad, disp, offsets, has_whole_quads });
         self.program.sweeps.len() as u32 - 1
     }
 

@@ -5,6 +5,7 @@ use crate::backend::cpu::shape::Pattern;
 use crate::backend::cpu::x86::code::{BlockLabel, Instr, in_memory, number, tag};
 use crate::backend::cpu::x86::isa::{self, Asm, Class, Cond, Fields, Form, Scheme, Width};
 use crate::codegen::code::{File, Opcode, Operand, Place, Role};
+use std::hint::select_unpredictable;
 
 /// The allocator leaves these two to the sequences that address memory and divide.
 pub const RAX: Operand = Operand::fixed(File::Scalar, isa::RAX as u32, 1);
@@ -169,57 +170,81 @@ impl Selector<'_> {
     }
 
     /// An instruction that writes `out` and only reads `inputs`, all of them single registers.
+    #[inline(always)]
     pub(super) fn one_into(&mut self, out: Operand, asm: Asm, width: Width, inputs: &[Operand], control: Option<u8>) {
-        let form = asm.form();
-        // The older operand is the likelier to be spilled, so it takes the field that can be memory.
-        let age = |operand: Operand| if operand.is_allocated() { operand.value + 1 } else { 0 };
-        let swaps = form.commutes && age(inputs[0]) < age(inputs[1]);
-        let rm = match form.fields {
-            Fields::Rvm => 1,
-            Fields::Mr => usize::MAX,
-            _ => 0,
-        };
-        let mut operands = Operands::new();
-        operands.push(out.def());
-        for position in 0..inputs.len() {
-            let input = inputs[position ^ usize::from(swaps)];
-            let file = match position {
-                2 => self.geometry.condition_file(),
-                _ if position == rm => self.file(form, form.rm),
-                _ if form.reg == Class::Lanes => File::Vector,
-                _ => self.file(form, form.reg),
-            };
-            let may_be_memory = position == rm && form.takes_memory;
-            operands.push(if may_be_memory {
-                self.in_register_or_memory(file, input)
-            } else {
-                self.in_register(file, input)
-            });
+        // The caller knows the count, and loops over it would be mispredicted.
+        match *inputs {
+            [a] => self.one_of(out, asm, width, [a], control),
+            [a, b] => self.one_of(out, asm, width, [a, b], control),
+            _ => self.one_of(out, asm, width, [inputs[0], inputs[1], inputs[2]], control),
         }
-        if let Some(control) = control {
-            operands.push(imm(control.into()));
-        }
-        self.plain(asm, width, &operands.all[..operands.len]);
     }
 
-    #[inline]
+    #[inline(never)]
+    fn one_of<const N: usize>(
+        &mut self,
+        out: Operand,
+        asm: Asm,
+        width: Width,
+        mut inputs: [Operand; N],
+        control: Option<u8>,
+    ) {
+        let form = asm.form();
+        if let [first, second, ..] = &mut inputs[..] {
+            // The older operand is the likelier to be spilled, so it takes the field that can be memory.
+            let age = |operand: Operand| select_unpredictable(operand.is_allocated(), operand.value.wrapping_add(1), 0);
+            let swaps = form.commutes & (age(*first) < age(*second));
+            (*first, *second) = select_unpredictable(swaps, (*second, *first), (*first, *second));
+        }
+        let mut operands = [imm(control.unwrap_or(0).into()); 5];
+        operands[0] = out.def();
+        for (position, input) in inputs.into_iter().enumerate() {
+            let is_rm = (form.fields != Fields::Mr) & (position == usize::from(form.fields == Fields::Rvm));
+            let may_be_memory = is_rm & form.takes_memory;
+            operands[position + 1] = if (input.role == Role::Immediate) & !(may_be_memory & (input.modifiers != 0)) {
+                self.load_input(form, position, is_rm, input)
+            } else {
+                let role = select_unpredictable(may_be_memory & input.is_allocated(), Role::UseOrSlot, input.role);
+                Operand { role, ..input }
+            };
+        }
+        match control {
+            Some(_) => self.plain(asm, width, &operands[..N + 2]),
+            None => self.plain(asm, width, &operands[..N + 1]),
+        }
+    }
+
+    #[inline(never)]
+    fn load_input(&mut self, form: &Form, position: usize, is_rm: bool, input: Operand) -> Operand {
+        let file = match position {
+            2 => self.geometry.condition_file(),
+            _ if is_rm => self.file(form, form.rm),
+            _ if form.reg == Class::Lanes => File::Vector,
+            _ => self.file(form, form.reg),
+        };
+        self.copy_of(file, input)
+    }
+
+    #[inline(always)]
     pub(super) fn one(&mut self, asm: Asm, width: Width, inputs: &[Operand], control: Option<u8>) -> Operand {
-        let out = self.register(self.output_file(asm.form()));
+        let out = self.output_of(asm);
         self.one_into(out, asm, width, inputs, control);
         out
+    }
+
+    #[inline(never)]
+    fn output_of(&mut self, asm: Asm) -> Operand {
+        self.register(self.output_file(asm.form()))
     }
 
     /// Registers for a whole vector value. A splat takes one.
     #[inline]
     pub(super) fn fresh(&mut self, file: File, splat: bool) -> Operand {
         let first = self.register(file);
-        if splat {
-            return Operand { modifiers: tag::SPLAT, ..first };
-        }
-        for _ in 1..self.geometry.parts {
+        if self.geometry.parts == 2 && !splat {
             self.register(file);
         }
-        first
+        Operand { modifiers: tag::SPLAT * u8::from(splat), ..first }
     }
 
     #[inline]
@@ -240,29 +265,37 @@ impl Selector<'_> {
         Operand { value: operand.value + part * step, ..operand }
     }
 
-    pub(super) fn lanewise_into(&mut self, out: Operand, asm: Asm, inputs: &[Operand], control: Option<u8>) {
+    pub(super) fn lanewise_into<const N: usize>(
+        &mut self,
+        out: Operand,
+        asm: Asm,
+        inputs: &[Operand; N],
+        control: Option<u8>,
+    ) {
         let width = if asm.form().scheme == Scheme::Vector { self.geometry.width() } else { Width::Dword };
-        for part in 0..self.parts_of(out) {
-            let mut parts = [imm(0); 3];
-            parts.iter_mut().zip(inputs).for_each(|(slot, &input)| *slot = self.part(input, part));
-            self.one_into(self.part(out, part), asm, width, &parts[..inputs.len()], control);
+        let first = |operand: Operand| Operand { modifiers: operand.modifiers & !tag::SPLAT, ..operand };
+        self.one_of(first(out), asm, width, inputs.map(first), control);
+        if self.geometry.parts == 2 && !is_splat(out) {
+            self.one_of(self.part(out, 1), asm, width, inputs.map(|input| self.part(input, 1)), control);
         }
     }
 
-    fn lanewise(&mut self, asm: Asm, inputs: &[Operand], control: Option<u8>) -> Operand {
-        let out = self.fresh(self.output_file(asm.form()), inputs.iter().all(|&input| is_splat(input)));
+    #[inline(never)]
+    fn lanewise<const N: usize>(&mut self, asm: Asm, inputs: &[Operand; N], control: Option<u8>) -> Operand {
+        let common = inputs.iter().fold(tag::SPLAT, |common, input| common & input.modifiers);
+        let out = self.fresh(self.output_file(asm.form()), common != 0);
         self.lanewise_into(out, asm, inputs, control);
         out
     }
 
     /// A vector instruction on whole values.
     #[inline]
-    pub(super) fn op(&mut self, asm: Asm, inputs: &[Operand]) -> Operand {
+    pub(super) fn op<const N: usize>(&mut self, asm: Asm, inputs: &[Operand; N]) -> Operand {
         self.lanewise(asm, inputs, None)
     }
 
     #[inline]
-    pub(super) fn op_imm(&mut self, asm: Asm, inputs: &[Operand], control: u8) -> Operand {
+    pub(super) fn op_imm<const N: usize>(&mut self, asm: Asm, inputs: &[Operand; N], control: u8) -> Operand {
         self.lanewise(asm, inputs, Some(control))
     }
 

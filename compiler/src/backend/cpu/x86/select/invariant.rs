@@ -6,14 +6,14 @@ use crate::backend::cpu::x86::isa::{Asm, Width};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Inst, Op, Value};
 
+/// Enough for the push constants.
+pub const REMEMBERED_ARGUMENTS: usize = 64;
+
 impl Selector<'_> {
     pub(super) fn invariant(&mut self, at: Value, inst: &Inst) {
-        if let Op::Input(_) = inst.op {
-            let Buffers { inputs, first_held, .. } = self.buffers;
-            if let Some(earlier) = inputs.iter().find(|&&earlier| self.body[earlier].op == inst.op) {
-                return first_held[at.index()] = first_held[earlier.index()];
-            }
-            inputs.push(at);
+        if let Some(earlier) = self.earlier_twin(at, inst) {
+            self.buffers.first_held[at.index()] = self.buffers.first_held[earlier.index()];
+            return;
         }
         let start = self.position();
         self.instruction(at, inst);
@@ -22,6 +22,26 @@ impl Selector<'_> {
             self.buffers.held[index].operand = self.keep_in_workspace(self.buffers.held[index].operand);
         }
         self.defer(start, 0);
+    }
+
+    /// Each arm of a branch asks anew for the inputs and the arguments that it needs.
+    fn earlier_twin(&mut self, at: Value, inst: &Inst) -> Option<Value> {
+        let Buffers { inputs, arguments, first_held, .. } = self.buffers;
+        match inst.op {
+            Op::Input(_) => {
+                let earlier = inputs.iter().copied().find(|&earlier| self.body[earlier].op == inst.op);
+                inputs.extend(earlier.is_none().then_some(at));
+                earlier
+            }
+            Op::Load(_) => {
+                let earlier = std::mem::replace(&mut arguments[inst.imm as usize / 4 % REMEMBERED_ARGUMENTS], at);
+                let place =
+                    |load: &Inst| (first_held.get(load.base().index()).ok_or(load.base()), load.offset(), load.imm);
+                let load = self.body.def(earlier)?;
+                ((load.op, load.ty, place(load)) == (inst.op, inst.ty, place(inst))).then_some(earlier)
+            }
+            _ => None,
+        }
     }
 
     pub(super) fn once_per_dispatch(&mut self, compute: impl FnOnce(&mut Self) -> Operand) -> Operand {

@@ -168,7 +168,7 @@ impl Selector<'_> {
                 self.spare_if(File::Vector, in_vector || bytes < 16),
                 self.spare_if(File::Vector, self.geometry.evex),
                 // Cold code is not worth a register that the hot code could use.
-                self.spare_if(File::Scalar, in_vector && bytes < 16 && !self.in_cold_code),
+                self.spare_if(File::Scalar, in_vector && bytes < 16 && !place.has_whole_quads && !self.in_cold_code),
             ];
             let sweep = self.sweep(place, bytes, part, first_in_quad);
             self.around_memory(Instr::Gather(sweep), &written, place.mem, &[offsets]);
@@ -224,7 +224,7 @@ impl Selector<'_> {
 
     pub(super) fn load_scratch_row(&mut self, mem: Mem, staged: bool) -> Operand {
         if staged {
-            return self.load_lanes(&Place { mem, offsets: Offsets::Staged }, 4)[0];
+            return self.load_lanes(&Place::new(mem, Offsets::Staged), 4)[0];
         }
         self.read_vector(Asm::Movups, self.geometry.width(), mem, 4)
     }

@@ -12,6 +12,7 @@ mod emit;
 mod extract;
 mod filter;
 mod float;
+mod guard;
 mod guess;
 mod half;
 mod image;
@@ -86,6 +87,8 @@ pub struct Buffers {
     pruner: Pruner<Instr>,
     /// The first instruction to ask for each invariant input.
     inputs: List<Value>,
+    /// By a few bits of its offset: the latest invariant load.
+    arguments: List<Value>,
     guesses: List<guess::Guess>,
     /// By the place of an input, and a descriptor's offset from it: the buffer's address and size.
     descriptors: HashMap<(u32, u32), [Operand; 2]>,
@@ -151,6 +154,7 @@ impl Buffers {
         self.open_scopes.push(true);
         self.pruner.clear();
         self.inputs.clear();
+        self.arguments.reset(invariant::REMEMBERED_ARGUMENTS, Value::NONE);
         self.guesses.clear();
         self.descriptors.clear();
         self.limits.clear();
@@ -205,6 +209,8 @@ impl Selector<'_> {
             op if op.is_convergent() => self.subgroup(at, inst),
             _ if self.shape(at).is_derived() => {}
             _ if self.shape(at).in_vector => self.vector_instruction(at, inst),
+            // Most only decide a branch, which does its own comparing.
+            Op::ICmp(..) => {}
             _ if inst.ty == Ty::B32 && self.shape(at).has_zero_origin() => {
                 self.hold(at, Form::Scalar, Operand::immediate(0))
             }

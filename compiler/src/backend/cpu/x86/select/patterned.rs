@@ -124,7 +124,7 @@ impl Selector<'_> {
 
     fn gather_instead(&mut self, load: &Load) -> Dwords {
         let dwords = self.gather(&load.address);
-        if load.packs() { smallvec![self.op(Asm::Pmovdw, &dwords)] } else { dwords }
+        if load.packs() { smallvec![self.op(Asm::Pmovdw, &[dwords[0]])] } else { dwords }
     }
 
     fn hold_loaded(&mut self, load: &Load, dwords: &[Operand]) {
@@ -132,7 +132,7 @@ impl Selector<'_> {
             return self.hold_dwords(load.at, dwords);
         }
         self.hold(load.at, Form::Other, dwords[0]);
-        let widened = self.op(Asm::Pmovzxwd, dwords);
+        let widened = self.op(Asm::Pmovzxwd, &[dwords[0]]);
         self.hold_dwords(load.at, &[widened]);
     }
 
@@ -179,7 +179,7 @@ impl Selector<'_> {
             }
             Plan::Permuted(table) => self.load_permuted(load, mem, table),
             Plan::Windows(starts) => self.load_windows(mem, &load.spread, starts, bytes),
-            Plan::LaneByLane => self.load_lanes(&Place { mem, offsets: Offsets::Known(&load.spread) }, bytes),
+            Plan::LaneByLane => self.load_lanes(&Place::new(mem, Offsets::Known(&load.spread)), bytes),
         }
     }
 

@@ -24,7 +24,10 @@ impl Selector<'_> {
                 in_memory(tag::CONSTANT, self.program.constants.splat(bits))
             }
             Some(bits) => imm(bits as u32),
-            None => self.form(value, Form::Scalar, |this| this.scalar_from_vector(value, ty)),
+            None => self.form(value, Form::Scalar, |this| match this.shape(value).in_vector {
+                false if let Op::ICmp(..) = this.body[value].op => this.scalar_instruction(&this.body[value]),
+                _ => this.scalar_from_vector(value, ty),
+            }),
         }
     }
 

@@ -79,7 +79,7 @@ impl Selector<'_> {
 
     fn store_spread(&mut self, address: &Address, spread: &Spread, mem: Mem, value: Value, data: &[Operand]) {
         if address.bytes > 4 || address.bytes == 1 || !spread.has_stride(address.bytes) {
-            return self.store_lanes(&Place { mem, offsets: Offsets::Known(spread) }, address.bytes, data);
+            return self.store_lanes(&Place::new(mem, Offsets::Known(spread)), address.bytes, data);
         }
         let vector = if address.bytes == 2 { self.packed_halves(value) } else { data[0] };
         if address.bytes == 2 {
@@ -133,7 +133,7 @@ impl Selector<'_> {
     pub(super) fn interleave(&mut self, data: &[Operand]) -> Dwords {
         match *data {
             [a, b, c, d] => self.transpose([a, b, c, d]).into_iter().collect(),
-            [_, _] => [self.op(Asm::Unpackld, data), self.op(Asm::Unpackhd, data)].into_iter().collect(),
+            [low, high] => self.unpacked(low, high).into_iter().collect(),
             _ => data.into(),
         }
     }
@@ -173,7 +173,7 @@ impl Selector<'_> {
             let old = if self.mask_is_full() { dword } else { self.load_scratch_row(mem, staged) };
             let merged = self.where_active(dword, old);
             if staged {
-                self.store_lanes(&Place { mem, offsets: Offsets::Staged }, 4, &[merged]);
+                self.store_lanes(&Place::new(mem, Offsets::Staged), 4, &[merged]);
             } else {
                 self.write_vector(mem, merged);
             }
