@@ -259,9 +259,9 @@ impl Selector<'_> {
     pub(super) fn sweep(&mut self, place: &Place, bytes: u32, part: u32, first_in_quad: u32) -> u32 {
         let first_lane = part * self.geometry.register_lanes();
         let offsets = match place.offsets {
-            Offsets::Known(spread) => {
-                LaneOffsets::Known(std::array::from_fn(|lane| spread.offsets[first_lane as usize + lane]))
-            }
+            Offsets::Known(spread) => LaneOffsets::Known(std::array::from_fn(|lane| {
+                spread.offsets.get(first_lane as usize + lane).map_or(0, |&own| own)
+            })),
             Offsets::InVector(_) => LaneOffsets::InVector,
             Offsets::Staged => LaneOffsets::Staged,
             Offsets::StagedSigned => LaneOffsets::StagedSigned,

@@ -241,7 +241,7 @@ impl Selector<'_> {
     #[inline]
     pub(super) fn fresh(&mut self, file: File, splat: bool) -> Operand {
         let first = self.register(file);
-        if self.geometry.parts == 2 && !splat {
+        for _ in 1..if splat { 1 } else { self.geometry.parts } {
             self.register(file);
         }
         Operand { modifiers: tag::SPLAT * u8::from(splat), ..first }
@@ -275,8 +275,8 @@ impl Selector<'_> {
         let width = if asm.form().scheme == Scheme::Vector { self.geometry.width() } else { Width::Dword };
         let first = |operand: Operand| Operand { modifiers: operand.modifiers & !tag::SPLAT, ..operand };
         self.one_of(first(out), asm, width, inputs.map(first), control);
-        if self.geometry.parts == 2 && !is_splat(out) {
-            self.one_of(self.part(out, 1), asm, width, inputs.map(|input| self.part(input, 1)), control);
+        for part in 1..if is_splat(out) { 1 } else { self.geometry.parts } {
+            self.one_of(self.part(out, part), asm, width, inputs.map(|input| self.part(input, part)), control);
         }
     }
 
