@@ -186,6 +186,10 @@
 // unless it would change the stencil.
 #define WJ_BINARY_TESTS_EARLY 4
 
+// Besides, a sample that passes replaces what the code writes, and has no other effect. So a quad that a later one of the
+// same draw will hide may be left out too, unless samples are counted.
+#define WJ_BINARY_OPAQUE 8
+
 #define WJ_NUMERIC_UNORM 0
 
 #define WJ_NUMERIC_SNORM 1

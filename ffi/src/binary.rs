@@ -27,6 +27,9 @@ pub const WJ_BINARY_NEEDS_LINK: u32 = 2;
 /// x86-64 fragment code tests and writes depth before the shader runs. A quad that is sure to fail may be left out,
 /// unless it would change the stencil.
 pub const WJ_BINARY_TESTS_EARLY: u32 = 4;
+/// Besides, a sample that passes replaces what the code writes, and has no other effect. So a quad that a later one of the
+/// same draw will hide may be left out too, unless samples are counted.
+pub const WJ_BINARY_OPAQUE: u32 = 8;
 
 /// The pointers last as long as the handle.
 #[repr(C)]
@@ -101,7 +104,8 @@ pub unsafe extern "C" fn wj_binary_query(binary: *const wj_binary, info: *mut wj
             register_count: metadata.registers.len() as u32,
             flags: u32::from(metadata.per_sample) * WJ_BINARY_PER_SAMPLE
                 + u32::from(binary.needs_link()) * WJ_BINARY_NEEDS_LINK
-                + u32::from(metadata.tests_early) * WJ_BINARY_TESTS_EARLY,
+                + u32::from(metadata.tests_early) * WJ_BINARY_TESTS_EARLY
+                + u32::from(metadata.is_opaque) * WJ_BINARY_OPAQUE,
             statistic_count: Statistics::NAMES.len() as u32,
         };
         // SAFETY: the header's contract.

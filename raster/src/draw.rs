@@ -81,6 +81,14 @@ pub struct State {
     pub quads_per_wave: usize,
 }
 
+impl State {
+    /// As `Fragments::depth_range`.
+    pub(crate) fn depth_range(&self, viewport: u16) -> [f32; 2] {
+        let [near, far] = self.viewports[usize::from(viewport)].depth;
+        if self.clamps_depth { [near.min(far), near.max(far)] } else { [0.0, 1.0] }
+    }
+}
+
 impl Default for State {
     fn default() -> Self {
         Self {
@@ -188,12 +196,14 @@ pub struct DepthTest {
     /// Whether the test takes the primitive's own depth, nothing else keeps a sample from being written, and one that
     /// fails leaves no trace.
     pub decides_alone: bool,
+    /// Whether one that passes leaves no trace either, once a later one of the same draw has passed in its place.
+    pub is_opaque: bool,
 }
 
 impl Default for DepthTest {
     /// It may do anything.
     fn default() -> Self {
-        Self { passes: None, writes: true, decides_alone: false }
+        Self { passes: None, writes: true, decides_alone: false, is_opaque: false }
     }
 }
 

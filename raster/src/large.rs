@@ -6,6 +6,7 @@ use crate::Rect;
 use crate::bins::TILE_SIDE;
 use crate::cells::{self, CELL_HEIGHT, Edge, End, LANES, Spans, sample_offset};
 use crate::project::SUBPIXELS;
+use crate::waves::BLOCK_SIDE;
 use fearless_simd::{f64x4, prelude::*, u8x32, u32x8, u64x4};
 
 pub const BAND_HEIGHT: i32 = LANES as i32 * CELL_HEIGHT;
@@ -22,7 +23,19 @@ pub struct Piece<const SAMPLES: usize> {
 impl<const SAMPLES: usize> Piece<SAMPLES> {
     /// The corners go clockwise, and `tile` is its first pixel.
     #[inline(always)]
-    pub fn new<S: Simd>(simd: S, &[a, b, c]: &[[i32; 2]; 3], Rect { min, max }: Rect, tile: [i32; 2]) -> Self {
+    pub fn new<S: Simd>(simd: S, corners: &[[i32; 2]; 3], bounds: Rect, tile: [i32; 2]) -> Self {
+        Self::with_reach(simd, corners, bounds, tile, 0)
+    }
+
+    /// It covers a sample only if it covers all that lies up to `reach` subpixels from it, along both axes.
+    #[inline(always)]
+    fn with_reach<S: Simd>(
+        simd: S,
+        &[a, b, c]: &[[i32; 2]; 3],
+        Rect { min, max }: Rect,
+        tile: [i32; 2],
+        reach: i32,
+    ) -> Self {
         let bounds = Rect { min: [min[0] - tile[0], min[1] - tile[1]], max: [max[0] - tile[0], max[1] - tile[1]] };
         let bounds = bounds.intersection(Rect { min: [0; 2], max: [TILE_SIDE; 2] });
         let [mut from, mut to] = [[f64x4::splat(simd, 0.0); 2]; 2];
@@ -35,6 +48,7 @@ impl<const SAMPLES: usize> Piece<SAMPLES> {
         let (dx, dy, half) = (from[1] - to[1], to[0] - from[0], f64x4::splat(simd, 0.5));
         let owns_its_line = dx.simd_gt(0.0) | dx.simd_eq(0.0) & dy.simd_gt(0.0);
         let at_corner = owns_its_line.select(half, -half) - dx * from[0] - dy * from[1];
+        let at_corner = if reach == 0 { at_corner } else { at_corner - (dx.abs() + dy.abs()) * f64::from(reach) };
         let edges = Edge::new(simd, dx * f64::from(SUBPIXELS), dy * f64::from(SUBPIXELS));
         let limits = [f64x4::splat(simd, f64::from(bounds.min[0])), f64x4::splat(simd, f64::from(bounds.max[0]))];
         let mut ends = [[End { start: [0.0; 4], slope: [0.0; 4] }; 2]; SAMPLES];
@@ -70,6 +84,18 @@ impl<const SAMPLES: usize> Piece<SAMPLES> {
             *spans = Spans { left: left.bitcast(), right: is_within.select(right.bitcast(), spans.right) };
         }
         all
+    }
+}
+
+impl Piece<1> {
+    /// It covers the first pixel of a block only if the triangle covers the whole block, for any count of samples.
+    #[inline(always)]
+    pub fn of_whole_blocks<S: Simd>(simd: S, corners: &[[i32; 2]; 3], bounds: Rect, tile: [i32; 2]) -> Self {
+        let (reach, mut moved) = (BLOCK_SIDE * SUBPIXELS / 2, *corners);
+        // This takes the block's centre to that of its first pixel.
+        moved.as_flattened_mut().iter_mut().for_each(|coordinate| *coordinate -= reach - SUBPIXELS / 2);
+        let bounds = Rect { max: [bounds.max[0] - (BLOCK_SIDE - 1), bounds.max[1] - (BLOCK_SIDE - 1)], ..bounds };
+        Self::with_reach(simd, &moved, bounds, tile, reach)
     }
 }
 

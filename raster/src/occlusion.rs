@@ -1,12 +1,17 @@
-//! Drops the blocks of a triangle that earlier ones hide, before any sample is tested.
+//! Drops the blocks of a triangle that others hide, before any sample is tested.
 //!
 //! Each block of a tile has a depth that none of its samples lies behind. It is learnt from the triangles that cover
-//! the block wholly, and never read from the attachment, so it starts unknown in each batch.
+//! the block wholly, and never read from the attachment, so it starts unknown in each batch. Mostly those are earlier
+//! triangles, but all of an opaque draw's are noted before its first is shaded.
 
 use crate::bins::TILE_SIDE;
-use crate::cells::LANES;
+use crate::cells::{CELL_WIDTH, LANES};
+use crate::chunk::Chunk;
+use crate::cpu::with_best_instructions;
+use crate::large::{BAND_HEIGHT, Piece};
+use crate::shapes::Kind;
 use crate::waves::BLOCK_SIDE;
-use crate::{DepthTest, Nearer, Primitive};
+use crate::{DepthTest, Nearer, Primitive, Rect, State};
 use fearless_simd::{f32x8, mask32x8, prelude::*};
 
 const SIDE_IN_BLOCKS: usize = (TILE_SIDE / BLOCK_SIDE) as usize;
@@ -44,6 +49,52 @@ impl Occlusion {
             *self = Self { nearer: Some(nearer), farthest: [[f32::INFINITY; _]; _] };
         }
         self.nearer == Some(nearer)
+    }
+
+    /// Notes what the large triangles of one draw's chunks will hide in a tile, if the draw is opaque.
+    pub fn look_ahead(&mut self, chunks: &[Chunk], state: &State, tile: [i32; 2]) {
+        let DepthTest { passes: Some(nearer), writes: true, decides_alone: true, is_opaque: true } = state.depth_test
+        else {
+            return;
+        };
+        let all_samples = if state.multisampled { 0xf } else { 1 };
+        if state.sample_mask & all_samples != all_samples {
+            return;
+        }
+        let corner = tile.map(|at| at * TILE_SIDE);
+        for chunk in chunks.iter().filter(|chunk| chunk.shapes.has_blocks && chunk.bins.tiles.contains(tile)) {
+            for shape in chunk.bins.shapes(tile).map(|number| &chunk.shapes.list[number]) {
+                if let Kind::Large { ref corners, primitive } = shape.kind
+                    && shape.has_blocks()
+                    && let range = state.depth_range(shape.surface.viewport)
+                    && let Some(plane) = Plane::new(&chunk.primitives[primitive as usize], corner, nearer, range, true)
+                    && self.admits(nearer, true)
+                {
+                    with_best_instructions!(simd => self.note(simd, &plane, &Piece::of_whole_blocks(simd, corners, shape.bounds, corner)));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note<S: Simd>(&mut self, simd: S, plane: &Plane, piece: &Piece<1>) {
+        let Rect { min, max } = piece.bounds;
+        let (left, mut top) = (min[0] & -BLOCK_SIDE, min[1] & -BLOCK_SIDE);
+        while top < max[1] && min[0] < max[0] {
+            let [spans] = piece.spans(simd, top);
+            for x in (left..max[0]).step_by(CELL_WIDTH as usize) {
+                let cells = spans.cells(simd, x);
+                for first in [0, BLOCK_SIDE] {
+                    self.filter(
+                        simd,
+                        plane,
+                        [(x + first) / BLOCK_SIDE, top / BLOCK_SIDE],
+                        (cells & 1 << first).simd_ne(0),
+                    );
+                }
+            }
+            top += BAND_HEIGHT;
+        }
     }
 
     /// Tells which are hidden of the blocks from this one down, and notes what the whole ones will hide.

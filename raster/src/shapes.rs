@@ -16,6 +16,15 @@ pub struct Shape {
     pub surface: Surface,
 }
 
+impl Shape {
+    /// Whether a large triangle has enough whole blocks to look for.
+    #[inline(always)]
+    pub fn has_blocks(&self) -> bool {
+        let Rect { min, max } = self.bounds;
+        (max[0] - min[0]) * (max[1] - min[1]) >= 32 * 32
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Kind {
     /// Those of small triangles that come in turn and touch the same tiles.
@@ -51,6 +60,8 @@ pub struct Owner {
 pub struct Shapes {
     pub list: Vec<Shape>,
     pub cells: Vec<Cell>,
+    /// Whether any of them does.
+    pub has_blocks: bool,
     multisampled: bool,
     /// The tiles and the surface of the last shape, while more cells may join it.
     open: Option<(u32, Surface)>,
@@ -62,6 +73,7 @@ impl Shapes {
     pub fn start(&mut self, multisampled: bool) {
         self.list.clear();
         self.cells.clear();
+        self.has_blocks = false;
         (self.multisampled, self.open, self.waiting.len) = (multisampled, None, 0);
     }
 
@@ -97,11 +109,8 @@ impl Shapes {
         let corners = if twice_area([a, b, c]) > 0 { [a, b, c] } else { [a, c, b] };
         self.list.try_reserve(1)?;
         self.open = None;
-        self.list.push(Shape {
-            kind: Kind::Large { corners, primitive: owner.primitive },
-            bounds,
-            surface: owner.surface,
-        });
+        let kind = Kind::Large { corners, primitive: owner.primitive };
+        self.has_blocks |= self.list.push_mut(Shape { kind, bounds, surface: owner.surface }).has_blocks();
         Ok(true)
     }
 

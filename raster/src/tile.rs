@@ -16,8 +16,6 @@ use fearless_simd::{mask32x8, prelude::*, u32x8};
 /// So many shapes are fetched together.
 const GROUP: usize = 64;
 const ANNOUNCED_ROWS: u32 = 8;
-/// A triangle whose bounds have fewer pixels has too few whole blocks to look for.
-const PIXELS_FOR_BLOCKS: i32 = 32 * 32;
 
 pub struct Buffers {
     patches: Patches,
@@ -43,19 +41,27 @@ pub fn shade<S: Shaders>(
 ) -> Result<(), S::Error> {
     occlusion.forget();
     let announced = &mut 0;
-    for chunk in batch.iter().filter(|chunk| chunk.bins.tiles.contains(tile)) {
-        let (Draw { shaders, state, .. }, mut result) = (&draws[chunk.span.draw], Ok(()));
-        let shade = &mut |fragments: &Fragments| {
-            if result.is_ok() {
-                result = shaders.shade_fragments(scratch, fragments);
+    for chunks in batch.chunk_by(|a, b| a.span.draw == b.span.draw) {
+        let Draw { shaders, state, .. } = &draws[chunks[0].span.draw];
+        for (number, chunk) in chunks.iter().filter(|chunk| chunk.bins.tiles.contains(tile)).enumerate() {
+            if number == 0 {
+                occlusion.expect(state.depth_test);
             }
-        };
-        let expect = &|pixels: Rect, layer: u32| shaders.expect(pixels, layer);
-        let corner = tile.map(|at| at * TILE_SIDE);
-        surface.viewport = 0;
-        let sink = Sink { corner, chunk, state, shade, waves, surface };
-        Shading { sink, expect, announced, patches, occlusion }.run(tile);
-        result?;
+            if number == 0 && state.record.layer.is_none() && surface.layer == 0 {
+                occlusion.look_ahead(chunks, state, tile);
+            }
+            let mut result = Ok(());
+            let shade = &mut |fragments: &Fragments| {
+                if result.is_ok() {
+                    result = shaders.shade_fragments(scratch, fragments);
+                }
+            };
+            let expect = &|pixels: Rect, layer: u32| shaders.expect(pixels, layer);
+            surface.viewport = 0;
+            let sink = Sink { corner: tile.map(|at| at * TILE_SIDE), chunk, state, shade, waves, surface };
+            Shading { sink, expect, announced, patches, occlusion }.run(tile);
+            result?;
+        }
     }
     Ok(())
 }
@@ -83,7 +89,6 @@ struct Sink<'a> {
 
 impl Shading<'_> {
     fn run(&mut self, tile: [i32; 2]) {
-        self.occlusion.expect(self.sink.state.depth_test);
         match self.sink.state.multisampled {
             true => with_best_instructions!(simd => self.cover_all::<_, 4>(simd, tile)),
             false => with_best_instructions!(simd => self.cover_all::<_, 1>(simd, tile)),
@@ -168,12 +173,12 @@ impl Shading<'_> {
         &mut self,
         simd: S,
         sieve: Sieve,
-        &Shape { bounds, .. }: &Shape,
+        shape: &Shape,
         corners: &[[i32; 2]; 3],
         primitive: u32,
         grid: &mut Grid<SAMPLES>,
     ) {
-        let has_blocks = (bounds.max[0] - bounds.min[0]) * (bounds.max[1] - bounds.min[1]) >= PIXELS_FOR_BLOCKS;
+        let (bounds, has_blocks) = (shape.bounds, shape.has_blocks());
         if has_blocks || self.patches.is_full() {
             self.sink.pack(self.patches);
         }
@@ -220,7 +225,13 @@ impl Shading<'_> {
         let Sink { chunk, state, corner, .. } = self.sink;
         let (nearer, hides) = (state.depth_test.passes?, state.depth_test.writes && has_all_samples);
         (state.depth_test.decides_alone && self.occlusion.admits(nearer, hides && has_blocks)).then_some(())?;
-        Plane::new(&chunk.primitives[primitive as usize], corner, nearer, self.sink.depth_range(), hides)
+        Plane::new(
+            &chunk.primitives[primitive as usize],
+            corner,
+            nearer,
+            state.depth_range(self.sink.surface.viewport),
+            hides,
+        )
     }
 
     /// Clears the hidden blocks from a column of cells and, if it `keeps` them together, the whole ones.
@@ -281,11 +292,6 @@ impl Sink<'_> {
         }
     }
 
-    fn depth_range(&self) -> [f32; 2] {
-        let [near, far] = self.state.viewports[usize::from(self.surface.viewport)].depth;
-        if self.state.clamps_depth { [near.min(far), near.max(far)] } else { [0.0, 1.0] }
-    }
-
     #[inline(never)]
     fn flush(&mut self) {
         let fragments = Fragments {
@@ -294,7 +300,7 @@ impl Sink<'_> {
             records: &self.chunk.records,
             layer: self.surface.layer.into(),
             viewport: self.surface.viewport.into(),
-            depth_range: self.depth_range(),
+            depth_range: self.state.depth_range(self.surface.viewport),
         };
         let quads_per_wave = self.state.quads_per_wave.min(MAX_QUADS_PER_WAVE).next_power_of_two();
         let mut shade = |quads: &[_]| (self.shade)(&Fragments { quads, ..fragments });

@@ -298,7 +298,7 @@ growing_structs! {
     Metadata = Self::new(Target::Gfx1100) => {
         target, entry, code_bytes, constant_bytes, wave_size, workgroup_size, shared_bytes, scratch_bytes, rsrc,
         root_copies, workspace_bytes, stage, registers, per_sample, only_samples, record, varyings, inputs,
-        missing_part, steps, tests_early
+        missing_part, steps, tests_early, is_opaque
     }
     VertexRecord = Self::default() => {
         dwords, point_size, layer, viewport, distances, clip_distances, cull_distances, captures

@@ -53,6 +53,8 @@ pub struct Metadata {
     pub per_sample: bool,
     /// x86-64 fragment code tests depth and stencil before the shader runs.
     pub tests_early: bool,
+    /// Besides, a sample that passes replaces what the code writes, and has no other effect.
+    pub is_opaque: bool,
     /// The sample count that a fragment shader's code has built in, if it has one.
     pub only_samples: Option<u8>,
     /// AMD with the root block: the user SGPRs after the pointers hold the root dwords with these indices.
@@ -85,6 +87,7 @@ impl Metadata {
             missing_part: None,
             per_sample: false,
             tests_early: false,
+            is_opaque: false,
             only_samples: None,
             root_copies: Vec::new(),
             workspace_bytes: 0,

@@ -187,7 +187,7 @@ operations! {
     /// x86-64: from this lane of the same quad. The operand was computed while all lanes ran.
     QuadLane(lane: u8) "quad_lane" (value: B32) -> B32, PURE, AsOperands, ALWAYS;
     /// x86-64: likewise, where `imm` has two bits for each lane. The first two take from `low`, the others from `high`.
-    QuadMix "quad_mix" (low: B32, high: B32) -> B32, PINNED, Divergent, ALWAYS;
+    QuadMix "quad_mix" (low: B32, high: B32) -> B32, PURE, Divergent, ALWAYS;
     /// x86-64: `count` times four dwords of each quad's primitive, from byte `imm` on. Each lane gets one of each four.
     /// `quads` is the address of the wave's, and `in_blocks` is as `Quad::IN_BLOCKS`.
     LoadPrimitive(count: u8) "load_primitive" (batch: B64, quads: B64, in_blocks: Bool) -> Any, READS, Divergent, ALWAYS;

@@ -2,6 +2,7 @@
 
 use crate::recorder::{self, Picture, Recorder, SIDE, Vertex, WHOLE, at_pixel};
 use fastrand::Rng;
+use std::collections::BTreeMap;
 use wavejit_raster::*;
 
 /// `None` passes always.
@@ -47,7 +48,12 @@ fn random_draw(random: &mut Rng, nearer: Nearer, multisampled: bool) -> (Vec<Ver
         [None, Some(Nearer::Less), Some(Nearer::Greater)].get(random.usize(..20)).unwrap_or(&Some(nearer)).to_owned();
     let clamps_depth = random.u32(..4) == 0;
     let mut state = State {
-        depth_test: DepthTest { passes, writes: random.u32(..5) != 0, decides_alone: random.u32(..5) != 0 },
+        depth_test: DepthTest {
+            passes,
+            writes: random.u32(..5) != 0,
+            decides_alone: random.u32(..5) != 0,
+            is_opaque: false,
+        },
         sample_mask: if random.u32(..5) == 0 { 0b0110 } else { u32::MAX },
         record: Record { dwords: 8, layer: Some(recorder::SPARE), ..Record::default() },
         clips_depth: !clamps_depth,
@@ -83,4 +89,23 @@ fn only_hidden_samples_are_dropped() {
         dropped += all - tested;
     }
     assert!(dropped > 100_000, "{dropped}");
+}
+
+#[test]
+fn an_opaque_draw_loses_only_what_it_later_replaces() {
+    let mut dropped = 0;
+    for seed in 0..24 {
+        let (mut random, nearer) = (Rng::with_seed(seed), if seed % 2 == 0 { Nearer::Less } else { Nearer::Greater });
+        let mut draws: Vec<_> = (0..4).map(|_| random_draw(&mut random, nearer, seed % 3 == 0)).collect();
+        for (_, state) in &mut draws {
+            (state.depth_test.is_opaque, state.record.layer) = (true, state.record.layer.filter(|_| seed % 4 == 0));
+        }
+        let [all, kept] = [false, true].map(|tells| test_depths(&draws, tells).0);
+        dropped += all.len() - kept.len();
+        // With layers, a place is in several, and nothing may be lost.
+        assert!(seed % 4 != 0 || all == kept, "seed {seed}");
+        let last = |passed: Vec<_>| BTreeMap::from_iter(passed.into_iter().map(|(draw, at, id)| ((draw, at), id)));
+        assert!(last(all) == last(kept), "seed {seed}");
+    }
+    assert!(dropped > 2_000, "{dropped}");
 }

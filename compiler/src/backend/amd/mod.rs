@@ -150,6 +150,7 @@ impl Rdna3 {
             missing_part: None,
             per_sample: info.graphics.per_sample,
             tests_early: false,
+            is_opaque: false,
             only_samples: None,
             root_copies: inputs.root_copies.clone(),
             workspace_bytes: 0,

@@ -34,7 +34,7 @@ pub fn chain(programs: &[Binary], rows: u32) -> Binary {
     whole.metadata.steps = Some(Steps { starts, rows });
     // A compile that failed may have left its own with the back end.
     (whole.metadata.missing_part, whole.metadata.record) = (None, None);
-    whole.metadata.tests_early = false;
+    (whole.metadata.tests_early, whole.metadata.is_opaque) = (false, false);
     whole
 }
 

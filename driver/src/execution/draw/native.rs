@@ -7,7 +7,7 @@ use crate::object::pipeline::Code;
 use crate::object::texels::Texels;
 use crate::wj::{self, Capture, Root, ShaderThread};
 use ash::vk;
-use wavejit::WJ_BINARY_TESTS_EARLY;
+use wavejit::{WJ_BINARY_OPAQUE, WJ_BINARY_TESTS_EARLY};
 use wavejit_raster::{self as raster, Rasterizer};
 
 /// Made when a thread first shades.
@@ -38,21 +38,23 @@ pub fn render(
         let (vertex, fragment) = (vertex_state(call), fragment_state(call, context));
         let shaders = Shaders { runtime, context, code, captures, root: call.root(), vertex, fragment };
         let mut draw = call.with_shaders(shaders, record, last_stage.workgroup_size[0] as usize / 4, context)?;
-        draw.state.depth_test = depth_test(&draw.shaders.fragment, last_stage.flags & WJ_BINARY_TESTS_EARLY != 0);
+        draw.state.depth_test = depth_test(&draw.shaders.fragment, last_stage.flags, context);
         draws.push(draw);
     }
     rasterizer.render(&context.target(), &draws)
 }
 
-fn depth_test(state: &wj::FragmentState, tests_early: bool) -> raster::DepthTest {
+fn depth_test(state: &wj::FragmentState, binary_flags: u32, context: &Context<'_>) -> raster::DepthTest {
     let passes = match vk::CompareOp::from_raw(state.depth_compare_op as i32) {
         _ if state.depth_test == 0 => None,
         vk::CompareOp::LESS | vk::CompareOp::LESS_OR_EQUAL => Some(raster::Nearer::Less),
         vk::CompareOp::GREATER | vk::CompareOp::GREATER_OR_EQUAL => Some(raster::Nearer::Greater),
         _ => None,
     };
-    let decides_alone = tests_early && state.stencil_test == 0 && state.depth_bounds_test == 0;
-    raster::DepthTest { passes, writes: state.depth_write != 0, decides_alone }
+    let decides_alone =
+        binary_flags & WJ_BINARY_TESTS_EARLY != 0 && state.stencil_test == 0 && state.depth_bounds_test == 0;
+    let is_opaque = binary_flags & WJ_BINARY_OPAQUE != 0 && context.samples_passed.is_none();
+    raster::DepthTest { passes, writes: state.depth_write != 0, decides_alone, is_opaque }
 }
 
 fn vertex_state(call: &Call<'_>) -> wj::VertexState {

@@ -1,6 +1,6 @@
 //! Short ways to write the branches and loops that fixed functions need.
 
-use crate::ir::{Builder, Flags, Op, Relation, Value};
+use crate::ir::{Builder, Flags, Inst, Op, Relation, Ty, Value};
 use smallvec::SmallVec;
 
 impl Builder {
@@ -48,6 +48,12 @@ impl Builder {
         }
         let lanes = self.unary(Op::Ballot, condition);
         self.unsigned_is(lanes, Relation::NE, 0)
+    }
+
+    /// Each quad's first two lanes take from the first value, and the others from the second.
+    pub(crate) fn quad_mix(&mut self, values: [Value; 2], lanes: [u32; 4]) -> Value {
+        let pattern = lanes.into_iter().rfold(0, |others, lane| others << 2 | lane);
+        self.emit(Inst::new(Op::QuadMix, Ty::B32, &values).with_imm(pattern))
     }
 
     /// `values[index]`, or the first if there is no such one.

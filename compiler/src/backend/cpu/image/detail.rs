@@ -7,7 +7,7 @@ use super::view::View;
 use super::{Detail, Row, argument};
 use crate::abi::descriptor::sampler::*;
 use crate::backend::cpu::texel::encode::nearest_integer;
-use crate::ir::{Builder, Dim, Float::F32, Input, Inst, Op, Relation, Sign, Ty, Value};
+use crate::ir::{Builder, Dim, Float::F32, Input, Op, Relation, Sign, Value};
 use std::mem::offset_of;
 
 /// Levels of detail and filter weights move in steps of 1/256, as on the GPU.
@@ -131,8 +131,7 @@ fn anisotropy_log2(view: &View, sampler: Sampler) -> u32 {
 
 /// The commonest case, in which each of a quad's lanes takes one of its four differences.
 fn from_flat_quads(out: &mut Builder, [s, t, _]: [Value; 3]) -> Value {
-    let [first, next] =
-        [0b00_00_00_00, 0b10_01_10_01].map(|lanes| out.emit(Inst::new(Op::QuadMix, Ty::B32, &[s, t]).with_imm(lanes)));
+    let [first, next] = [[0; 4], [1, 2, 1, 2]].map(|lanes| out.quad_mix([s, t], lanes));
     let (difference, lane) = (out.fsub(next, first), out.input(Input::LaneId));
     let place = out.binary(Op::And, lane, 3);
     let side = facts::entry(out, offset_of!(Levels, sides), place);

@@ -8,6 +8,7 @@
 mod pattern;
 mod quads;
 
+use crate::Stage;
 use crate::ir::{Body, Extent, Float, Info, Input, Inst, Op, Space, Ty, Value};
 use crate::support::List;
 
@@ -268,6 +269,7 @@ impl Shapes {
             Op::ReadFirst | Op::ReadLane => return Shape::UNIFORM_VECTOR,
             Op::Shuffle if self.of(body, inst.args[1]).is_uniform() => return Shape::UNIFORM_VECTOR,
             Op::Scan(Extent::Reduce, _) if inst.imm as usize >= self.lanes => return Shape::UNIFORM_VECTOR,
+            Op::QuadMix => return Shape::VARYING,
             op if !op.is_arithmetic() => return Shape::VARYING,
             Op::FConvert(Float::F32, Float::F16) => Shape { from_half: true, from_bits: false, ..plain },
             Op::Select => {
@@ -283,6 +285,15 @@ impl Shapes {
             _ if uniform => Shape { in_vector, zeros: self.zeros(body, at, inst), ..Shape::UNIFORM },
             Op::ICmp(_, relation) if kind == Kind::Exact && self.origins_decide(body, inst, relation) => Shape::UNIFORM,
             Op::Extract => self.of(body, inst.args[0]),
+            // Neighbouring vertices and fragments mostly index the same bone, instance or material.
+            Op::IMul | Op::Shl
+                if kind == Kind::Varying
+                    && info.stage != Stage::Compute
+                    && inst.ty == Ty::B32
+                    && inst.args[1].is_constant() =>
+            {
+                Shape::UNIFORM.at_most(Kind::Likely)
+            }
             _ if kind == Kind::Varying || inst.ty != Ty::B32 || body.ty(operands[0]) != Ty::B32 => Shape::VARYING,
             _ => match self.pattern_after(body, inst) {
                 Some((pattern, Kind::Exact)) if kind == Kind::Exact => {

@@ -62,6 +62,11 @@ impl Pixels {
         )
     }
 
+    /// Whether `access` has found them to be scattered, so that they are seldom all covered.
+    pub fn are_scattered(self) -> bool {
+        self.bytes == 4 && self.in_strips == Value::FALSE
+    }
+
     fn lanes_in_run(self) -> u8 {
         if self.bytes == 16 { 1 } else { 2 }
     }

@@ -100,8 +100,8 @@ impl Writer {
         };
         let is_whole = covered.iter().fold(Value::TRUE, |all, &is_covered| out.binary(Op::And, all, is_covered));
         let is_partial = out.not(is_whole);
-        let needs_old = out.in_any_lane(is_partial);
         Pixels::access(out, pixels, |out, pixels| {
+            let needs_old = if pixels[0].are_scattered() { Value::TRUE } else { out.in_any_lane(is_partial) };
             let replace = |out: &mut Builder| {
                 pixels.iter().for_each(|pixels| pixels.store(out, &new));
                 []

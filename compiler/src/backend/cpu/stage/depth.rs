@@ -39,10 +39,14 @@ pub struct Fragment {
     pub stencil: Option<Value>,
 }
 
-/// Updates the attachments, and returns which lanes pass. All samples share each branch, since few are well predicted.
-pub fn test(out: &mut Builder, samples: &Samples, fragments: &[Fragment]) -> BySample<Value> {
+/// Updates the attachments, and returns which lanes pass and whether any does. All samples share each branch, since
+/// few are well predicted.
+pub fn test(out: &mut Builder, samples: &Samples, fragments: &[Fragment]) -> (BySample<Value>, Value) {
     let Some(format) = samples.state.depth else {
-        return fragments.iter().map(|&fragment| stencil::test(out, samples, fragment, Value::TRUE)).collect();
+        let passes: BySample<Value> =
+            fragments.iter().map(|&fragment| stencil::test(out, samples, fragment, Value::TRUE)).collect();
+        let some_pass = in_any_sample(out, &passes);
+        return (passes, some_pass);
     };
     let depths = Depths::new(out, samples, fragments, format);
     let (tests_depth, tests_bounds) =
@@ -58,11 +62,8 @@ pub fn test(out: &mut Builder, samples: &Samples, fragments: &[Fragment]) -> ByS
     };
     let passes: BySample<Value> = fragments.iter().enumerate().map(test).collect();
 
-    let (may_write, any_passes) = (
-        is_on(out, offset_of!(FragmentState, depth_write)),
-        passes.iter().fold(Value::FALSE, |any, &passes| out.binary(Op::Or, any, passes)),
-    );
-    let (writes, some_pass) = (out.binary(Op::And, tests_depth, may_write), out.in_any_lane(any_passes));
+    let may_write = is_on(out, offset_of!(FragmentState, depth_write));
+    let (writes, some_pass) = (out.binary(Op::And, tests_depth, may_write), in_any_sample(out, &passes));
     let writes = out.binary(Op::And, writes, some_pass);
     out.if_then(writes, |out| {
         Pixels::access(out, &depths.pixels, |out, pixels| {
@@ -73,7 +74,12 @@ pub fn test(out: &mut Builder, samples: &Samples, fragments: &[Fragment]) -> ByS
             []
         });
     });
-    passes
+    (passes, some_pass)
+}
+
+fn in_any_sample(out: &mut Builder, conditions: &[Value]) -> Value {
+    let in_lane = conditions.iter().fold(Value::FALSE, |any, &condition| out.binary(Op::Or, any, condition));
+    out.in_any_lane(in_lane)
 }
 
 /// Drops the lanes that `test` would drop with no trace. It writes nothing.

@@ -48,12 +48,17 @@ fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
     let region = out.open_block();
     let mut coverage = samples.covered(out);
     if !tests_late {
-        coverage = samples.test(out, coverage, None);
+        let some_pass;
+        (coverage, some_pass) = samples.test(out, coverage, None);
+        let none_passes = out.not(some_pass);
+        out.jump_if(none_passes, region, &[]);
     } else if !is_decisive(graphics) {
         coverage = samples.preview(out, coverage);
     }
     let is_live = out.unsigned_is(coverage, Relation::NE, 0);
-    leave_unless_any(out, is_live, region, &[]);
+    if tests_late {
+        leave_unless_any(out, is_live, region, &[]);
+    }
     let (outputs, is_live) = run(rewriter, graphics, samples, is_live);
 
     let out = &mut *rewriter.out;
@@ -62,7 +67,7 @@ fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
     }
     coverage = samples.masked(out, coverage, &outputs);
     if tests_late {
-        coverage = samples.test(out, coverage, Some(&outputs));
+        coverage = samples.test(out, coverage, Some(&outputs)).0;
     }
     color::write_all(out, samples, coverage, &outputs);
     out.jump(region, &[]);
@@ -72,11 +77,13 @@ fn shade(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples) {
 /// Returns the outputs, and which lanes were not demoted.
 pub(super) fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Samples, is_live: Value) -> (Outputs, Value) {
     let minds_helpers = rewriter.old.iter().any(|(_, inst)| inst.op == Op::Loop || sees_other_quads(inst.op));
+    let only_computes = rewriter.old.iter().all(|(_, inst)| is_harmless(inst));
     let (out, quads) = (&mut *rewriter.out, samples.quads);
+    // Quads with no coverage may as well be helpers, which takes no mask.
     let runs = match (graphics.needs_quads, minds_helpers) {
+        (false, false) if only_computes => Value::TRUE,
         (false, _) => is_live,
         (true, true) => in_any_lane_of_quad(out, is_live),
-        // Quads with no coverage may as well be helpers, which takes no mask.
         (true, false) => Value::TRUE,
     };
     let live = Variable::new(out, is_live, graphics.kills);
@@ -105,6 +112,18 @@ pub(super) fn run(rewriter: &mut Rewriter, graphics: &Graphics, samples: &Sample
         _ => None,
     });
     (outputs, live.get(rewriter.out))
+}
+
+/// Whether a lane with no coverage may do it.
+fn is_harmless(inst: &Inst) -> bool {
+    inst.op.is_arithmetic()
+        || matches!(inst.op, Op::LoadInput | Op::Interpolate | Op::StoreOutput | Op::Block | Op::Break | Op::End)
+}
+
+/// Whether a sample that passes leaves nothing of what was there before, and does nothing else.
+pub fn is_opaque(graphics: &Graphics, state: &State) -> bool {
+    let blends = state.colors.iter().flatten().flatten().any(|color| color.blend.is_some());
+    !graphics.early_tests && !tests_late(graphics, state) && !blends && state.logic_op.is_none()
 }
 
 fn sees_other_quads(op: Op) -> bool {
@@ -172,12 +191,12 @@ impl<'a> Samples<'a> {
         coverage_of(out, &fragments, &passes)
     }
 
-    /// The depth and stencil tests, and the count of samples that pass.
-    pub(super) fn test(&self, out: &mut Builder, coverage: Value, outputs: Option<&Outputs>) -> Value {
+    /// The depth and stencil tests, and the count of samples that pass. Returns those, and whether there is any.
+    pub(super) fn test(&self, out: &mut Builder, coverage: Value, outputs: Option<&Outputs>) -> (Value, Value) {
         let fragments = self.fragments(out, coverage, outputs);
-        let passes = depth::test(out, self, &fragments);
+        let (passes, some_pass) = depth::test(out, self, &fragments);
         count(out, &passes);
-        coverage_of(out, &fragments, &passes)
+        (coverage_of(out, &fragments, &passes), some_pass)
     }
 
     /// Applies the shader's sample mask, and its alpha.

@@ -13,7 +13,7 @@ mod stencil;
 mod steps;
 mod vertex;
 
-pub use fragment::{tests_late, wrap_fragment};
+pub use fragment::{is_opaque, tests_late, wrap_fragment};
 pub use record::layout as record_layout;
 pub use steps::{Rows, Step, wrap_lone_fragment};
 pub use vertex::wrap_vertex;

@@ -33,6 +33,8 @@ pub struct Quads {
     /// A bit for each sample that the primitive covers.
     pub coverage: Value,
     samples: u8,
+    /// Each lane has one of its `Quad`'s.
+    dwords: Value,
     /// As `Quad::IN_BLOCKS`.
     pub in_blocks: Value,
     /// Of the wave's first.
@@ -62,7 +64,7 @@ impl Quads {
         let address = out.op(Op::IAdd, &terms);
         let hints = out.load_constant(Ty::B32, address, offset_of!(Quad, coverage) as u32);
         let in_blocks = out.unsigned_is(hints, Relation::GE, Quad::IN_BLOCKS);
-        Self { pixel, coverage: out.unsigned_field(coverage, 0, samples.into()), samples, in_blocks, address }
+        Self { pixel, coverage: out.unsigned_field(coverage, 0, samples.into()), samples, dwords, in_blocks, address }
     }
 
     pub fn centre(out: &mut Builder) -> Place {
@@ -133,13 +135,7 @@ impl Quads {
     }
 
     pub fn depth(&self, out: &mut Builder, place: Place) -> Value {
-        let centre = Self::centre(out);
-        let mut depth = self.plane(out, Plane::Depth, centre);
-        // All samples share the way to the centre.
-        for (axis, slopes) in SLOPES.into_iter().enumerate().filter(|_| place != centre) {
-            let (slope, distance) = (self.term(out, slopes), out.fadd(place[axis], -0.5));
-            depth = out.fma(slope, distance, depth);
-        }
+        let depth = self.plane(out, Plane::Depth, place);
         Self::clamp_depth(out, depth)
     }
 
@@ -172,14 +168,28 @@ impl Quads {
     }
 
     fn plane(&self, out: &mut Builder, plane: Plane, place: Place) -> Value {
-        let term = |out: &mut Builder, planes: usize| self.term(out, planes + 4 * plane as usize);
-        let start = term(out, offset_of!(Primitive, planes));
-        SLOPES.into_iter().enumerate().fold(start, |sum, (axis, slopes)| {
-            let origin = self.term(out, offset_of!(Primitive, origin) + 4 * axis);
-            let (slope, coordinate) = (term(out, slopes), self.coordinate(out, axis, place));
-            let distance = out.fsub(coordinate, origin);
+        let (centre, at_centre) = (Self::centre(out), self.plane_at_centre(out, plane));
+        SLOPES.into_iter().zip(place).filter(|_| place != centre).fold(at_centre, |sum, (slopes, within)| {
+            let (slope, distance) = (self.term(out, slopes + 4 * plane as usize), out.fadd(within, -0.5));
             out.fma(slope, distance, sum)
         })
+    }
+
+    /// A quad's lanes find all four planes for one of its pixels at a time, and then exchange them.
+    fn plane_at_centre(&self, out: &mut Builder, plane: Plane) -> Value {
+        let [at_origin, by_x, by_y, origin] = self.load_fours(out, Op::LoadPrimitive(4), 4, 0);
+        let corner = out.unary(Op::SToF(F32), self.dwords);
+        let centre = out.fadd(corner, 0.5);
+        let distances = out.fsub(centre, origin);
+        let [x, y] = [0, 1].map(|axis| out.unary(Op::QuadLane(axis), distances));
+        let partly = out.fma(by_x, x, at_origin);
+        let first = out.fma(by_y, y, partly);
+        let (half, within) = (plane as u32 & 2, plane as u32 & 1);
+        let rows = [first, out.fadd(first, by_y)].map(|left| {
+            let right = out.fadd(left, by_x);
+            out.quad_mix([left, right], [half, half + 1, half, half + 1])
+        });
+        out.quad_mix(rows, [within, within + 2, within, within + 2])
     }
 
     fn weight(&self, out: &mut Builder, axis: usize, place: Place, in_perspective: bool) -> Value {

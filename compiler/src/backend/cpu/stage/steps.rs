@@ -44,7 +44,7 @@ impl Step {
         match self {
             Self::TestEarly => {
                 let covered = samples.covered(out);
-                let coverage = if tests_late { covered } else { samples.test(out, covered, None) };
+                let coverage = if tests_late { covered } else { samples.test(out, covered, None).0 };
                 rows.store(out, samples.run(), COVERAGE, coverage);
             }
             _ => {
@@ -62,7 +62,7 @@ fn finish(out: &mut Builder, rows: &Rows, samples: &Samples, coverage: Value, te
     let mut outputs = Outputs { slots: [None; _], captures: Vec::new() };
     rows.slots.iter().for_each(|slot| outputs.slots[slot.index()] = Some(rows.load(out, samples.run(), Some(slot))));
     let coverage = samples.masked(out, coverage, &outputs);
-    let coverage = if tests_late { samples.test(out, coverage, Some(&outputs)) } else { coverage };
+    let coverage = if tests_late { samples.test(out, coverage, Some(&outputs)).0 } else { coverage };
     color::write_all(out, samples, coverage, &outputs);
 }
 

@@ -109,6 +109,7 @@ impl Generator {
             registers: Vec::new(),
             per_sample: false,
             tests_early: false,
+            is_opaque: false,
             only_samples: None,
             varyings: 0,
             inputs: [0; 3],

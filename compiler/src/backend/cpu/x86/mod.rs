@@ -46,6 +46,7 @@ pub struct X86 {
     /// Of the shader that has been prepared.
     missing_part: Option<Part>,
     tests_early: bool,
+    is_opaque: bool,
 }
 
 impl Backend for X86 {
@@ -81,6 +82,7 @@ impl Backend for X86 {
         self.record = (out.info.stage == Stage::Vertex).then(|| stage::record_layout(old, &out.info.graphics));
         self.tests_early =
             out.info.stage == Stage::Fragment && !is_partial && !stage::tests_late(&out.info.graphics, state);
+        self.is_opaque = self.tests_early && stage::is_opaque(&out.info.graphics, state);
         // Steps that are compiled apart agree on the rows of one wave.
         if !is_partial {
             pairing::widen_stage(old, &mut out.info, &request.options);
@@ -120,6 +122,7 @@ impl Backend for X86 {
         (binary.metadata.record, binary.metadata.per_sample) = (self.record.take(), info.graphics.per_sample);
         binary.metadata.missing_part = self.missing_part.take();
         binary.metadata.tests_early = std::mem::take(&mut self.tests_early);
+        binary.metadata.is_opaque = std::mem::take(&mut self.is_opaque);
         Ok(binary)
     }
 }

@@ -1,5 +1,4 @@
-//! What only image routines use, chiefly the bilinear filter of texels of four bytes.
-//! Each register of a pair is done on its own, so that few are in use.
+//! Bilinear filtering of texels of four bytes. Each register of a pair is done on its own, so that few are in use.
 
 use super::Selector;
 use super::emit::{Mem, imm};
@@ -48,12 +47,6 @@ impl Selector<'_> {
             }
             more
         })
-    }
-
-    pub(super) fn quad_mix(&mut self, at: Value, inst: &Inst) {
-        let inputs = [self.vector(inst.args[0]), self.vector(inst.args[1])];
-        let mixed = self.op_imm(Asm::Shufps, &inputs, inst.imm as u8);
-        self.hold_dwords(at, &[mixed]);
     }
 
     /// `taps` gives one part: for each channel, a register with each lane's four values of it.

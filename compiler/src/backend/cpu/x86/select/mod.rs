@@ -204,7 +204,6 @@ impl Selector<'_> {
             Op::LoadRecords => self.load_records(at, inst),
             Op::FilterTexels => self.filter_texels(at, inst),
             Op::FilterAt => self.filter_at(at, inst),
-            Op::QuadMix => self.quad_mix(at, inst),
             op if is_call(op) => self.image(at, inst),
             op if op.is_convergent() => self.subgroup(at, inst),
             _ if self.shape(at).is_derived() => {}

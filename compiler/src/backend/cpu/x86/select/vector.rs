@@ -71,6 +71,10 @@ impl Selector<'_> {
                 let quads = self.vector(a);
                 self.op_imm(Asm::Pshufd, &[quads], lane * 0b01_01_01_01)
             }
+            Op::QuadMix => {
+                let inputs = [self.vector(a), self.vector(b)];
+                self.op_imm(Asm::Shufps, &inputs, inst.imm as u8)
+            }
             Op::Select if let Some(extreme) = self.selected_extreme(inst.args) => extreme,
             Op::Select => {
                 let (condition, then, otherwise) = (self.condition(a), self.vector(b), self.vector(c));
