@@ -60,6 +60,30 @@ fn helpers_keep_their_values_past_a_loop_on_coherent_memory() {
     }
 }
 
+/// On `avx2`, a loop that is one long chain makes four waves run as one.
+#[test]
+fn every_lane_of_a_wide_wave_adds_to_one_counter() {
+    let module = tools::glsl_stage(
+        "frag",
+        "#version 460
+        layout(binding = 0) buffer Data { uint turns, sum; };
+        layout(location = 0) out uvec4 color;
+        void main() {
+            float x = gl_FragCoord.x;
+            for (uint n = 0, count = turns; n < count; n++) x = sqrt(sqrt(sqrt(x + 1.0) + 1.0) + 1.0);
+            atomicAdd(sum, uint(gl_FragCoord.x));
+            color = uvec4(x);
+        }",
+    );
+    let job = Job { module, buffers: vec![bytes([3, 0])], ..Job::default() };
+    let quads = vec![Quad { coverage: 15, primitive: 0 }; 16];
+    let draw = Draw { vertex: vertex_shader(), job, quads, state: draw::state(1) };
+    for target in draw::targets() {
+        let results = draw.run(harness::checked(target), &harness::simulator_config()).unwrap();
+        assert_eq!(words(&results[0])[1], 2 * (0..32).sum::<u32>(), "{}", target.name());
+    }
+}
+
 #[test]
 fn a_position_is_turned_over_by_the_instruction_that_computes_it() {
     let vertex = tools::glsl_stage(

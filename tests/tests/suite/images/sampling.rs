@@ -135,6 +135,23 @@ fn every_shape_is_filtered(target: Target) {
     }
 }
 
+/// x86-64 has a filter of its own for these, with a short way for each kind of edge.
+fn four_bytes_are_filtered_up_to_every_edge(target: Target) {
+    let kernel = Kernel::new(target, "uniform sampler2D", "give(textureLod(image, p.xy, q.x))");
+    for address_mode in 0..5 {
+        let make = |rng: &mut Rng| {
+            let mut texture = random_texture(rng, &["R8G8B8A8_UNORM"], Shape::PLANE);
+            let sampler = &mut texture.sampler;
+            (sampler.mag_filter, sampler.min_filter, sampler.address_modes[0]) = (1, 1, address_mode);
+            if rng.bool() {
+                sampler.address_modes[1] = address_mode;
+            }
+            texture
+        };
+        check(&kernel, FILTER_TOLERANCE, make, sampled);
+    }
+}
+
 fn offsets_apply_before_wrapping(target: Target) {
     let body = format!("give(textureLodOffset(image, p.xyz, q.x, ivec3{:?}))", <(i32, i32, i32)>::from(OFFSET));
     let kernel = Kernel::new(target, "uniform sampler3D", &body);
@@ -231,6 +248,7 @@ fn wild_coordinates_stay_inside_the_image(target: Target) {
 
 on_every_target!(
     every_shape_is_filtered,
+    four_bytes_are_filtered_up_to_every_edge,
     offsets_apply_before_wrapping,
     samplers_can_reduce_swizzle_and_take_texel_coordinates,
     integers_come_through_whole,

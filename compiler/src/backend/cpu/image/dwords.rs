@@ -93,8 +93,11 @@ fn clamped_pair(out: &mut Builder, footprint: &Footprint) -> [Value; 2] {
 fn weights(out: &mut Builder, across: Value, down: Value, share: Value) -> [Value; 2] {
     const TWICE: u32 = 0x1_0001;
     // A whole weight fits no byte. So where the columns' are even they are halved, and the rows' doubled.
-    let (is_odd, moved) = (out.binary(Op::And, across, 1), out.binary(Op::IMul, across, (WHOLE - 1) * TWICE));
-    let (halvings, columns) = (out.binary(Op::Xor, is_odd, 1), out.binary(Op::IAdd, moved, WHOLE * TWICE));
+    let is_odd = out.binary(Op::And, across, 1);
+    let halvings = out.binary(Op::Xor, is_odd, 1);
+    let (right, whole) = (out.binary(Op::LShr, across, halvings), out.binary(Op::LShr, WHOLE * TWICE, halvings));
+    let moved = out.binary(Op::IMul, right, (WHOLE - 1) * TWICE);
+    let columns = out.binary(Op::IAdd, moved, whole);
 
     let lower = if out.bits(share) == Some(WHOLE.into()) {
         out.binary(Op::Shl, down, ROW_BITS - STEP_BITS)
@@ -104,7 +107,7 @@ fn weights(out: &mut Builder, across: Value, down: Value, share: Value) -> [Valu
     };
     let (both, moved) = (out.binary(Op::Shl, share, ROW_BITS - STEP_BITS), out.binary(Op::IMul, lower, 0xffff));
     let rows = out.binary(Op::IAdd, moved, both);
-    [out.binary(Op::LShr, columns, halvings), out.binary(Op::Shl, rows, halvings)]
+    [columns, out.binary(Op::Shl, rows, halvings)]
 }
 
 /// Each tap's dword, where some may lie on the border or on another face.

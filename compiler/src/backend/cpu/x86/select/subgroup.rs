@@ -60,18 +60,24 @@ impl Selector<'_> {
         const SWAP_QWORDS: u8 = 0x4e;
         let identity = self.splat(combine.identity());
         let mut value = self.where_active(value, identity);
-        for distance in (0..cluster.min(self.geometry.lanes()).ilog2()).map(|step| 1 << step).rev() {
+        let register_lanes = self.geometry.register_lanes();
+        if cluster > register_lanes && self.geometry.parts > 1 {
+            let whole = value;
+            let in_all_parts = |this: &Self, part: u32| {
+                let part = this.part(whole, part);
+                Operand { modifiers: part.modifiers | tag::SPLAT, ..part }
+            };
+            value = (1..self.geometry.parts).fold(in_all_parts(self, 0), |others, part| {
+                self.combine(combine.op(), others, in_all_parts(self, part))
+            });
+        }
+        for distance in (0..cluster.min(register_lanes).ilog2()).map(|step| 1 << step).rev() {
             let partner = match distance {
                 1 => self.op_imm(Asm::Pshufd, &[value], SWAP_DWORDS),
                 2 => self.op_imm(Asm::Pshufd, &[value], SWAP_QWORDS),
-                _ if distance < self.geometry.register_lanes() => {
+                _ => {
                     let partners = self.by_place(|place| place ^ distance);
                     self.op(Asm::Permd, &[partners, value])
-                }
-                _ => {
-                    let [first, second] = [0, 1].map(|part| self.part(value, part));
-                    value = Operand { modifiers: first.modifiers | tag::SPLAT, ..first };
-                    Operand { modifiers: second.modifiers | tag::SPLAT, ..second }
                 }
             };
             value = self.combine(combine.op(), value, partner);
