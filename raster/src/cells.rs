@@ -136,7 +136,7 @@ impl<const SAMPLES: usize> Grid<SAMPLES> {
 #[inline(always)]
 pub fn lanes_of(occupied: u64) -> u64 {
     const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-    (((occupied & LOW_BITS) + LOW_BITS | occupied) & !LOW_BITS) >> 7
+    ((((occupied & LOW_BITS) + LOW_BITS) | occupied) & !LOW_BITS) >> 7
 }
 
 /// The numbers of the bits that are set, from the lowest up.

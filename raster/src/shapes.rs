@@ -2,7 +2,7 @@
 
 use crate::Rect;
 use crate::bins::TILE_SIDE;
-use crate::cells::{self, Grid, LANES};
+use crate::cells::{self, Bits, Grid, LANES};
 use crate::cpu::with_best_instructions;
 use crate::memory::Allocated;
 use crate::project::SUBPIXEL_BITS;
@@ -152,18 +152,16 @@ impl Shapes {
                 (0..LANES).rfold(0, |bits, lane| bits << 8 | u64::from((tiles[lane], owners[lane].surface) != key));
             let later = others & cells::lanes_of(left);
             let run = left & (later & later.wrapping_neg()).wrapping_sub(1);
-            let (start, mut bits) = (self.cells.len() as u32, run);
-            self.cells.extend((0..run.count_ones()).map(|_| {
-                let bit = bits.trailing_zeros() as usize % 64;
-                let mut masks = [0; 4];
-                masks[..SAMPLES].copy_from_slice(&grid.masks(bit / 8, bit % 8));
-                bits &= bits - 1;
-                Cell {
-                    position: positions[bit / 8] + small::PLACES[bit % 8],
-                    primitive: owners[bit / 8].primitive,
+            let start = self.cells.len() as u32;
+            for bit in Bits(run) {
+                let (lane, slot, mut masks) = (bit / 8, bit % 8, [0; 4]);
+                masks[..SAMPLES].copy_from_slice(&grid.masks(lane, slot));
+                self.cells.push(Cell {
+                    position: positions[lane] + small::PLACES[slot],
+                    primitive: owners[lane].primitive,
                     masks,
-                }
-            }));
+                });
+            }
             self.end_run(key, start);
             left ^= run;
         }

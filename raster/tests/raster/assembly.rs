@@ -70,3 +70,12 @@ fn indices_that_share_a_hash_stay_apart() {
     let vertices = Vertices::Indexed { indices: Indices::U32(&indices), count: 600, restart: false };
     assert_eq!(captured(Triangles, false, vertices, 1).0, primitives(Triangles, false, &indices));
 }
+
+#[test]
+fn of_indices_that_lie_close_only_those_in_use_are_shaded() {
+    for (step, first) in [(1, 0), (3, 70_000), (3, u32::MAX - 147)] {
+        let indices: Vec<u32> = (0..300).map(|n| first + n * 7 % 50 * step).collect();
+        let vertices = Vertices::Indexed { indices: Indices::U32(&indices), count: 300, restart: false };
+        assert_eq!(captured(Triangles, false, vertices, 1), (primitives(Triangles, false, &indices), 50));
+    }
+}

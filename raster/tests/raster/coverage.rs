@@ -42,7 +42,7 @@ fn triangles_cover_what_the_reference_does_in_order() {
         let mut corners = Vec::new();
         for _ in 0..40 {
             // Coarse grids put many samples on edges.
-            let (reach, grid) = ([2, 4, 5, 9, 70, 5000][random.usize(..6)], [2, 8, 256][random.usize(..3)]);
+            let (reach, grid) = ([2, 4, 8, 9, 20, 70, 5000][random.usize(..7)], [2, 8, 256][random.usize(..3)]);
             let centre = [(); 2].map(|()| random.i32(0..SIDE as i32));
             let mut near = |centre: i32| centre as f32 + random.i32(-reach * grid..reach * grid) as f32 / grid as f32;
             corners.extend([(); 3].map(|()| centre.map(&mut near)));

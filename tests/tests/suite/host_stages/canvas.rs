@@ -72,13 +72,19 @@ pub struct Canvas {
     /// By sample, then by pixel.
     pub covered: Vec<bool>,
     pub inputs: Vec<[[u32; 4]; 2]>,
+    /// Whether the quads that face us come as a block.
+    in_blocks: bool,
 }
 
 impl Canvas {
     pub fn random(rng: &mut Rng, samples: usize, mut input: impl FnMut(&mut Rng) -> u32) -> Self {
         let is_dense = rng.bool();
         let covered = (0..samples * PIXELS).map(|at| at % (WIDTH + 1) < WIDTH && (is_dense || rng.bool())).collect();
-        Self { covered, inputs: (0..PIXELS).map(|_| [(); 2].map(|()| [(); 4].map(|()| input(rng)))).collect() }
+        Self {
+            covered,
+            in_blocks: rng.bool(),
+            inputs: (0..PIXELS).map(|_| [(); 2].map(|()| [(); 4].map(|()| input(rng)))).collect(),
+        }
     }
 
     /// The first column of quads faces away.
@@ -96,11 +102,19 @@ impl Canvas {
             let coverage = (0..16).filter(|&bit| is_covered(bit)).fold(0, |bits, bit| bits | 1 << bit);
             Quad { x: x as u32, y: y as u32, coverage, primitive: Self::is_front(x).into() }
         };
-        let mut quads = [[0, 0], [2, 0], [4, 0], [0, 2], [2, 2], [4, 2]].map(quad).to_vec();
-        quads.resize(
-            6usize.next_multiple_of(binary.metadata().workgroup_size[0] as usize / 4),
-            Quad { coverage: 0, ..quads[4] },
-        );
+        let waves: &[&[[usize; 2]]] = match self.in_blocks {
+            true => &[&[[2, 0], [4, 0], [2, 2], [4, 2]], &[[0, 0], [0, 2]]],
+            false => &[&[[0, 0], [2, 0], [4, 0], [0, 2], [2, 2], [4, 2]]],
+        };
+        let mut quads = Vec::new();
+        for places in waves {
+            quads.extend(places.iter().copied().map(quad));
+            let padding = quads.len().next_multiple_of(binary.metadata().workgroup_size[0] as usize / 4) - quads.len();
+            quads.extend(places.iter().cycle().take(padding).map(|&place| Quad { coverage: 0, ..quad(place) }));
+        }
+        if self.in_blocks && binary.metadata().workgroup_size[0] >= 16 {
+            quads[0].coverage |= Quad::IN_BLOCKS;
+        }
         let primitives =
             [0, 1].map(|is_front| Primitive { planes: [0.5, 1.0, 0.0, 0.0], is_front, ..Primitive::default() });
 

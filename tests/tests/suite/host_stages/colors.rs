@@ -3,7 +3,7 @@ use fastrand::Rng;
 use std::array::from_fn;
 use wavejit_runtime::host_abi::FragmentState;
 use wavejit_runtime::vulkan::{Color, ColorAttachment, Numeric, PipelineState, TexelFormat};
-use wavejit_runtime::{Module, Target};
+use wavejit_runtime::{Module, Stage, Target};
 
 const R8G8B8A8_UNORM: u32 = 37;
 const R32G32B32A32_SFLOAT: u32 = 109;
@@ -179,4 +179,21 @@ fn every_logic_operation_applies_to_the_bits() {
             }
         });
     }
+}
+
+#[test]
+fn only_code_that_replaces_pixels_and_does_no_more_is_opaque() {
+    let is_opaque = |declarations: &str, main: &str, state: &PipelineState| {
+        let declarations = format!("layout(location = 0) out vec4 color; {declarations}");
+        let shader = canvas::fragment_shader(&declarations, &format!("color = vec4(given[0]); {main}"));
+        canvas::compile(canvas::targets()[0], &shader, state).stage(Stage::Fragment).unwrap().metadata().is_opaque
+    };
+    let (state, mut blending) = (plain(R8G8B8A8_UNORM, 1), plain(R8G8B8A8_UNORM, 1));
+    blending.colors[0] = ColorAttachment { blend_enable: true, color_blend: [1, 1, 0], ..state.colors[0] };
+    let discards = "if (given[1].x == 0) discard;";
+    assert!(is_opaque("", "", &state));
+    assert!(!is_opaque("", "", &blending));
+    assert!(!is_opaque("", discards, &state));
+    assert!(!is_opaque("layout(early_fragment_tests) in;", discards, &state));
+    assert!(!is_opaque("layout(binding = 1) buffer Log { uint count; };", "atomicAdd(count, 1);", &state));
 }

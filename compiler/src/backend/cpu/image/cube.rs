@@ -10,10 +10,10 @@ const ARRIVES_ALONG_T: u32 = 8;
 const ARRIVES_AT_FAR_EDGE: u32 = 16;
 const RUNS_BACKWARD: u32 = 32;
 
-/// By face, then by the axis that crosses the edge, then near edge before far.
-fn edges() -> [u32; 24] {
+/// Those that an axis crosses: by face, and then near before far.
+fn edges(axis: usize) -> [u32; 12] {
     std::array::from_fn(|index| {
-        let (face, axis, far) = (index / 4, index / 2 % 2, index % 2);
+        let (face, far) = (index / 2, index % 2);
         let beyond = AXES[face][axis] ^ far ^ 1;
         let arrival = usize::from(AXES[beyond][1] / 2 == face / 2);
         let flags = [
@@ -25,29 +25,28 @@ fn edges() -> [u32; 24] {
     })
 }
 
-/// Where x, y and face really are. Past a corner there is no texel, so a neighbour stands in.
-pub fn cross_edges(out: &mut Builder, size: Value, [x, y, face]: [Value; 3]) -> [Value; 3] {
-    let [x_is_out, y_is_out] = [x, y].map(|index| out.unsigned_is(index, Relation::GE, size));
-    let is_out = out.binary(Op::Or, x_is_out, y_is_out);
-    let cross = |out: &mut Builder| {
-        let last = out.binary(Op::ISub, size, 1);
-        let (across, along) = (out.select(x_is_out, x, y), out.select(x_is_out, y, x));
+/// The face past the near or the far edge that an axis crosses, and where two texels that lie along that edge are on it.
+/// Past a corner there is no texel, so a neighbour stands in.
+pub fn cross_edge(
+    out: &mut Builder,
+    [size, face]: [Value; 2],
+    axis: usize,
+    is_far: Value,
+    along: [Value; 2],
+) -> (Value, [[Value; 3]; 2]) {
+    let (first_edge, edge) = (out.binary(Op::Shl, face, 1), out.choose(is_far, 1, 0));
+    let (index, last) = (out.binary(Op::Or, first_edge, edge), out.binary(Op::ISub, size, 1));
+    let entry = out.look_up(&edges(axis), index);
+    let [along_t, far, backward] =
+        [ARRIVES_ALONG_T, ARRIVES_AT_FAR_EDGE, RUNS_BACKWARD].map(|flag| out.has_bits(entry, flag));
+    let across = out.choose(far, last, 0);
+    let positions = along.map(|along| {
         let along = out.clamp_signed(along, 0, last);
-        let far_edge = out.choose(x_is_out, 1, 3);
-        let minus_near = out.binary(Op::AShr, across, 31);
-        let edge = out.binary(Op::IAdd, far_edge, minus_near);
-        let first_edge = out.binary(Op::Shl, face, 2);
-        let index = out.binary(Op::IAdd, first_edge, edge);
-        let entry = out.look_up(&edges(), index);
-
-        let [along_t, far, backward] =
-            [ARRIVES_ALONG_T, ARRIVES_AT_FAR_EDGE, RUNS_BACKWARD].map(|flag| out.has_bits(entry, flag));
-        let across = out.choose(far, last, 0);
         let reversed = out.binary(Op::ISub, last, along);
         let along = out.select(backward, reversed, along);
-        [out.select(along_t, along, across), out.select(along_t, across, along), out.binary(Op::And, entry, 7)]
-    };
-    out.if_else(is_out, cross, |_| [x, y, face])
+        [out.select(along_t, along, across), out.select(along_t, across, along), Value::ZERO]
+    });
+    (out.binary(Op::And, entry, 7), positions)
 }
 
 /// The face that a direction meets.

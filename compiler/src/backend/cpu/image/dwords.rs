@@ -3,8 +3,10 @@
 //! The weights of one level are exact. Those of two are rounded, so that they still add up to exactly one.
 
 use super::detail::STEP_BITS;
-use super::footprint::{Footprint, Taps};
+use super::footprint::Footprint;
+use super::places::Places;
 use super::sampling::Lookup;
+use super::view::Address;
 use crate::backend::cpu::texel::Texel;
 use crate::ir::{Builder, Float::F32, Inst, Op, Relation, Ty, Value};
 use smallvec::SmallVec;
@@ -52,27 +54,33 @@ fn filter_level(out: &mut Builder, lookup: &Lookup, footprint: &Footprint, share
         let operands: SmallVec<[Value; 3]> = operands.iter().copied().chain([out.tuple(&weights)]).collect();
         out.load_dwords(Inst::new(op, Ty::Void, &operands), 16)
     };
-    let at_positions = |out: &mut Builder, positions: &[[Value; 2]]| {
-        let slice = lookup.slice(out, lookup.face);
-        let address = |&[x, y]: &[Value; 2]| lookup.view.address(out, &footprint.level, [x, y, Value::ZERO], slice);
-        let (bases, offsets): (SmallVec<[Value; 4]>, SmallVec<[Value; 4]>) =
-            positions.iter().map(address).map(|[base, offset]| (base, offset)).unzip();
-        let operands = [bases[0], out.tuple(&offsets)];
+    let at_addresses = |out: &mut Builder, addresses: &[Address]| {
+        let offsets: SmallVec<[Value; 4]> = addresses.iter().map(|&[_, offset]| offset).collect();
+        let operands = [addresses[0][0], out.tuple(&offsets)];
         apply(out, Op::FilterAt, &operands)
     };
     let by_texels = |out: &mut Builder| {
-        let taps = footprint.taps(out);
-        if footprint.may_leave == Value::FALSE {
-            let [[left, right], [upper, lower], _] = taps.pairs;
-            return at_positions(out, &[[left, upper], [right, upper], [left, lower], [right, lower]]);
-        }
-        let texels = texels(out, lookup, footprint, &taps);
-        let texels = out.tuple(&texels);
-        apply(out, Op::FilterTexels, &[texels])
+        let (places, taps) = (Places::new(out, lookup, footprint), [0, 1, 2, 3].map(|tap| out.u32(tap)));
+        let located = taps.map(|tap| places.of(out, tap));
+        let are_corners = taps.map(|tap| match lookup.face {
+            Some(_) => footprint.is_past_corner(out, &places.taps, tap),
+            None => Value::FALSE,
+        });
+        let has_corner =
+            are_corners.into_iter().fold(Value::FALSE, |any, is_corner| out.binary(Op::Or, any, is_corner));
+        let some_lack = if lookup.face.is_some() { out.in_any_lane(has_corner) } else { footprint.may_leave };
+        let made_up = |out: &mut Builder| {
+            let texels = load_texels(out, lookup, located);
+            let texels = if lookup.face.is_some() { fill_corners(out, texels, are_corners) } else { texels };
+            let texels = out.tuple(&texels);
+            apply(out, Op::FilterTexels, &[texels])
+        };
+        out.if_else(some_lack, made_up, |out| at_addresses(out, &located.map(|(address, _)| address)))
     };
     let by_pairs = |out: &mut Builder| {
-        let rows = footprint.taps_in_pairs(out).pairs[1];
-        at_positions(out, &rows.map(|row| [left, row]))
+        let (rows, slice) = (footprint.taps_in_pairs(out).pairs[1], lookup.slice(out, lookup.face));
+        let addresses = rows.map(|row| lookup.view.address(out, &footprint.level, [left, row, Value::ZERO], slice));
+        at_addresses(out, &addresses)
     };
     out.if_else(some_are_apart, by_texels, by_pairs)
 }
@@ -110,23 +118,15 @@ fn weights(out: &mut Builder, across: Value, down: Value, share: Value) -> [Valu
     [columns, out.binary(Op::Shl, rows, halvings)]
 }
 
-/// Each tap's dword, where some may lie on the border or on another face.
-fn texels(out: &mut Builder, lookup: &Lookup, footprint: &Footprint, taps: &Taps) -> [Value; 4] {
+/// Takes each tap's address, and whether it is off the border.
+fn load_texels(out: &mut Builder, lookup: &Lookup, taps: [(Address, Value); 4]) -> [Value; 4] {
     let white = out.u32(u8::MAX.into());
     let border = lookup.sampler.border(out, lookup.view, white);
-    let (border, numbers) = (pack(out, border), [0, 1, 2, 3].map(|tap| out.u32(tap)));
-    let texels = numbers.map(|tap| {
-        let (address, is_inside) = lookup.locate(out, footprint, taps, tap);
+    let border = pack(out, border);
+    taps.map(|(address, is_inside)| {
         let texel = lookup.view.load(out, address, 4)[0];
         out.select(is_inside, texel, border)
-    });
-    if lookup.face.is_none() {
-        return texels;
-    }
-    let are_corners = numbers.map(|tap| footprint.is_past_corner(out, taps, tap));
-    let has_corner = are_corners.into_iter().fold(Value::FALSE, |any, is_corner| out.binary(Op::Or, any, is_corner));
-    let some_have = out.in_any_lane(has_corner);
-    out.if_else(some_have, |out| fill_corners(out, texels, are_corners), |_| texels)
+    })
 }
 
 /// Only three texels meet at a cube's corner. Their mean stands for the fourth.

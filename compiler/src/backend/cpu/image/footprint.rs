@@ -40,7 +40,7 @@ pub struct Footprint {
     weights: [[Value; 2]; 3],
     /// A cube ignores address modes.
     wrappings: [Option<Wrapping>; 3],
-    linear: Value,
+    pub linear: Value,
     has_offset: bool,
     axes: usize,
 }

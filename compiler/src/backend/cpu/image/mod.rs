@@ -19,6 +19,7 @@ mod formats;
 mod key;
 mod levels;
 mod operation;
+mod places;
 mod sampler;
 mod sampling;
 mod view;

@@ -2,11 +2,12 @@
 //!
 //! The filter works on stored channels, and the view's selects apply to its result.
 
-use super::cube::{self, Face};
+use super::cube::Face;
 use super::detail::{self, Line, STEPS, Selection};
-use super::footprint::{Footprint, Point, Taps};
+use super::footprint::{Footprint, Point};
+use super::places::Places;
 use super::sampler::Sampler;
-use super::view::{Address, View};
+use super::view::View;
 use super::{Kind, Operation, Row, argument, dwords, is_active};
 use crate::abi::descriptor::sampler::{MAGNIFIES_LINEARLY, MINIFIES_LINEARLY, REDUCTION};
 use crate::backend::cpu::texel::Texel;
@@ -119,10 +120,10 @@ impl<'a> Lookup<'a> {
         let point = &point.reduced(out, self.view, self.sampler);
         let (footprint, count) =
             (Footprint::new(out, self.view, self.sampler, point, Value::ZERO, Value::TRUE), out.u32(4));
-        let taps = &footprint.taps(out);
+        let places = &Places::new(out, self, &footprint);
         let [near_left, near_right, far_left, far_right] =
             self.view.rounds(out, count, [Value::ZERO; 4], |out, tap, [_, first, second, third]| {
-                let stored = self.tap(out, &footprint, taps, tap, Value::TRUE);
+                let stored = self.tap(out, places, tap, Value::TRUE);
                 [first, second, third, self.view.swizzle(out, stored)[usize::from(self.view.operation.component)]]
             });
         [far_left, far_right, near_right, near_left]
@@ -187,15 +188,15 @@ impl<'a> Lookup<'a> {
 
     fn filter_taps(&self, out: &mut Builder, footprint: &Footprint, sum: Texel) -> Texel {
         let count = out.choose(self.may_be_linear, 1 << self.view.operation.dim.axes(), 1);
-        let taps = &footprint.taps(out);
+        let places = &Places::new(out, self, footprint);
         self.view.rounds(out, count, sum, |out, tap, sum| {
             let weight = if self.face.is_some() && self.may_be_linear != Value::FALSE {
-                footprint.weight_on_cube(out, taps, tap)
+                footprint.weight_on_cube(out, &places.taps, tap)
             } else {
                 footprint.weight(out, tap)
             };
             let counts = self.counts(out, weight);
-            let texel = self.tap(out, footprint, taps, tap, counts);
+            let texel = self.tap(out, places, tap, counts);
             self.add_tap(out, sum, texel, weight)
         })
     }
@@ -225,28 +226,13 @@ impl<'a> Lookup<'a> {
     }
 
     /// A tap's stored channels, or the result of its depth test.
-    fn tap(&self, out: &mut Builder, footprint: &Footprint, taps: &Taps, tap: Value, counts: Value) -> Texel {
-        let (address, is_inside) = self.locate(out, footprint, taps, tap);
+    fn tap(&self, out: &mut Builder, places: &Places, tap: Value, counts: Value) -> Texel {
+        let (address, is_inside) = places.of(out, tap);
         let words = self.view.load_texel(out, address);
         let one = if self.filters_bytes { out.u32(255f32.to_bits()) } else { self.view.format.one };
         let (stored, border) = (self.decode(out, words, counts), self.sampler.border(out, self.view, one));
         let stored = from_fn(|channel| out.select(is_inside, stored[channel], border[channel]));
         self.compared(out, stored)
-    }
-
-    /// Where to read a tap, and whether it is off the border.
-    pub fn locate(&self, out: &mut Builder, footprint: &Footprint, taps: &Taps, tap: Value) -> (Address, Value) {
-        let (level, mut position, mut face) = (&footprint.level, taps.of(out, tap), self.face);
-        let mut is_inside = Value::TRUE;
-        if let Some(own) = self.face {
-            let [x, y, other] = cube::cross_edges(out, level.size[0], [position[0], position[1], own]);
-            (position, face) = ([x, y, Value::ZERO], Some(other));
-        } else if footprint.may_leave != Value::FALSE {
-            is_inside = self.view.contains(out, level, position);
-            position = position.map(|index| out.choose(is_inside, index, 0));
-        }
-        let slice = self.slice(out, face);
-        (self.view.address(out, level, position, slice), is_inside)
     }
 
     pub fn slice(&self, out: &mut Builder, face: Option<Value>) -> Value {

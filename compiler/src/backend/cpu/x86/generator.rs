@@ -7,7 +7,7 @@ use super::exchanges::{self, Exchange};
 use super::frame::{FILES, Frames};
 use super::listing::Listing;
 use super::routines::Routines;
-use super::{floats, pairing, select};
+use super::{floats, pairing, select, splitting};
 use crate::backend::cpu::shape::Shapes;
 use crate::codegen::code::{File, Path};
 use crate::codegen::regalloc::{Allocator, FileRules, Usage};
@@ -47,6 +47,9 @@ impl Generator {
         select::select(body, info, &self.shapes, &mut self.buffers, &mut self.program);
         observer.pass_finished("select", &self.program);
 
+        if convention != Convention::Compute && !geometry.evex {
+            splitting::split_openings(&mut self.program.function);
+        }
         let usage = self.allocate(options)?;
         observer.pass_finished("regalloc", &self.program);
 

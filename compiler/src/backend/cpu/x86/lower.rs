@@ -1,6 +1,7 @@
 //! Expands, in IR, what x86-64 has no short way to do.
 
 use super::floats;
+use crate::Stage;
 use crate::backend::cpu::{emulate, image};
 use crate::backend::queries;
 use crate::ir::{Builder, Input, Inst, Op, Value};
@@ -15,6 +16,7 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         Op::BufferSize => queries::buffer_size(out, a),
         Op::ImageQuery(dim, query) => queries::image_query(out, dim, query, a, b),
         Op::ImageAtomic(_, atomic) => image::atomic(out, atomic, inst),
+        Op::IAdd | Op::IMul if out.info.stage == Stage::Fragment => return add_constant_last(out, inst),
         Op::BitReverse => reverse_bits(out, a),
         op if let Some(float) = op.float_operands() => return floats::lower(out, inst, float),
         Op::Scan(_, combine) if let Some(float) = combine.op().float_operands() => {
@@ -22,6 +24,21 @@ pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
         }
         _ => return emulate::lower(out, inst),
     })
+}
+
+/// Then the hashes or places of neighbouring cells share all but their last step.
+fn add_constant_last(out: &mut Builder, inst: &Inst) -> Option<Value> {
+    let [a, b, _] = inst.args;
+    if b.is_constant() != (inst.op == Op::IMul) {
+        return None;
+    }
+    let split =
+        |sum: Value, other: Value| out.args_of(sum, Op::IAdd).filter(|args| args[1].is_constant()).zip(Some(other));
+    let ([variable, constant, _], other) = split(a, b).or_else(|| split(b, a))?;
+    let shared = Inst::new(inst.op, inst.ty, &[variable, other]);
+    let shared = add_constant_last(out, &shared).unwrap_or_else(|| out.emit(shared));
+    let rest = if inst.op == Op::IMul { out.op(Op::IMul, &[constant, other]) } else { constant };
+    Some(out.op(Op::IAdd, &[shared, rest]))
 }
 
 /// In a workgroup with one row, `LocalId(0)` stays and stands for `LocalIndex`.

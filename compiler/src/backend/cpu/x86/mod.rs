@@ -19,6 +19,7 @@ mod pairing;
 mod routines;
 mod select;
 mod slow_path;
+mod splitting;
 mod sweep;
 mod workspace;
 
