@@ -9,6 +9,7 @@ use crate::object::pipeline::simulated::Simulated;
 use crate::object::query::QueryPool;
 use crate::object::sync::Counter;
 use crate::{host, wj};
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -67,8 +68,10 @@ impl Executor {
         if count.contains(&0) {
             return Ok(());
         }
-        let mut root = arguments.root.clone();
-        root.set_group_counts(count);
+        let mut root = Cow::Borrowed(&arguments.root);
+        if root.group_counts() != count {
+            root.to_mut().set_group_counts(count);
+        }
         match code.simulated()? {
             Some(Simulated::Compute(stage)) => {
                 simulator::dispatch(stage, &root, arguments.sets(), &self.heap, base, count)

@@ -64,6 +64,10 @@ impl Recorder {
     }
 
     pub fn dispatch(&mut self, groups: Groups) -> Result<()> {
+        // Where no other command has these arguments, this saves copying them each time that the dispatch runs.
+        if let (Groups::Direct { count, .. }, Some(arguments)) = (&groups, Arc::get_mut(&mut self.compute.arguments)) {
+            arguments.root.set_group_counts(*count);
+        }
         let (code, arguments) = (self.compute.pipeline()?.code()?, self.compute.arguments.clone());
         match groups {
             Groups::Direct { count, .. } if count.contains(&0) => Ok(()),

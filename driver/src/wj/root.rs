@@ -48,6 +48,10 @@ impl Root {
         self.put(offset, &address.to_le_bytes());
     }
 
+    pub fn group_counts(&self) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.dword(offset_of!(RootBlock, group_counts) / size_of::<u32>() + axis))
+    }
+
     pub fn set_group_counts(&mut self, counts: [u32; 3]) {
         self.put(offset_of!(Extended, root.group_counts), counts.map(u32::to_le_bytes).as_flattened());
     }

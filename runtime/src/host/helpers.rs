@@ -124,7 +124,7 @@ impl Offer {
         let work = unsafe { &*self.work.load(SeqCst) };
         // Without a workspace, this thread leaves the work to the others.
         if let Ok(workspace) = workspace.reserve(work.code, work.routines) {
-            while let Some(chunk) = work.claim() {
+            for chunk in work.chunks((state & JOINED) as usize + 1) {
                 // SAFETY: the promise made to `offering`.
                 unsafe { work.run(chunk, workspace) };
             }

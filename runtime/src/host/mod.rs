@@ -24,7 +24,7 @@ use pacing::{CHUNK_NANOS, Pacer};
 use routines::Routines;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use work::Work;
+use work::{MAX_STRETCHES, Work};
 use workspace::Workspace;
 
 /// A guess for a shader that has not run yet.
@@ -71,6 +71,7 @@ impl Dispatcher {
         };
         let (mut workspace, mut pacer) = self.borrow(groups > 1);
         let threads = pacer.as_ref().map_or(1, Pacer::threads);
+        let stretches = threads.min(MAX_STRETCHES as u64);
         let work = Work {
             entry: executable.entry(),
             root,
@@ -78,9 +79,10 @@ impl Dispatcher {
             routines: &self.routines,
             grid,
             groups,
-            chunk_divisor: threads * CHUNKS_PER_THREAD,
+            stretches: stretches as usize,
+            chunk_divisor: threads.div_ceil(stretches) * CHUNKS_PER_THREAD,
             min_chunk: (CHUNK_NANOS / nanos_per_group).min(groups / MIN_CHUNKS.max(threads * CHUNKS_PER_THREAD)).max(1),
-            next: Default::default(),
+            claimed: Default::default(),
         };
         let result = workspace.reserve(metadata, &self.routines).map(|workspace| match &mut pacer {
             Some(pacer) => {

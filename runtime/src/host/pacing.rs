@@ -3,6 +3,7 @@
 use super::helpers::{Helpers, SPIN_TIME};
 use super::work::Work;
 use super::workspace::Reserved;
+use std::ops::Range;
 use std::time::Instant;
 
 /// Work that is worth a wake-up, which costs the caller microseconds and takes tens of them to act.
@@ -20,6 +21,7 @@ pub struct Pacer {
 /// The caller's own part in one dispatch.
 struct Share<'a> {
     work: &'a Work<'a>,
+    chunks: &'a mut dyn Iterator<Item = Range<u64>>,
     workspace: Reserved,
     start: Instant,
     groups_done: u64,
@@ -40,7 +42,8 @@ impl Pacer {
     /// # Safety
     /// As for `Work::run`.
     pub unsafe fn run(&mut self, work: &Work, workspace: Reserved, nanos_per_group: u64) -> u64 {
-        let mut share = Share { work, workspace, start: Instant::now(), groups_done: 0, nanos_per_group };
+        let chunks = &mut work.chunks(0);
+        let mut share = Share { work, chunks, workspace, start: Instant::now(), groups_done: 0, nanos_per_group };
         if share.start - self.last_end > SPIN_TIME {
             self.unshared_nanos = 0;
         }
@@ -78,7 +81,7 @@ impl Share<'_> {
 
     /// Returns false if none was left.
     fn run_chunk(&mut self) -> bool {
-        let Some(chunk) = self.work.claim() else { return false };
+        let Some(chunk) = self.chunks.next() else { return false };
         self.groups_done += chunk.end - chunk.start;
         // SAFETY: only `Pacer::run` makes a share, from what its caller vouches for.
         unsafe { self.work.run(chunk, self.workspace) };

@@ -6,6 +6,7 @@ use super::*;
 use crate::{ErrorKind, Target};
 use std::collections::HashSet;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 use wavejit_compiler::host::LINKED_ENTRY;
@@ -62,7 +63,7 @@ const SLOW: Duration = Duration::from_millis(3);
 
 #[test]
 fn every_workgroup_runs_once_whoever_dispatches() {
-    for threads in [1, 4] {
+    for threads in [1, 4, MAX_STRETCHES + 3] {
         let (dispatcher, binary) = stand_in(threads);
         let callers = || {
             for step in 0..600 {
@@ -82,6 +83,23 @@ fn long_work_is_shared_even_if_the_shader_was_quick_before() {
     assert!((2..=3).contains(&run(&dispatcher, &binary, SLOW_GRID, SLOW)));
     let (alone, binary) = stand_in(1);
     assert_eq!(run(&alone, &binary, SLOW_GRID, SLOW / 10), 1);
+}
+
+#[test]
+fn a_workgroup_may_wait_for_the_one_before_it() {
+    unsafe extern "C" fn take_turns(root: *const u8, _: *mut u8, x: u32, _: u32, _: u32, count: u32) {
+        // SAFETY: the test passes its counter.
+        let ended = unsafe { &*root.cast::<AtomicU32>() };
+        while ended.load(Relaxed) != x {
+            thread::yield_now();
+        }
+        thread::sleep(SLOW / 10);
+        ended.store(x + count, Relaxed);
+    }
+    let (dispatcher, binary, ended) = (stand_in(4).0, binary_calling(take_turns, Target::Avx2), AtomicU32::new(0));
+    // SAFETY: the code is `take_turns`.
+    unsafe { dispatcher.dispatch(&binary, (&raw const ended).cast(), SLOW_GRID) }.unwrap();
+    assert_eq!(ended.into_inner(), SLOW_GRID.count[0]);
 }
 
 #[test]

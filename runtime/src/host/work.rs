@@ -1,13 +1,20 @@
-//! The workgroups of one dispatch, handed out in order to the threads that run it.
+//! The workgroups of one dispatch, and how the threads that run it share them out.
+//!
+//! Each thread starts on a stretch of its own, so its claims meet no other's and its reads stay ahead in the processor's
+//! prefetcher. The caller takes the stretches in order, so a workgroup that waits for an earlier one does not wait for ever.
 
 use super::executable::Entry;
 use super::routines::Routines;
 use super::workspace::Reserved;
 use crate::{Error, Metadata, Result};
 use crossbeam_utils::CachePadded;
+use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// More threads than this start together in a stretch.
+pub const MAX_STRETCHES: usize = 8;
 
 /// The workgroups from id `base`, `count` of them along each axis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,20 +38,32 @@ pub struct Work<'a> {
     pub routines: &'a Arc<Routines>,
     pub grid: Grid,
     pub groups: u64,
-    /// A chunk is this fraction of what is left, so that chunks shrink and all threads end together.
+    /// From 1 to `MAX_STRETCHES`.
+    pub stretches: usize,
+    /// A chunk is this fraction of what is left of its stretch, so that chunks shrink and all threads end together.
     pub chunk_divisor: u64,
     pub min_chunk: u64,
-    pub next: CachePadded<AtomicU64>,
+    /// By stretch.
+    pub claimed: [CachePadded<AtomicU64>; MAX_STRETCHES],
 }
 
 impl Work<'_> {
-    pub fn claim(&self) -> Option<Range<u64>> {
+    /// Claims one chunk after another. The caller is thread 0.
+    pub fn chunks(&self, thread: usize) -> impl Iterator<Item = Range<u64>> {
+        (thread..thread + self.stretches).flat_map(move |turn| iter::from_fn(move || self.claim(turn % self.stretches)))
+    }
+
+    fn claim(&self, stretch: usize) -> Option<Range<u64>> {
+        let longest = self.groups.div_ceil(self.stretches as u64);
+        let first = longest * stretch as u64;
+        let length = self.groups.saturating_sub(first).min(longest);
         let end = |start: u64| {
-            let left = self.groups - start;
+            let left = length - start;
             start + (left / self.chunk_divisor).max(self.min_chunk).min(left)
         };
-        let start = self.next.fetch_update(Relaxed, Relaxed, |start| (start < self.groups).then(|| end(start))).ok()?;
-        Some(start..end(start))
+        let start =
+            self.claimed[stretch].fetch_update(Relaxed, Relaxed, |start| (start < length).then(|| end(start))).ok()?;
+        Some(first + start..first + end(start))
     }
 
     /// # Safety
