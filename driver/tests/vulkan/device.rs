@@ -108,8 +108,11 @@ fn destroying_a_device_ends_its_threads() {
             names.flatten().filter(|name| name.starts_with("wavejit")).count()
         };
         assert_eq!(ours(), 0);
+        gpu.run(|_| {});
+        assert_eq!(ours(), 0);
+        let barrier = gpu.record(|commands| gpu.cmd_pipeline_barrier2(commands, &Default::default()));
         // With a time limit this thread leaves the work to the device's.
-        gpu.wait_for_fences(&[gpu.submit(gpu.record(|_| {}))], true, 600_000_000_000).unwrap();
+        gpu.wait_for_fences(&[gpu.submit(barrier)], true, 600_000_000_000).unwrap();
         assert_eq!(ours(), 1);
         gpu.destroy_command_pool(gpu.pool, None);
         gpu.destroy_device(None);

@@ -27,7 +27,10 @@ fn its_threads_block_signals() {
         let kernel = gpu.kernel(source, &[layout]);
         let watch = || {
             let mut seen = HashMap::new();
-            while !done.load(Relaxed) {
+            // On a busy machine this thread may get its first turn after the work.
+            let mut is_last = false;
+            while !is_last {
+                is_last = done.load(Relaxed);
                 // glibc starts and ends a thread with all signals blocked, so the least is its own mask.
                 signal_masks().into_iter().for_each(|(id, mask)| *seen.entry(id).or_insert(mask) &= mask);
             }

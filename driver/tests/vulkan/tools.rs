@@ -30,7 +30,9 @@ fn the_command_starts_a_program_on_the_driver() {
 #[test]
 fn no_window_system_library_is_linked() {
     let needed = Command::new("readelf").arg("--dynamic").arg(library()).output().unwrap().stdout;
-    let needed = String::from_utf8_lossy(&needed).to_lowercase();
+    let entries = String::from_utf8_lossy(&needed).to_lowercase();
+    // Other entries have addresses, which may start with `0x11`.
+    let needed: String = entries.lines().filter(|entry| entry.contains("(needed)")).collect();
     assert!(
         needed.contains("libc.so") && !["xcb", "x11", "wayland"].iter().any(|name| needed.contains(name)),
         "{needed}"
