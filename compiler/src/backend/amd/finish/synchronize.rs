@@ -36,7 +36,7 @@ impl Outstanding {
 pub fn run(old: &[Line], is_loop: &[bool], chip: &Chip, shader: &Shader, lines: &mut List<Line>) {
     let wave_size = shader.info.wave_size;
     lines.clear();
-    lines.reserve(old.len() + old.len() / 2);
+    lines.reserve(2 * old.len());
     let mut all_mask_reads = MaskReads::default();
     if wave_size == 64 {
         old.iter().for_each(|line| all_mask_reads.merge(MaskReads::of(line)));
