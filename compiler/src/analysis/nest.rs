@@ -12,19 +12,16 @@ pub struct Nest {
     /// By opener: the outermost region that a break inside it leaves, or itself.
     reach: IdMap<Value, Value>,
     closed: List<Value>,
-    /// Openers, ends and breaks.
-    markers: List<Value>,
 }
 
 impl Nest {
     pub fn compute(&mut self, body: &Body) {
-        body.gather(&mut self.markers, |_, inst| inst.op.is_opener() | matches!(inst.op, Op::End | Op::Break));
         self.chain.grow(body.len(), Value::NONE);
         self.reach.grow(body.len(), Value::NONE);
-        self.parent.reset(body.len(), Value::ROOT);
+        self.parent.grow(body.len(), Value::ROOT);
         self.closed.clear();
         let (mut region, mut done) = (Value::ROOT, Value::ROOT);
-        for &at in &self.markers {
+        for &at in body.markers() {
             let inst = &body[at];
             if inst.op == Op::Break {
                 self.chain[at] = std::mem::replace(&mut self.chain[inst.link()], at);
@@ -51,11 +48,6 @@ impl Nest {
     /// Every region, each after those inside it.
     pub fn in_closing_order(&self) -> &[Value] {
         &self.closed
-    }
-
-    /// Openers, ends and breaks, in order.
-    pub fn markers(&self) -> &[Value] {
-        &self.markers
     }
 
     pub fn reach(&self, region: Value) -> Value {

@@ -68,13 +68,16 @@ impl<F: Fn(Value) -> Option<u64>> Counter<'_, F> {
         self.body.operands(inst).iter().find_map(|&operand| self.find(operand, depth))
     }
 
+    #[inline(always)]
     fn evaluate(&self, value: Value, param: Value, bits: u64, depth: u32) -> Option<u64> {
-        if value == param {
-            return Some(bits);
+        match value {
+            _ if value == param => Some(bits),
+            _ if value.is_constant() || value < self.opener => (self.outside)(value),
+            _ => self.compute(value, param, bits, depth),
         }
-        if value.is_constant() || value < self.opener {
-            return (self.outside)(value);
-        }
+    }
+
+    fn compute(&self, value: Value, param: Value, bits: u64, depth: u32) -> Option<u64> {
         let inst = &self.body[value];
         let depth = depth.checked_sub(1).filter(|_| inst.op.is_arithmetic() && !inst.op.has_list())?;
         let operands = self.body.operands(inst);
@@ -85,6 +88,8 @@ impl<F: Fn(Value) -> Option<u64>> Counter<'_, F> {
         let ty = self.body.ty(*operands.first()?);
         let result = eval::eval(inst.op, ty, args)?;
         // A count that depends on denormals is left to the machine.
-        (eval::with_flushing(inst.op, ty, args, [true; 3]) == Some(result)).then_some(result & inst.ty.ones())
+        let is_certain =
+            inst.op.float_operands().is_none() || eval::with_flushing(inst.op, ty, args, |_| true)? == result;
+        is_certain.then_some(result & inst.ty.ones())
     }
 }

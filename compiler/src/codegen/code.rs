@@ -39,6 +39,7 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C, align(8))]
 pub struct Operand {
     pub role: Role,
     pub file: File,
@@ -293,6 +294,16 @@ impl<T: Copy> Function<T> {
     pub fn push(&mut self, opcode: Opcode<T>, operands: &[Operand]) -> &mut Inst<T> {
         let inst = self.make(opcode, operands);
         self.insts.push_mut(inst)
+    }
+
+    /// Adds an instruction that writes `result`, in any role, and reads `sources`.
+    #[inline(always)]
+    pub fn compute(&mut self, target: T, result: Operand, sources: &[Operand]) {
+        let first = self.operands.len() as u32;
+        self.operands.push(if result.role == Role::Use { result.def() } else { result });
+        sources.iter().for_each(|&source| self.operands.push(source));
+        let len = sources.len() as u8 + 1;
+        self.insts.push(Inst { opcode: Opcode::Target(target), reports_live: false, len, first });
     }
 
     #[inline]

@@ -44,7 +44,7 @@ impl Builder {
     }
 
     /// Tightens what `inst` says of itself with what its operands say.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bound(&self, inst: &mut Inst) {
         let [a, b, c] = inst.args;
         let max = |value| u64::from(self.max(value));

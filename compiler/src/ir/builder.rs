@@ -15,6 +15,9 @@ pub struct Builder {
     pub info: Info,
     pub(super) body: Body,
     pub(super) frames: List<Frame>,
+    /// The results of all regions that have been left. Each has its type, and the one defined value that it has had so
+    /// far (`NONE` if several).
+    pub(super) results: List<(Ty, Value)>,
     pub(super) reachable: bool,
     /// The values whose arm has ended.
     pub(super) hidden: BitSet,
@@ -56,7 +59,9 @@ impl Builder {
         self.body.insts.clear();
         self.body.lists.clear();
         self.body.may_have_loops = false;
+        self.body.markers.clear();
         self.frames.clear();
+        self.results.clear();
         self.hidden.clear();
         self.ended_arms.clear();
         self.numbering.reset(expected_len);
@@ -68,7 +73,10 @@ impl Builder {
     pub fn finish(&mut self, finished: &mut Body) {
         self.jump(Value::ROOT, &[]);
         self.close();
-        std::mem::swap(&mut self.body.insts, &mut finished.insts);
+        let Body { insts, markers, .. } = &mut self.body;
+        markers.retain(|marker| insts[marker.index()].op != Op::Nop);
+        std::mem::swap(markers, &mut finished.markers);
+        std::mem::swap(insts, &mut finished.insts);
         std::mem::swap(&mut self.body.lists, &mut finished.lists);
         finished.may_have_loops = self.body.may_have_loops;
         finished.constants.clone_from(&self.body.constants);
@@ -86,7 +94,9 @@ impl Builder {
                 return Value::ZERO;
             }
         }
-        self.push_numbered(inst)
+        let (rival, may_repeat) = self.enter_if_pure(&inst, inst.args);
+        let value = self.push(Inst { rival, ..inst });
+        if may_repeat { self.settle(value) } else { value }
     }
 
     /// Adds an instruction as it is.
@@ -97,17 +107,18 @@ impl Builder {
         value
     }
 
-    pub(super) fn push_list(&mut self, op: Op, ty: Ty, first: Option<Value>, rest: &[Value]) -> Value {
+    #[inline(always)]
+    pub(super) fn push_list(&mut self, inst: Inst, first: Option<Value>, rest: &[Value]) -> Value {
         let start = Value::at(self.body.lists.len());
-        self.body.lists.extend(first);
+        first.into_iter().for_each(|value| self.body.lists.push(value));
         rest.iter().for_each(|&value| self.body.lists.push(value));
         let end = Value::at(self.body.lists.len());
-        self.push(Inst::new(op, ty, &[start, end]))
+        self.push(inst.with_args([start, end, Value::NONE]))
     }
 
     pub fn tuple(&mut self, parts: &[Value]) -> Value {
         let dwords: u32 = parts.iter().map(|&part| self.ty(part).dwords()).sum();
-        self.push_list(Op::Tuple, Ty::tuple(dwords), None, parts)
+        self.push_list(Inst::new(Op::Tuple, Ty::tuple(dwords), &[]), None, parts)
     }
 
     /// Whether `value` may be an operand here.
@@ -117,28 +128,35 @@ impl Builder {
     }
 
     /// `value` as an operand, wherever it was defined. Only for code that `promote` will see.
-    #[inline]
+    #[inline(always)]
     pub fn recall(&mut self, value: Value) -> Value {
-        if self.is_visible(value) { value } else { self.push(Inst::new(Op::Recall, self.ty(value), &[value])) }
+        if self.is_visible(value) { value } else { self.push_recall(value) }
+    }
+
+    #[cold]
+    fn push_recall(&mut self, value: Value) -> Value {
+        self.push(Inst::new(Op::Recall, self.ty(value), &[value]))
     }
 
     pub fn add_flags(&mut self, value: Value, flags: Flags) {
         self.body.set_flags(value, self[value].flags | flags);
     }
 
-    /// Adds an instruction, unless it is pure and an equal one is visible. Gives whichever it is.
+    /// Adds a copy of `inst`, for the caller to change. That takes fewer moves than putting one together.
     #[inline(always)]
-    pub(super) fn push_numbered(&mut self, inst: Inst) -> Value {
-        let value = self.end();
-        let (rival, may_repeat) =
-            if inst.is_pure() { self.numbering.enter(&inst, value) } else { (Value::ROOT, false) };
-        self.body.insts.push_mut(inst).rival = rival;
-        if may_repeat { self.settle(value) } else { value }
+    pub(super) fn push_copy(&mut self, inst: &Inst) -> &mut Inst {
+        self.body.insts.push_from(inst)
+    }
+
+    /// Numbers the next instruction. Returns its rival, and whether it must `settle` once it is added.
+    #[inline(always)]
+    pub(super) fn enter_if_pure(&mut self, inst: &Inst, args: [Value; 3]) -> (Value, bool) {
+        if inst.is_pure() { self.numbering.enter(inst, args, self.body.end()) } else { (Value::ROOT, false) }
     }
 
     /// Takes the last instruction back if an equal one serves.
     #[inline(never)]
-    fn settle(&mut self, value: Value) -> Value {
+    pub(super) fn settle(&mut self, value: Value) -> Value {
         let Self { body, numbering, hidden, info, .. } = self;
         let serves = |found: Value, inst: &Inst| {
             // A long fragment shader has more uniforms than there are registers to keep them in.

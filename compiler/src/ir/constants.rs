@@ -94,7 +94,7 @@ impl Builder {
     fn constant_slot(&self, constant: Constant) -> usize {
         let mask = self.constant_table.len() - 1;
         let folded = constant.bits ^ constant.bits >> 32;
-        let mut slot = (folded.wrapping_mul(super::numbering::HASH_FACTOR) >> 36) as usize & mask;
+        let mut slot = (folded.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 36) as usize & mask;
         loop {
             let index = self.constant_table[slot] as usize;
             if index == 0 || self.body.constants[index] == constant {

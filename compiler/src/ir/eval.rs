@@ -86,10 +86,15 @@ pub fn eval(op: Op, ty: Ty, [a, b, c]: [u64; 3]) -> Option<u64> {
 }
 
 /// The same, where the denormals of each `Float` that `flushes` names are zero, in and out.
-pub fn with_flushing(op: Op, ty: Ty, mut operands: [u64; 3], flushes: [bool; 3]) -> Option<u64> {
-    let Some(float) = op.float_operands().filter(|_| !matches!(op, Op::FNeg(_) | Op::FAbs(_))) else {
-        return eval(op, ty, operands);
-    };
+#[inline]
+pub fn with_flushing(op: Op, ty: Ty, operands: [u64; 3], flushes: impl Fn(Float) -> bool) -> Option<u64> {
+    match op.float_operands().filter(|_| !matches!(op, Op::FNeg(_) | Op::FAbs(_))) {
+        Some(float) => flushed(op, ty, float, operands, Float::ALL.map(flushes)),
+        None => eval(op, ty, operands),
+    }
+}
+
+fn flushed(op: Op, ty: Ty, float: Float, mut operands: [u64; 3], flushes: [bool; 3]) -> Option<u64> {
     let flush = |float: Float, bits: u64| {
         if flushes[float as usize] && bits & float.exponent_bits() == 0 { bits & float.sign_bit() } else { bits }
     };

@@ -5,6 +5,12 @@ use super::table::Class;
 use super::{Builder, Denormals, Flags, Float, Input, Inst, Op, Relation, Sign, Space, Ty, Value, eval};
 use crate::Stage;
 
+/// Of a sum or a product in its canonical form.
+#[inline(always)]
+fn has_no_constant(&Inst { args: [_, b, c], .. }: &Inst) -> bool {
+    !b.is_constant() & (!c.is_constant() | (c == Value::NONE))
+}
+
 impl Builder {
     /// A value that equals `inst`, or `None` with `inst` in its canonical form.
     #[inline]
@@ -22,13 +28,11 @@ impl Builder {
         }
         // Constants sort last, so they end up on the right.
         if a > b {
-            match &mut inst.op {
-                Op::ICmp(_, relation) | Op::FCmp(_, relation) => {
-                    *relation = relation.swapped();
-                    inst.args.swap(0, 1);
-                }
-                op if op.commutes() => inst.args.swap(0, 1),
-                _ => {}
+            if inst.op.commutes() {
+                inst.args.swap(0, 1);
+            } else if let Op::ICmp(_, relation) | Op::FCmp(_, relation) = &mut inst.op {
+                *relation = relation.swapped();
+                inst.args.swap(0, 1);
             }
         }
         match inst.op {
@@ -42,18 +46,18 @@ impl Builder {
             Op::UMin | Op::UMax | Op::SMin | Op::SMax => self.fold_extreme(inst),
             Op::ICmp(sign, relation) => self.fold_compare(inst, sign, relation),
             Op::Extract | Op::Pack64 | Op::Pack16 | Op::Lo | Op::Hi => self.fold_packing(inst),
+            Op::FAdd(Float::F32) | Op::FMul(Float::F32) | Op::Fma(Float::F32) if has_no_constant(inst) => None,
             op => self.fold_float(inst, op.float_operands()?),
         }
     }
 
+    #[inline(never)]
     fn fold_constants(&mut self, inst: &Inst) -> Option<Value> {
-        let operands = &inst.args[..inst.op.arity()];
-        if inst.op == Op::Copy || self.is_truncated(inst.op) {
+        if inst.args[0] == Value::NONE || inst.op == Op::Copy || self.is_truncated(inst.op) {
             return None;
         }
-        let ty = self.ty(*operands.first()?);
         let bits = inst.args.map(|arg| self.bits(arg).unwrap_or(0));
-        let result = eval::with_flushing(inst.op, ty, bits, Float::ALL.map(|float| self.info.flushes(float)))?;
+        let result = eval::with_flushing(inst.op, self.ty(inst.args[0]), bits, |float| self.info.flushes(float))?;
         Some(self.constant(inst.ty, result))
     }
 
@@ -394,12 +398,6 @@ impl Builder {
             }
         }
         let [a, b, c] = inst.args;
-        if matches!(inst.op, Op::FAdd(_) | Op::FMul(_) | Op::Fma(_))
-            & !b.is_constant()
-            & (!c.is_constant() | (c == Value::NONE))
-        {
-            return None;
-        }
         let is = |value: Value, number: f64| self.bits(value).is_some_and(|bits| eval::to_f64(float, bits) == number);
         let negated = self.args_of(a, Op::FNeg(float)).map(|args| args[0]);
         match inst.op {

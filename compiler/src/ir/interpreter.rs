@@ -116,7 +116,7 @@ impl<'a> Interpreter<'a> {
 
     fn bytes(&self, value: Value, lane: usize) -> Vec<u8> {
         match self.body.ty(value) {
-            super::Ty::Tuple(_) => {
+            ty if ty.is_tuple() => {
                 self.values[value.index()][lane].iter().flat_map(|&dword| (dword as u32).to_le_bytes()).collect()
             }
             ty => self.get(value, lane).to_le_bytes()[..ty.dwords() as usize * 4].to_vec(),

@@ -88,36 +88,33 @@ impl Id for Value {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ty {
-    Void,
-    Bool,
-    B32,
-    B64,
-    /// This many dwords, on their way to or from memory. Never a parameter or a result.
-    Tuple(Dwords),
-    /// The set of active lanes, as `annotate` saves it.
-    Mask,
-}
-
-/// The length of a tuple. As an enum, it leaves `Ty` one byte.
+/// The low five bits count its dwords.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[rustfmt::skip]
-pub enum Dwords { X1 = 1, X2, X3, X4, X5, X6, X7, X8, X9, X10, X11, X12, X13, X14, X15, X16 }
+pub enum Ty {
+    /// Tuples: this many dwords, on their way to or from memory. Never a parameter or a result.
+    X1 = 1, X2, X3, X4, X5, X6, X7, X8, X9, X10, X11, X12, X13, X14, X15, X16,
+    Void = 0x21,
+    Bool = 0x41,
+    B32 = 0x61,
+    B64 = 0x62,
+    /// The set of active lanes, as `annotate` saves it.
+    Mask = 0x81,
+}
 
 impl Ty {
     /// A tuple of 1 to 16 dwords.
     pub const fn tuple(dwords: u32) -> Self {
-        use Dwords::*;
-        Self::Tuple([X1, X2, X3, X4, X5, X6, X7, X8, X9, X10, X11, X12, X13, X14, X15, X16][dwords as usize - 1])
+        use Ty::*;
+        [X1, X2, X3, X4, X5, X6, X7, X8, X9, X10, X11, X12, X13, X14, X15, X16][dwords as usize - 1]
+    }
+
+    pub fn is_tuple(self) -> bool {
+        self as u8 <= Self::X16 as u8
     }
 
     pub fn dwords(self) -> u32 {
-        match self {
-            Self::B64 => 2,
-            Self::Tuple(count) => count as u32,
-            _ => 1,
-        }
+        self as u32 & 31
     }
 
     /// The bits that a constant of this type may have.
@@ -274,6 +271,7 @@ pub struct Body {
     insts: List<Inst>,
     lists: List<Value>,
     constants: List<Constant>,
+    markers: List<Value>,
     may_have_loops: bool,
 }
 
@@ -307,6 +305,17 @@ impl Body {
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Inst)> {
         self.insts.iter().enumerate().map(|(index, inst)| (Value::at(index), inst))
+    }
+
+    /// The instructions from `start` up to, and without, `end`.
+    #[inline]
+    pub fn between(&self, start: Value, end: Value) -> impl DoubleEndedIterator<Item = (Value, &Inst)> {
+        (start.0..end.0).zip(&self.insts[start.index()..end.index()]).map(|(at, inst)| (Value(at), inst))
+    }
+
+    /// Openers, ends and breaks, in order.
+    pub fn markers(&self) -> &[Value] {
+        &self.markers
     }
 
     /// Lists the positions of the instructions that are `wanted`. Where that takes no branch, this is much

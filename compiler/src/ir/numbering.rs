@@ -4,8 +4,6 @@ use super::table::row;
 use super::{Inst, Value};
 use crate::support::List;
 
-pub(super) const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
-
 #[derive(Clone, Copy, Default)]
 struct Chain {
     /// The root block, which is never numbered, ends it.
@@ -20,36 +18,34 @@ pub(super) struct Numbering(List<Chain>);
 impl Numbering {
     /// Empties it, with room for a body of this length.
     pub fn reset(&mut self, insts: usize) {
-        self.0.reset(insts.next_power_of_two().max(32), Chain::default());
+        self.0.reset(32 + insts + insts / 2, Chain::default());
     }
 
-    /// Enters the instruction that will stand at `value`. Returns its rival, and whether an equal one may be there
-    /// already.
+    /// Enters `inst`, which will stand at `value` with these operands. Returns its rival, and whether an equal one may
+    /// be there already.
     #[inline(always)]
-    pub fn enter(&mut self, inst: &Inst, value: Value) -> (Value, bool) {
-        let (chain, mark) = self.find(inst);
+    pub fn enter(&mut self, inst: &Inst, args: [Value; 3], value: Value) -> (Value, bool) {
+        let (chain, mark) = self.find(inst, args);
         let Chain { latest, marks } = *chain;
         *chain = Chain { latest: value, marks: marks | mark };
         (latest, marks & mark != 0)
     }
 
     #[inline(always)]
-    fn find(&mut self, inst: &Inst) -> (&mut Chain, u32) {
-        const FACTORS: [u64; 4] = [HASH_FACTOR, 0xc2b2_ae3d_27d4_eb4f, 0xd6e8_feb8_6659_fd93, 0xa076_1d64_78bd_642f];
-        // The fields are read one by one, as they were just written: a wider load would have to wait for the stores.
-        let fields = [inst.args[0].0, inst.args[1].0, inst.args[2].0, inst.imm ^ (row(&inst.op) as u32) << 24];
-        let products = std::iter::zip(fields, FACTORS).map(|(field, factor)| u64::from(field).wrapping_mul(factor));
-        let hash = products.fold(0, u64::wrapping_add);
-        // Only a product's top bits depend on all of the key.
-        let index = (hash >> (64 - self.0.len().trailing_zeros())) as usize;
-        (&mut self.0[index], 1 << (hash >> 32 & 31))
+    fn find(&mut self, inst: &Inst, [a, b, c]: [Value; 3]) -> (&mut Chain, u32) {
+        const FACTORS: [u32; 5] = [0x9e37_79b1, 0x85eb_ca77, 0xc2b2_ae3d, 0x27d4_eb2f, 0x1656_67b1];
+        let products = std::iter::zip([a.0, b.0, c.0, inst.imm, row(&inst.op) as u32], FACTORS);
+        let hash = products.fold(0u32, |sum, (field, factor)| sum.wrapping_add(field.wrapping_mul(factor)));
+        // Only a product's top bits depend on all of the key. They choose the chain, and the next five the mark.
+        let place = (u64::from(hash) * self.0.len() as u64) >> 27;
+        (&mut self.0[(place / 32) as usize], 1 << (place % 32))
     }
 
     /// Looks for the equal of the last instruction, which has just been entered. Of two equals only one stays
     /// entered: the earlier if it `serves`, and then that is returned.
     pub fn settle(&mut self, insts: &mut [Inst], serves: impl Fn(Value, &Inst) -> bool) -> Option<Value> {
         let last = insts.len() - 1;
-        let (inst, mut later) = (insts[last], last);
+        let (inst, mut later) = (&insts[last], last);
         let mut found = inst.rival;
         while found != Value::ROOT && !inst.equals(&insts[found.index()]) {
             (later, found) = (found.index(), insts[found.index()].rival);
@@ -61,7 +57,7 @@ impl Numbering {
             return None;
         }
         if serves(found, &insts[found.index()]) {
-            self.find(&inst).0.latest = inst.rival;
+            self.find(inst, inst.args).0.latest = inst.rival;
             return Some(found);
         }
         insts[later].rival = insts[found.index()].rival;
@@ -75,9 +71,10 @@ impl Numbering {
             rivals.take_while(|&value| value != Value::ROOT)
         };
         let entered: List<Value> = self.0.iter().flat_map(members).collect();
-        self.reset(2 * insts.len());
+        self.reset(insts.len());
         for value in entered {
-            insts[value.index()].rival = self.enter(&insts[value.index()], value).0;
+            let inst = &mut insts[value.index()];
+            inst.rival = self.enter(inst, inst.args, value).0;
         }
     }
 }
@@ -85,7 +82,8 @@ impl Numbering {
 impl Inst {
     #[inline]
     fn equals(&self, other: &Self) -> bool {
-        (other.args, other.imm, other.flags, other.ty) == (self.args, self.imm, self.flags, self.ty)
-            && other.op == self.op
+        let differences =
+            std::iter::zip(self.args, other.args).fold(self.imm ^ other.imm, |all, (a, b)| all | a.0 ^ b.0);
+        differences == 0 && other.op == self.op && (other.flags, other.ty) == (self.flags, self.ty)
     }
 }

@@ -3,6 +3,7 @@
 
 use super::{Builder, Flags, Inst, Op, Ty, Value};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 pub type Values = SmallVec<[Value; 8]>;
 
@@ -10,8 +11,8 @@ pub type Values = SmallVec<[Value; 8]>;
 pub(super) struct Frame {
     opener: Value,
     breaks: u32,
-    /// By result: its type, and the one defined value that it has had so far (`NONE` if several).
-    results: SmallVec<[(Ty, Value); 8]>,
+    /// Its run of `Builder::results`, from its first break on.
+    results: Range<usize>,
 }
 
 impl Builder {
@@ -44,7 +45,7 @@ impl Builder {
     /// The loop's parameters are `opener.phi(n)`.
     pub fn open_loop(&mut self, first_values: &[Value]) -> Value {
         self.body.may_have_loops = true;
-        let opener = self.push_list(Op::Loop, Ty::Void, None, first_values);
+        let opener = self.push_list(Inst::new(Op::Loop, Ty::Void, &[]), None, first_values);
         for &value in first_values {
             self.push(Inst::new(Op::Param, self.ty(value), &[]).with_imm(opener.0));
         }
@@ -55,7 +56,8 @@ impl Builder {
         debug_assert!(self.reachable);
         // Until the region closes, its link finds its frame.
         self.body.insts[opener.index()].imm = self.frames.len() as u32;
-        self.frames.push(Frame { opener, breaks: 0, results: SmallVec::new() });
+        self.frames.push(Frame { opener, breaks: 0, results: 0..0 });
+        self.body.markers.push(opener);
         opener
     }
 
@@ -80,16 +82,18 @@ impl Builder {
         if !self.reachable || self.bits(condition) == Some(0) {
             return None;
         }
-        let jump = self.push_list(Op::Break, Ty::Void, Some(condition), args);
-        self.body.insts[jump.index()].imm = target.0;
+        let jump = self.push_list(Inst::new(Op::Break, Ty::Void, &[]).with_imm(target.0), Some(condition), args);
+        self.body.markers.push(jump);
         self.reachable = condition != Value::TRUE;
 
         let frame = &mut self.frames[self.body[target].imm as usize];
         frame.breaks += 1;
         if frame.breaks == 1 {
-            frame.results.extend(args.iter().map(|&arg| (self.body.ty(arg), arg)));
+            frame.results = self.results.len()..self.results.len() + args.len();
+            args.iter().for_each(|&arg| self.results.push((self.body.ty(arg), arg)));
+            return Some(jump);
         }
-        for ((_, only), &arg) in frame.results.iter_mut().zip(args) {
+        for ((_, only), &arg) in self.results[frame.results.clone()].iter_mut().zip(args) {
             if only.is_undefined() && arg != Value::UNREAD {
                 *only = arg;
             } else if *only != arg && !arg.is_undefined() {
@@ -102,8 +106,7 @@ impl Builder {
     /// Takes the innermost region, a loop, round again.
     pub fn repeat(&mut self, next_values: &[Value]) {
         if self.reachable {
-            let jump = self.push_list(Op::Continue, Ty::Void, None, next_values);
-            self.body.insts[jump.index()].imm = self.innermost().0;
+            self.push_list(Inst::new(Op::Continue, Ty::Void, &[]).with_imm(self.innermost().0), None, next_values);
             self.reachable = false;
         }
     }
@@ -113,7 +116,7 @@ impl Builder {
     pub fn close(&mut self) -> Values {
         debug_assert!(!self.reachable);
         let Frame { opener, breaks, results } = self.frames.pop().expect("a region is open");
-        let last = self[self.end().previous()];
+        let (last, mut values) = (self[self.end().previous()], Values::new());
         if self[opener].op == Op::Loop && last.op != Op::Continue {
             self.straighten(opener);
         }
@@ -122,9 +125,11 @@ impl Builder {
             self.body.erase(opener);
             if left_at_the_end_only {
                 self.body.insts.pop();
+                self.body.markers.pop();
                 self.reachable = true;
             }
-            return results.iter().map(|&(_, value)| value).collect();
+            self.results[results].iter().for_each(|&(_, value)| values.push(value));
+            return values;
         }
 
         if opener != Value::ROOT {
@@ -132,15 +137,17 @@ impl Builder {
         }
         let end = self.push(Inst::new(Op::End, Ty::Void, &[]).with_imm(opener.0));
         self.body.insts[opener.index()].imm = end.0;
+        self.body.markers.push(end);
         self.reachable = breaks > 0;
         if !self.reachable && opener != Value::ROOT {
             self.push(Inst::new(Op::Unreachable, Ty::Void, &[]));
         }
-        let result = |(ty, only): (Ty, Value)| {
+        for index in results {
+            let (ty, only) = self.results[index];
             let result = self.push(Inst::new(Op::Result, ty, &[]).with_imm(end.0));
-            if only != Value::NONE && self.is_visible(only) { only } else { result }
-        };
-        results.into_iter().map(result).collect()
+            values.push(if only != Value::NONE && self.is_visible(only) { only } else { result });
+        }
+        values
     }
 
     /// `if condition { then } else { otherwise }`, for arms that yield as many values as each other.

@@ -10,8 +10,8 @@ use crate::support::List;
 pub struct Successor {
     /// The bits in which its new value, or new opener, differs from the old. For constants that is none.
     change: u32,
-    /// Whether its users may fold now in a way that they could not before.
-    is_unlike: bool,
+    /// 1 if its users may fold now in a way that they could not before. A `bool` would leave padding.
+    is_unlike: u32,
 }
 
 /// How much is done for each instruction that is copied.
@@ -37,7 +37,7 @@ impl<'a> Rewriter<'a> {
     pub fn new(old: &'a Body, out: &'a mut Builder, map: &'a mut List<Successor>, care: Care) -> Self {
         out.start_body(if care == Care::Number { old.len() } else { old.len() / 16 });
         map.clear();
-        map.extend((0..old.len() as u32 + 1).map(|at| Successor { change: at ^ Value::NONE.0, is_unlike: false }));
+        map.extend((0..old.len() as u32 + 1).map(|at| Successor { change: at ^ Value::NONE.0, is_unlike: 0 }));
         map[Value::ROOT.index()].change = 0;
         map[old.len()].change = 0;
         if care == Care::Verbatim {
@@ -49,9 +49,9 @@ impl<'a> Rewriter<'a> {
     /// Visits every reachable instruction inside the root block. `visit` returns where to go on.
     #[inline]
     pub fn run(&mut self, mut visit: impl FnMut(&mut Self, Value) -> Value) {
-        let (mut at, end) = (Value::ROOT.next(), self.old[Value::ROOT].link());
-        while at < end {
-            let inst = &self.old[at];
+        let (mut at, old) = (Value::ROOT.next(), &self.old.insts[..self.old[Value::ROOT].link().index()]);
+        while at.index() < old.len() {
+            let inst = &old[at.index()];
             at = if inst.op == Op::Nop {
                 at.next()
             } else if self.out.is_reachable() || matches!(inst.op, Op::Else | Op::End) {
@@ -80,7 +80,7 @@ impl<'a> Rewriter<'a> {
         }
         match replace(self.out, &self.translate(at)) {
             Some(value) => self.set(at, value),
-            None => self.copy(self.care, at, &self.old[at]),
+            None => self.copy(at),
         }
         at.next()
     }
@@ -92,9 +92,14 @@ impl<'a> Rewriter<'a> {
 
     #[inline]
     pub fn set(&mut self, old: Value, new: Value) {
+        self.set_for(old, &self.old[old], new);
+    }
+
+    #[inline(always)]
+    fn set_for(&mut self, at: Value, old: &Inst, new: Value) {
         // Even a verbatim copy folds what gains a constant: back ends count on that.
-        let is_unlike = self.out.def(new).is_none_or(|inst| self.folds() && !inst.looks_like(&self.old[old]));
-        self.map[old.index()] = Successor { change: old.0 ^ new.0, is_unlike };
+        let is_unlike = self.out.def(new).is_none_or(|inst| self.folds() && !inst.looks_like(old));
+        self.map[at.index()] = Successor { change: at.0 ^ new.0, is_unlike: is_unlike.into() };
     }
 
     #[inline(always)]
@@ -111,7 +116,7 @@ impl<'a> Rewriter<'a> {
 
     /// Maps the parameters or results after `marker` to the first of `values`.
     pub fn set_phis(&mut self, marker: Value, values: &[Value]) {
-        for (phi, &value) in self.old.phis(marker).zip(values) {
+        for (&value, phi) in values.iter().zip(self.old.phis(marker)) {
             self.set(phi, value);
         }
     }
@@ -144,28 +149,31 @@ impl<'a> Rewriter<'a> {
         self.step_until(at, PURE, Value::NONE)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn step_values(&mut self, at: Value, stops: Effects, end: Value) -> Value {
         match self.care {
-            Care::Verbatim => self.step_values_with(Care::Verbatim, at, stops, end),
-            Care::Fold => self.step_values_with(Care::Fold, at, stops, end),
-            Care::Number => self.step_values_with(Care::Number, at, stops, end),
+            Care::Verbatim => self.copy_run::<{ Care::Verbatim as u8 }>(at, stops, end),
+            Care::Fold => self.copy_run::<{ Care::Fold as u8 }>(at, stops, end),
+            Care::Number => self.copy_run::<{ Care::Number as u8 }>(at, stops, end),
         }
     }
 
-    #[inline(always)]
-    fn step_values_with(&mut self, care: Care, mut at: Value, stops: Effects, end: Value) -> Value {
-        let old = &self.old.insts[..];
-        let end = end.min(self.old.end());
+    /// There is one of these for each `Care`, so that the loop has no tests of it.
+    #[inline(never)]
+    fn copy_run<const CARE: u8>(&mut self, mut at: Value, stops: Effects, end: Value) -> Value {
+        let care = [Care::Verbatim, Care::Fold, Care::Number][usize::from(CARE)];
+        let old = &self.old.insts[..end.index().min(self.old.len())];
+        let mut inst = &self.old[at];
         loop {
-            self.copy(care, at, &old[at.index()]);
+            self.copy_with(care, at, inst);
             loop {
                 at = at.next();
-                let op = old[at.index()].op;
-                if !op.effects().has(stops) && at < end {
+                let Some(next) = old.get(at.index()) else { return at };
+                inst = next;
+                if !inst.op.effects().has(stops) {
                     break;
                 }
-                if op != Op::Nop || at >= end {
+                if inst.op != Op::Nop {
                     return at;
                 }
             }
@@ -178,28 +186,44 @@ impl<'a> Rewriter<'a> {
         self.step_until(at, PURE, at.next())
     }
 
-    /// Adds `old`, which stands at `at`, with no more work than its new operands call for.
+    /// Copies a value that has no list.
     #[inline(always)]
-    fn copy(&mut self, care: Care, at: Value, old: &Inst) {
-        let (args, has_unlike_operand) = new_operands(self.map, old);
-        if has_unlike_operand || (care != Care::Verbatim && old.may_fold_on(args)) {
-            return self.fold_again(at);
-        }
-        let copy = Inst { args, flags: old.flags.without(Flags::DIVERGENT.when(care != Care::Verbatim)), ..*old };
-        let value = if care == Care::Number { self.out.push_numbered(copy) } else { self.out.push(copy) };
-        self.map[at.index()] = Successor { change: at.0 ^ value.0, is_unlike: false };
+    pub fn copy(&mut self, at: Value) {
+        self.copy_with(self.care, at, &self.old[at]);
     }
 
+    /// Adds `old`, which stands at `at`, with no more work than its new operands call for.
+    #[inline(always)]
+    fn copy_with(&mut self, care: Care, at: Value, old: &Inst) {
+        let (args, has_unlike_operand) = new_operands(self.map, old);
+        if has_unlike_operand || (care != Care::Verbatim && old.may_fold_on(args)) {
+            return self.fold_again(at, old, args[0], args[1], args[2]);
+        }
+        let mut value = self.out.end();
+        let (rival, may_repeat) = if care == Care::Number { self.out.enter_if_pure(old, args) } else { (value, false) };
+        let copy = self.out.push_copy(old);
+        (copy.args, copy.rival) = (args, rival);
+        copy.flags = copy.flags.without(Flags::DIVERGENT.when(care != Care::Verbatim));
+        if may_repeat {
+            value = self.out.settle(value);
+        }
+        self.map[at.index()] = Successor { change: at.0 ^ value.0, is_unlike: 0 };
+    }
+
+    /// An array of the operands would be passed in memory, which slows the callers' loops.
     #[inline(never)]
-    fn fold_again(&mut self, at: Value) {
-        let value = self.out.emit(self.translate(at));
-        self.set(at, value);
+    fn fold_again(&mut self, at: Value, old: &Inst, a: Value, b: Value, c: Value) {
+        let flags = old.flags.without(Flags::DIVERGENT.when(self.folds()));
+        let value = self.out.emit(Inst { args: [a, b, c], flags, ..*old });
+        self.set_for(at, old, value);
     }
 
     fn step_structure(&mut self, at: Value) -> Value {
         let inst = &self.old[at];
         match inst.op {
-            Op::Block | Op::If | Op::Loop => return self.open(at, &self.get_all(self.old.operands(inst))),
+            Op::Block => return self.open(at, &[]),
+            Op::If => return self.open(at, &[self.get(inst.condition())]),
+            Op::Loop => return self.open(at, &self.get_all(self.old.operands(inst))),
             Op::Else if self.out[self.out.innermost()].op != Op::If => return self.old[inst.link()].link(),
             Op::Else => drop(self.out.open_else()),
             Op::End => {
@@ -240,7 +264,7 @@ impl<'a> Rewriter<'a> {
         };
         self.set(at, opener);
         self.carry_flags(at, opener);
-        for (n, param) in self.old.phis(at).enumerate().take(operands.len()) {
+        for (n, param) in (0..operands.len()).zip(self.old.phis(at)) {
             self.set(param, opener.phi(n));
             self.carry_flags(param, opener.phi(n));
         }
@@ -251,7 +275,7 @@ impl<'a> Rewriter<'a> {
     pub fn close(&mut self, at: Value) -> Values {
         let end = self.out.end();
         let results = self.out.close();
-        if !self.folds() && self.out.def(end).is_some() {
+        if !results.is_empty() && !self.folds() && self.out.def(end).is_some() {
             for (n, result) in self.old.phis(at).enumerate().take(results.len()) {
                 self.carry_flags(result, end.phi(n));
             }
@@ -274,7 +298,7 @@ fn successor(map: &[Successor], old: Value) -> Successor {
 fn new_operands(map: &[Successor], old: &Inst) -> ([Value; 3], bool) {
     let [a, b, c] = [successor(map, old.args[0]), successor(map, old.args[1]), successor(map, old.args[2])];
     let args = [Value(old.args[0].0 ^ a.change), Value(old.args[1].0 ^ b.change), Value(old.args[2].0 ^ c.change)];
-    (args, a.is_unlike | b.is_unlike | c.is_unlike)
+    (args, a.is_unlike | b.is_unlike | c.is_unlike != 0)
 }
 
 impl Inst {

@@ -22,11 +22,12 @@ impl Builder {
         Inst::new(op, self.result_ty(op, operands), operands)
     }
 
-    /// `op` of a value and an integer constant.
+    /// `op` of a value and a constant's bits, where the result has that value's type.
     pub fn op_imm(&mut self, op: Op, left: Value, right: u64) -> Value {
-        let ty = if matches!(op, Op::Shl | Op::LShr | Op::AShr) { Ty::B32 } else { self.ty(left) };
-        let right = self.constant(ty, right);
-        self.op(op, &[left, right])
+        let ty = self.ty(left);
+        let right = self.constant(if matches!(op, Op::Shl | Op::LShr | Op::AShr) { Ty::B32 } else { ty }, right);
+        debug_assert_eq!(ty, self.result_ty(op, &[left, right]));
+        self.emit(Inst::new(op, ty, &[left, right]))
     }
 
     pub fn input(&mut self, input: Input) -> Value {

@@ -145,6 +145,22 @@ pub(super) fn row(op: &Op) -> usize {
     tag.0.into()
 }
 
+/// A set of rows.
+pub struct Rows([bool; 256]);
+
+impl Rows {
+    pub fn of(ops: &[Op]) -> Self {
+        let mut rows = [false; 256];
+        ops.iter().for_each(|op| rows[row(op)] = true);
+        Self(rows)
+    }
+
+    #[inline(always)]
+    pub fn has(&self, op: &Op) -> bool {
+        self.0[row(op)]
+    }
+}
+
 /// A column, padded so that no row number is out of its bounds.
 pub(super) const fn by_row<T: Copy>(column: &[T], padding: T) -> [T; 256] {
     let mut padded = [padding; 256];

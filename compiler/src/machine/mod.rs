@@ -1,6 +1,6 @@
 //! All that the middle end may know of a machine: what it can do, and what that costs.
 
-use crate::ir::{Body, Builder, Info, Inst, Successor, Value};
+use crate::ir::{Body, Builder, Info, Inst, Op, Successor, Value};
 use crate::support::List;
 use crate::{Binary, Error, ErrorKind, Observer, Request, Result, State};
 use spirv::Capability;
@@ -9,6 +9,8 @@ use spirv::Capability;
 pub struct Machine {
     /// Of the capabilities that the front end knows, those that a module must not declare.
     pub lacks: &'static [Capability],
+    /// Common operations that `legalize` would leave alone whatever their qualifiers, and so is not offered.
+    pub native: &'static [Op],
     /// It divides 32-bit integers by a variable itself.
     pub divides: bool,
     /// It divides floats by multiplying with a reciprocal.
@@ -55,7 +57,7 @@ pub trait Backend {
     }
 
     /// Emits a replacement for an instruction that the machine lacks. `lower` offers it each one
-    /// that is not control flow, in order.
+    /// that is neither control flow nor `Machine::native`, in order.
     fn legalize(&mut self, out: &mut Builder, inst: &Inst) -> Option<Value>;
 
     /// Makes machine code of a body that has its masks.

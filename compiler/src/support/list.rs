@@ -50,14 +50,21 @@ impl<T> List<T> {
 
     #[inline(always)]
     pub fn push(&mut self, item: T) {
-        self.reserve(1);
-        self.0.push(item);
+        self.push_mut(item);
     }
 
     #[inline(always)]
     pub fn push_mut(&mut self, item: T) -> &mut T {
-        self.reserve(1);
+        self.make_room();
         self.0.push_mut(item)
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self) {
+        // After a loop the compiler knows that there is room, and drops the `Vec`'s own test.
+        while self.0.len() == self.0.capacity() {
+            self.grow(1);
+        }
     }
 
     pub fn insert(&mut self, index: usize, item: T) {
@@ -92,6 +99,13 @@ impl<T: Clone> List<T> {
         let mut list = Self::new();
         list.resize(len, item);
         list
+    }
+
+    /// Like `push_mut`, with no copy on the stack.
+    #[inline(always)]
+    pub fn push_from(&mut self, item: &T) -> &mut T {
+        self.make_room();
+        self.0.push_mut(item.clone())
     }
 
     #[inline]

@@ -24,6 +24,7 @@ const PRELUDE: &str = "
 
 const MACHINE: Machine = Machine {
     lacks: &[],
+    native: &[],
     independent_denormals: true,
     divides: false,
     divides_by_reciprocal: true,

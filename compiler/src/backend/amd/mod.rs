@@ -54,6 +54,7 @@ impl Backend for Rdna3 {
     fn machine(&self) -> &'static Machine {
         &Machine {
             lacks: &[],
+            native: lower::NATIVE,
             divides: false,
             divides_by_reciprocal: true,
             shared_offsets_wrap: true,
@@ -167,7 +168,7 @@ impl Rdna3 {
         let mut allocation = self.allocator.start(&mut self.code, options.verify);
         let limit = options.registers.scalar.map_or(SPARE_PAIR, |limit| SPARE_PAIR.min(limit.into()));
         // A wave32 may not keep a mask in VCC's upper half.
-        let sgprs: SmallVec<[u8; 128]> = (0..limit as u8).chain(VCC..VCC + (info.wave_size / 32) as u8).collect();
+        let sgprs = numbers([0..limit, VCC.into()..u32::from(VCC) + info.wave_size / 32]);
         let scalar_rules =
             FileRules { file: File::Scalar, registers: &sgprs, path: Path::Wave, aligned: true, plenty: 0 };
         let scalars = allocation.allocate(&scalar_rules)?;
@@ -177,8 +178,7 @@ impl Rdna3 {
         if reserved + MIN_VGPRS > limit {
             return Err(Error::new(ErrorKind::LimitExceeded, "too many uniform values are live at once"));
         }
-        let mut vgprs: SmallVec<[u8; 256]> =
-            (0..kept.start).chain(reserved..limit).map(|register| register as u8).collect();
+        let mut vgprs = numbers([0..kept.start, reserved..limit]);
         vgprs.truncate(
             options.registers.vector.map_or(usize::MAX, |limit| usize::from(limit) + kept.start as usize - 1),
         );
@@ -193,4 +193,12 @@ impl Rdna3 {
         allocation.finish(&[scalar_rules, vector_rules])?;
         Ok([scalars, Usage { registers: vectors.registers.max(reserved), ..vectors }])
     }
+}
+
+fn numbers(ranges: [Range<u32>; 2]) -> SmallVec<[u8; 256]> {
+    let (all, mut numbers): ([u8; 256], _) = (std::array::from_fn(|n| n as u8), SmallVec::new());
+    for Range { start, end } in ranges {
+        numbers.extend_from_slice(&all[start as usize..end as usize]);
+    }
+    numbers
 }

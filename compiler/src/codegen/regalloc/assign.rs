@@ -18,9 +18,9 @@ pub struct Assignment {
     allowed: List<bool>,
     /// By unit, once `spread` has run; before that only for each group's own.
     registers: List<u32>,
+    /// A bit for each register that some group has.
+    taken: [u64; 4],
     used: u32,
-    /// By register: whether any group has it.
-    is_taken: List<bool>,
 }
 
 impl Assignment {
@@ -29,8 +29,15 @@ impl Assignment {
     pub fn in_order<T>(&mut self, code: &Function<T>, rules: &FileRules, groups: &Groups, liveness: &Liveness) -> bool {
         let is_required = |&group: &usize| matches!(groups.places[group], Place::Require(_));
         self.start(code, rules);
-        let mut place = |group: usize| self.place(code, rules, groups, liveness, group, 0);
-        groups.all().filter(is_required).all(&mut place) && groups.all().filter(|group| !is_required(group)).all(place)
+        for group in groups.required(rules.file) {
+            self.search(code.registers[group].units(), groups.places[group], rules, &liveness.lives, 0);
+        }
+        for group in groups.all(rules.file).filter(|group| !is_required(group)) {
+            if !self.place(code, rules, groups, liveness, group, 0) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Takes the groups in the given order, each with whether it can be spilled, and returns those
@@ -54,13 +61,14 @@ impl Assignment {
 
     fn start<T>(&mut self, code: &Function<T>, rules: &FileRules) {
         self.allowed.reset(1 << u8::BITS, false);
-        rules.registers.iter().for_each(|&register| self.allowed[usize::from(register)] = true);
+        let allowed = &mut self.allowed[..1 << u8::BITS];
+        rules.registers.iter().for_each(|&register| allowed[usize::from(register)] = true);
         self.busy.start(code.insts.len());
         self.registers.resize(code.register_of.len() + 1, 0);
-        self.used = 0;
-        self.is_taken.reset(1 << u8::BITS, false);
+        (self.used, self.taken) = Default::default();
     }
 
+    #[inline(always)]
     fn place<T>(
         &mut self,
         code: &Function<T>,
@@ -70,20 +78,59 @@ impl Assignment {
         group: usize,
         skip: usize,
     ) -> bool {
-        let (units, lives) = (code.registers[group].units(), &liveness.lives);
+        let (register, place, lives) = (&code.registers[group], groups.places[group], &liveness.lives);
+        // Most groups are one unit with one range, and have no wish or one for a bank.
+        let (1, Place::Anywhere | Place::InBank(_), &[range]) =
+            (register.count, place, &lives[register.first_unit as usize])
+        else {
+            return self.search(register.units(), place, rules, lives, skip);
+        };
+        let mut taken = None;
+        if let Place::InBank(bank) = place {
+            for wished in self.in_banks(bank, 1, rules) {
+                taken =
+                    taken.or_else(|| self.busy.take_first(wished.filter(|&register| self.allowed[register]), range));
+            }
+        }
+        let any = rules.registers[skip..].iter().map(|&register| usize::from(register));
+        let Some(taken) = taken.or_else(|| self.busy.take_first(any, range)) else { return false };
+        self.give(register.first_unit as usize, taken as u8);
+        true
+    }
+
+    /// Where this many units may start in `bank`, and then in the next best: the other of its parity.
+    #[inline(always)]
+    fn in_banks(&self, bank: u8, units: usize, rules: &FileRules) -> [impl Iterator<Item = usize> + use<>; 2] {
+        let (used, banks) = (self.used as usize, usize::from(BANKS));
+        let end = used.max((used + units + banks - 1).min(rules.plenty as usize));
+        [bank, bank ^ 2].map(|bank| (bank.into()..(end + 1).saturating_sub(units)).step_by(banks))
+    }
+
+    #[inline(always)]
+    fn give(&mut self, unit: usize, register: u8) {
+        self.registers[unit] = register.into();
+        self.taken[usize::from(register / 64)] |= 1 << (register % 64);
+        self.used = self.used.max(u32::from(register) + 1);
+    }
+
+    #[inline(never)]
+    fn search(
+        &mut self,
+        units: std::ops::Range<usize>,
+        place: Place,
+        rules: &FileRules,
+        lives: &Lives,
+        skip: usize,
+    ) -> bool {
         let Some(lead) = units.clone().position(|unit| !lives[unit].is_empty()) else { return true };
         let probe = (lead, Points::ends(lives[units.start + lead][0])[0]);
-        let mut search = Search { assignment: self, lives, units: units.clone(), probe };
+        let mut search = Search { busy: &self.busy, allowed: &self.allowed, lives, units: units.clone(), probe };
         let step = rules.alignment(units.len() as u8) as usize;
-        let wished = match groups.places[group] {
+        let wished = match place {
             Place::Require(first) => Some(first.into()),
             Place::Prefer(first) => search.among([usize::from(first)].into_iter().filter(|first| first % step == 0)),
             Place::InBank(bank) => {
-                let end = self.used.max((self.used + units.len() as u32 + u32::from(BANKS) - 1).min(rules.plenty));
-                let firsts =
-                    |bank: u8| (bank.into()..(end as usize + 1).saturating_sub(units.len())).step_by(BANKS.into());
-                // The other bank of the same parity is the next best.
-                [bank, bank ^ 2].into_iter().find_map(|bank| search.among(firsts(bank)))
+                self.in_banks(bank, units.len(), rules).into_iter().find_map(|firsts| search.among(firsts))
             }
             Place::Anywhere | Place::Unspilled => None,
         };
@@ -92,9 +139,8 @@ impl Assignment {
         let Some(first) = wished.or_else(|| search.among(any)) else { return false };
         for (unit, register) in units.clone().zip(first..) {
             self.busy.set(register, &lives[unit], true);
-            (self.registers[unit], self.is_taken[register]) = (register as u32, true);
+            self.give(unit, register as u8);
         }
-        self.used = self.used.max((first + units.len()) as u32);
         true
     }
 
@@ -159,12 +205,16 @@ impl Assignment {
         self.registers[unit]
     }
 
+    pub fn by_unit(&self) -> &[u32] {
+        &self.registers
+    }
+
     pub fn registers_used(&self) -> u32 {
         self.used
     }
 
     pub fn registers_taken(&self) -> u32 {
-        self.is_taken.iter().map(|&is_taken| u32::from(is_taken)).sum()
+        self.taken.iter().map(|word| word.count_ones()).sum()
     }
 
     pub fn live_across(&self, inst: usize) -> List<u8> {
@@ -176,7 +226,8 @@ impl Assignment {
 
 /// The search for one group's registers.
 struct Search<'a> {
-    assignment: &'a Assignment,
+    busy: &'a Busy,
+    allowed: &'a [bool],
     lives: &'a Lives,
     units: std::ops::Range<usize>,
     /// A unit and some of its points. Where one register was busy the next is likely to be, which one word then shows.
@@ -187,7 +238,7 @@ impl Search<'_> {
     #[inline(always)]
     fn among(&mut self, mut firsts: impl Iterator<Item = usize>) -> Option<usize> {
         loop {
-            let (unit, column) = (self.probe.0, self.assignment.busy.column(self.probe.1));
+            let (unit, column) = (self.probe.0, self.busy.column(self.probe.1));
             let first = firsts.find(|first| column.is_free(first + unit))?;
             if self.fits(first) {
                 return Some(first);
@@ -197,12 +248,11 @@ impl Search<'_> {
 
     #[inline(never)]
     fn fits(&mut self, first: usize) -> bool {
-        let Assignment { busy, allowed, .. } = self.assignment;
         for (n, unit) in self.units.clone().enumerate() {
-            if allowed.get(first + n) != Some(&true) {
+            if self.allowed.get(first + n) != Some(&true) {
                 return false;
             }
-            if let Some(points) = self.lives[unit].iter().find_map(|&range| busy.conflict(first + n, range)) {
+            if let Some(points) = self.lives[unit].iter().find_map(|&range| self.busy.conflict(first + n, range)) {
                 self.probe = (n, points);
                 return false;
             }

@@ -5,7 +5,7 @@ use crate::support::List;
 
 #[derive(Default)]
 pub struct Busy {
-    /// The rows up to the highest register that has been taken.
+    /// The rows at least up to the highest register that has been taken.
     words: List<u64>,
     row_words: usize,
 }
@@ -78,12 +78,37 @@ impl Busy {
         })
     }
 
+    /// Takes the first of `registers` that is free in `range`.
+    #[inline(always)]
+    pub fn take_first(&mut self, mut registers: impl Iterator<Item = usize>, range: Range) -> Option<usize> {
+        let [first, last] = Points::ends(range);
+        loop {
+            let column = self.column(first);
+            let register = registers.find(|&register| column.is_free(register))?;
+            match &mut self.row(register)[first.word..=last.word] {
+                [only] => *only |= first.bits,
+                [head, between @ .., tail] if *tail & last.bits == 0 && between.iter().all(|&word| word == 0) => {
+                    (*head, *tail) = (*head | first.bits, *tail | last.bits);
+                    between.fill(u64::MAX);
+                }
+                _ => continue,
+            }
+            return Some(register);
+        }
+    }
+
+    #[inline(always)]
+    fn row(&mut self, register: usize) -> &mut [u64] {
+        if self.words.len() <= register * self.row_words {
+            // Several at a time, since the next are soon wanted.
+            self.words.resize((register + 8) * self.row_words, 0);
+        }
+        &mut self.words[register * self.row_words..]
+    }
+
     #[inline]
     pub fn set(&mut self, register: usize, ranges: &[Range], is_taken: bool) {
-        if self.words.len() <= register * self.row_words {
-            self.words.resize((register + 1) * self.row_words, 0);
-        }
-        let (row, fill) = (&mut self.words[register * self.row_words..], u64::from(is_taken).wrapping_neg());
+        let (row, fill) = (self.row(register), u64::from(is_taken).wrapping_neg());
         for ends @ [first, last] in ranges.iter().map(|&range| Points::ends(range)) {
             // Both are read first: where they are one word, the second need not wait for the first.
             let words = ends.map(|Points { word, bits }| row[word] & !bits | fill & bits);

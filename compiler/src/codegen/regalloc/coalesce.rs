@@ -5,7 +5,7 @@
 use super::FileRules;
 use super::liveness::Liveness;
 use super::lives::Lives;
-use crate::codegen::code::{Function, Operand, Place};
+use crate::codegen::code::{File, Function, Operand, Place};
 use crate::support::List;
 use std::cmp::Reverse;
 
@@ -15,11 +15,11 @@ pub struct Groups {
     within: List<(u32, u32)>,
     /// By group.
     pub places: List<Place>,
-    /// The groups of the file at hand, in the order of their birth.
-    all: List<u32>,
-    /// Its other registers.
+    /// By file: its registers in the order of their birth, and those of them that `Require` a place.
+    of_file: [List<u32>; 3],
+    required: [List<u32>; 3],
+    /// The registers of the file at hand that lie within others.
     pub joined: List<u32>,
-    pub has_tuples: bool,
 }
 
 impl Groups {
@@ -29,6 +29,13 @@ impl Groups {
         self.within.extend((0..code.registers.len() as u32).map(|register| (register, 0)));
         self.places.clear();
         self.places.extend(code.registers.iter().map(|register| register.place));
+        self.of_file.iter_mut().chain(&mut self.required).for_each(|registers| registers.clear());
+        for (register, index) in code.registers.iter().zip(0..) {
+            self.of_file[register.file as usize].push(index);
+            if let Place::Require(_) = register.place {
+                self.required[register.file as usize].push(index);
+            }
+        }
     }
 
     pub fn coalesce<T: Copy>(&mut self, code: &Function<T>, rules: &FileRules, liveness: &mut Liveness) {
@@ -42,20 +49,22 @@ impl Groups {
         for &pair in code.ties.iter().filter(|pair| pair[0].file == rules.file) {
             self.join(code, rules, &mut liveness.lives, pair);
         }
-        self.all.resize(code.registers.len() + 1, 0);
-        let (mut count, mut has_tuples) = (0, false);
-        for ((register, within), index) in code.registers.iter().zip(&self.within).zip(0..) {
-            let is_group = (register.file == rules.file) & (within.0 == index);
-            self.all[count] = index;
-            count += usize::from(is_group);
-            has_tuples |= is_group & (register.count > 1);
-        }
-        self.all.truncate(count);
-        self.has_tuples = has_tuples;
     }
 
-    pub fn all(&self) -> impl Iterator<Item = usize> {
-        self.all.iter().map(|&group| group as usize)
+    /// A file's groups, in the order of their birth.
+    pub fn all(&self, file: File) -> impl Iterator<Item = usize> {
+        self.of_file[file as usize]
+            .iter()
+            .map(|&register| register as usize)
+            .filter(|&register| self.is_group(register))
+    }
+
+    pub fn required(&self, file: File) -> impl Iterator<Item = usize> {
+        self.required[file as usize].iter().map(|&group| group as usize)
+    }
+
+    pub fn has_tuples<T>(&self, code: &Function<T>, file: File) -> bool {
+        self.all(file).any(|group| code.registers[group].count > 1)
     }
 
     /// Each unit of a register that has joined another, after its group.

@@ -1,7 +1,6 @@
 //! Each unit's live ranges, all in one buffer. Instruction `i` reads at point `2i` and writes at `2i + 1`.
 
 use crate::support::List;
-use std::hint::select_unpredictable;
 use std::ops::{Index, IndexMut};
 
 /// From `start` up to, and without, `end`.
@@ -45,20 +44,33 @@ impl IndexMut<usize> for Lives {
 }
 
 impl Lives {
-    /// Starts again from ranges that come with their units, and for each unit in order.
-    pub fn refill(&mut self, units: usize, all: impl Iterator<Item = (usize, Range)> + Clone) {
-        self.spans.reset(units, Span::default());
-        all.clone().for_each(|(unit, _)| self.spans[unit].room += 1);
-        let total = self.spans.iter_mut().fold(0, |first, span| {
-            span.first = first;
-            first + span.room
-        });
-        self.ranges.resize(total as usize, Range::default());
-        for (unit, range) in all {
-            let span = &mut self.spans[unit];
-            self.ranges[(span.first + span.len) as usize] = range;
+    /// Starts again, with an empty range for each unit. The caller makes that its last, and then calls `complete`.
+    pub fn start(&mut self, units: usize) -> &mut [Range] {
+        self.ranges.reset(units, Range::default());
+        &mut self.ranges
+    }
+
+    /// Adds the ranges before the last, which come with their units and in order.
+    pub fn complete(&mut self, earlier: &[(u32, Range)]) {
+        self.spans.clear();
+        self.spans.extend(self.ranges.iter().zip(0..self.ranges.len() as u32).map(|(last, first)| Span {
+            first,
+            len: (last.end != 0).into(),
+            room: 1,
+        }));
+        earlier.iter().for_each(|&(unit, _)| self.spans[unit as usize].room += 1);
+        let mut free = self.ranges.len() as u32;
+        self.ranges.resize(self.ranges.len() + 2 * earlier.len(), Range::default());
+        for &(unit, range) in earlier {
+            let span = &mut self.spans[unit as usize];
+            if span.first == unit {
+                (span.first, free) = (free, free + span.room);
+                self.ranges[free as usize - 1] = self.ranges[unit as usize];
+            }
+            self.ranges[(span.first + span.len - 1) as usize] = range;
             span.len += 1;
         }
+        self.ranges.truncate(free as usize);
     }
 
     pub fn of_all(&self, units: std::ops::Range<usize>) -> impl Iterator<Item = &Range> {
@@ -67,29 +79,29 @@ impl Lives {
 
     /// Gives a unit more ranges, which are sorted, and joins those that touch.
     pub fn add(&mut self, unit: usize, more: &[Range]) {
-        const NEVER: Range = Range { start: u32::MAX, end: u32::MAX };
         let (Span { first, len, .. }, new_first) = (self.spans[unit], self.ranges.len());
-        let room = len as usize + more.len();
-        self.ranges.resize(new_first + room, NEVER);
-        let (old, merged) = self.ranges.split_at_mut(new_first);
-        let own = &old[first as usize..][..len as usize];
-        let (mut from_own, mut from_more, mut last) = (0, 0, 0);
-        let mut take = || {
-            let [a, b] = [own.get(from_own), more.get(from_more)].map(|range| *range.unwrap_or(&NEVER));
-            let is_own = a.start <= b.start;
-            (from_own, from_more) = (from_own + usize::from(is_own), from_more + usize::from(!is_own));
-            select_unpredictable(is_own, a, b)
+        self.ranges.reserve(len as usize + more.len());
+        let mut more = more.iter().copied().peekable();
+        let mut open = self.ranges[first as usize];
+        open = more.next_if(|other| other.start < open.start).unwrap_or(open);
+        let mut take = |ranges: &mut List<Range>, next: Range| {
+            if next.start <= open.end {
+                open.end = open.end.max(next.end);
+            } else {
+                ranges.push(std::mem::replace(&mut open, next));
+            }
         };
-        let mut open = take();
-        for _ in 1..room {
-            let next = take();
-            let touches = next.start <= open.end;
-            merged[last] = open;
-            last += usize::from(!touches);
-            open = Range { start: select_unpredictable(touches, open.start, next.start), end: open.end.max(next.end) };
+        for index in first..first + len {
+            let own = self.ranges[index as usize];
+            while let Some(other) = more.next_if(|other| other.start < own.start) {
+                take(&mut self.ranges, other);
+            }
+            take(&mut self.ranges, own);
         }
-        merged[last] = open;
-        self.spans[unit] = Span { first: new_first as u32, len: last as u32 + 1, room: room as u32 };
+        more.for_each(|other| take(&mut self.ranges, other));
+        self.ranges.push(open);
+        let len = (self.ranges.len() - new_first) as u32;
+        self.spans[unit] = Span { first: new_first as u32, len, room: len };
     }
 
     #[inline]

@@ -138,11 +138,12 @@ impl<T: Copy> Allocation<'_, T> {
             }
             liveness.connect(code, rules);
             groups.coalesce(code, rules, liveness);
-            let mut homeless = List::new();
+            let (mut homeless, mut has_tuples) = (List::new(), false);
             if round > 0 || !assignment.in_order(code, rules, groups, liveness) {
                 let order = spiller.by_priority(code, rules, groups, liveness);
                 homeless = assignment.by_priority(code, rules, groups, liveness, &order, round);
-                if !groups.has_tuples && !homeless.is_empty() {
+                has_tuples = groups.has_tuples(code, rules.file);
+                if !has_tuples && !homeless.is_empty() {
                     let eviction = Eviction { code, rules, liveness, spiller, order: &order };
                     eviction.make_room(groups, assignment, &mut homeless);
                 }
@@ -158,7 +159,7 @@ impl<T: Copy> Allocation<'_, T> {
             }
             spiller.spill(code, rules, groups, liveness, &homeless);
             self.is_scanned = false;
-            if !groups.has_tuples && assignment.place_temporaries(code, rules, &mut spiller.temporaries) {
+            if !has_tuples && assignment.place_temporaries(code, rules, &mut spiller.temporaries) {
                 break;
             }
         }
@@ -169,7 +170,7 @@ impl<T: Copy> Allocation<'_, T> {
     /// Replaces units by their registers. `files` are those that were allocated.
     pub fn finish(self, files: &[FileRules]) -> Result<()> {
         let Allocator { assignment, spiller, .. } = self.allocator;
-        rename(self.code, |unit| assignment.register_of(unit));
+        rename(self.code, assignment.by_unit());
         let Some(original) = self.original else { return Ok(()) };
         let home = |unit: usize| spiller.home(unit).unwrap_or_else(|| Home::Register(assignment.register_of(unit)));
         files.iter().try_for_each(|rules| {
@@ -180,10 +181,11 @@ impl<T: Copy> Allocation<'_, T> {
 }
 
 /// Puts registers in the place of units, and drops what then does nothing.
-fn rename<T: Copy>(code: &mut Function<T>, register_of: impl Fn(usize) -> u32) {
-    for operand in &mut code.operands {
+#[inline(never)]
+fn rename<T: Copy>(code: &mut Function<T>, registers: &[u32]) {
+    for operand in code.operands.iter_mut() {
         let is_allocated = operand.is_allocated();
-        let register = register_of(select_unpredictable(is_allocated, operand.value as usize, 0));
+        let register = registers[select_unpredictable(is_allocated, operand.value as usize, 0)];
         operand.value = select_unpredictable(is_allocated, register, operand.value);
     }
     let mut kept = 0;
@@ -193,10 +195,13 @@ fn rename<T: Copy>(code: &mut Function<T>, register_of: impl Fn(usize) -> u32) {
         // The slot and the register of a spill that has just happened.
         let mut spilled = None;
         for at in insts {
-            let inst = code.insts[at];
-            match (inst.opcode, &code.operands[inst.operands()]) {
-                (Opcode::Undefined, _) => continue,
-                (Opcode::Copy, &[to, from]) if to.file == from.file => {
+            let inst = &code.insts[at];
+            match inst.opcode {
+                Opcode::Undefined => continue,
+                Opcode::Copy
+                    if let [to, from] = code.operands[inst.operands()]
+                        && to.file == from.file =>
+                {
                     let is_in_place = to.is_allocated() && from.is_allocated() && to.value == from.value;
                     if is_in_place || spilled == Some((from, to.with_role(Role::Use))) {
                         continue;
@@ -205,7 +210,7 @@ fn rename<T: Copy>(code: &mut Function<T>, register_of: impl Fn(usize) -> u32) {
                 }
                 _ => spilled = None,
             }
-            code.insts[kept] = inst;
+            code.insts[kept] = code.insts[at];
             kept += 1;
         }
     }

@@ -121,7 +121,7 @@ impl Spiller {
         };
         // One number sorts much faster than a pair.
         let mut order: List<u128> =
-            groups.all().map(|group| u128::from(!priority(group)) << 64 | group as u128).collect();
+            groups.all(rules.file).map(|group| u128::from(!priority(group)) << 64 | group as u128).collect();
         order.sort_unstable();
         order.into_iter().map(|key| key as usize).map(|group| (group, self.can_spill(code, group))).collect()
     }

@@ -4,6 +4,7 @@
 pub mod division;
 mod products;
 
+use crate::ir::table::Rows;
 use crate::ir::{Builder, Care, Flags, Inst, Op, Space, Ty, Value};
 use crate::machine::Backend;
 use crate::passes::Context;
@@ -29,7 +30,13 @@ impl Lower {
         let machine = backend.machine();
         self.parts.clear();
         self.products.find(cx.old, &cx.out.info, machine.divides_by_reciprocal);
+        let native = Rows::of(machine.native);
         cx.rewriter(Care::Number).run(|rewriter, at| {
+            if native.has(&rewriter.old[at].op) {
+                debug_assert_eq!(backend.legalize(rewriter.out, &rewriter.translate(at)), None);
+                rewriter.copy(at);
+                return at.next();
+            }
             if rewriter.out.len() > MAX_INSTS {
                 return rewriter.old.end();
             }

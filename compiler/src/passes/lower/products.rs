@@ -29,10 +29,12 @@ impl Products {
         if info.stage == Stage::Vertex {
             self.round_invariants(body);
         }
-        let rounded = &mut self.rounded;
+        let rounded = &mut self.rounded.as_mut_slice()[..=body.len()];
         for (at, inst) in body.iter().rev() {
+            let is_rounded = rounded[at.index()];
+            let round = |operand: &Value| rounded[operand.index().min(body.len())] = true;
             match inst.op {
-                Op::FNeg(float) if !rounded[at] && !is_cast(body, inst, float) => {}
+                Op::FNeg(float) if !is_rounded && !is_cast(body, inst, float) => {}
                 Op::FAdd(float)
                     if may_fuse(inst)
                         && info.denormals[float as usize] != Denormals::Flush
@@ -41,8 +43,8 @@ impl Products {
                     let [a, b, _] = inst.args;
                     self.rivals.push([a, b]);
                 }
-                op if op.has_list() => body.operands(inst).iter().for_each(|&operand| *rounded.or_last(operand) = true),
-                _ => inst.args.iter().for_each(|&operand| *rounded.or_last(operand) = true),
+                op if op.has_list() => body.operands(inst).iter().for_each(round),
+                _ => inst.args.iter().for_each(round),
             }
         }
         for index in (0..self.rivals.len()).rev() {

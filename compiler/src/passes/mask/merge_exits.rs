@@ -74,7 +74,7 @@ fn type_index(ty: Ty) -> usize {
 fn find_passing(body: &Body, nest: &Nest) -> BTreeMap<Value, Passing> {
     let mut found = BTreeMap::new();
     let mut open: List<(Value, Passing)> = List::new();
-    for &at in nest.markers() {
+    for &at in body.markers() {
         let inst = &body[at];
         let (target, passing) = match inst.op {
             Op::Block | Op::Loop | Op::If if inst.is_divergent() => {

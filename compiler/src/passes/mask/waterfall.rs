@@ -51,7 +51,7 @@ pub fn run(mut cx: Context) -> bool {
         });
         out.repeat(&[]);
         let results = out.close();
-        let value = if let Ty::Tuple(_) = inst.ty { Some(out.tuple(&results)) } else { results.first().copied() };
+        let value = if inst.ty.is_tuple() { Some(out.tuple(&results)) } else { results.first().copied() };
         rewriter.set(at, value.unwrap_or(Value::NONE));
         at.next()
     });
@@ -82,7 +82,7 @@ fn read_first(out: &mut Builder, value: Value) -> Value {
 fn scalars(out: &mut Builder, value: Value) -> Values {
     match out.ty(value) {
         Ty::Void => Values::new(),
-        Ty::Tuple(count) => (0..count as u32).map(|dword| out.extract(Ty::B32, value, dword)).collect(),
+        ty if ty.is_tuple() => (0..ty.dwords()).map(|dword| out.extract(Ty::B32, value, dword)).collect(),
         _ => Values::from_slice(&[value]),
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::Stage;
 use crate::ir::table::PURE;
-use crate::ir::{Body, Care, Flags, Inst, Op, Ty, Value};
+use crate::ir::{Body, Care, Flags, Inst, Op, Value};
 use crate::machine::Machine;
 use crate::passes::Context;
 use crate::support::{IdMap, List};
@@ -72,44 +72,51 @@ impl Hoist {
         self.arguments.clear();
         // The open loops, each with what is left of its budget.
         let mut loops: List<(Value, u32)> = List::new();
-        let mut outermost = Value::NONE;
-        for (at, inst) in body.iter().skip(1) {
-            match inst.op {
-                Op::Block | Op::Loop | Op::If => {
-                    outermost = outermost.min(at);
-                    loops.extend((inst.op == Op::Loop).then_some((at, budget)));
+        let (mut outermost, mut start) = (Value::NONE, Value::ROOT.next());
+        for &marker in &body.markers()[1..] {
+            let stretch = body.between(std::mem::replace(&mut start, marker.next()), marker);
+            if loops.is_empty() {
+                let arguments = stretch.filter(|(_, inst)| inst.flags.has(Flags::IN_BOUNDS));
+                arguments.for_each(|(at, _)| self.arguments.push((at, outermost.min(at))));
+            } else {
+                let movable = stretch.filter(|(_, inst)| inst.is_speculable() && inst.op != Op::Tuple);
+                movable.for_each(|(at, inst)| self.leave_loops(body, at, inst, &mut loops));
+            }
+            match body[marker] {
+                Inst { op: Op::Break, .. } => {}
+                end @ Inst { op: Op::End, .. } => {
+                    loops.pop_if(|open| open.0 == end.link());
+                    outermost = if outermost == end.link() { Value::NONE } else { outermost };
                 }
-                Op::End => {
-                    loops.pop_if(|open| open.0 == inst.link());
-                    outermost = if outermost == inst.link() { Value::NONE } else { outermost };
-                }
-                _ if loops.is_empty() => {
-                    self.arguments.extend(inst.flags.has(Flags::IN_BOUNDS).then_some((at, outermost.min(at))))
-                }
-                _ if inst.op == Op::Tuple || !inst.is_speculable() => {}
-                _ => {
-                    let operands = body.operands(inst).iter().filter(|operand| !operand.is_constant());
-                    let ready = operands.map(|&operand| self.destination[operand].min(operand)).max();
-                    let first = loops.partition_point(|open| Some(open.0) < ready);
-                    let Some((opener, left)) = loops.get_mut(first) else { continue };
-                    let is_free = matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi)
-                        || inst.flags.has(Flags::IN_BOUNDS);
-                    let is_long = body[*opener].link().index() - opener.index() > LONG_LOOP;
-                    if is_long && matches!(inst.ty, Ty::Tuple(_)) {
-                        continue;
-                    }
-                    if is_free || *left > 0 {
-                        *left -= u32::from(!is_free);
-                        self.send(at, *opener);
-                    }
+                Inst { op, .. } => {
+                    outermost = outermost.min(marker);
+                    loops.extend((op == Op::Loop).then_some((marker, budget)));
                 }
             }
         }
     }
 
+    /// Sends a value before the outermost loop that starts after its operands are there, if that has budget left.
+    #[inline]
+    fn leave_loops(&mut self, body: &Body, at: Value, inst: &Inst, loops: &mut [(Value, u32)]) {
+        let place = |&operand: &Value| self.destination.get(operand).map_or(Value::ROOT, |&sent| sent.min(operand));
+        let ready = inst.args.iter().map(place).fold(Value::ROOT, Value::max);
+        if loops.last().is_none_or(|innermost| innermost.0 < ready) {
+            return;
+        }
+        let (opener, left) = &mut loops[loops.partition_point(|open| open.0 < ready)];
+        let is_free =
+            matches!(inst.op, Op::Input(_) | Op::Extract | Op::Lo | Op::Hi) || inst.flags.has(Flags::IN_BOUNDS);
+        let is_long = body[*opener].link().index() - opener.index() > LONG_LOOP;
+        if !(is_long && inst.ty.is_tuple()) && (is_free || *left > 0) {
+            *left -= u32::from(!is_free);
+            self.send(at, *opener);
+        }
+    }
+
     /// Sends loads of one place, and their bases, to before the first; numbering then merges them.
     fn share_arguments(&mut self, body: &Body, stage: Stage) {
-        let place = |load: &Inst| (matches!(load.ty, Ty::Tuple(_)), load.imm, load.ty.dwords());
+        let place = |load: &Inst| (load.ty.is_tuple(), load.imm, load.ty.dwords());
         let mut arguments = std::mem::take(&mut self.arguments);
         arguments.sort_unstable_by_key(|&(at, _)| (place(&body[at]), at));
         // In a long shader they would spill, which costs more than loading them again. Fragments have most uniforms.

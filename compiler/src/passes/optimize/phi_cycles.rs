@@ -33,6 +33,7 @@ impl PhiCycles {
         self.same_as.refill(Value::ROOT.until(old.end()));
         self.found_equal = false;
         self.live.reset(old.len() + 1, false);
+        self.live[old.end()] = true;
         // Inner regions end first, and what they show helps those around them.
         for &opener in nest.in_closing_order() {
             if old[opener].op == Op::Loop {
@@ -110,7 +111,7 @@ impl PhiCycles {
     /// The sweep will come to what lies before it; anything else has to be queued.
     #[inline(always)]
     fn mark(&mut self, value: Value) {
-        if let Some(live @ false) = self.live.get_mut(value) {
+        if let live @ false = self.live.or_last(value) {
             *live = true;
             if value > self.swept_to {
                 self.pending.push(value);
@@ -139,12 +140,13 @@ impl PhiCycles {
     fn sweep_values(&mut self, body: &Body, nest: &Nest, end: Value, unneeded: &mut usize) -> Option<Value> {
         let (live, found) = (self.live.as_mut_slice(), &mut self.unneeded[..]);
         let last = live.len() - 1;
-        for at in Value::ROOT.until(end).rev() {
-            let inst = &body[at];
-            let is_live = live[at.index()] | inst.has_effect() | (inst.op == Op::Unreachable);
-            if !is_live {
+        for (at, inst) in body.between(Value::ROOT, end).rev() {
+            if inst.op == Op::Nop {
+                continue;
+            }
+            if !live[at.index()] && !inst.has_effect() && inst.op != Op::Unreachable {
                 found[*unneeded] = at;
-                *unneeded += usize::from(inst.op != Op::Nop);
+                *unneeded += 1;
                 continue;
             }
             live[at.index()] = true;
@@ -165,7 +167,11 @@ impl PhiCycles {
             return self.mark_control_inputs(body, nest, at);
         }
         self.mark(nest.parent(at));
-        body.operands(inst).iter().for_each(|&operand| self.mark(operand));
+        if inst.op.has_list() {
+            body.operands(inst).iter().for_each(|&operand| self.mark(operand));
+        } else {
+            inst.args.into_iter().for_each(|operand| self.mark(operand));
+        }
     }
 
     fn mark_control_inputs(&mut self, body: &Body, nest: &Nest, at: Value) {

@@ -204,22 +204,28 @@ impl Translator<'_> {
     }
 
     /// Translates a block from `word` on, as far as a call or through its branch.
-    pub fn run(&mut self, block: u32, mut word: u32) -> Result<()> {
-        let terminator = self.plan[block].terminator;
+    pub fn run(&mut self, block: u32, start: u32) -> Result<()> {
+        let (terminator, mut word) = (self.plan[block].terminator, start);
         loop {
             self.word = word;
             let instruction = Instruction::at(self.words, word)?;
-            self.budget.spend(instruction.words())?;
-            match instruction.op()? {
-                op if word == terminator => return self.branch(block, op, instruction.operands),
-                Spv::FunctionCall => return self.call(block, instruction.operands),
-                op => self.execute(op, instruction.operands)?,
-            }
-            self.check_size()?;
+            let is_last = word == terminator;
             word += instruction.words();
+            if is_last || instruction.is(Spv::FunctionCall) {
+                self.budget.spend(word - start)?;
+                let operands = instruction.operands;
+                return if is_last {
+                    self.branch(block, instruction.op()?, operands)
+                } else {
+                    self.call(block, operands)
+                };
+            }
+            self.execute(instruction)?;
+            self.check_size()?;
         }
     }
 
+    #[inline(never)]
     fn branch(&mut self, from: u32, op: Spv, operands: &[u32]) -> Result<()> {
         let Block { is_loop, after_loop, followers, .. } = self.plan[from];
         if is_loop {

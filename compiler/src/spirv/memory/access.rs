@@ -1,12 +1,13 @@
 //! Loads and stores, one scalar at a time.
 
+use super::forwarding::Place;
 use super::pointer::{MAX_ALIGN, Pointer, Reach, Root, align_after};
 use crate::ir::{Access, Flags, Input, Inst, Op, Relation, Sign, Space, Ty, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::{nth, split};
 use crate::spirv::module::decorations::Qualifiers;
-use crate::spirv::module::types::{Kind, Leaf, Leaves, Packing, Scalar, Type};
-use crate::spirv::module::values::Computation;
+use crate::spirv::module::types::{Kind, Leaf, Leaves, Scalar, Type, TypeId};
+use crate::spirv::module::values::{Computation, Def, Operand};
 use crate::spirv::refusal::{Result, ensure, invalid, unsupported};
 use ::spirv::MemoryAccess;
 
@@ -43,27 +44,51 @@ impl Hints {
 
 impl Translator<'_> {
     pub fn load(&mut self, c: Computation) -> Result<()> {
-        let ([pointer], operands) = split(c.args)?;
-        let (pointer, mark) = (self.pointer(pointer)?, self.mark());
-        if let Some((access, ty)) = self.local_scalar(&pointer) {
-            let load = Inst::new(Op::Load(access), ty, &[pointer.base, pointer.offset]).with_imm(pointer.imm);
-            self.ids.scalars.push(self.variables.forwarding.access(self.out, load));
-        } else {
+        let (([pointer], operands), mark) = (split(c.args)?, self.mark());
+        let Some((place, len)) = self.fixed_local(pointer, c.ty) else {
+            let pointer = self.pointer(pointer)?;
             self.read(pointer, Hints::read(operands)?.0)?;
-        }
-        self.define_from(c, mark)
+            return self.define_from(c, mark);
+        };
+        self.budget.spend(len)?;
+        (0..len).for_each(|n| self.ids.scalars.push(self.variables.forwarding.load(self.out, place.nth(n))));
+        self.ids.bind(c.id, Def::Value(c.ty, mark))
     }
 
     pub fn store(&mut self, operands: &[u32]) -> Result<()> {
         let ([pointer, value], operands) = split(operands)?;
+        if let Def::Value(ty, at) = self.ids.slot(value).def
+            && let Some((place, len)) = self.fixed_local(pointer, ty)
+        {
+            for n in 0..len {
+                let value = self.part(Operand { ty, at, len }, n);
+                self.variables.forwarding.store(self.out, place.nth(n), value);
+            }
+            return self.budget.spend(len);
+        }
         let pointer = self.pointer(pointer)?;
         let value = self.typed(value, pointer.pointee)?;
-        let Some((access, _)) = self.local_scalar(&pointer) else {
-            return self.write(pointer, value.at, Hints::read(operands)?.0);
+        self.write(pointer, value.at, Hints::read(operands)?.0)
+    }
+
+    /// The first scalar and their number, if `id` leads to a fixed place in a Function or Private variable that holds
+    /// a scalar, vector or matrix of type `ty`. Half of all that glslang writes are accesses to those.
+    #[inline(always)]
+    fn fixed_local(&self, id: u32, ty: TypeId) -> Option<(Place, u32)> {
+        let pointer = match self.ids.slot(id).def {
+            Def::Pointer(_, index) => &self.ids.pointers[index as usize],
+            Def::Global(_, index) => self.variables.globals[index as usize].pointer.as_ref()?,
+            _ => return None,
         };
-        let store = Inst::new(Op::Store(access), Ty::Void, &[pointer.base, pointer.offset, self.part(value, 0)]);
-        self.variables.forwarding.access(self.out, store.with_imm(pointer.imm));
-        Ok(())
+        let &Pointer { root: Root::Memory(Space::Local), offset: Value::ZERO, base, imm, pointee, .. } = pointer else {
+            return None;
+        };
+        let &Type { kind: Kind::Scalar | Kind::Vector(_) | Kind::Matrix(_), scalar: Some(scalar), scalars, .. } =
+            &self.types[ty]
+        else {
+            return None;
+        };
+        (pointee == ty).then_some((Place { variable: base, imm, ty: scalar.ty() }, scalars))
     }
 
     pub fn copy_memory(&mut self, operands: &[u32]) -> Result<()> {
@@ -161,17 +186,6 @@ impl Translator<'_> {
     #[inline]
     fn emit_access(&mut self, space: Space, inst: Inst) -> Value {
         if space == Space::Local { self.variables.forwarding.access(self.out, inst) } else { self.out.emit(inst) }
-    }
-
-    /// The access to a scalar in a Function or Private variable: half of all that glslang writes.
-    #[inline]
-    fn local_scalar(&self, pointer: &Pointer) -> Option<(Access, Ty)> {
-        let (Root::Memory(Space::Local), &Type { kind: Kind::Scalar, scalar: Some(scalar), .. }) =
-            (pointer.root, &self.types[pointer.pointee])
-        else {
-            return None;
-        };
-        Some((Access::scalar(Space::Local, scalar.bytes(Packing::Local) as u8), scalar.ty()))
     }
 
     #[inline]

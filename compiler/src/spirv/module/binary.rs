@@ -10,7 +10,7 @@ pub const HEADER_WORDS: u32 = 5;
 /// The commonest instructions, by opcode. `Spv::from_u32` tries ranges in turn, which took a
 /// sixteenth of the front end's time.
 #[rustfmt::skip]
-const COMMON_OPS: &[Option<Spv>] = &{
+pub static COMMON_OPS: [Option<Spv>; 256] = {
     use Spv::*;
     let ops = [
         Name, MemberName, Line, Decorate, MemberDecorate, TypePointer, TypeVector, TypeStruct, Constant, SpecConstant,

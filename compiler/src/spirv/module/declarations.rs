@@ -244,14 +244,15 @@ impl<'a> Translator<'a> {
         self.word += label.words();
         let mut block = Block::new(id, self.word);
         loop {
+            // This stops at the last instruction that starts inside the module, which may be cut short.
             let mut word = self.word as usize;
-            while let Some(&first) = self.words.get(word)
-                && IS_PLAIN.get(usize::from(first as u16)) == Some(&true)
-                && (1..=self.words.len() - word).contains(&(first as usize >> 16))
-            {
+            while let Some(&first) = self.words.get(word) {
+                self.word = word as u32;
+                if first >> 16 == 0 || IS_PLAIN.get(usize::from(first as u16)) != Some(&true) {
+                    break;
+                }
                 word += first as usize >> 16;
             }
-            self.word = word as u32;
             let (instruction, word) = (self.next_in_function(function_start)?, self.word);
             match instruction.opcode {
                 PHI => block.body = word + instruction.words(),

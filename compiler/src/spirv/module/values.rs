@@ -12,6 +12,7 @@ use crate::spirv::{Translator, limits};
 use crate::support::List;
 use ::spirv::Op as Spv;
 use smallvec::SmallVec;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Default)]
 pub enum Def {
@@ -89,9 +90,9 @@ impl Ids {
         self.slots.get(id as usize).copied().unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn slot_mut(&mut self, id: u32) -> Result<&mut Slot> {
-        if id as usize >= self.slots.len() {
+        while id as usize >= self.slots.len() {
             self.grow(id)?;
         }
         Ok(&mut self.slots[id as usize])
@@ -115,7 +116,7 @@ impl Ids {
     }
 
     /// Defines a result. Each call of a function defines its results anew.
-    #[inline]
+    #[inline(always)]
     pub fn bind(&mut self, id: u32, def: Def) -> Result<()> {
         let slot = self.slot_mut(id)?;
         slot.has_factors = false;
@@ -138,6 +139,14 @@ impl Ids {
 #[cold]
 fn defined_twice(id: u32) -> Box<Error> {
     invalid(format_args!("%{id} is defined twice"))
+}
+
+#[cold]
+fn too_many_parts(parts: u32) -> Box<Error> {
+    match parts {
+        u32::MAX => unsupported("a value that is unbounded, or holds a pointer of this storage class,"),
+        _ => exceeded("parts in one value", limits::VALUE_PARTS),
+    }
 }
 
 /// An instruction that has a result.
@@ -204,7 +213,7 @@ impl Translator<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn operand(&mut self, id: u32) -> Result<Operand> {
         match self.ids.slot(id).def {
             Def::Value(ty, at) => Ok(Operand { ty, at, len: self.types[ty].scalars }),
@@ -214,7 +223,7 @@ impl Translator<'_> {
     }
 
     /// A scalar, vector or matrix of any shape.
-    #[inline]
+    #[inline(always)]
     pub fn numbers(&mut self, id: u32) -> Result<(Operand, Numbers)> {
         let operand = self.operand(id)?;
         Ok((operand, self.shape(operand.ty)?))
@@ -240,14 +249,20 @@ impl Translator<'_> {
     #[inline]
     pub fn typed(&mut self, id: u32, ty: TypeId) -> Result<Operand> {
         let operand = self.operand(id)?;
-        if operand.ty != ty && !self.flattens_to(ty, operand.at, operand.len)? {
-            return Err(self.ids.misused(id, "of the type needed here"));
+        if operand.ty != ty {
+            self.check_alike(id, operand, ty)?;
         }
         Ok(operand)
     }
 
+    #[inline(never)]
+    fn check_alike(&mut self, id: u32, operand: Operand, ty: TypeId) -> Result<()> {
+        let is_alike = self.flattens_to(ty, operand.at, operand.len)?;
+        if is_alike { Ok(()) } else { Err(self.ids.misused(id, "of the type needed here")) }
+    }
+
     /// One scalar of an operand, usable here.
-    #[inline]
+    #[inline(always)]
     pub fn part(&mut self, operand: Operand, n: u32) -> Value {
         self.out.recall(self.ids.scalars[(operand.at + n) as usize])
     }
@@ -290,8 +305,7 @@ impl Translator<'_> {
     pub fn afford(&mut self, ty: TypeId) -> Result<()> {
         match self.types[ty].parts {
             parts @ ..=limits::VALUE_PARTS => self.budget.spend(parts),
-            u32::MAX => Err(unsupported("a value that is unbounded, or holds a pointer of this storage class,")),
-            _ => Err(exceeded("parts in one value", limits::VALUE_PARTS)),
+            parts => Err(too_many_parts(parts)),
         }
     }
 
@@ -303,15 +317,21 @@ impl Translator<'_> {
         Ok(leaves)
     }
 
+    #[inline(always)]
     pub fn flattens_to(&mut self, ty: TypeId, at: u32, len: u32) -> Result<bool> {
         self.afford(ty)?;
         let run = at as usize..(at + len) as usize;
-        if self.types[ty].scalars != len {
-            return Ok(false);
+        match self.types[ty] {
+            Type { scalars, .. } if scalars != len => Ok(false),
+            Type { scalar: Some(scalar), .. } => {
+                Ok(self.ids.scalars[run].iter().all(|&value| self.out.ty(value) == scalar.ty()))
+            }
+            _ => self.has_leaves(ty, run),
         }
-        if let Some(scalar) = self.types[ty].scalar {
-            return Ok(self.ids.scalars[run].iter().all(|&value| self.out.ty(value) == scalar.ty()));
-        }
+    }
+
+    #[inline(never)]
+    fn has_leaves(&mut self, ty: TypeId, run: Range<usize>) -> Result<bool> {
         let leaves = self.leaves(ty)?;
         Ok(self.ids.scalars[run].iter().zip(&leaves).all(|(&value, leaf)| self.out.ty(value) == leaf.scalar.ty()))
     }
@@ -335,21 +355,24 @@ impl Translator<'_> {
         self.define_as(c, mark, self.mark() - mark)
     }
 
-    #[inline]
     pub fn define_as(&mut self, c: Computation, at: u32, len: u32) -> Result<()> {
-        let fits = match self.types[c.ty] {
-            Type { parts: 1, scalar: Some(scalar), .. } if len == 1 => {
-                self.out.ty(self.ids.scalars[at as usize]) == scalar.ty()
-            }
-            _ => self.flattens_to(c.ty, at, len)?,
-        };
-        ensure(fits, "the result type does not fit the operands")?;
+        if let (1, &Type { parts: 1, scalar: Some(scalar), .. }) = (len, &self.types[c.ty])
+            && self.out.ty(self.ids.scalars[at as usize]) == scalar.ty()
+        {
+            return self.ids.bind(c.id, Def::Value(c.ty, at));
+        }
+        self.define_composite(c, at, len)
+    }
+
+    #[inline(never)]
+    fn define_composite(&mut self, c: Computation, at: u32, len: u32) -> Result<()> {
+        ensure(self.flattens_to(c.ty, at, len)?, "the result type does not fit the operands")?;
         self.ids.bind(c.id, Def::Value(c.ty, at))
     }
 
     pub fn define(&mut self, c: Computation, values: &[Value]) -> Result<()> {
         let mark = self.mark();
-        self.ids.scalars.extend_from_slice(values);
+        values.iter().for_each(|&value| self.ids.scalars.push(value));
         self.define_from(c, mark)
     }
 

@@ -2,7 +2,7 @@
 
 use super::convert::pack;
 use super::integers::Integers;
-use crate::ir::{Flags, Op, Relation, Sign, Value};
+use crate::ir::{Flags, Inst, Op, Relation, Sign, Value};
 use crate::spirv::Translator;
 use crate::spirv::module::binary::{nth, take};
 use crate::spirv::module::types::{Scalar, TypeId};
@@ -45,9 +45,10 @@ impl Translator<'_> {
             Spv::SRem => (Op::SRem, Some(Signed)),
             _ => return self.each(c, shape, |out, [a, b]| Integers::new(out, shape.scalar).modulo(a, b)),
         };
-        self.each(c, shape, |out, [a, b]| match sign {
-            None => out.op(op, &[a, b]),
-            Some(sign) => Integers::new(out, shape.scalar).extended(op, sign, a, b),
+        self.each(c, shape, |out, operands: [_; 2]| {
+            let extend = |sign| operands.map(|operand| Integers::new(out, shape.scalar).extend(sign, operand));
+            let operands = sign.map_or(operands, extend);
+            out.emit(Inst::new(op, shape.scalar.ty(), &operands))
         })
     }
 
@@ -73,7 +74,7 @@ impl Translator<'_> {
                 Spv::ShiftRightLogical => (Op::LShr, Integers::new(out, shape.scalar).extend(Unsigned, value)),
                 _ => (Op::AShr, Integers::new(out, shape.scalar).extend(Signed, value)),
             };
-            out.op(op, &[value, count])
+            out.emit(Inst::new(op, shape.scalar.ty(), &[value, count]))
         })
     }
 

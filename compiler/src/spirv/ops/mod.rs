@@ -19,7 +19,7 @@ pub mod vertex_sums;
 
 use crate::ir::Value;
 use crate::spirv::Translator;
-use crate::spirv::module::binary::{nth, split, take};
+use crate::spirv::module::binary::{COMMON_OPS, Instruction, nth, split, take};
 use crate::spirv::module::values::{Computation, Def};
 use crate::spirv::refusal::{Result, unsupported};
 use ::spirv::Op as Spv;
@@ -31,13 +31,21 @@ impl Translator<'_> {
         Ok(Computation { op, ty: self.type_id(ty)?, id, args })
     }
 
-    #[inline]
-    pub fn execute(&mut self, op: Spv, operands: &[u32]) -> Result<()> {
+    #[inline(always)]
+    pub fn execute(&mut self, instruction: Instruction) -> Result<()> {
+        match COMMON_FAMILIES.get(usize::from(instruction.opcode)) {
+            Some(&Some((op, family))) => family(self, self.computation(op, instruction.operands)?),
+            _ if instruction.is(Spv::Store) => self.store(instruction.operands),
+            _ => self.execute_other(instruction.op()?, instruction.operands),
+        }
+    }
+
+    #[inline(never)]
+    fn execute_other(&mut self, op: Spv, operands: &[u32]) -> Result<()> {
         use Spv::*;
         match op {
             Nop | Line | NoLine | SelectionMerge | LoopMerge | AssumeTrueKHR => Ok(()),
             ExtInst | ExtInstWithForwardRefsKHR if self.is_non_semantic(operands) => Ok(()),
-            Store => self.store(operands),
             CopyMemory => self.copy_memory(operands),
             ControlBarrier => self.control_barrier(take(operands)?),
             MemoryBarrier => self.memory_barrier(take(operands)?),
@@ -45,12 +53,12 @@ impl Translator<'_> {
             DemoteToHelperInvocation => self.demote(),
             CooperativeMatrixStoreKHR => self.store_matrix(operands),
             ImageWrite => self.image_write(operands),
-            _ => family(op)?(self, self.computation(op, operands)?),
+            _ => known_family(op)?(self, self.computation(op, operands)?),
         }
     }
 
     pub fn compute(&mut self, c: Computation) -> Result<()> {
-        family(c.op)?(self, c)
+        known_family(c.op)?(self, c)
     }
 
     fn extended(&mut self, c: Computation) -> Result<()> {
@@ -66,12 +74,30 @@ impl Translator<'_> {
 
 type Family = fn(&mut Translator, Computation) -> Result<()>;
 
+/// By opcode. An extended instruction may be only for a debugger, and then names no type that we know.
+static COMMON_FAMILIES: [Option<(Spv, Family)>; 256] = {
+    let (mut table, mut opcode) = ([None; 256], 0);
+    while opcode < table.len() {
+        if let Some(op) = COMMON_OPS[opcode]
+            && let Some(family) = family(op)
+            && !matches!(op, Spv::ExtInst)
+        {
+            table[opcode] = Some((op, family));
+        }
+        opcode += 1;
+    }
+    table
+};
+
+fn known_family(op: Spv) -> Result<Family> {
+    family(op).ok_or_else(|| unsupported("this instruction"))
+}
+
 /// What translates an instruction that has a result.
-#[inline(always)]
 #[rustfmt::skip]
-fn family(op: Spv) -> Result<Family> {
+const fn family(op: Spv) -> Option<Family> {
     use Spv::*;
-    Ok(match op {
+    Some(match op {
         Undef => |t, c| t.fill(c, |_, ty| Value::undefined(ty)),
         Variable => |t, c| t.function_variable(c),
         Load => |t, c| t.load(c),
@@ -149,6 +175,6 @@ fn family(op: Spv) -> Result<Family> {
             let is_helper = t.built_in(::spirv::BuiltIn::HelperInvocation, 0)?;
             t.define(c, &[is_helper])
         },
-        _ => return Err(unsupported("this instruction")),
+        _ => return None,
     })
 }

@@ -5,10 +5,20 @@ mod float;
 mod sample;
 
 use crate::backend::queries;
-use crate::ir::{Builder, Dim, Input, Inst, Op, Sample, Slot, Space, Ty, Value};
+use crate::ir::{Builder, Dim, Float, Input, Inst, Op, Relation, Sample, Sign, Slot, Space, Ty, Value};
 
 pub use fetch::{Fetcher, UNTYPED};
 pub use sample::Form;
+
+#[rustfmt::skip]
+pub const NATIVE: &[Op] = &{
+    use {Float::F32, Op::*};
+    [
+        Extract, Select, IAdd, ISub, IMul, UMulHi, And, Or, Xor, Not, Shl, LShr, AShr, ICmp(Sign::Signed, Relation::EQ),
+        FMul(F32), Fma(F32), FMin(F32), FMax(F32), FNeg(F32), FAbs(F32), FConvert(F32, F32), FCmp(F32, Relation::EQ),
+        Interpolate, StoreOutput,
+    ]
+};
 
 /// Afterwards, operations on buffers and images take the descriptors themselves.
 #[inline]

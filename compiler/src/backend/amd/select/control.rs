@@ -311,7 +311,14 @@ impl Selector<'_> {
     }
 
     /// Copies arguments to the phis after `marker`, all at once.
+    #[inline(always)]
     fn pass(&mut self, marker: Value, args: &[Value]) {
+        if !args.is_empty() {
+            self.copy_to_phis(marker, args);
+        }
+    }
+
+    fn copy_to_phis(&mut self, marker: Value, args: &[Value]) {
         let mut pairs = Moves::new();
         let mut constants: SmallVec<[(Value, Value); 16]> = SmallVec::new();
         for (n, (phi, &arg)) in self.body.phis(marker).zip(args).enumerate() {
@@ -330,8 +337,8 @@ impl Selector<'_> {
                 pairs.push((self.home(phi), self.home(arg)));
             }
         }
-        phis::copy_all(self.code, pairs);
-        for (phi, arg) in constants {
+        phis::copy_all(self.code, &mut pairs);
+        for &(phi, arg) in &constants {
             match arg {
                 Value::UNREAD => _ = self.code.push(Opcode::Undefined, &[self.home(phi).def()]),
                 _ => self.assign(self.home(phi), arg),

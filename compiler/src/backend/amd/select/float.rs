@@ -87,15 +87,11 @@ impl Selector<'_> {
     }
 
     fn plain_float(&mut self, inst: &Inst, float: Float, flags: u8) -> Operand {
-        let operands = self.body.operands(inst);
-        let mut sources = [operand::OFF; 3];
-        for (source, &value) in sources.iter_mut().zip(operands) {
-            *source = self.float_source(value, float);
-        }
+        let mut sources = self.float_sources(inst, float);
         if matches!(inst.op, Op::FMul(_) | Op::Fma(_)) {
             self.cancel_negations(&mut sources, inst.args[1], float);
         }
-        let result = self.valu(plain(inst.op).with(0).flagged(flags), inst.ty.dwords(), &sources[..operands.len()]);
+        let result = self.valu(plain(inst.op).with(0).flagged(flags), inst.ty.dwords(), &sources[..inst.op.arity()]);
         // An FMA over its own addend has a short form.
         if sources[2].is_vgpr() && sources[2].modifiers == 0 && float != Float::F64 {
             self.code.ties.push([result, sources[2]]);
@@ -109,14 +105,19 @@ impl Selector<'_> {
         let negation = used_once(value).filter(|inst| inst.op == Op::FNeg(Float::F32))?;
         let is_product = |inst: &&Inst| matches!(inst.op, Op::FMul(Float::F32) | Op::Fma(Float::F32));
         let inst = *used_once(negation.value()).filter(is_product)?;
-        let operands = self.body.operands(&inst);
-        let mut sources = [operand::OFF; 3];
-        for (index, &value) in operands.iter().enumerate() {
-            sources[index] = self.float_source(value, Float::F32);
-            sources[index].modifiers ^= if index == 1 { 0 } else { NEG };
-        }
+        let mut sources = self.float_sources(&inst, Float::F32);
+        [0, 2].into_iter().for_each(|term| sources[term].modifiers ^= NEG);
         self.cancel_negations(&mut sources, inst.args[1], Float::F32);
-        Some(self.valu(plain(inst.op), 1, &sources[..operands.len()]))
+        Some(self.valu(plain(inst.op), 1, &sources[..inst.op.arity()]))
+    }
+
+    #[inline(always)]
+    fn float_sources(&mut self, inst: &Inst, float: Float) -> [Operand; 3] {
+        let mut sources = [operand::OFF; 3];
+        for (source, &value) in sources.iter_mut().zip(&inst.args).take(inst.op.arity()) {
+            *source = self.float_source(value, float);
+        }
+        sources
     }
 
     /// Only the long encoding can negate a factor, so the other one takes the sign if that is free.
@@ -146,8 +147,18 @@ impl Selector<'_> {
         (value, modifiers)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn float_source(&mut self, value: Value, float: Float) -> Operand {
+        match self.body.def(value) {
+            Some(inst) if float != Float::F16 && !matches!(inst.op, Op::FNeg(_) | Op::FAbs(_)) => {
+                Operand { modifiers: 0, ..self.home(value) }
+            }
+            _ => self.modified_source(value, float),
+        }
+    }
+
+    #[inline(never)]
+    fn modified_source(&mut self, value: Value, float: Float) -> Operand {
         let (value, modifiers) = self.peel(value, float);
         let source = match (self.body.bits(value), float) {
             (Some(bits), _) if let Some(inline) = operand::inline(bits, float) => inline,
@@ -228,10 +239,12 @@ impl Selector<'_> {
     }
 
     /// An FMA that widens its own `f16` sources, if that saves a conversion.
+    #[inline(always)]
     fn mixed(&mut self, operands: [Result<Value, Operand>; 3]) -> Option<Operand> {
-        if !self.info.has_halves {
-            return None;
-        }
+        if self.info.has_halves { self.widening(operands) } else { None }
+    }
+
+    fn widening(&mut self, operands: [Result<Value, Operand>; 3]) -> Option<Operand> {
         let halves = operands.map(|operand| {
             let (value, modifiers) = self.peel(operand.ok()?, Float::F32);
             let [half, ..] = self.body.args_of(value, Op::FConvert(Float::F16, Float::F32))?;

@@ -64,10 +64,11 @@ fn is_packable(op: Op) -> bool {
 }
 
 /// How many of two operations' sources are in different dwords, with the second's in the better order.
-fn line_up(lows: &[Half; 3], [a, b, c]: [Half; 3]) -> (usize, [Half; 3]) {
-    let judge =
-        |highs: [Half; 3]| (lows.iter().zip(highs).filter(|(low, high)| low.key() != high.key()).count(), highs);
-    std::cmp::min_by_key(judge([a, b, c]), judge([b, a, c]), |choice| choice.0)
+#[inline]
+fn line_up<'a>(lows: &[Half; 3], [a, b, c]: &'a [Half; 3]) -> (u8, [&'a Half; 3]) {
+    let differs = |n: usize, high: &Half| u8::from(lows[n].key() != high.key());
+    let (straight, crossed) = (differs(0, a) + differs(1, b), differs(0, b) + differs(1, a));
+    (straight.min(crossed) + differs(2, c), if crossed < straight { [b, a, c] } else { [a, b, c] })
 }
 
 impl Halves {
@@ -101,10 +102,10 @@ impl Halves {
     #[inline]
     pub fn locate(&self, body: &Body, value: Value) -> (Value, bool) {
         let value = body.low_bits(value, 16);
-        match (self.pair_of(value), body.as_shifted(value, 16)) {
-            (Some([low, _]), _) => (low, value != low),
-            (_, Some((whole, 16))) => (whole, true),
-            _ => (value, false),
+        match self.pair_of(value) {
+            Some([low, _]) => (low, value != low),
+            None if let Some((whole, 16)) = body.as_shifted(value, 16) => (whole, true),
+            None => (value, false),
         }
     }
 
@@ -120,19 +121,19 @@ impl Halves {
     /// The operands of a pair, lined up with each other.
     pub fn operands_of_pair(&self, body: &Body, [low, high]: [Value; 2]) -> [[Half; 3]; 2] {
         let lows = self.operands(body, low);
-        [lows, line_up(&lows, self.operands(body, high)).1]
+        [lows, line_up(&lows, &self.operands(body, high)).1.map(|half| *half)]
     }
 
     /// The waiting operation that suits `operands` best. One source may have to be packed first,
     /// if another is already a pair.
-    fn find_partner(&self, op: Op, operands: [Half; 3]) -> Option<usize> {
+    fn find_partner(&self, op: Op, operands: &[Half; 3]) -> Option<usize> {
         let suitable =
             self.waiting.iter().enumerate().filter(|(_, other)| other.0 == op).filter_map(|(index, (_, lows, low))| {
                 let (mismatches, highs) = line_up(lows, operands);
                 let continues_pair =
-                    lows.iter().zip(highs).any(|(low, high)| low.dword == high.dword && low.high != high.high);
-                let is_ready = highs.iter().all(|high| high.dword < *low || high.dword.is_constant());
-                (is_ready && mismatches <= usize::from(continues_pair)).then_some((mismatches, index))
+                    || lows.iter().zip(highs).any(|(low, high)| low.dword == high.dword && low.high != high.high);
+                let is_ready = || highs.iter().all(|high| high.dword < *low || high.dword.is_constant());
+                ((mismatches == 0 || mismatches == 1 && continues_pair()) && is_ready()).then_some((mismatches, index))
             });
         suitable.min().map(|(_, index)| index)
     }
@@ -174,7 +175,7 @@ impl Halves {
             let inst = &body[at];
             if is_packable(inst.op) {
                 let operands = self.operands(body, at);
-                if let Some(index) = self.find_partner(inst.op, operands) {
+                if let Some(index) = self.find_partner(inst.op, &operands) {
                     let low = self.waiting.remove(index).2;
                     self.join(low, at);
                 } else {

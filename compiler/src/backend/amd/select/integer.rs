@@ -3,7 +3,7 @@
 use super::Selector;
 use crate::backend::amd::isa::Mnemonic;
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::operand::{NEG, NULL, Source, constant, scalar};
+use crate::backend::amd::operand::{NEG, NULL, OFF, Source, constant, scalar};
 use crate::codegen::code::{File, Opcode, Operand};
 use crate::ir::{Float, Input, Inst, Op, Sign, Ty, Value};
 
@@ -89,8 +89,7 @@ impl Selector<'_> {
     }
 
     fn plain(&mut self, inst: &Inst, is_scalar: bool) -> Operand {
-        let mut sources = [constant(0); 3];
-        let operands = self.body.operands(inst);
+        let (mut sources, operands) = ([OFF; 3], &inst.args[..inst.op.arity()]);
         for (source, &operand) in sources.iter_mut().zip(operands) {
             *source = self.source(operand);
         }

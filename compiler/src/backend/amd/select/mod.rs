@@ -190,6 +190,8 @@ impl Selector<'_> {
             return;
         }
         self.tables.homes[at] = match inst.op {
+            Op::IAdd | Op::ISub | Op::IMul | Op::Shl | Op::LShr => self.integer(inst),
+            Op::FAdd(_) | Op::FMul(_) | Op::Fma(_) | Op::FNeg(_) | Op::SToF(_) | Op::UToF(_) => self.float(inst),
             Op::SaveMask | Op::EndCf => self.mask(at, inst),
             Op::Input(input) => self.input(input),
             Op::Copy | Op::Tuple | Op::Extract | Op::Pack64 | Op::Lo | Op::Hi if inst.ty != Ty::Bool => {
@@ -207,7 +209,6 @@ impl Selector<'_> {
             op if op.touches_memory() => self.image(at, inst),
             op if op.is_convergent() => self.subgroup(inst),
             _ if inst.ty == Ty::Bool => self.boolean(at, inst),
-            Op::SToF(_) | Op::UToF(_) => self.float(inst),
             op if op.float_operands().is_some() => self.float(inst),
             _ => self.integer(inst),
         };

@@ -21,22 +21,21 @@ impl Selector<'_> {
             let stays = match inst.opcode {
                 Opcode::Target(instr) => {
                     let op = instr.op;
-                    let stays = instr.has(flag::EFFECT)
+                    let stays = operands[..op.results()].iter().any(is_needed)
+                        || instr.has(flag::EFFECT)
                         || matches!(op.format(), Format::Sopp | Format::Export)
                         || op.has(WRITES_EXEC)
-                        || (scc_needed && op.has(WRITES_SCC))
-                        || operands[..op.results()].iter().any(is_needed);
-                    if stays {
-                        scc_needed = op.has(READS_SCC) || (scc_needed && !op.has(WRITES_SCC));
+                        || (scc_needed && op.has(WRITES_SCC));
+                    if stays && op.has(READS_SCC | WRITES_SCC) {
+                        scc_needed = op.has(READS_SCC);
                     }
                     stays
                 }
                 _ => is_needed(&operands[0]),
             };
             for operand in if stays { operands } else { &[] } {
-                let marks = if operand.reads() { operand.count } else { 0 };
                 is_read[select_unpredictable(operand.reads(), operand.value as usize, no_register)] = true;
-                if marks > 1 {
+                if operand.count > 1 && operand.reads() {
                     is_read[operand.units()].fill(true);
                 }
             }

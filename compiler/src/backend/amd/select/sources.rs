@@ -1,7 +1,7 @@
 //! Gets values into the form in which an instruction can read them.
 
 use super::Selector;
-use crate::backend::amd::isa::{CARRY_OUT, Instr, MASK_IN, Mnemonic, ONE_SCALAR};
+use crate::backend::amd::isa::{CARRY_OUT, Instr, MASK_IN, Mnemonic, ONE_SCALAR, WRITES_SCC};
 use crate::backend::amd::operand::{self, EXEC, Source, constant};
 use crate::codegen::code::{File, Operand, Role};
 use crate::ir::{Float, Ty, Value};
@@ -33,9 +33,16 @@ impl Selector<'_> {
     }
 
     /// A value as a source of its own width.
-    #[inline]
+    #[inline(always)]
     pub(super) fn source(&mut self, value: Value) -> Operand {
-        let Some(bits) = self.body.bits(value) else { return self.home(value) };
+        match self.body.bits(value) {
+            Some(bits) => self.constant_source(value, bits),
+            None => self.home(value),
+        }
+    }
+
+    #[inline(never)]
+    fn constant_source(&mut self, value: Value, bits: u64) -> Operand {
         match self.body.ty(value) {
             Ty::Bool => self.mask_constant(bits != 0),
             Ty::B64 => operand::inline(bits, Float::F64)
@@ -167,6 +174,18 @@ impl Selector<'_> {
 
     /// Emits a vector instruction, first moving to VGPRs the scalars that it has no room for.
     pub(super) fn valu_into(&mut self, instr: Instr, results: &[Operand], sources: &[Operand]) {
+        let mut scalars = sources.iter().filter(|source| !source.is_vgpr() && !source.is_inline());
+        match *results {
+            [result] if (self.info.wave_size == 32 || result.is_vgpr()) && scalars.nth(1).is_none() => {
+                debug_assert!(instr.op.results() == 1 && !instr.op.has(WRITES_SCC));
+                self.code.compute(instr, result, sources);
+            }
+            _ => self.valu_with_scalars(instr, results, sources),
+        }
+    }
+
+    #[inline(never)]
+    fn valu_with_scalars(&mut self, instr: Instr, results: &[Operand], sources: &[Operand]) {
         let mut operands = [results[0]; 5];
         operands[1] = results[results.len() - 1];
         let mut room = if instr.op.has(ONE_SCALAR) { 1 } else { 2 };

@@ -4,7 +4,12 @@ use super::floats;
 use crate::Stage;
 use crate::backend::cpu::{emulate, image};
 use crate::backend::queries;
-use crate::ir::{Builder, Input, Inst, Op, Value};
+use crate::ir::{Builder, Float, Input, Inst, Op, Relation, Sign, Value};
+
+pub const NATIVE: &[Op] = &{
+    use Op::*;
+    [Extract, Select, ISub, And, Or, Xor, Not, Shl, LShr, AShr, ICmp(Sign::Signed, Relation::EQ), FNeg(Float::F32)]
+};
 
 pub fn lower(out: &mut Builder, inst: &Inst) -> Option<Value> {
     let [a, b, c] = inst.args;

@@ -54,6 +54,7 @@ impl Backend for X86 {
     fn machine(&self) -> &'static Machine {
         &Machine {
             lacks: &[Capability::CooperativeMatrixKHR, Capability::RoundingModeRTZ],
+            native: lower::NATIVE,
             divides: true,
             divides_by_reciprocal: false,
             shared_offsets_wrap: true,

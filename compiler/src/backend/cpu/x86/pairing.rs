@@ -109,7 +109,7 @@ fn mostly_computes(body: &Body, shapes: &Shapes) -> bool {
 /// Estimates the registers in use at the busiest point of the deepest loops.
 fn pressure(body: &Body, shapes: &Shapes) -> u32 {
     let registers = |value| match shapes.of(body, value) {
-        shape if !shape.in_vector || shape.invariant || matches!(body.ty(value), Ty::Void | Ty::Tuple(_)) => 0,
+        shape if !shape.in_vector || shape.invariant || body.ty(value) == Ty::Void || body.ty(value).is_tuple() => 0,
         shape => body.ty(value).dwords() * if shape.is_uniform() { 1 } else { 2 },
     };
     // By value: the depth of the deepest loop that reads it, plus one.

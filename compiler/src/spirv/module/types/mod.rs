@@ -49,8 +49,8 @@ impl Scalar {
     pub fn ty(self) -> Ty {
         match self {
             Self::Bool => Ty::Bool,
+            Self::I8 | Self::I16 | Self::I32 | Self::F16 | Self::F32 => Ty::B32,
             Self::I64 | Self::F64 => Ty::B64,
-            _ => Ty::B32,
         }
     }
 

@@ -241,7 +241,7 @@ impl Selector<'_> {
     fn copy_all(&mut self, mut moves: Moves) {
         moves.iter().filter(|(_, from)| *from == UNDEFINED).for_each(|&(to, _)| self.undefine(to));
         moves.retain(|(_, from)| *from != UNDEFINED);
-        phis::copy_all(&mut self.program.function, moves);
+        phis::copy_all(&mut self.program.function, &mut moves);
     }
 }
 

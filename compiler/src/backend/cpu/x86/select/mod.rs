@@ -252,7 +252,7 @@ impl Selector<'_> {
         let count = match self.body[value].ty {
             Ty::Void => 0,
             Ty::B64 => 6,
-            Ty::Tuple(dwords) => 2 * dwords as usize,
+            ty if ty.is_tuple() => 2 * ty.dwords() as usize,
             _ => 4,
         };
         let first = self.buffers.held.len();

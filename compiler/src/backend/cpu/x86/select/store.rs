@@ -61,9 +61,9 @@ impl Selector<'_> {
                 body.operands(inst).iter().flat_map(|&part| self.dwords_of(part)).collect()
             }
             _ if body.ty(value) == Ty::B64 => self.halves(value).into_iter().collect(),
-            _ if let Ty::Tuple(count) = body.ty(value) => {
+            _ if body.ty(value).is_tuple() => {
                 let first = self.buffers.first_held[value.index()] as usize;
-                (0..count as usize).map(|n| self.buffers.held[first + 2 * n + 1].operand).collect()
+                (0..body.ty(value).dwords() as usize).map(|n| self.buffers.held[first + 2 * n + 1].operand).collect()
             }
             _ => [self.vector(value)].into_iter().collect(),
         }
