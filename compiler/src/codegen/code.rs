@@ -232,11 +232,13 @@ impl<T: Copy> Function<T> {
         self.operands.reserve(4 * insts);
     }
 
-    /// A new register, as a `Use`.
+    /// A new register of at least one unit, as a `Use`.
     #[inline]
     pub fn register(&mut self, file: File, count: u32) -> Operand {
+        debug_assert!(count > 0);
         let first_unit = self.register_of.len() as u32;
-        (0..count).for_each(|_| self.register_of.push(self.registers.len() as u32));
+        self.register_of.push(self.registers.len() as u32);
+        (1..count).for_each(|_| self.register_of.push(self.registers.len() as u32));
         self.registers.push(Register { file, count: count as u8, place: Place::Anywhere, first_unit });
         Operand { role: Role::Use, file, count: count as u8, modifiers: 0, value: first_unit }
     }

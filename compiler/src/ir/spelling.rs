@@ -30,7 +30,7 @@ macro_rules! spelled {
         impl PartialEq for $name {
             #[inline(always)]
             fn eq(&self, other: &Self) -> bool {
-                std::mem::discriminant(self) == std::mem::discriminant(other) && (!other.has_fields() || self.same_fields(*other))
+                std::mem::discriminant(self) == std::mem::discriminant(other) && (!other.has_fields() || other.same_fields(*self))
             }
         }
 

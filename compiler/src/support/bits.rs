@@ -17,15 +17,15 @@ impl BitSet {
     }
 
     #[inline]
-    pub fn insert_all(&mut self, Range { mut start, end }: Range<usize>) {
-        while 64 * self.0.len() < end {
+    pub fn insert_all(&mut self, Range { start, end }: Range<usize>) {
+        while self.0.len() <= end / 64 {
             self.0.push(0);
         }
-        while start < end {
-            let count = (64 - start % 64).min(end - start);
-            self.0[start / 64] |= u64::MAX >> (64 - count) << (start % 64);
-            start += count;
+        let mut bits = u64::MAX << (start % 64);
+        for word in &mut self.0[start / 64..end / 64] {
+            *word |= std::mem::replace(&mut bits, u64::MAX);
         }
+        self.0[end / 64] |= bits & !(u64::MAX << (end % 64));
     }
 }
 

@@ -10,6 +10,21 @@ use crate::codegen::code::{BANKS, Function, Place};
 use crate::support::List;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
+use std::{ops, slice};
+
+static BY_BANK: [[u8; 256 / BANKS as usize]; BANKS as usize] = {
+    let (mut banks, mut register) = ([[0; _]; _], 0);
+    while register < 256 {
+        banks[register % BANKS as usize][register / BANKS as usize] = register as u8;
+        register += 1;
+    }
+    banks
+};
+
+/// The other bank of the same parity.
+fn next_best(bank: u8) -> u8 {
+    bank ^ 2
+}
 
 #[derive(Default)]
 pub struct Assignment {
@@ -30,7 +45,7 @@ impl Assignment {
         let is_required = |&group: &usize| matches!(groups.places[group], Place::Require(_));
         self.start(code, rules);
         for group in groups.required(rules.file) {
-            self.search(code.registers[group].units(), groups.places[group], rules, &liveness.lives, 0);
+            self.search(code.registers[group].units(), groups.places[group], rules, &liveness.lives, &[]);
         }
         for group in groups.all(rules.file).filter(|group| !is_required(group)) {
             if !self.place(code, rules, groups, liveness, group, 0) {
@@ -79,31 +94,34 @@ impl Assignment {
         skip: usize,
     ) -> bool {
         let (register, place, lives) = (&code.registers[group], groups.places[group], &liveness.lives);
-        // Most groups are one unit with one range, and have no wish or one for a bank.
-        let (1, Place::Anywhere | Place::InBank(_), &[range]) =
-            (register.count, place, &lives[register.first_unit as usize])
-        else {
-            return self.search(register.units(), place, rules, lives, skip);
+        let (unit, any) = (register.first_unit as usize, &rules.registers[skip..]);
+        // Most groups are one unit with one range.
+        let range = match lives[unit] {
+            [] if register.count == 1 => return true,
+            [range] if register.count == 1 => range,
+            _ => return self.search(register.units(), place, rules, lives, any),
         };
-        let mut taken = None;
-        if let Place::InBank(bank) = place {
-            for wished in self.in_banks(bank, 1, rules) {
-                taken =
-                    taken.or_else(|| self.busy.take_first(wished.filter(|&register| self.allowed[register]), range));
+        let choices: [&[u8]; 3] = match &place {
+            Place::Anywhere | Place::Unspilled => [any, &[], &[]],
+            Place::Prefer(wished) => [slice::from_ref(wished), any, &[]],
+            Place::InBank(bank) => [self.in_bank(*bank, 1, rules), self.in_bank(next_best(*bank), 1, rules), any],
+            Place::Require(_) => return self.search(register.units(), place, rules, lives, any),
+        };
+        for registers in choices {
+            if let Some(taken) = self.busy.take_first(registers, &self.allowed, range) {
+                self.give(unit, taken);
+                return true;
             }
         }
-        let any = rules.registers[skip..].iter().map(|&register| usize::from(register));
-        let Some(taken) = taken.or_else(|| self.busy.take_first(any, range)) else { return false };
-        self.give(register.first_unit as usize, taken as u8);
-        true
+        false
     }
 
-    /// Where this many units may start in `bank`, and then in the next best: the other of its parity.
+    /// Where in a bank this many units may start.
     #[inline(always)]
-    fn in_banks(&self, bank: u8, units: usize, rules: &FileRules) -> [impl Iterator<Item = usize> + use<>; 2] {
+    fn in_bank(&self, bank: u8, units: usize, rules: &FileRules) -> &'static [u8] {
         let (used, banks) = (self.used as usize, usize::from(BANKS));
         let end = used.max((used + units + banks - 1).min(rules.plenty as usize));
-        [bank, bank ^ 2].map(|bank| (bank.into()..(end + 1).saturating_sub(units)).step_by(banks))
+        &BY_BANK[usize::from(bank)][..(end + banks - usize::from(bank)).saturating_sub(units) / banks]
     }
 
     #[inline(always)]
@@ -114,29 +132,20 @@ impl Assignment {
     }
 
     #[inline(never)]
-    fn search(
-        &mut self,
-        units: std::ops::Range<usize>,
-        place: Place,
-        rules: &FileRules,
-        lives: &Lives,
-        skip: usize,
-    ) -> bool {
+    fn search(&mut self, units: ops::Range<usize>, place: Place, rules: &FileRules, lives: &Lives, any: &[u8]) -> bool {
         let Some(lead) = units.clone().position(|unit| !lives[unit].is_empty()) else { return true };
         let probe = (lead, Points::ends(lives[units.start + lead][0])[0]);
+        let step = rules.alignment(units.len() as u8) as u8;
         let mut search = Search { busy: &self.busy, allowed: &self.allowed, lives, units: units.clone(), probe };
-        let step = rules.alignment(units.len() as u8) as usize;
         let wished = match place {
             Place::Require(first) => Some(first.into()),
-            Place::Prefer(first) => search.among([usize::from(first)].into_iter().filter(|first| first % step == 0)),
-            Place::InBank(bank) => {
-                self.in_banks(bank, units.len(), rules).into_iter().find_map(|firsts| search.among(firsts))
-            }
+            Place::Prefer(first) => search.among(&[first], step),
+            Place::InBank(bank) => [bank, next_best(bank)]
+                .into_iter()
+                .find_map(|bank| search.among(self.in_bank(bank, units.len(), rules), 1)),
             Place::Anywhere | Place::Unspilled => None,
         };
-        let any =
-            rules.registers[skip..].iter().map(|&first| usize::from(first)).filter(|first| first & (step - 1) == 0);
-        let Some(first) = wished.or_else(|| search.among(any)) else { return false };
+        let Some(first) = wished.or_else(|| search.among(any, step)) else { return false };
         for (unit, register) in units.clone().zip(first..) {
             self.busy.set(register, &lives[unit], true);
             self.give(unit, register as u8);
@@ -229,14 +238,16 @@ struct Search<'a> {
     busy: &'a Busy,
     allowed: &'a [bool],
     lives: &'a Lives,
-    units: std::ops::Range<usize>,
+    units: ops::Range<usize>,
     /// A unit and some of its points. Where one register was busy the next is likely to be, which one word then shows.
     probe: (usize, Points),
 }
 
 impl Search<'_> {
-    #[inline(always)]
-    fn among(&mut self, mut firsts: impl Iterator<Item = usize>) -> Option<usize> {
+    /// The first of `firsts` that is a multiple of `step` and has room.
+    #[inline(never)]
+    fn among(&mut self, firsts: &[u8], step: u8) -> Option<usize> {
+        let mut firsts = firsts.iter().filter(|&first| first & (step - 1) == 0).map(|&first| usize::from(first));
         loop {
             let (unit, column) = (self.probe.0, self.busy.column(self.probe.1));
             let first = firsts.find(|first| column.is_free(first + unit))?;
@@ -246,7 +257,7 @@ impl Search<'_> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn fits(&mut self, first: usize) -> bool {
         for (n, unit) in self.units.clone().enumerate() {
             if self.allowed.get(first + n) != Some(&true) {

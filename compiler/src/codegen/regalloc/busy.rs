@@ -78,14 +78,15 @@ impl Busy {
         })
     }
 
-    /// Takes the first of `registers` that is free in `range`.
+    /// Takes the first of `registers` that is allowed, and free in `range`.
     #[inline(always)]
-    pub fn take_first(&mut self, mut registers: impl Iterator<Item = usize>, range: Range) -> Option<usize> {
-        let [first, last] = Points::ends(range);
+    pub fn take_first(&mut self, registers: &[u8], allowed: &[bool], range: Range) -> Option<u8> {
+        let ([first, last], mut registers) = (Points::ends(range), registers.iter().copied());
         loop {
             let column = self.column(first);
-            let register = registers.find(|&register| column.is_free(register))?;
-            match &mut self.row(register)[first.word..=last.word] {
+            let register = registers.find(|&register| column.is_free(register.into()))?;
+            match &mut self.row(register.into())[first.word..=last.word] {
+                _ if !allowed[usize::from(register)] => continue,
                 [only] => *only |= first.bits,
                 [head, between @ .., tail] if *tail & last.bits == 0 && between.iter().all(|&word| word == 0) => {
                     (*head, *tail) = (*head | first.bits, *tail | last.bits);

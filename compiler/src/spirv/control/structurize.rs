@@ -15,7 +15,7 @@ use crate::spirv::Translator;
 use crate::spirv::module::binary::{Instruction, nth, split, take};
 use crate::spirv::module::types::TypeId;
 use crate::spirv::module::values::Def;
-use crate::spirv::refusal::{Result, ensure, invalid};
+use crate::spirv::refusal::{Result, ensure};
 use crate::support::List;
 use ::spirv::{LoopControl, Op as Spv, SelectionControl};
 use std::ops::{Index, IndexMut, Range};
@@ -164,15 +164,18 @@ impl Plan {
             plan.path.push((block, if with_declared { plan[block].declared } else { plan[block].branches }));
         };
         visit(self, entry);
-        while let Some((block, next)) = self.path.pop() {
-            if next == self[block].successors_end {
-                self.order.push(block);
-                continue;
-            }
-            self.path.push((block, next + 1));
-            let successor = self.successors[next as usize];
-            if self[successor].position == NONE {
-                visit(self, successor);
+        while let Some((block, next)) = self.path.last_mut() {
+            let untried = &self.successors[*next as usize..self.blocks[*block as usize].successors_end as usize];
+            match untried.iter().position(|&successor| self.blocks[successor as usize].position == NONE) {
+                Some(skipped) => {
+                    *next += skipped as u32 + 1;
+                    let successor = untried[skipped];
+                    visit(self, successor);
+                }
+                None => {
+                    self.order.push(*block);
+                    self.path.pop();
+                }
             }
         }
         self.order[start..].reverse();
@@ -362,10 +365,11 @@ impl Translator<'_> {
         Err(self.ids.misused(id, "a value"))
     }
 
+    #[inline(always)]
     fn add_successor(&mut self, label: u32, blocks: &Range<u32>) -> Result<u32> {
         let block = self.block(label)?;
         if !blocks.contains(&block) {
-            return Err(invalid(format_args!("%{label} is in another function")));
+            return Err(self.ids.misused(label, "in this function"));
         }
         self.plan.successors.push(block);
         Ok(block)

@@ -13,7 +13,7 @@ pub const HEADER_WORDS: u32 = 5;
 pub static COMMON_OPS: [Option<Spv>; 256] = {
     use Spv::*;
     let ops = [
-        Name, MemberName, Line, Decorate, MemberDecorate, TypePointer, TypeVector, TypeStruct, Constant, SpecConstant,
+        Line, Decorate, MemberDecorate, TypePointer, TypeVector, TypeStruct, Constant, SpecConstant,
         ConstantComposite, SpecConstantOp, Variable, Load, Store, AccessChain, FunctionCall, ExtInst, VectorShuffle,
         CompositeConstruct, CompositeExtract, CompositeInsert, ConvertSToF, ConvertUToF, UConvert, SConvert, FConvert,
         Bitcast, FNegate, IAdd, FAdd, ISub, FSub, IMul, FMul, UDiv, SDiv, FDiv, UMod, UMulExtended, VectorTimesScalar,
@@ -21,6 +21,8 @@ pub static COMMON_OPS: [Option<Spv>; 256] = {
         SLessThan, ShiftRightLogical, ShiftLeftLogical, BitwiseOr, BitwiseAnd, LoopMerge, SelectionMerge, Label,
         Branch, BranchConditional, Switch, Return, Dot, MatrixTimesVector, SampledImage, ImageSampleImplicitLod,
         ImageSampleExplicitLod, FOrdLessThan, FOrdGreaterThan, Phi, TypeArray, TypeFunction, FunctionParameter,
+        Capability, TypeInt, TypeFloat, TypeRuntimeArray, ConvertFToS, ConvertFToU, SMod, SNegate, UGreaterThan,
+        SGreaterThan, ULessThanEqual, SLessThanEqual, BitwiseXor, ShiftRightArithmetic, ControlBarrier, ReturnValue,
     ];
     let (mut table, mut n) = ([None; 256], 0);
     while n < ops.len() {

@@ -58,10 +58,12 @@ impl<'a> Translator<'a> {
             let instruction = Instruction::at(self.words, self.word)?;
             if instruction.is(Spv::Function) {
                 self.scan_function(instruction)?;
-            } else {
-                self.declare(instruction.op()?, instruction.operands)?;
-                self.word += instruction.words();
+                continue;
             }
+            if !instruction.is(Spv::Name) && !instruction.is(Spv::MemberName) {
+                self.declare(instruction.op()?, instruction.operands)?;
+            }
+            self.word += instruction.words();
         }
         self.module.constant_scalars = self.mark();
         let Some((word, id)) = self.module.entry else { return Err(self.no_entry_point()) };
@@ -80,8 +82,8 @@ impl<'a> Translator<'a> {
     fn declare(&mut self, op: Spv, operands: &[u32]) -> Result<()> {
         use Spv::*;
         match op {
-            Nop | Source | SourceContinued | SourceExtension | Name | MemberName | String | Line | NoLine
-            | ModuleProcessed | DecorationGroup | DecorateId | DecorateString | MemberDecorateString => Ok(()),
+            Nop | Source | SourceContinued | SourceExtension | String | Line | NoLine | ModuleProcessed
+            | DecorationGroup | DecorateId | DecorateString | MemberDecorateString => Ok(()),
             Capability => self.capability(nth(operands, 0)?),
             Extension => features::check_extension(Literal(operands)),
             ExtInstImport => self.import(operands),

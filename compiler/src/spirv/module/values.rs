@@ -345,7 +345,7 @@ impl Translator<'_> {
     /// Appends an operand's scalars as they are, to be recalled if and where they are used.
     pub fn append(&mut self, operand: Operand) -> Result<()> {
         self.budget.spend(operand.len)?;
-        self.ids.scalars.extend_from_within(operand.at as usize..(operand.at + operand.len) as usize);
+        (operand.at..operand.at + operand.len).for_each(|at| self.ids.scalars.push(self.ids.scalars[at as usize]));
         Ok(())
     }
 

@@ -150,9 +150,7 @@ impl Selector<'_> {
     #[inline(always)]
     pub(super) fn float_source(&mut self, value: Value, float: Float) -> Operand {
         match self.body.def(value) {
-            Some(inst) if float != Float::F16 && !matches!(inst.op, Op::FNeg(_) | Op::FAbs(_)) => {
-                Operand { modifiers: 0, ..self.home(value) }
-            }
+            Some(inst) if float != Float::F16 && !matches!(inst.op, Op::FNeg(_) | Op::FAbs(_)) => self.home(value),
             _ => self.modified_source(value, float),
         }
     }

@@ -9,7 +9,6 @@ use crate::backend::amd::operand::{OFF, constant};
 use crate::codegen::code::{File, Operand};
 use crate::ir::{Atomic, CubePart, Dim, Flags, Float, Inst, Op, Ty, Value};
 use smallvec::{SmallVec, smallvec};
-use std::hint::select_unpredictable;
 
 const ALL_COMPONENTS: u32 = 0xf;
 /// In `Tables::read_components`: the value is a texel whose register holds only those components.
@@ -36,6 +35,9 @@ fn image_atomic(atomic: Atomic) -> Mnemonic {
         Atomic::FAdd | Atomic::FMin | Atomic::FMax => unreachable!("the front end makes loops of these"),
     }
 }
+
+/// How far after a texel its parts are sought.
+const MAX_PARTS_DISTANCE: usize = 16;
 
 impl Selector<'_> {
     pub(super) fn image(&mut self, at: Value, inst: &Inst) -> Operand {
@@ -90,20 +92,17 @@ impl Selector<'_> {
     /// Those of the `available` components that something reads. The texel's register holds only them.
     fn read_components(&mut self, texel: Value, available: u8) -> u32 {
         let Tables { read_components, uses, .. } = self.tables;
-        if read_components.is_empty() {
-            // A last entry stands for all constants.
-            read_components.reset(self.body.len() + 1, 0);
-            for (at, inst) in self.body.iter() {
-                let is_part = (inst.op == Op::Extract) & (inst.ty == Ty::B32);
-                let runs = (uses[at.index()] != 0) | inst.has_effect();
-                let components = select_unpredictable(is_part, 1 << inst.imm.min(4), 0xf) * u8::from(runs);
-                let operands = if inst.op.has_list() { self.body.operands(inst) } else { &inst.args };
-                operands.iter().for_each(|&operand| *read_components.or_last(operand) |= components);
-            }
-        }
-        let read = &mut read_components[texel];
-        *read = (*read & available).max(1) | TRIMMED;
-        (*read & !TRIMMED).into()
+        read_components.grow(self.body.len(), 0);
+        // Its parts are taken right after it. Any other use may need them all.
+        let parts = texel.next().until(self.body.end()).take(MAX_PARTS_DISTANCE).filter(|&part| {
+            self.body[part].op == Op::Extract && (self.body[part].args[0], self.body[part].ty) == (texel, Ty::B32)
+        });
+        let (count, components) = parts.fold((0, 0), |(count, components), part| {
+            (count + 1, components | u8::from(uses[part.index()] != 0) << self.body[part].imm.min(4))
+        });
+        let read = if count == uses[texel.index()] { (components & available).max(1) } else { available };
+        read_components[texel] = read | TRIMMED;
+        read.into()
     }
 
     /// Where a tuple's register has this dword.

@@ -65,6 +65,11 @@ pub(super) fn fused(outer: Op, inner: Op) -> Option<Mnemonic> {
     })
 }
 
+/// Whether some vector instruction does both this and an operand's work.
+fn may_absorb(op: Op) -> bool {
+    matches!(op, Op::IAdd | Op::Shl | Op::And | Op::Or | Op::Xor | Op::UMin | Op::UMax | Op::SMin | Op::SMax)
+}
+
 /// Whether one vector instruction can read all of these without a copy.
 fn fit_together(sources: &[Operand; 3]) -> bool {
     let literals = sources.iter().filter(|source| source.role == crate::codegen::code::Role::Immediate).count();
@@ -109,9 +114,9 @@ impl Selector<'_> {
     }
 
     /// Each order in which a commutative operation's operands can be taken.
-    pub(super) fn orders(inst: &Inst) -> impl Iterator<Item = [Value; 2]> + use<> {
-        let [a, b, _] = inst.args;
-        [[a, b], [b, a]].into_iter().take(1 + usize::from(inst.op.commutes()))
+    #[inline(always)]
+    pub(super) fn orders(inst: &Inst) -> impl Iterator<Item = [Value; 2]> {
+        (0..1 + usize::from(inst.op.commutes())).map(|first| [inst.args[first % 2], inst.args[1 - first % 2]])
     }
 
     /// The condition of a select between 1 and 0.
@@ -173,7 +178,10 @@ impl Selector<'_> {
             let count = self.source(inst.args[1]);
             return Some(self.valu(v_add_lshl_u32, 1, &[base, id, count]));
         }
-        for [inner, other] in Self::orders(inst).filter(|_| inst.op.arity() == 2) {
+        if !may_absorb(inst.op) {
+            return None;
+        }
+        for [inner, other] in Self::orders(inst) {
             let Some(&first) = self.absorbable(inner).filter(|first| self.in_vgpr(inner) || first.op == Op::Shl) else {
                 continue;
             };

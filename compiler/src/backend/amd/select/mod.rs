@@ -288,6 +288,16 @@ impl Selector<'_> {
         }
     }
 
+    /// The same for one result, and quicker.
+    #[inline(always)]
+    fn emit_one(&mut self, instr: Instr, result: Operand, sources: &[Operand]) {
+        debug_assert_eq!(instr.op.results(), 1);
+        self.code.compute(instr, result, sources);
+        if instr.op.has(WRITES_SCC) {
+            self.scc = Value::NONE;
+        }
+    }
+
     fn start_block(&mut self, at: Value) -> u32 {
         self.scc = Value::NONE;
         self.block_start = at;
@@ -296,7 +306,9 @@ impl Selector<'_> {
         self.tables.vector_copies.clear();
         self.tables.wide_constants.clear();
         self.tables.literals.clear();
-        self.tables.packs.clear();
+        if !self.tables.packs.is_empty() {
+            self.tables.packs.clear();
+        }
         self.tables.swizzles.clear();
         self.tables.shared_pages.clear();
         self.code.start_block(self.loops.len() as u32)

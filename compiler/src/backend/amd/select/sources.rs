@@ -1,7 +1,7 @@
 //! Gets values into the form in which an instruction can read them.
 
 use super::Selector;
-use crate::backend::amd::isa::{CARRY_OUT, Instr, MASK_IN, Mnemonic, ONE_SCALAR, WRITES_SCC};
+use crate::backend::amd::isa::{CARRY_OUT, Instr, MASK_IN, Mnemonic, ONE_SCALAR};
 use crate::backend::amd::operand::{self, EXEC, Source, constant};
 use crate::codegen::code::{File, Operand, Role};
 use crate::ir::{Float, Ty, Value};
@@ -153,15 +153,15 @@ impl Selector<'_> {
     }
 
     pub(super) fn salu_into(&mut self, instr: impl Into<Instr>, result: Operand, sources: &[Operand]) {
-        let mut operands = [result, *sources.first().unwrap_or(&result), *sources.last().unwrap_or(&result)];
-        if let [first, second] = *sources
-            && first.role == Role::Immediate
-            && second.role == Role::Immediate
-        {
-            operands[1] = self.code.register(File::Scalar, 1);
-            self.code.copy(operands[1], first);
+        let instr = instr.into();
+        match *sources {
+            [first, second] if first.role == Role::Immediate && second.role == Role::Immediate => {
+                let register = self.code.register(File::Scalar, 1);
+                self.code.copy(register, first);
+                self.emit_one(instr, result, &[register, second]);
+            }
+            _ => self.emit_one(instr, result, sources),
         }
-        self.emit(instr, &operands[..=sources.len()]);
     }
 
     /// A vector instruction with a new register of `dwords` as its result.
@@ -177,8 +177,7 @@ impl Selector<'_> {
         let mut scalars = sources.iter().filter(|source| !source.is_vgpr() && !source.is_inline());
         match *results {
             [result] if (self.info.wave_size == 32 || result.is_vgpr()) && scalars.nth(1).is_none() => {
-                debug_assert!(instr.op.results() == 1 && !instr.op.has(WRITES_SCC));
-                self.code.compute(instr, result, sources);
+                self.emit_one(instr, result, sources);
             }
             _ => self.valu_with_scalars(instr, results, sources),
         }

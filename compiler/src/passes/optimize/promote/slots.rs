@@ -4,6 +4,7 @@
 //! many values cross many exits. Past a budget, the dearest slots live in scratch memory instead.
 
 use super::variables::{Variables, accessed_type, may_access};
+use crate::ir::table::Rows;
 use crate::ir::{Body, Op, Ty, Value};
 use crate::support::{IdMap, List};
 
@@ -104,9 +105,9 @@ impl Slots {
         self.events.clear();
         self.open.clear();
         let (mut arm_end, mut regions) = (body.end(), 0);
+        let markers = Rows::of(&[Op::Block, Op::Loop, Op::If, Op::Else, Op::End, Op::Break]);
         body.gather(&mut self.landmarks, |at, inst| {
-            let is_marker = inst.op.is_opener() | matches!(inst.op, Op::Else | Op::End | Op::Break);
-            may_access(inst) | is_marker | variables.is_recalled(at)
+            may_access(inst) | markers.has(&inst.op) | variables.is_recalled(at)
         });
         for &at in &self.landmarks {
             let inst = &body[at];
