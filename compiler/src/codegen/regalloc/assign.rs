@@ -41,13 +41,12 @@ pub struct Assignment {
 impl Assignment {
     /// Takes the groups in the order of their birth, which packs them tightest. Gives up at the
     /// first that finds no room.
+    #[inline(never)]
     pub fn in_order<T>(&mut self, code: &Function<T>, rules: &FileRules, groups: &Groups, liveness: &Liveness) -> bool {
-        let is_required = |&group: &usize| matches!(groups.places[group], Place::Require(_));
+        let is_required = |group: usize| matches!(groups.places[group], Place::Require(_));
         self.start(code, rules);
-        for group in groups.required(rules.file) {
-            self.search(code.registers[group].units(), groups.places[group], rules, &liveness.lives, &[]);
-        }
-        for group in groups.all(rules.file).filter(|group| !is_required(group)) {
+        let others = groups.all(rules.file).filter(|&group| !is_required(group));
+        for group in groups.required(rules.file).chain(others) {
             if !self.place(code, rules, groups, liveness, group, 0) {
                 return false;
             }
@@ -57,6 +56,7 @@ impl Assignment {
 
     /// Takes the groups in the given order, each with whether it can be spilled, and returns those
     /// that find no room. Each later round keeps more registers for those that cannot.
+    #[inline(never)]
     pub fn by_priority<T>(
         &mut self,
         code: &Function<T>,
@@ -68,10 +68,13 @@ impl Assignment {
     ) -> List<usize> {
         self.start(code, rules);
         let kept = (2 * round.saturating_sub(2)).min(rules.registers.len());
-        let is_homeless = |&&(group, can_spill): &&(usize, bool)| {
-            !self.place(code, rules, groups, liveness, group, if can_spill { kept } else { 0 })
-        };
-        order.iter().filter(is_homeless).map(|entry| entry.0).collect()
+        let mut homeless = List::new();
+        for &(group, can_spill) in order {
+            if !self.place(code, rules, groups, liveness, group, if can_spill { kept } else { 0 }) {
+                homeless.push(group);
+            }
+        }
+        homeless
     }
 
     fn start<T>(&mut self, code: &Function<T>, rules: &FileRules) {
@@ -101,19 +104,31 @@ impl Assignment {
             [range] if register.count == 1 => range,
             _ => return self.search(register.units(), place, rules, lives, any),
         };
-        let choices: [&[u8]; 3] = match &place {
-            Place::Anywhere | Place::Unspilled => [any, &[], &[]],
-            Place::Prefer(wished) => [slice::from_ref(wished), any, &[]],
-            Place::InBank(bank) => [self.in_bank(*bank, 1, rules), self.in_bank(next_best(*bank), 1, rules), any],
-            Place::Require(_) => return self.search(register.units(), place, rules, lives, any),
+        let taken = if place != Place::Anywhere
+            && let Some(wished) = self.take_wished(place, rules, range)
+        {
+            wished
+        } else if let Some(first) = self.busy.take_first(any, &self.allowed, range) {
+            first
+        } else {
+            return false;
         };
-        for registers in choices {
-            if let Some(taken) = self.busy.take_first(registers, &self.allowed, range) {
-                self.give(unit, taken);
-                return true;
+        self.give(unit, taken);
+        true
+    }
+
+    #[inline(never)]
+    fn take_wished(&mut self, place: Place, rules: &FileRules, range: Range) -> Option<u8> {
+        let choices: [&[u8]; 2] = match &place {
+            Place::Anywhere | Place::Unspilled => return None,
+            Place::Prefer(wished) => [slice::from_ref(wished), &[]],
+            &Place::InBank(bank) => [bank, next_best(bank)].map(|bank| self.in_bank(bank, 1, rules)),
+            &Place::Require(register) => {
+                self.busy.set(register.into(), &[range], true);
+                return Some(register);
             }
-        }
-        false
+        };
+        choices.into_iter().find_map(|registers| self.busy.take_first(registers, &self.allowed, range))
     }
 
     /// Where in a bank this many units may start.

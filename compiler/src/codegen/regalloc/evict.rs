@@ -13,7 +13,7 @@ use crate::support::List;
 use smallvec::SmallVec;
 
 /// A range of a group that has a register.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Tenancy {
     start: u32,
     end: u32,
@@ -32,6 +32,7 @@ pub struct Eviction<'a, T> {
 
 impl<T: Copy> Eviction<'_, T> {
     /// Adds to `homeless`.
+    #[inline(never)]
     pub fn make_room(&self, groups: &mut Groups, assignment: &mut Assignment, homeless: &mut List<usize>) {
         let mut is_homeless = List::filled(self.code.registers.len(), false);
         homeless.iter().for_each(|&group| is_homeless[group] = true);
@@ -90,7 +91,7 @@ impl<T: Copy> Eviction<'_, T> {
                 });
             }
         }
-        tenancies.iter_mut().for_each(|tenancies| tenancies.sort_unstable());
+        tenancies.iter_mut().for_each(|tenancies| tenancies.sort_unstable_by_key(|tenancy| tenancy.start));
         tenancies
     }
 

@@ -16,6 +16,8 @@ use std::hint::select_unpredictable;
 /// A use counts this many times more for each loop around it, up to `MAX_DEPTH` loops.
 const LOOP_FACTOR: u64 = 8;
 const MAX_DEPTH: u32 = 6;
+/// Groups that cannot be spilled come before it, the widest first.
+const FIRST_SPILLABLE_RANK: u64 = 1 << u8::BITS;
 
 #[derive(Clone, Copy, Default)]
 struct Cost {
@@ -101,6 +103,7 @@ impl Spiller {
     }
 
     /// The file's groups, most deserving of a register first, each with whether it can be spilled.
+    #[inline(never)]
     pub fn by_priority<T: Copy>(
         &mut self,
         code: &Function<T>,
@@ -109,21 +112,27 @@ impl Spiller {
         liveness: &Liveness,
     ) -> List<(usize, bool)> {
         self.find_costs(code, rules, groups);
-        let priority = |group: usize| {
+        // A group's rank and its number share one word, which sorts much faster than a pair.
+        let group_bits = usize::BITS - code.registers.len().leading_zeros();
+        let last_rank = u64::MAX >> group_bits;
+        let rank = |group: usize| {
             let register = code.registers[group];
-            let length: u64 =
-                liveness.lives.of_all(register.units()).map(|range| u64::from(range.end - range.start)).sum();
+            let (count, ranges) = (u64::from(register.count), liveness.lives.of_all(register.units()));
             match register.place {
-                Place::Require(_) => u64::MAX,
-                _ if !self.can_spill(code, group) => u64::MAX / 2 + u64::from(register.count),
-                _ => (self.costs[group].uses << 20) * u64::from(register.count) / (length + 16),
+                Place::Require(_) => 0,
+                _ if !self.can_spill(code, group) => FIRST_SPILLABLE_RANK - count,
+                _ => {
+                    let length: u64 = ranges.map(|range| u64::from(range.end - range.start)).sum();
+                    let worth = (self.costs[group].uses << 20) * count / (length + 16);
+                    last_rank.saturating_sub(worth).max(FIRST_SPILLABLE_RANK)
+                }
             }
         };
-        // One number sorts much faster than a pair.
-        let mut order: List<u128> =
-            groups.all(rules.file).map(|group| u128::from(!priority(group)) << 64 | group as u128).collect();
-        order.sort_unstable();
-        order.into_iter().map(|key| key as usize).map(|group| (group, self.can_spill(code, group))).collect()
+        let mut keys = List::with_capacity(code.registers.len());
+        groups.all(rules.file).for_each(|group| keys.push(rank(group) << group_bits | group as u64));
+        keys.sort_unstable();
+        let order = keys.iter().map(|key| (key & !(u64::MAX << group_bits)) as usize);
+        order.map(|group| (group, self.can_spill(code, group))).collect()
     }
 
     fn find_costs<T: Copy>(&mut self, code: &Function<T>, rules: &FileRules, groups: &mut Groups) {
@@ -147,7 +156,7 @@ impl Spiller {
                     }
                 }
                 let weight = if matches!(inst.opcode, Opcode::Undefined) { 0 } else { weight };
-                for &operand in operands {
+                for operand in operands {
                     let unit = select_unpredictable(operand.is_allocated(), operand.value as usize, group_of.len() - 1);
                     let cost = &mut self.costs[group_of[unit] as usize];
                     cost.uses += weight << u8::from(operand.role != Role::UseOrSlot);
@@ -157,6 +166,7 @@ impl Spiller {
         }
     }
 
+    #[inline(never)]
     pub fn spill<T: Copy>(
         &mut self,
         code: &mut Function<T>,
@@ -189,7 +199,13 @@ impl Spiller {
         for block in 0..code.blocks.len() {
             let end = code.blocks.get(block + 1).map_or(old.len(), |next| next.first_inst as usize);
             let start = std::mem::replace(&mut code.blocks[block].first_inst, code.insts.len() as u32);
-            (start as usize..end).for_each(|at| self.rewrite(code, rules, at, old[at]));
+            for (at, inst) in (start as usize..).zip(&old[start as usize..end]) {
+                if names_any(code.operands_of(inst), rules, &self.is_homeless) {
+                    self.rewrite(code, rules, at, *inst);
+                } else {
+                    code.insts.push_from(inst);
+                }
+            }
         }
     }
 
@@ -242,12 +258,9 @@ impl Spiller {
         Some(Operand { count: operand.count, ..first })
     }
 
+    #[inline(never)]
     fn rewrite<T: Copy>(&mut self, code: &mut Function<T>, rules: &FileRules, at: usize, inst: Inst<T>) {
-        let operands = code.operands_of(&inst);
-        if !names_any(operands, rules, &self.is_homeless) {
-            return code.insts.push(inst);
-        }
-        let mut operands: SmallVec<[Operand; 8]> = operands.into();
+        let mut operands = SmallVec::<[Operand; 8]>::from_slice(code.operands_of(&inst));
         if matches!(inst.opcode, Opcode::Undefined) {
             operands.retain(|operand| self.replacement(rules, *operand).is_none());
             code.push(Opcode::Undefined, &operands);
