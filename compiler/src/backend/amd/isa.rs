@@ -30,6 +30,41 @@ pub enum Format {
     Mimg,
 }
 
+/// Formats and instructions that are scheduled and counted alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    Valu,
+    Salu,
+    Smem,
+    Vmem,
+    /// LDS and exports.
+    Local,
+    /// The rest of SOPP.
+    Program,
+    Branch,
+    Pseudo,
+}
+
+impl Family {
+    pub const COUNT: usize = Self::Pseudo as usize + 1;
+
+    const fn of(op: Mnemonic, format: Format) -> Self {
+        use Mnemonic::*;
+        match format {
+            _ if matches!(op, s_branch | s_cbranch_scc0 | s_cbranch_scc1 | s_cbranch_execz | s_cbranch_execnz) => {
+                Self::Branch
+            }
+            Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vinterp => Self::Valu,
+            Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk => Self::Salu,
+            Format::Smem => Self::Smem,
+            Format::Vmem | Format::Mimg => Self::Vmem,
+            Format::Ds | Format::LdsDirect | Format::Export => Self::Local,
+            Format::Sopp => Self::Program,
+            Format::Pseudo => Self::Pseudo,
+        }
+    }
+}
+
 pub const WRITES_SCC: u16 = 1;
 pub const READS_SCC: u16 = 1 << 1;
 /// Writes EXEC without naming it.
@@ -53,42 +88,56 @@ pub const MATRIX: u16 = 1 << 11;
 const SCC: u16 = WRITES_SCC;
 const HALF: u16 = HALF_OUT | HALF_IN;
 
+const NO_DUAL_OPCODE: u8 = u8::MAX;
+
 #[derive(Clone, Copy)]
-pub struct Description {
-    pub name: &'static str,
-    pub format: Format,
-    pub code: u16,
+struct Description {
+    format: Format,
+    family: Family,
+    code: u16,
     traits: u16,
-    results: u8,
-    dual_opcode: Option<u8>,
+    results: Results,
+    dual_opcode: u8,
+}
+
+// An address can scale an index by eight.
+const _: () = assert!(size_of::<Description>() == 8);
+
+/// Its range spares the checks where it counts operands.
+#[derive(Clone, Copy)]
+enum Results {
+    None,
+    One,
+    Two,
 }
 
 impl Description {
-    const fn new(op: Mnemonic, name: &'static str, format: Format, code: u16, traits: u16) -> Self {
+    const fn new(op: Mnemonic, format: Format, code: u16, traits: u16) -> Self {
         let results = match (format, op) {
-            (Format::Sopc | Format::Sopp | Format::Export, _) => 0,
-            (Format::Pseudo, Mnemonic::entry | Mnemonic::table_address | Mnemonic::absent) => 1,
-            (Format::Pseudo, _) | (_, Mnemonic::s_setpc_b64 | Mnemonic::v_nop) => 0,
-            _ => 1 + (traits & CARRY_OUT != 0) as u8,
+            (Format::Sopc | Format::Sopp | Format::Export, _) => Results::None,
+            (Format::Pseudo, Mnemonic::entry | Mnemonic::table_address | Mnemonic::absent) => Results::One,
+            (Format::Pseudo, _) | (_, Mnemonic::s_setpc_b64 | Mnemonic::v_nop) => Results::None,
+            _ if traits & CARRY_OUT != 0 => Results::Two,
+            _ => Results::One,
         };
         let dual_opcode = match op {
-            Mnemonic::v_fmac_f32 => Some(0),
-            Mnemonic::v_fmaak_f32 => Some(1),
-            Mnemonic::v_fmamk_f32 => Some(2),
-            Mnemonic::v_mul_f32 => Some(3),
-            Mnemonic::v_add_f32 => Some(4),
-            Mnemonic::v_sub_f32 => Some(5),
-            Mnemonic::v_subrev_f32 => Some(6),
-            Mnemonic::v_mov_b32 => Some(8),
-            Mnemonic::v_cndmask_b32 => Some(9),
-            Mnemonic::v_max_f32 => Some(10),
-            Mnemonic::v_min_f32 => Some(11),
-            Mnemonic::v_add_nc_u32 => Some(16),
-            Mnemonic::v_lshlrev_b32 => Some(17),
-            Mnemonic::v_and_b32 => Some(18),
-            _ => None,
+            Mnemonic::v_fmac_f32 => 0,
+            Mnemonic::v_fmaak_f32 => 1,
+            Mnemonic::v_fmamk_f32 => 2,
+            Mnemonic::v_mul_f32 => 3,
+            Mnemonic::v_add_f32 => 4,
+            Mnemonic::v_sub_f32 => 5,
+            Mnemonic::v_subrev_f32 => 6,
+            Mnemonic::v_mov_b32 => 8,
+            Mnemonic::v_cndmask_b32 => 9,
+            Mnemonic::v_max_f32 => 10,
+            Mnemonic::v_min_f32 => 11,
+            Mnemonic::v_add_nc_u32 => 16,
+            Mnemonic::v_lshlrev_b32 => 17,
+            Mnemonic::v_and_b32 => 18,
+            _ => NO_DUAL_OPCODE,
         };
-        Self { name, format, code, traits, results, dual_opcode }
+        Self { format, family: Family::of(op, format), code, traits, results, dual_opcode }
     }
 }
 
@@ -99,8 +148,10 @@ macro_rules! instructions {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Mnemonic { $($($name,)+)+ }
 
+        const NAMES: &[&str] = &[$($(stringify!($name),)+)+];
+
         const DESCRIPTIONS: &[Description] = &[
-            $($(Description::new(Mnemonic::$name, stringify!($name), Format::$format, $code, 0 $(| $traits)?),)+)+
+            $($(Description::new(Mnemonic::$name, Format::$format, $code, 0 $(| $traits)?),)+)+
         ];
     };
 }
@@ -256,8 +307,22 @@ instructions! {
 
 impl Mnemonic {
     #[inline]
-    pub fn describe(self) -> &'static Description {
+    fn describe(self) -> &'static Description {
         &DESCRIPTIONS[self as usize]
+    }
+
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize]
+    }
+
+    #[inline]
+    pub fn opcode(self) -> u32 {
+        self.describe().code.into()
+    }
+
+    #[inline]
+    pub fn family(self) -> Family {
+        self.describe().family
     }
 
     #[inline]
@@ -273,7 +338,7 @@ impl Mnemonic {
     /// Its opcode as one half of a VOPD.
     #[inline]
     pub fn dual_opcode(self) -> Option<u32> {
-        self.describe().dual_opcode.map(u32::from)
+        Some(self.describe().dual_opcode).filter(|&opcode| opcode != NO_DUAL_OPCODE).map(u32::from)
     }
 
     /// The 64-bit twin of a scalar `_b32` instruction.
@@ -302,32 +367,33 @@ impl Mnemonic {
     /// How many of its operands, from the first, it writes.
     #[inline]
     pub fn results(self) -> usize {
-        self.describe().results.into()
+        self.describe().results as usize
     }
 
     #[inline]
     pub fn is_valu(self) -> bool {
-        matches!(
-            self.format(),
-            Format::Vop1 | Format::Vop2 | Format::Vopc | Format::Vop3 | Format::Vop3p | Format::Vinterp
-        )
+        self.family() == Family::Valu
     }
 
     #[inline]
     pub fn is_salu(self) -> bool {
-        matches!(self.format(), Format::Sop1 | Format::Sop2 | Format::Sopc | Format::Sopk)
+        self.family() == Family::Salu
+    }
+
+    #[inline]
+    pub fn is_alu(self) -> bool {
+        matches!(self.family(), Family::Valu | Family::Salu)
     }
 
     #[inline]
     pub fn is_vmem(self) -> bool {
-        matches!(self.format(), Format::Vmem | Format::Mimg)
+        self.family() == Family::Vmem
     }
 
     /// Whether it jumps to the block in `Instr::imm`.
     #[inline]
     pub fn is_branch(self) -> bool {
-        use Mnemonic::*;
-        matches!(self, s_branch | s_cbranch_scc0 | s_cbranch_scc1 | s_cbranch_execz | s_cbranch_execnz)
+        self.family() == Family::Branch
     }
 
     /// The branch that is taken exactly when this one is not.

@@ -3,7 +3,7 @@
 use super::finish::Line;
 use super::resources::{self, Taken};
 use crate::backend::amd::chip::Chip;
-use crate::backend::amd::isa::{Format, Mnemonic, flag};
+use crate::backend::amd::isa::{Family, Mnemonic, flag};
 use crate::ir::Info;
 use crate::{Result, Statistics};
 
@@ -44,17 +44,13 @@ pub fn joined(a: Statistics, b: Statistics) -> Statistics {
 
 /// All instructions, then VALU, SALU, VMEM, SMEM and branches. A VOPD is one instruction.
 fn count_instructions(lines: &[Line]) -> [u32; 6] {
-    let mut counts = [0; 6];
-    for op in lines.iter().filter(|line| line.op() != Mnemonic::label && !line.instr.has(flag::DUAL)).map(Line::op) {
-        let kinds = [
-            true,
-            op.is_valu(),
-            op.is_salu() && op != Mnemonic::s_waitcnt_vscnt,
-            op.is_vmem() && !matches!(op, Mnemonic::gl0_inv | Mnemonic::gl1_inv),
-            op.format() == Format::Smem,
-            op.is_branch(),
-        ];
-        counts.iter_mut().zip(kinds).for_each(|(count, is_one)| *count += u32::from(is_one));
+    let mut counts = [0; Family::COUNT];
+    for line in lines {
+        let only_orders = matches!(line.op(), Mnemonic::s_waitcnt_vscnt | Mnemonic::gl0_inv | Mnemonic::gl1_inv);
+        let family = if only_orders { Family::Program } else { line.op().family() };
+        counts[family as usize] += u32::from(!line.instr.has(flag::DUAL));
     }
-    counts
+    let of = |family: Family| counts[family as usize];
+    let all = counts.iter().sum::<u32>() - of(Family::Pseudo);
+    [all, of(Family::Valu), of(Family::Salu), of(Family::Vmem), of(Family::Smem), of(Family::Branch)]
 }

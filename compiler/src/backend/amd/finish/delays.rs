@@ -1,9 +1,9 @@
 //! `s_delay_alu`: tells the scheduler that an instruction needs a result which is not ready, so that
 //! it runs another wave instead of stalling the ALU. It affects only speed.
 
-use super::{Line, REGISTERS, registers};
+use super::{CODES, Line};
 use crate::backend::amd::isa::Mnemonic::s_delay_alu;
-use crate::backend::amd::isa::{MATRIX, TRANS, flag};
+use crate::backend::amd::isa::{MATRIX, TRANS};
 use crate::backend::amd::operand::NULL;
 use crate::support::List;
 
@@ -15,40 +15,48 @@ const ONE_SALU_CYCLE: u32 = 9;
 /// One `s_delay_alu` can describe a second instruction up to this far after the first.
 const MAX_SKIP: usize = 5;
 
-/// Packed, so that the later of two is the greater: the time, the number, and whether it is a transcendental's.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Write(u64);
+/// No result takes this many instructions.
+const HISTORY: usize = 16;
 
-impl Write {
-    /// When it was issued, counting instructions from 1.
-    fn time(self) -> u32 {
-        (self.0 >> 32) as u32
-    }
+#[derive(Clone, Copy, Default)]
+struct Issued {
+    /// Which plain VALU or transcendental it was; zero for a SALU.
+    number: u32,
+    is_trans: bool,
+}
 
-    /// Which VALU or transcendental it was; zero for a SALU.
-    fn number(self) -> u32 {
-        self.0 as u32 >> 1
-    }
-
-    fn is_trans(self) -> bool {
-        self.0 & 1 != 0
-    }
+/// An `s_delay_alu` that has room for a second instruction, and the VOPDs before it.
+struct Open {
+    line: usize,
+    pairs: usize,
 }
 
 pub struct Delays {
-    writes: [Write; REGISTERS],
+    /// By register: when its last writer was issued, counting instructions from 1.
+    written: [u32; CODES],
+    /// By that time, modulo their number.
+    recent: [Issued; HISTORY],
     time: u32,
     /// Plain VALUs and transcendentals so far.
     counts: [u32; 2],
     /// Results issued up to this time are ready.
     ready: u32,
-    /// The line of an `s_delay_alu` that has room for a second instruction.
-    open: Option<usize>,
+    /// VOPDs so far, each of which has two lines.
+    pairs: usize,
+    open: Option<Open>,
 }
 
 impl Default for Delays {
     fn default() -> Self {
-        Self { writes: [Write::default(); REGISTERS], time: 0, counts: [0; 2], ready: 0, open: None }
+        Self {
+            written: [0; CODES],
+            recent: Default::default(),
+            time: 0,
+            counts: [0; 2],
+            ready: 0,
+            pairs: 0,
+            open: None,
+        }
     }
 }
 
@@ -62,57 +70,65 @@ impl Delays {
     pub fn before(&mut self, group: &[Line], lines: &mut List<Line>) {
         let op = group[0].op();
         self.time += 1;
-        if op.has(MATRIX) || !op.is_valu() && !op.is_salu() {
+        if op.has(MATRIX) || !op.is_alu() {
             // A clause or a `v_nop` may yet be inserted here, which would spoil a count of instructions.
             self.open = None;
             return;
         }
-        let mut latest = Write::default();
-        for line in group {
-            // The halves of a pair of registers are nearly always written together.
-            let sources = line.operands[line.op().results()..][..3].iter();
-            latest = sources.fold(latest, |latest, &source| latest.max(self.writes[registers(source).start]));
+        let (first, last) = (&group[0], &group[group.len() - 1]);
+        let mut latest = self.latest_source(first);
+        if group.len() > 1 {
+            latest = latest.max(self.latest_source(last));
         }
-        if latest.time() > self.ready && self.stalls(&latest, op.is_valu()) {
-            let back = self.counts[usize::from(latest.is_trans())] + 1 - latest.number();
-            self.announce(
-                if latest.number() == 0 { ONE_SALU_CYCLE } else { back + TRANS_BACK * u32::from(latest.is_trans()) },
-                lines,
-            );
-            self.ready = latest.time();
+        if latest > self.ready
+            && let Some(code) = self.stall(latest, op.is_valu())
+        {
+            self.announce(code, lines);
+            self.ready = latest;
         }
 
         let is_trans = op.has(TRANS);
         self.counts[usize::from(is_trans)] += u32::from(op.is_valu());
         let number = if op.is_valu() { self.counts[usize::from(is_trans)] } else { 0 };
-        let write = Write(u64::from(self.time) << 32 | u64::from(number) << 1 | u64::from(is_trans));
-        for result in group.iter().flat_map(Line::results).map(|&result| registers(result)) {
+        self.recent[self.time as usize % HISTORY] = Issued { number, is_trans };
+        for result in first.results() {
             // An ALU writes no more than a pair.
-            self.writes[result.start] = write;
-            self.writes[result.end - 1] = write;
+            self.written[result.codes().start % CODES] = self.time;
+            self.written[(result.codes().end - 1) % CODES] = self.time;
         }
-        self.writes[NULL as usize] = Write::default();
+        if group.len() > 1 {
+            self.written[usize::from(last.operands[0].code) % CODES] = self.time;
+            self.pairs += 1;
+        }
+        self.written[NULL as usize] = 0;
     }
 
+    /// The halves of a pair of registers are nearly always written together.
     #[inline]
-    fn stalls(&self, write: &Write, reader_is_valu: bool) -> bool {
-        match self.time - write.time() {
-            elapsed if write.number() == 0 => reader_is_valu && elapsed == 1,
-            elapsed if write.is_trans() => elapsed < 2 * VALU_LATENCY && self.counts[1] - write.number() < 3,
-            elapsed => elapsed < VALU_LATENCY,
+    fn latest_source(&self, line: &Line) -> u32 {
+        let [a, b, c] = line.three_sources().map(|source| self.written[usize::from(source.code) % CODES]);
+        a.max(b).max(c)
+    }
+
+    /// The `instid` of what was issued at `time`, unless its result is ready.
+    #[inline]
+    fn stall(&self, time: u32, reader_is_valu: bool) -> Option<u32> {
+        let (elapsed, Issued { number, is_trans }) = (self.time - time, self.recent[time as usize % HISTORY]);
+        let back = self.counts[usize::from(is_trans)] + 1 - number;
+        match number {
+            0 => (reader_is_valu && elapsed == 1).then_some(ONE_SALU_CYCLE),
+            _ if is_trans => (elapsed < 2 * VALU_LATENCY && back <= 3).then_some(TRANS_BACK + back),
+            _ => (elapsed < VALU_LATENCY).then_some(back),
         }
     }
 
     fn announce(&mut self, code: u32, lines: &mut List<Line>) {
-        if let Some(open) = self.open.take() {
-            let skip =
-                lines[open + 1..].iter().take(2 * MAX_SKIP + 2).filter(|line| !line.instr.has(flag::DUAL)).count();
-            if skip <= MAX_SKIP {
-                lines[open].instr.imm |= (skip as u32) << 4 | code << 7;
-                return;
+        match self.open.take().map(|open| (open.line, lines.len() - open.line - 1 - (self.pairs - open.pairs))) {
+            Some((line, skip)) if skip <= MAX_SKIP => lines[line].instr.imm |= (skip as u32) << 4 | code << 7,
+            _ => {
+                self.open = Some(Open { line: lines.len(), pairs: self.pairs });
+                lines.push(Line::bare(s_delay_alu.with(code)));
             }
         }
-        self.open = Some(lines.len());
-        lines.push(Line::new(s_delay_alu.with(code), &[]));
     }
 }

@@ -1,10 +1,10 @@
 //! Pairs independent wave32 instructions, so that they issue as one VOPD.
 
-use super::{Line, meet, registers, shorten};
+use super::line::FIRST_VGPR;
+use super::{Field, Line, shorten};
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{WRITES_EXEC, flag};
-use crate::backend::amd::operand::{EXEC, OFF, Source};
-use crate::codegen::code::{Operand, Role};
+use crate::backend::amd::isa::flag;
+use crate::backend::amd::operand::Source;
 use crate::support::members;
 
 /// How far ahead a partner is sought.
@@ -12,64 +12,82 @@ const WINDOW: usize = 16;
 /// Opcodes from this one on exist only in a VOPD's second half.
 const FIRST_OF_SECOND_HALF: u32 = 16;
 
+/// Sets of the lines ahead, side by side in a word. Nothing moves up past a stop.
+const STOPS: usize = 0;
+/// Those that can be half of a pair, those of them with an odd result, and those that can be its first half.
+const HALVES: usize = WINDOW;
+const ODD: usize = 2 * WINDOW;
+const LEADS: usize = 3 * WINDOW;
+const FIRST_IN_EACH: u64 = 1 << STOPS | 1 << HALVES | 1 << ODD | 1 << LEADS;
+
+/// A line's bit in each set, were it the first.
 #[inline]
-fn half(line: &Line) -> Option<u32> {
-    line.op().dual_opcode().filter(|_| line.instr.flags & (flag::SHORT | flag::DPP) == flag::SHORT)
+fn classify(line: &Line) -> u64 {
+    let op = line.op();
+    match op.dual_opcode() {
+        Some(opcode) if line.instr.flags & (flag::SHORT | flag::DPP) == flag::SHORT => {
+            // Each half may read one scalar, be it an SGPR, VCC or a literal.
+            let is_scalar = |source: &Field| u8::from(source.is_sgpr() | source.is_literal());
+            u64::from(line.operands[1..4].iter().map(is_scalar).sum::<u8>() <= 1) << HALVES
+                | u64::from(line.operands[0].code & 1) << ODD
+                | u64::from(opcode < FIRST_OF_SECOND_HALF) << LEADS
+        }
+        _ => u64::from((op != dropped) & (!op.is_alu() | line.writes_exec())) << STOPS,
+    }
 }
 
-/// What the lines ahead are, with a bit for each.
 #[derive(Default)]
 struct Window {
     len: usize,
-    /// Nothing moves up past these.
-    stops: u32,
-    /// Those that can be half of a pair, those of them with an odd result, and those that can be its first half.
-    halves: u32,
-    odd: u32,
-    leads: u32,
+    sets: u64,
 }
 
 impl Window {
     #[inline]
     fn add(&mut self, line: &Line) {
-        let (op, opcode) = (line.op(), half(line));
-        let writes_exec = op.has(WRITES_EXEC) | (line.operands[0].value >= EXEC && line.writes_exec());
-        self.stops |= u32::from((op != dropped) & (!(op.is_valu() | op.is_salu()) | writes_exec)) << self.len;
-        self.halves |= u32::from(opcode.is_some()) << self.len;
-        self.odd |= (line.operands[0].value & 1) << self.len;
-        self.leads |= u32::from(opcode.is_some_and(|opcode| opcode < FIRST_OF_SECOND_HALF)) << self.len;
+        self.sets |= classify(line) << self.len;
         self.len += 1;
     }
 
     #[inline]
     fn remove(&mut self, index: usize) {
-        let before = (1 << index) - 1;
-        for set in [&mut self.stops, &mut self.halves, &mut self.odd, &mut self.leads] {
-            *set = *set & before | *set >> 1 & !before;
-        }
+        let before = (FIRST_IN_EACH << index) - FIRST_IN_EACH;
+        self.sets = self.sets & before | (self.sets & !FIRST_IN_EACH) >> 1 & !before;
         self.len -= 1;
     }
 
-    /// The lines whose opcode and result suit the first.
     #[inline]
-    fn candidates(&self) -> u32 {
-        let if_first = |set: u32| (set & 1).wrapping_neg();
-        let before_stop = (self.stops & self.stops.wrapping_neg()).wrapping_sub(1);
-        let suitable = (self.odd ^ if_first(self.odd)) & (self.leads | if_first(self.leads));
-        self.halves & if_first(self.halves) & suitable & before_stop
+    fn starts_with(&self, set: usize) -> bool {
+        self.sets >> set & 1 != 0
+    }
+
+    /// The lines whose opcode and result suit the first, which is a half.
+    #[inline]
+    fn candidates(&self) -> u16 {
+        let [stops, halves, odd, leads] = [STOPS, HALVES, ODD, LEADS].map(|set| (self.sets >> set) as u16);
+        let if_first = |set: u16| (set & 1).wrapping_neg();
+        let before_stop = !stops & stops.wrapping_sub(1);
+        halves & (odd ^ if_first(odd)) & (leads | if_first(leads)) & before_stop
     }
 }
 
+#[inline(never)]
 pub fn pair(lines: &mut [Line]) {
     let (mut at, mut window) = (0, Window::default());
     while at < lines.len() {
-        lines[at + window.len..lines.len().min(at + WINDOW)].iter().for_each(|line| window.add(line));
-        if let Some((found, partner)) = find_partner(&lines[at..], window.candidates()) {
+        while window.len < WINDOW
+            && let Some(line) = lines.get(at + window.len)
+        {
+            window.add(line);
+        }
+        if window.starts_with(HALVES)
+            && let Some((found, partner)) = find_partner(&lines[at..], window.candidates())
+        {
             if found > 1 {
                 lines.copy_within(at + 1..at + found, at + 2);
             }
             lines[at + 1] = partner;
-            if window.leads & 1 == 0 {
+            if !window.starts_with(LEADS) {
                 lines.swap(at, at + 1);
             }
             lines[at].instr.flags |= flag::DUAL;
@@ -84,11 +102,12 @@ pub fn pair(lines: &mut [Line]) {
 /// A later line that can move up beside the first, in the form that suits it. It may overwrite a source
 /// of the first, since both halves read before either writes.
 #[inline]
-fn find_partner(lines: &[Line], candidates: u32) -> Option<(usize, Line)> {
+fn find_partner(lines: &[Line], candidates: u16) -> Option<(usize, Line)> {
     let first = &lines[0];
     for index in members(candidates.into()) {
         let line = &lines[index];
-        if names(line, first.operands[0]) || !shares_scalars(first, line) {
+        let has_two_literals = first.literal.zip(line.literal).is_some_and(|(a, b)| a != b);
+        if names(line, first.operands[0].code) | has_two_literals {
             continue;
         }
         let mut partner = *line;
@@ -102,39 +121,36 @@ fn find_partner(lines: &[Line], candidates: u32) -> Option<(usize, Line)> {
     None
 }
 
+/// Whether an ALU reads or writes a VGPR.
 #[inline]
-fn names(line: &Line, result: Operand) -> bool {
-    let written = registers(result);
-    // Unused operands name no register, and a fixed count takes no branch.
-    line.operands.iter().fold(false, |any, &operand| any | meet(&written, &registers(operand)))
+fn names(line: &Line, vgpr: u16) -> bool {
+    // A fifth operand is a lane mask.
+    line.operands[..4].iter().fold(false, |any, operand| any | operand.covers(vgpr))
 }
 
-/// Whether a half, which writes one register, may pass an earlier line.
+/// Whether a half, which writes one VGPR and reads single registers, may pass an earlier line.
 #[inline]
 fn independent(passed: &Line, half: &Line) -> bool {
-    !names(passed, half.operands[0]) && !passed.results().iter().any(|&result| names(half, result))
+    let is_read = |result: &Field| {
+        half.operands[1..4].iter().fold(false, |any, source| any | (result.covers(source.code) & !source.is_off()))
+    };
+    !names(passed, half.operands[0].code) && !passed.results().iter().any(is_read)
 }
 
-/// The VGPRs that a half reads through each of the three ports.
-fn ports(line: &Line) -> [Operand; 3] {
-    let [result, a, b, c, _] = line.operands;
+/// What a half reads through each of the three ports.
+#[inline]
+fn ports(line: &Line) -> [u16; 3] {
+    let [result, a, b, c, _] = line.operands.map(|operand| operand.code);
     match line.op() {
         v_fmac_f32 => [a, b, result],
         v_fmamk_f32 => [a, c, c],
-        _ => [a, b, OFF],
+        _ => [a, b, Field::OFF.code],
     }
 }
 
-fn uses_other_banks(a: &Line, b: &Line) -> bool {
-    let differ =
-        |((a, b), banks): ((Operand, Operand), u32)| !a.is_vgpr() || !b.is_vgpr() || (a.value ^ b.value) % banks != 0;
-    ports(a).into_iter().zip(ports(b)).zip([4, 4, 2]).all(differ)
-}
-
-/// Each half may read one scalar, be it an SGPR, VCC or a literal, and the pair has one literal.
-fn shares_scalars(a: &Line, b: &Line) -> bool {
-    let is_scalar = |source: &&Operand| !source.is_vgpr() && !source.is_inline();
-    let literal = |line: &Line| line.sources().iter().copied().find(|source| source.role == Role::Immediate);
-    [a, b].iter().all(|line| line.sources().iter().filter(is_scalar).count() <= 1)
-        && literal(a).zip(literal(b)).is_none_or(|(first, second)| first.value == second.value)
+#[inline]
+fn uses_other_banks(first: &Line, second: &Line) -> bool {
+    let clash = |a: u16, b: u16, banks: u16| (a & b >= FIRST_VGPR) & (a ^ b).is_multiple_of(banks);
+    let (a, b) = (ports(first), ports(second));
+    !(clash(a[0], b[0], 4) | clash(a[1], b[1], 4) | clash(a[2], b[2], 2))
 }

@@ -1,6 +1,6 @@
 //! Turns copies, spills and pseudo-instructions into real ones.
 
-use super::{Line, shorten};
+use super::{Field, Line, shorten};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Instr, Segment, export, flag};
 use crate::backend::amd::operand::{EXEC, OFF, SPARE_PAIR, Source, constant, scalar, vector};
@@ -21,12 +21,13 @@ pub struct Spills {
 }
 
 /// Returns how many labels there are.
+#[inline(never)]
 pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) -> usize {
     let (exit, mut null_target) = (code.blocks.len() as u32, None);
     lines.clear();
     lines.reserve(code.insts.len() * 9 / 8 + code.blocks.len());
     for block in 0..code.blocks.len() {
-        lines.push(Line::new(label.with(block as u32), &[]));
+        lines.push(Line::bare(label.with(block as u32)));
         let mut scratch_page = 0;
         for inst in &code.insts[code.block_insts(block)] {
             let operands = code.operands_of(inst);
@@ -37,25 +38,29 @@ pub fn run(code: &Function<Instr>, spills: &Spills, lines: &mut List<Line>) -> u
                 }
                 Opcode::Target(Instr { op: entry | keep, .. }) | Opcode::Undefined => {}
                 Opcode::Target(Instr { op: exit_unless_scc, imm, .. }) => {
-                    lines.push(Line::new(s_cbranch_scc0.with(exit), &[]));
+                    lines.push(Line::bare(s_cbranch_scc0.with(exit)));
                     null_target = Some(imm);
                 }
                 Opcode::Target(instr) if operands.len() > 5 => lines.push(Line::of_image(instr, operands)),
-                Opcode::Target(instr) => shorten::push_short(lines, Line::new(instr, operands)),
+                Opcode::Target(instr) => {
+                    let line = lines.push_mut(Line::bare(instr));
+                    line.set_operands(operands);
+                    shorten::run(line);
+                }
             }
         }
     }
     if let Some(target) = null_target {
         // An epilog follows the last line, so the way there leads round this exit.
         let last = lines.pop_if(|line| line.op() == hand_over);
-        lines.extend(last.map(|_| Line::new(s_branch.with(exit + 1), &[])));
+        lines.extend(last.map(|_| Line::bare(s_branch.with(exit + 1))));
         lines.extend([
-            Line::new(label.with(exit), &[]),
+            Line::bare(label.with(exit)),
             Line::new(s_mov_b64, &[scalar(EXEC, 2), Operand { count: 2, ..constant(0) }]),
             Line::new(exp.with(target | export::DONE), &[OFF; 4]),
             Line::new(s_endpgm, &[]),
         ]);
-        lines.extend(last.into_iter().flat_map(|last| [Line::new(label.with(exit + 1), &[]), last]));
+        lines.extend(last.into_iter().flat_map(|last| [Line::bare(label.with(exit + 1)), last]));
     }
     code.blocks.len() + 2
 }
@@ -91,8 +96,8 @@ fn copy(lines: &mut List<Line>, spills: &Spills, scratch_page: &mut u32, to: Ope
         };
         let line = move_registers(spills, to.part(first, step), from);
         match lines.last_mut().filter(|low| fills_pair(low, &line)) {
-            Some(low) => *low = Line::new(s_mov_b64, &[low.operands[0], from].map(|side| Operand { count: 2, ..side })),
-            None => shorten::push_short(lines, line),
+            Some(low) => (low.instr.op, low.operands[0].count, low.operands[1].count) = (s_mov_b64, 2, 2),
+            None => shorten::run(lines.push_mut(line)),
         }
     }
 }
@@ -101,8 +106,8 @@ fn copy(lines: &mut List<Line>, spills: &Spills, scratch_page: &mut u32, to: Ope
 fn fills_pair(low: &Line, high: &Line) -> bool {
     let [to, from] = [low.operands[0], low.operands[1]];
     [low.op(), high.op()] == [s_mov_b32; 2]
-        && (to.value % 2, to.value + 1, from) == (0, high.operands[0].value, high.operands[1])
-        && [constant(0), constant(u32::MAX)].contains(&from)
+        && (to.code % 2, to.code + 1, from) == (0, high.operands[0].code, high.operands[1])
+        && [0, u32::MAX].into_iter().any(|bits| from == Field::of(constant(bits)))
 }
 
 fn move_registers(spills: &Spills, to: Operand, from: Operand) -> Line {

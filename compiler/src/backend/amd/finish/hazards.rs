@@ -6,23 +6,17 @@
 //! - LDS direct: the load of a fragment input overwrites a VGPR that is still in use.
 //! - WMMA: a factor is in the registers that the last VALU, also a WMMA, wrote.
 
-use super::{Addresses, Line, meet, registers};
+use super::{Field, Line};
 use crate::backend::amd::chip::Chip;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Format, Instr, MASK_IN, MATRIX, Segment, TRANS, flag};
-use crate::backend::amd::operand::{EXEC, OFF, Source, VCC};
-use crate::codegen::code::Operand;
+use crate::backend::amd::operand::{EXEC, Source, VCC};
 use crate::support::List;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 const fn depctr(counts: u32) -> Line {
-    Line {
-        instr: Instr { op: s_waitcnt_depctr, flags: 0, segment: Segment::Buffer, imm: counts },
-        len: 0,
-        operands: [OFF; 5],
-        more_addresses: Addresses::NONE,
-    }
+    Line::bare(Instr { op: s_waitcnt_depctr, flags: 0, segment: Segment::Buffer, imm: counts })
 }
 
 const AFTER_ALL_VALU: Line = depctr(0x0fff);
@@ -58,6 +52,11 @@ impl Hazards {
     /// Returns whether it added a fix.
     #[inline]
     pub fn before(&mut self, group: &[Line], chip: &Chip, wave_size: u32, lines: &mut List<Line>) -> bool {
+        let may_add = wave_size == 64 || group[0].op().has(TRANS);
+        (may_add || !self.0.is_empty()) && self.track(group, chip, wave_size, lines)
+    }
+
+    fn track(&mut self, group: &[Line], chip: &Chip, wave_size: u32, lines: &mut List<Line>) -> bool {
         let line = &group[0];
         if !line.op().is_valu() {
             if line.op().is_vmem() || matches!(line.op().format(), Format::Ds | Format::Export) {
@@ -68,13 +67,13 @@ impl Hazards {
             return false;
         }
         let is_trans = line.op().has(TRANS) && chip.has_trans_hazard;
-        if wave_size == 32 && self.0.is_empty() && !is_trans {
-            return false;
-        }
         // These keep some of their result's lanes, and so read it.
         let keeps_lanes = line.instr.has(flag::DPP) || matches!(line.op(), v_writelane_b32 | v_permlanex16_b32);
-        let sources = || group.iter().flat_map(|line| if keeps_lanes { line.operands() } else { line.sources() });
-        let read = || self.0.iter().filter(|write| sources().any(|&source| meet(&registers(source), &write.registers)));
+        let reads = |line: &Line, write: &Write| {
+            let sources = if keeps_lanes { line.operands() } else { line.sources() };
+            sources.iter().any(|source| source.meets(&write.registers))
+        };
+        let read = || self.0.iter().filter(|write| group.iter().any(|line| reads(line, write)));
         let is_forwarded = |write: &Write| write.mask_changed && read().any(|other| other != write);
         let needs_fix = read().any(|write| write.is_unsafe_trans() || is_forwarded(write));
         if needs_fix {
@@ -87,7 +86,7 @@ impl Hazards {
             write.is_unsafe_trans() || (wave_size == 64 && write.later_valus <= FORWARDING_VALUS)
         });
         if line.operands[0].is_vgpr() && (is_trans || wave_size == 64) {
-            let registers = registers(line.operands[0]);
+            let registers = line.operands[0].codes();
             self.0.push(Write { registers, later_valus: 0, later_trans: is_trans.then_some(0), mask_changed: false });
         }
         needs_fix
@@ -115,10 +114,10 @@ const WINDOW: usize = 64;
 pub fn push_matrix_product(product: Line, lines: &mut List<Line>) {
     let last = lines.iter().rev().take(WINDOW).find(|line| line.op().is_valu() || line.op() == label);
     let feeds = |line: &Line| {
-        line.op().has(MATRIX) && product.sources()[..2].iter().any(|factor| factor.overlaps(line.operands[0]))
+        line.op().has(MATRIX) && product.sources()[..2].iter().any(|factor| factor.meets(&line.operands[0].codes()))
     };
     if last.is_none_or(|line| line.op() == label || feeds(line)) {
-        lines.push(Line::new(v_nop.with(0).flagged(flag::SHORT), &[]));
+        lines.push(Line::bare(v_nop.with(0).flagged(flag::SHORT)));
     }
     lines.push(product);
 }
@@ -127,7 +126,7 @@ pub fn push_matrix_product(product: Line, lines: &mut List<Line>) {
 pub fn push_input_load(mut load: Line, lines: &mut List<Line>) {
     /// Allowing this many VALUs in flight is no wait.
     const ALL_VALUS: u32 = 15;
-    let written = registers(load.operands[0]);
+    let written = load.operands[0].codes();
     let (mut valus, mut met_trans, mut memory_is_done, mut memory_waits) = (0, false, false, false);
     let mut allowed = ALL_VALUS;
     for (distance, line) in lines.iter().rev().enumerate() {
@@ -161,8 +160,8 @@ pub fn push_input_load(mut load: Line, lines: &mut List<Line>) {
 #[derive(Clone, Copy, Default)]
 pub struct MaskReads(u128);
 
-fn bits(operand: Operand) -> u128 {
-    if operand.is_sgpr() && operand.value < EXEC { ((1 << operand.count) - 1) << operand.value } else { 0 }
+fn bits(operand: Field) -> u128 {
+    if operand.is_sgpr() && operand.number() < EXEC { ((1 << operand.count) - 1) << operand.code } else { 0 }
 }
 
 impl MaskReads {
@@ -182,7 +181,7 @@ impl MaskReads {
         let fix = match line.op() {
             op if op.is_salu() => AFTER_SCALAR_WRITE,
             op if !op.is_valu() => return None,
-            _ if result.value >= VCC.into() => AFTER_VECTOR_WRITE_OF_VCC,
+            _ if result.number() >= VCC.into() => AFTER_VECTOR_WRITE_OF_VCC,
             _ => AFTER_VECTOR_WRITE_OF_SGPR,
         };
         // A carry that is read and written by one instruction stays exposed.

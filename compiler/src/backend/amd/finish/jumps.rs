@@ -3,8 +3,8 @@
 
 use super::{Line, encode, expand, hazards};
 use crate::backend::amd::isa::Mnemonic::*;
-use crate::backend::amd::isa::{Format, Instr, WRITES_EXEC};
-use crate::backend::amd::operand::{EXEC, SPARE_PAIR, Source, constant, scalar};
+use crate::backend::amd::isa::{Family, Instr, WRITES_EXEC};
+use crate::backend::amd::operand::{EXEC, SPARE_PAIR, constant, scalar};
 use crate::support::List;
 use std::hint::select_unpredictable;
 
@@ -15,7 +15,7 @@ const MAX_LINE_BYTES: u32 = 12;
 
 #[derive(Default)]
 pub struct Jumps {
-    /// The lines that start or end a block, or that write a register as high as EXEC.
+    /// The lines that start or end a block, or that may write EXEC.
     landmarks: List<usize>,
     /// By label.
     table: List<u32>,
@@ -27,8 +27,9 @@ impl Jumps {
         self.landmarks.resize(lines.len(), 0);
         let count = lines.iter().enumerate().fold(0, |count, (at, line)| {
             self.landmarks[count] = at;
-            let steers = matches!(line.op().format(), Format::Pseudo | Format::Sopp) | line.op().has(WRITES_EXEC);
-            count + usize::from(steers | (line.operands[0].value == EXEC))
+            let steers = matches!(line.op().family(), Family::Program | Family::Branch | Family::Pseudo)
+                | line.op().has(WRITES_EXEC);
+            count + usize::from(steers | line.operands[0].starts_at(EXEC))
         });
         self.landmarks.truncate(count);
         self.drop_unused_labels(lines, blocks);
@@ -78,6 +79,7 @@ impl Jumps {
                 s_and_saveexec_b32 | s_and_saveexec_b64 if is_adjacent && undoes(&lines[next], &lines[at]) => {
                     let sources = [lines[next].operands[0], lines[at].operands[1]];
                     lines[next].operands[1..3].copy_from_slice(&sources);
+                    lines[next].literal = lines[at].literal;
                     true
                 }
                 _ => false,
@@ -138,7 +140,7 @@ fn shorten_way(lines: &mut [Line], at: usize, target: usize, adjacent: Option<us
 /// Whether `line` makes the mask that `earlier` wrote of no account.
 fn resets_mask(line: &Line, earlier: &Line) -> bool {
     let is_restore = matches!(line.op(), s_mov_b32 | s_mov_b64) && line.writes_exec();
-    line.op() == s_endpgm || (is_restore && line.operands[0].units() == earlier.operands[0].units())
+    line.op() == s_endpgm || (is_restore && line.operands[0].codes() == earlier.operands[0].codes())
 }
 
 /// Whether `line` takes the mask that `save` saved, less the current one.
@@ -146,9 +148,8 @@ fn undoes(line: &Line, save: &Line) -> bool {
     let [_, saved, current, ..] = line.operands;
     matches!(line.op(), s_and_not1_b32 | s_and_not1_b64)
         && line.writes_exec()
-        && saved.value == save.operands[0].value
-        && current.is_sgpr()
-        && current.value == EXEC
+        && saved.code == save.operands[0].code
+        && current.starts_at(EXEC)
 }
 
 /// Returns how many labels there are now. `old` is only a buffer.

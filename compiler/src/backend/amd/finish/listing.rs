@@ -1,13 +1,12 @@
 //! The assembly listing, in LLVM's syntax.
 
-use super::{Line, encode};
+use super::{Field, Line, encode};
 use crate::Dump;
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{FORMAT_SHIFT, Format, HALF_IN, HALF_OUT, Segment, WHOLE, dpp, export, flag};
 use crate::backend::amd::operand::{
-    self, ABS, EXEC, HIGH, HIGH_FROM_HIGH, M0, MIXED, NEG, NEG_HIGH, NULL, OFF, Source, VCC,
+    self, ABS, EXEC, HIGH, HIGH_FROM_HIGH, M0, MIXED, NEG, NEG_HIGH, NULL, Source, VCC,
 };
-use crate::codegen::code::{Operand, Role};
 
 pub struct Listing<'a>(pub &'a [Line]);
 
@@ -26,15 +25,15 @@ impl Dump for Listing<'_> {
     }
 }
 
-fn register(operand: Operand) -> String {
-    let (first, count) = (operand.value, u32::from(operand.count));
+fn register(line: &Line, operand: Field) -> String {
+    let (first, count) = (operand.number(), u32::from(operand.count));
     let pair = |name: &str, low: u32| {
         format!("{name}{}", if count == 2 { "" } else { ["_lo", "_hi"][(first - low) as usize] })
     };
     let prefix = if operand.is_vgpr() { 'v' } else { 's' };
     match first {
-        _ if operand == OFF => "off".into(),
-        _ if operand.role == Role::Immediate => format!("{first:#x}"),
+        _ if operand.is_off() => "off".into(),
+        _ if operand.is_literal() => format!("{:#x}", line.literal.unwrap_or(0)),
         _ if operand.is_inline() => operand::inline_text(first),
         NULL if prefix == 's' => "null".into(),
         M0 if prefix == 's' => "m0".into(),
@@ -45,37 +44,37 @@ fn register(operand: Operand) -> String {
     }
 }
 
-fn registers(operands: &[Operand]) -> String {
-    operands.iter().map(|&operand| register(operand)).collect::<Vec<_>>().join(", ")
+fn registers(line: &Line, operands: &[Field]) -> String {
+    operands.iter().map(|&operand| register(line, operand)).collect::<Vec<_>>().join(", ")
 }
 
 fn dual_half(line: &Line) -> String {
     let shown = if matches!(line.op(), v_fmac_f32 | v_cndmask_b32) { &line.operands[..3] } else { line.operands() };
-    format!("v_dual_{} {}", &line.op().describe().name[2..], registers(shown))
+    format!("v_dual_{} {}", &line.op().name()[2..], registers(line, shown))
 }
 
 fn instruction(line: &Line) -> String {
-    let (instr, name) = (line.instr, line.op().describe().name);
+    let (instr, name) = (line.instr, line.op().name());
     match instr.op.format() {
         Format::Sopp => format!("{name} {}", program_control(line)),
-        _ if instr.op == s_sendmsg_rtn_b64 => format!("{name} {}, {:#x}", registers(line.operands()), instr.imm),
-        Format::Sopk => format!("{name} {}, {:#x}", registers(line.operands()), instr.imm),
+        _ if instr.op == s_sendmsg_rtn_b64 => format!("{name} {}, {:#x}", registers(line, line.operands()), instr.imm),
+        Format::Sopk => format!("{name} {}, {:#x}", registers(line, line.operands()), instr.imm),
         Format::Sopc => {
             let relation = ["", "lt", "eq", "le", "gt", "lg", "ge"][instr.imm as usize];
-            format!("s_cmp_{relation}{} {}", &name[5..], registers(line.operands()))
+            format!("s_cmp_{relation}{} {}", &name[5..], registers(line, line.operands()))
         }
         Format::Smem | Format::Ds | Format::Vmem | Format::Mimg => memory(line),
-        Format::Vinterp => format!("{name} {} wait_exp:{}", registers(line.operands()), instr.imm),
+        Format::Vinterp => format!("{name} {} wait_exp:{}", registers(line, line.operands()), instr.imm),
         Format::LdsDirect => {
             let (slot, channel) = (instr.imm >> 2 & 63, ['x', 'y', 'z', 'w'][instr.imm as usize & 3]);
-            format!("{name} {}, attr{slot}.{channel} wait_vdst:{}", registers(line.operands()), instr.imm >> 8)
+            format!("{name} {}, attr{slot}.{channel} wait_vdst:{}", registers(line, line.operands()), instr.imm >> 8)
         }
         Format::Export => {
             let done = if instr.imm & export::DONE != 0 { "done" } else { "" };
-            format!("{name} {} {} {done}", export_target(instr.imm & !export::DONE), registers(line.operands()))
+            format!("{name} {} {} {done}", export_target(instr.imm & !export::DONE), registers(line, line.operands()))
         }
         _ if instr.op.is_valu() => vector_alu(line),
-        _ => format!("{name} {}", registers(line.operands())),
+        _ => format!("{name} {}", registers(line, line.operands())),
     }
 }
 
@@ -124,7 +123,7 @@ fn program_control(line: &Line) -> String {
 
 fn vector_alu(line: &Line) -> String {
     let (instr, op, format) = (line.instr, line.op(), line.op().format());
-    let mut name = op.describe().name.to_string();
+    let mut name = op.name().to_string();
     let mut shown = if matches!(op, v_fmac_f32 | v_fmac_f16) { 0..3 } else { 0..line.len as usize };
     if format == Format::Vopc {
         let floats = ["f", "lt", "eq", "le", "gt", "lg", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "t"];
@@ -142,7 +141,7 @@ fn vector_alu(line: &Line) -> String {
     let is_packed = name.starts_with("v_pk_");
     let operand = |index: usize| {
         let operand = line.operands[index];
-        let mut text = register(operand);
+        let mut text = register(line, operand);
         if operand.is_vgpr() && op.has(if index == 0 { HALF_OUT } else { HALF_IN }) {
             text += if operand.modifiers & HIGH != 0 { ".h" } else { ".l" };
         }
@@ -184,14 +183,13 @@ fn vector_alu(line: &Line) -> String {
 }
 
 fn memory(line: &Line) -> String {
-    let (instr, name, [result, address, data, resource, extra]) =
-        (line.instr, line.op().describe().name, line.operands);
-    let present = |operands: &[Operand]| {
-        registers(&operands.iter().copied().filter(|&operand| operand != OFF).collect::<Vec<_>>())
+    let (instr, name, [result, address, data, resource, extra]) = (line.instr, line.op().name(), line.operands);
+    let present = |operands: &[Field]| {
+        registers(line, &operands.iter().copied().filter(|&operand| !operand.is_off()).collect::<Vec<_>>())
     };
     let offset = if instr.imm == 0 { String::new() } else { format!(" offset:{}", instr.imm) };
     let text = match (instr.op.format(), instr.segment) {
-        (Format::Smem, _) if extra == OFF => format!("{name} {}, {:#x}", present(line.operands()), instr.imm),
+        (Format::Smem, _) if extra.is_off() => format!("{name} {}, {:#x}", present(line.operands()), instr.imm),
         (Format::Ds, _) if name.contains("2addr") => {
             format!("{name} {} offset0:{} offset1:{}", present(line.operands()), instr.imm & 0xff, instr.imm >> 8)
         }
@@ -199,26 +197,27 @@ fn memory(line: &Line) -> String {
         (Format::Mimg, _) => {
             let dimensions = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
             let parts: Vec<_> = std::iter::once(address).chain(line.more_addresses.iter()).collect();
-            let address = if parts.len() == 1 { register(address) } else { format!("[{}]", registers(&parts)) };
+            let address =
+                if parts.len() == 1 { register(line, address) } else { format!("[{}]", registers(line, &parts)) };
             format!(
                 "{name} {}, {address}, {} dmask:{:#x} dim:SQ_RSRC_IMG_{}{}",
                 present(&[result, data]),
                 present(&[resource, extra]),
                 instr.imm & 15,
                 dimensions[instr.imm as usize >> 4],
-                if extra == OFF { " unorm" } else { "" }
+                if extra.is_off() { " unorm" } else { "" }
             )
         }
         (_, Segment::Typed) => {
             let (format, offset) = (instr.imm >> FORMAT_SHIFT, instr.imm % (1 << FORMAT_SHIFT));
-            let operands = registers(&[result, address, resource, extra]);
+            let operands = registers(line, &[result, address, resource, extra]);
             format!("tbuffer_{name} {operands} format:{format} idxen offset:{offset}")
         }
-        (_, Segment::Buffer) if resource == OFF => format!("buffer_{name}"),
+        (_, Segment::Buffer) if resource.is_off() => format!("buffer_{name}"),
         (_, Segment::Buffer) => {
             let mode = if instr.has(flag::INDEXED) {
                 " idxen"
-            } else if address == OFF {
+            } else if address.is_off() {
                 ""
             } else {
                 " offen"
@@ -226,17 +225,17 @@ fn memory(line: &Line) -> String {
             format!(
                 "buffer_{name} {}, {}{mode}{offset}",
                 present(&[result, data]),
-                registers(&[address, resource, extra])
+                registers(line, &[address, resource, extra])
             )
         }
         (_, segment) => {
             let operands = [result, address, data, resource].into_iter().zip([false, true, false, true]);
             let shown: Vec<_> =
-                operands.filter(|&(operand, always)| always || operand != OFF).map(|pair| pair.0).collect();
+                operands.filter(|&(operand, always)| always || !operand.is_off()).map(|pair| pair.0).collect();
             format!(
                 "{}_{name} {}{offset}",
                 if segment == Segment::Global { "global" } else { "scratch" },
-                registers(&shown)
+                registers(line, &shown)
             )
         }
     };

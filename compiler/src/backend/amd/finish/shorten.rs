@@ -1,34 +1,33 @@
 //! Gives vector instructions their four-byte encoding where the registers allow it.
 
-use super::Line;
+use super::{Field, Line};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{CARRY_OUT, COMMUTES, Format, HALF_IN, HALF_OUT, MASK_IN, flag};
-use crate::backend::amd::operand::{EXEC, HIGH, NEG, Source, VCC, as_literal};
-use crate::codegen::code::{Operand, Role};
+use crate::backend::amd::operand::{EXEC, HIGH, NEG, Source, VCC, as_literal, scalar};
 use crate::ir::Relation;
-use crate::support::List;
 
-/// Adds `line`, in its shortest form.
+/// Leaves `line` as it is unless it has a short form.
 #[inline(always)]
-pub fn push_short(lines: &mut List<Line>, line: Line) {
+pub fn run(line: &mut Line) {
     let may_shrink = matches!(line.op().format(), Format::Vop1 | Format::Vop2 | Format::Vopc)
         || matches!(line.op(), v_fma_f32 | v_fma_f16);
-    let added = lines.push_mut(line);
-    if may_shrink && !shorten(added) {
-        *added = line;
+    if may_shrink {
+        shorten(line);
     }
 }
 
-/// Where it returns false, `line` is spoilt.
-fn shorten(line: &mut Line) -> bool {
+fn shorten(line: &mut Line) {
+    let long = *line;
     absorb_negation(line);
     choose_fma(line);
-    let first = line.op().results();
-    if line.len as usize > first + 1 && !line.operands[first + 1].is_vgpr() && line.op() != v_fmamk_f32 {
+    let second = line.three_sources()[1];
+    if !second.is_vgpr() && !second.is_off() && line.op() != v_fmamk_f32 {
         commute(line);
     }
     line.instr.flags |= flag::SHORT;
-    fits(line)
+    if !fits(line) {
+        *line = long;
+    }
 }
 
 /// Exchanges the first two sources, if the instruction has a form for that.
@@ -65,23 +64,24 @@ fn absorb_negation(line: &mut Line) {
 }
 
 fn choose_fma(line: &mut Line) {
-    let [result, a, b, addend, _] = &line.operands;
-    let in_place = addend.is_vgpr() && addend.value == result.value && addend.modifiers == 0;
+    let [result, a, b, addend, _] = line.operands;
+    let in_place = addend.code == result.code && addend.modifiers == 0;
     line.instr.op = match line.op() {
         v_fma_f32 if in_place => v_fmac_f32,
         v_fma_f16 if in_place => v_fmac_f16,
-        v_fma_f32 if addend.role == Role::Immediate => v_fmaak_f32,
-        v_fma_f32 if addend.is_vgpr() && (a.role == Role::Immediate) != (b.role == Role::Immediate) => {
-            if a.role == Role::Immediate {
+        v_fma_f32 if addend.is_literal() => v_fmaak_f32,
+        v_fma_f32 if addend.is_vgpr() && a.is_literal() != b.is_literal() => {
+            if a.is_literal() {
                 line.operands.swap(1, 2);
             }
             v_fmamk_f32
         }
         // The literal takes the room that the long form would, and these can pair.
-        v_fma_f32 if a.role != Role::Immediate && b.role != Role::Immediate => {
+        v_fma_f32 if !a.is_literal() && !b.is_literal() => {
             let (op, place) = if addend.is_vgpr() { (v_fmamk_f32, 2) } else { (v_fmaak_f32, 3) };
-            let Some(literal) = as_literal(line.operands[place]) else { return };
-            line.operands[place] = literal;
+            let source = Some(line.operands[place]).filter(|source| source.is_inline() && source.modifiers == 0);
+            let Some(literal) = source.and_then(|source| as_literal(scalar(source.number(), 1))) else { return };
+            (line.operands[place], line.literal) = (Field::LITERAL, Some(literal.value));
             op
         }
         _ => return,
@@ -89,22 +89,24 @@ fn choose_fma(line: &mut Line) {
 }
 
 fn fits(line: &Line) -> bool {
-    let (op, sources) = (line.op(), line.sources());
-    let is_vcc = |operand: &Operand| operand.is_sgpr() && operand.value == VCC.into();
-    // The top bit of a short 16-bit operand chooses the half.
-    let is_low = |operand: &Operand| !operand.is_vgpr() || operand.value < 128;
-    let allowed_modifiers = |source: &Operand| if op.has(HALF_IN) && source.is_vgpr() { HIGH } else { 0 };
+    let (op, [a, b, c], result) = (line.op(), line.three_sources(), line.operands[0]);
     let has_form = match op.format() {
         Format::Vop1 => true,
-        Format::Vop2 => sources[1].is_vgpr() || op == v_fmamk_f32,
-        Format::Vopc => sources[1].is_vgpr() && (is_vcc(&line.operands[0]) || line.operands[0].value == EXEC),
+        Format::Vop2 => b.is_vgpr() || op == v_fmamk_f32,
+        Format::Vopc => b.is_vgpr() && (result.starts_at(VCC) || result.starts_at(EXEC)),
         _ => false,
     };
+    // The top bit of a short 16-bit operand chooses the half.
+    let is_low = |operand: Field| !operand.is_vgpr() || operand.number() < 128;
+    let half_fits = |source: Field| is_low(source) && source.modifiers & if source.is_vgpr() { !HIGH } else { !0 } == 0;
     has_form
         && !line.instr.has(flag::CLAMP)
-        && sources.iter().all(|source| source.modifiers & !allowed_modifiers(source) == 0)
-        && (!op.has(MASK_IN) || is_vcc(&sources[2]))
-        && (!op.has(CARRY_OUT) || is_vcc(&line.operands[1]))
-        && (!op.has(HALF_IN) || sources.iter().all(is_low))
-        && (!op.has(HALF_OUT) || is_low(&line.operands[0]))
+        && if op.has(HALF_IN) {
+            [a, b, c].into_iter().all(half_fits)
+        } else {
+            a.modifiers | b.modifiers | c.modifiers == 0
+        }
+        && (!op.has(MASK_IN) || c.starts_at(VCC))
+        && (!op.has(CARRY_OUT) || line.operands[1].starts_at(VCC))
+        && (!op.has(HALF_OUT) || is_low(result))
 }

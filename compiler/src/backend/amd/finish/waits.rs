@@ -1,14 +1,12 @@
 //! Waits for a load just before its register is next touched, and no harder than that needs.
 //! An export reads its registers and EXEC late, so only writing them has to wait.
 
-use super::{Line, REGISTERS, meet, registers};
+use super::{CODES, Field, Line};
 use crate::backend::amd::isa::Mnemonic::*;
 use crate::backend::amd::isa::{Format, WRITES_EXEC};
-use crate::backend::amd::operand::{EXEC, NULL, OFF, scalar};
-use crate::codegen::code::Operand;
+use crate::backend::amd::operand::{EXEC, NULL, scalar};
 use crate::support::List;
 use smallvec::SmallVec;
-use std::ops::Range;
 
 const VM: usize = 0;
 const LGKM: usize = 1;
@@ -17,9 +15,11 @@ const EXP: usize = 2;
 /// By counter: the count that waits for nothing.
 const NO_WAIT: [u32; 3] = [63, 63, 7];
 
+const WHOLE_EXEC: Field = Field { code: EXEC as u16, count: 2, modifiers: 0 };
+
 #[derive(Clone)]
 struct Pending {
-    registers: Range<usize>,
+    registers: Field,
     counter: usize,
     /// The counter's `issued` once this load was.
     number: u32,
@@ -27,31 +27,32 @@ struct Pending {
     unordered: bool,
 }
 
-/// A set of registers. Its last word is spare.
+/// A set of registers. Word `n` starts at code `32 * n`, so the words overlap, and each tuple lies within one.
 #[derive(Clone, Default)]
-struct Owned([u64; REGISTERS / 64 + 1]);
+struct Owned([u64; CODES / 32]);
 
 impl Owned {
-    /// The word where they start, and their bits there and in the next.
     #[inline(always)]
-    fn bits(registers: &Range<usize>) -> (usize, u128) {
-        (
-            registers.start / 64 % (REGISTERS / 64),
-            u128::from((1u32 << ((registers.end - registers.start) % 32)) - 1) << (registers.start % 64),
-        )
+    fn place(registers: Field) -> (usize, u64) {
+        (usize::from(registers.code) % CODES / 32, ((1 << registers.count) - 1) << (registers.code % 32))
     }
 
     #[inline]
-    fn insert(&mut self, registers: &Range<usize>) {
-        let (word, bits) = Self::bits(registers);
-        self.0[word] |= bits as u64;
-        self.0[word + 1] |= (bits >> 64) as u64;
+    fn insert(&mut self, registers: Field) {
+        let (word, bits) = Self::place(registers);
+        self.0[word] |= bits;
+        if let Some(next) = self.0.get_mut(word + 1) {
+            *next |= bits >> 32;
+        }
+        if let Some(previous) = self.0.get_mut(word.wrapping_sub(1)) {
+            *previous |= bits << 32;
+        }
     }
 
     #[inline(always)]
-    fn has_any(&self, registers: &Range<usize>) -> bool {
-        let (word, bits) = Self::bits(registers);
-        self.0[word] & bits as u64 | self.0[word + 1] & (bits >> 64) as u64 != 0
+    fn has_any(&self, registers: Field) -> bool {
+        let (word, bits) = Self::place(registers);
+        self.0[word] & bits != 0
     }
 }
 
@@ -71,24 +72,31 @@ impl Waits {
     }
 
     fn add(&mut self, load: Pending) {
-        self.owned.insert(&load.registers);
+        self.owned.insert(load.registers);
         self.pending.push(load);
     }
 
     /// Returns the count of input loads that `group` is to wait for itself, if it interpolates.
     #[inline]
     pub fn before(&mut self, group: &[Line], lines: &mut List<Line>) -> u32 {
-        if self.pending.is_empty() {
-            return NO_WAIT[EXP];
-        }
+        let may_wait = |line: &Line| {
+            line.operands().iter().any(|&operand| self.owned.has_any(operand))
+                || line.more_addresses.len != 0
+                || line.op().has(WRITES_EXEC)
+        };
+        if self.pending.is_empty() || !group.iter().any(may_wait) { NO_WAIT[EXP] } else { self.wait_for(group, lines) }
+    }
+
+    #[inline(never)]
+    fn wait_for(&mut self, group: &[Line], lines: &mut List<Line>) -> u32 {
         let mut counts = NO_WAIT;
         for line in group {
             for (index, &operand) in line.operands().iter().enumerate() {
-                self.tighten(&mut counts, registers(operand), index < line.op().results());
+                self.tighten(&mut counts, operand, index < line.op().results());
             }
-            line.more_addresses.iter().for_each(|part| self.tighten(&mut counts, registers(part), false));
+            line.more_addresses.iter().for_each(|part| self.tighten(&mut counts, part, false));
             if line.op().has(WRITES_EXEC) {
-                self.tighten(&mut counts, registers(scalar(EXEC, 2)), true);
+                self.tighten(&mut counts, WHOLE_EXEC, true);
             }
         }
         if counts == NO_WAIT {
@@ -111,11 +119,13 @@ impl Waits {
     }
 
     #[inline]
-    fn tighten(&self, counts: &mut [u32; 3], touched: Range<usize>, is_write: bool) {
-        if self.owned.has_any(&touched) {
+    fn tighten(&self, counts: &mut [u32; 3], touched: Field, is_write: bool) {
+        if self.owned.has_any(touched) {
             let is_export = |load: &Pending| load.counter == EXP && load.unordered;
-            for load in
-                self.pending.iter().filter(|load| meet(&load.registers, &touched) && (is_write || !is_export(load)))
+            for load in self
+                .pending
+                .iter()
+                .filter(|load| load.registers.meets(&touched.codes()) && (is_write || !is_export(load)))
             {
                 counts[load.counter] = counts[load.counter].min(self.later_than(load)).min(NO_WAIT[load.counter] - 1);
             }
@@ -134,15 +144,15 @@ impl Waits {
             _ => return,
         };
         // Stores to memory have a counter of their own.
-        if result != OFF || counter != VM {
+        if !result.is_off() || counter != VM {
             self.issued[counter] = self.issued[counter].wrapping_add(1);
         }
         let (number, unordered) = (self.issued[counter], matches!(format, Format::Smem | Format::Export));
-        let pending = |operand: Operand| Pending { registers: registers(operand), counter, number, unordered };
+        let pending = |registers: Field| Pending { registers, counter, number, unordered };
         if format == Format::Export {
-            let read = line.operands().iter().copied().filter(|&source| source != OFF).chain([scalar(EXEC, 2)]);
+            let read = line.operands().iter().copied().filter(|source| !source.is_off()).chain([WHOLE_EXEC]);
             read.for_each(|source| self.add(pending(source)));
-        } else if result == OFF {
+        } else if result.is_off() {
             self.stores[counter] = true;
         } else {
             self.add(pending(result));
@@ -152,7 +162,7 @@ impl Waits {
     #[inline]
     fn wait(&mut self, counts: [u32; 3], lines: &mut List<Line>) {
         if counts != NO_WAIT {
-            lines.push(Line::new(s_waitcnt.with(counts[VM] << 10 | counts[LGKM] << 4 | counts[EXP]), &[]));
+            lines.push(Line::bare(s_waitcnt.with(counts[VM] << 10 | counts[LGKM] << 4 | counts[EXP])));
             self.retire(counts);
         }
     }
@@ -165,7 +175,7 @@ impl Waits {
                 || issued[load.counter].wrapping_sub(load.number) < counts[load.counter]
         });
         self.owned = Owned::default();
-        self.pending.iter().for_each(|load| self.owned.insert(&load.registers));
+        self.pending.iter().for_each(|load| self.owned.insert(load.registers));
     }
 
     fn count_to_finish(&self, counter: usize, with_stores: bool) -> u32 {
@@ -196,7 +206,8 @@ impl Waits {
         for load in &other.pending {
             let (later, issued) = (other.later_than(load), self.issued[load.counter]);
             let same = |own: &&mut Pending| {
-                (&own.registers, own.counter, own.unordered) == (&load.registers, load.counter, load.unordered)
+                (own.registers.codes(), own.counter, own.unordered)
+                    == (load.registers.codes(), load.counter, load.unordered)
             };
             match self.pending.iter_mut().find(same) {
                 Some(own) => own.number = issued.wrapping_sub(issued.wrapping_sub(own.number).min(later)),
