@@ -36,7 +36,7 @@ pub struct Half {
 
 #[derive(Default)]
 pub struct Banks {
-    /// By unit.
+    /// By unit. Only those of VGPRs are ever planned.
     planned: List<u8>,
     turn: u8,
 }
@@ -49,11 +49,11 @@ impl Banks {
 
     #[inline]
     fn of(&self, operand: Operand) -> u8 {
-        if operand.is_vgpr() && operand.is_allocated() { self.planned[operand.value as usize] } else { UNPLANNED }
+        if operand.is_allocated() { self.planned[operand.value as usize] } else { UNPLANNED }
     }
 
     /// The bank that a result has by now, or will share with a source.
-    #[inline]
+    #[inline(always)]
     fn of_result(&self, inst: &Inst<Instr>, operands: &[Operand]) -> u8 {
         match (self.of(operands[0]), inst.opcode) {
             (UNPLANNED, Opcode::Copy) => self.of(operands[1]),
@@ -64,14 +64,13 @@ impl Banks {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn half(&self, inst: &Inst<Instr>, operands: &[Operand]) -> Half {
-        let mut ports = [1, 2].map(|n| 1 << self.of(operands[n]) & ((1 << BANKS) - 1));
-        if !operands[2].is_vgpr() {
-            ports.reverse();
-        }
-        let literal = operands[1..].iter().find(|source| source.role == Role::Immediate).map(|source| source.value);
-        Half { ports, result: self.of_result(inst, operands), literal }
+        let (a, b, last) = (operands[1], operands[2], operands[operands.len() - 1]);
+        let port = |source: Operand| 1 << self.of(source) & ((1 << BANKS) - 1);
+        let ports = if b.is_vgpr() { [port(a), port(b)] } else { [0, port(a)] };
+        let literal = |source: Operand| (source.role == Role::Immediate).then_some(source.value);
+        Half { ports, result: self.of_result(inst, operands), literal: literal(a).or(literal(b)).or(literal(last)) }
     }
 
     /// Plans the result of an instruction that is being placed, as the second half of `partner` if there is one.
@@ -95,6 +94,10 @@ impl Banks {
         };
         if register.place == Place::Anywhere {
             register.place = Place::InBank(first % BANKS);
+        }
+        if register.count == 1 {
+            self.planned[result.value as usize] = first % BANKS;
+            return;
         }
         for (planned, n) in self.planned[register.first_unit as usize..].iter_mut().zip(0..register.count) {
             *planned = first.wrapping_add(n) % BANKS;

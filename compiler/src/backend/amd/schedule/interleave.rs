@@ -5,10 +5,11 @@
 //! Only plain vector arithmetic overtakes; all else keeps its order, and nothing passes a change of EXEC.
 
 use super::banks::{self, Banks, Half};
-use crate::backend::amd::isa::{Format, Instr, MASK_IN, TRANS, WRITES_EXEC};
+use crate::backend::amd::isa::{Family, Format, Instr, MASK_IN, TRANS, WRITES_EXEC};
 use crate::backend::amd::operand::{NULL, Source};
 use crate::codegen::code::{Function, Inst, Opcode, Operand, Role};
 use crate::support::{List, members};
+use std::hint::select_unpredictable;
 
 /// A set of instructions has a bit for each, at its position modulo this.
 const SLOTS: usize = u32::BITS as usize;
@@ -33,10 +34,10 @@ struct Unit {
 
 #[derive(Clone, Copy, Default)]
 struct Waiting {
-    /// Those that must go before it, those that must go after it, and those of them that read its result.
+    /// Those that must go before it, those whose results it reads, and those that must go after it.
     before: u32,
+    sources: u32,
     after: u32,
-    readers: u32,
     /// When its sources are ready, counting instructions.
     ready: u32,
     latency: u32,
@@ -49,10 +50,9 @@ pub struct Interleaver {
     units: List<Unit>,
     old: List<Inst<Instr>>,
     window: [Waiting; SLOTS],
-    /// The oldest instruction that has not gone, the next to enter, and where the next one goes.
+    /// The oldest instruction that has not gone, and the next to enter.
     oldest: usize,
     next: usize,
-    placed: usize,
     pending: u32,
     free: u32,
     last_ordered: u32,
@@ -69,12 +69,68 @@ fn bit(position: usize) -> u32 {
     1 << (position % SLOTS)
 }
 
+/// Most operands are one unit, for which a loop would take longer to set up than to run.
+#[inline(always)]
+fn update(units: &mut [Unit], operand: &Operand, change: impl Fn(&mut Unit)) {
+    match operand.count {
+        1 => change(&mut units[operand.value as usize]),
+        _ => units[operand.units()].iter_mut().for_each(change),
+    }
+}
+
+/// What an instruction needs of those before it.
+#[derive(Clone, Copy, Default)]
+struct Needs {
+    /// Those whose results it reads. Bit 1 is the oldest in the window, and bit 0 takes all that have left.
+    sources: u32,
+    ready: u32,
+    /// Whether it writes a register anew that some in the window may still read. It then waits for all.
+    overwrites: bool,
+}
+
+impl Needs {
+    /// Also enters the instruction at `position` in `units`.
+    #[inline(never)]
+    fn of(units: &mut [Unit], operands: &[Operand], oldest: u32, position: u32) -> Self {
+        let mut needs = Self::default();
+        for operand in operands.iter().filter(|operand| operand.is_allocated()) {
+            needs = match operand.count {
+                1 => needs.and(&mut units[operand.value as usize], operand, oldest, position),
+                _ => needs.and_tuple(units, operand, oldest, position),
+            };
+        }
+        for index in 0..2 {
+            if let Some(result) = operands.get(index).filter(|operand| operand.writes()) {
+                update(units, result, |unit| unit.written = position + 1);
+            }
+        }
+        needs
+    }
+
+    #[inline(always)]
+    fn and(self, unit: &mut Unit, operand: &Operand, oldest: u32, position: u32) -> Self {
+        let touched = std::mem::replace(&mut unit.touched, position + 1);
+        Self {
+            sources: self.sources | 1 << unit.written.saturating_sub(oldest),
+            ready: self.ready.max(unit.available),
+            overwrites: self.overwrites | (operand.writes() && touched > oldest.max(unit.written)),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn and_tuple(self, units: &mut [Unit], operand: &Operand, oldest: u32, position: u32) -> Self {
+        units[operand.units()].iter_mut().fold(self, |needs, unit| needs.and(unit, operand, oldest, position))
+    }
+}
+
 fn is_barrier(inst: &Inst<Instr>, operands: &[Operand]) -> bool {
     let writes_fixed =
         operands.first().is_some_and(|first| first.role == Role::Fixed && (first.is_vgpr() || first.value != NULL));
     match inst.opcode {
         Opcode::Target(Instr { op, .. }) => {
-            matches!(op.format(), Format::Sopp | Format::Pseudo | Format::Export)
+            matches!(op.family(), Family::Program | Family::Branch | Family::Pseudo)
+                || op.format() == Format::Export
                 || op.has(WRITES_EXEC)
                 || (writes_fixed && op.results() != 0)
         }
@@ -85,58 +141,57 @@ fn is_barrier(inst: &Inst<Instr>, operands: &[Operand]) -> bool {
 /// An instruction's latency and lead. Loads go as early as they can, and a copy most likely vanishes.
 fn timing(inst: &Inst<Instr>) -> (u32, u32) {
     let Opcode::Target(Instr { op, .. }) = inst.opcode else { return (0, u32::MAX) };
-    match op.format() {
-        Format::Vmem | Format::Mimg => (64, 12),
-        Format::Smem | Format::Ds => (24, 12),
-        Format::LdsDirect => (8, 12),
-        _ if op.has(TRANS) => (TRANS_LATENCY, 0),
-        _ if op.is_valu() => (VALU_LATENCY, 0),
+    match op.family() {
+        Family::Valu => (if op.has(TRANS) { TRANS_LATENCY } else { VALU_LATENCY }, 0),
+        Family::Vmem => (64, 12),
+        _ if op.format() == Format::LdsDirect => (8, 12),
+        Family::Smem | Family::Local => (24, 12),
         _ => (2, 0),
     }
 }
 
 impl Interleaver {
+    #[inline(never)]
     pub fn run(&mut self, code: &mut Function<Instr>, pairs: bool) {
         self.pairs = pairs;
         self.banks.start(code.register_of.len());
         self.units.reset(code.register_of.len(), Unit::default());
-        self.old.clone_from(&code.insts);
-        (self.oldest, self.next, self.placed, self.now) = (0, 0, 0, 0);
+        std::mem::swap(&mut self.old, &mut code.insts);
+        code.insts.clear();
+        code.insts.reserve(self.old.len());
+        (self.oldest, self.next, self.now) = (0, 0, 0);
         self.open = None;
-        let window = if code.insts.len() > LONG_CODE { WINDOW_IN_LONG_CODE } else { WINDOW };
+        let window = if self.old.len() > LONG_CODE { WINDOW_IN_LONG_CODE } else { WINDOW };
         for block in 0..code.blocks.len() {
-            for at in code.block_insts(block) {
-                let inst = self.old[at];
-                if is_barrier(&inst, code.operands_of(&inst)) {
-                    self.shrink(code, 0);
-                    self.open = None;
-                    (code.insts[at], self.oldest, self.next, self.placed) = (inst, at + 1, at + 1, at + 1);
+            let end = code.blocks.get(block + 1).map_or(self.old.len(), |next| next.first_inst as usize);
+            // Of the instructions that may enter: the block's end, or a barrier once that is found.
+            let mut limit = end;
+            while self.oldest < end {
+                while self.next < limit.min(self.oldest + window) {
+                    let inst = self.old[self.next];
+                    if is_barrier(&inst, code.operands_of(&inst)) {
+                        limit = self.next;
+                    } else {
+                        self.enter(&inst, code.operands_of(&inst));
+                    }
+                }
+                if self.pending == 0 {
+                    code.insts.push(self.old[limit]);
+                    (self.open, self.oldest, self.next, limit) = (None, limit + 1, limit + 1, end);
                 } else {
-                    self.enter(&inst, code.operands_of(&inst));
-                    self.shrink(code, window - 1);
+                    self.place_next(code);
                 }
             }
-            self.shrink(code, 0);
         }
     }
 
     #[inline]
     fn enter(&mut self, inst: &Inst<Instr>, operands: &[Operand]) {
         let (own, (latency, lead)) = (bit(self.next), timing(inst));
-        let (mut sources, mut others, mut ready) = (0, 0, 0);
-        let (oldest, pending) = (self.oldest as u32, self.pending);
-        for operand in operands.iter().filter(|operand| operand.is_allocated()) {
-            for unit in &mut self.units[operand.units()] {
-                sources |= if unit.written > oldest { bit(unit.written as usize - 1) } else { 0 };
-                ready = ready.max(unit.available);
-                // A register that is written anew waits for all that may still read it.
-                others |= if operand.writes() && unit.touched > oldest.max(unit.written) { pending } else { 0 };
-                unit.touched = self.next as u32 + 1;
-            }
-        }
-        for result in operands.iter().take(2).filter(|operand| operand.writes()) {
-            self.units[result.units()].iter_mut().for_each(|unit| unit.written = self.next as u32 + 1);
-        }
+        let Needs { sources, overwrites, ready } =
+            Needs::of(&mut self.units, operands, self.oldest as u32, self.next as u32);
+        let (sources, pending) = ((sources >> 1).rotate_left(self.oldest as u32), self.pending);
+        let mut others = if overwrites { pending } else { 0 };
         // Masks stay close to their users, where they can be in VCC.
         let overtakes = matches!(inst.opcode, Opcode::Target(Instr { op, .. }) if op.is_valu() && !op.has(MASK_IN) && operands[0].is_vgpr());
         if !overtakes {
@@ -145,26 +200,21 @@ impl Interleaver {
         let before = (sources | others) & pending;
         for earlier in members(before.into()) {
             self.window[earlier].after |= own;
-            self.window[earlier].readers |= if sources >> earlier & 1 != 0 { own } else { 0 };
         }
-        self.window[self.next % SLOTS] = Waiting { before, after: 0, readers: 0, ready, latency, lead };
+        self.window[self.next % SLOTS] = Waiting { before, sources, after: 0, ready, latency, lead };
         self.pending |= own;
         self.halves = self.halves & !own | if self.pairs && banks::is_half(inst, operands) { own } else { 0 };
         self.free |= if before == 0 { own } else { 0 };
         self.next += 1;
     }
 
-    /// Places instructions until the window spans no more than `span`.
     #[inline]
-    fn shrink(&mut self, code: &mut Function<Instr>, span: usize) {
-        while self.next - self.oldest > span {
-            let partner =
-                self.open.take().and_then(|(first, later)| Some((self.find_partner(code, first, later)?, first)));
-            let position = partner.map_or_else(|| self.choose(), |partner| partner.0);
-            self.place(code, position, partner.map(|partner| partner.1));
-            let gone = self.pending.rotate_right(self.oldest as u32).trailing_zeros() as usize;
-            self.oldest = (self.oldest + gone).min(self.next);
-        }
+    fn place_next(&mut self, code: &mut Function<Instr>) {
+        let partner = self.open.take().and_then(|(first, later)| Some((self.find_partner(code, first, later)?, first)));
+        let position = partner.map_or_else(|| self.choose(), |partner| partner.0);
+        self.place(code, position, partner.map(|partner| partner.1));
+        let gone = self.pending.rotate_right(self.oldest as u32).trailing_zeros() as usize;
+        self.oldest = (self.oldest + gone).min(self.next);
     }
 
     #[inline]
@@ -186,35 +236,34 @@ impl Interleaver {
             if time <= self.now {
                 return position;
             }
-            best = best.min((time, position));
+            best = select_unpredictable(time < best.0, (time, position), best);
         }
         best.1
     }
 
     #[inline]
     fn place(&mut self, code: &mut Function<Instr>, position: usize, partner: Option<Half>) {
-        let (inst, own) = (self.old[position], bit(position));
-        let Waiting { after, readers, ready, latency, lead, .. } = self.window[position % SLOTS];
+        let (inst, own) = (&self.old[position], bit(position));
+        code.insts.push(*inst);
+        let Waiting { after, ready, latency, lead, .. } = self.window[position % SLOTS];
         let available = self.now.max(ready) + latency;
         self.now = self.now.max(ready.saturating_sub(lead)) + u32::from(latency != 0);
         for later in members(after.into()) {
             let waiting = &mut self.window[later];
             waiting.before &= !own;
-            waiting.ready = waiting.ready.max(if readers >> later & 1 != 0 { available } else { 0 });
+            waiting.ready = waiting.ready.max(if waiting.sources & own != 0 { available } else { 0 });
             self.free |= u32::from(waiting.before == 0) << later;
         }
-        if let Some(result) = code.operands_of(&inst).first().filter(|first| first.writes()) {
-            self.units[result.units()].iter_mut().for_each(|unit| unit.available = available);
+        if let Some(result) = code.operands_of(inst).first().filter(|first| first.writes()) {
+            update(&mut self.units, result, |unit| unit.available = available);
         }
         (self.pending, self.free, self.last_ordered) =
             (self.pending & !own, self.free & !own, self.last_ordered & !own);
         if self.pairs {
-            self.banks.plan(code, &inst, partner);
+            self.banks.plan(code, inst, partner);
         }
         if self.halves & own != 0 && partner.is_none() {
-            self.open = Some((self.banks.half(&inst, code.operands_of(&inst)), after));
+            self.open = Some((self.banks.half(inst, code.operands_of(inst)), after));
         }
-        code.insts[self.placed] = inst;
-        self.placed += 1;
     }
 }

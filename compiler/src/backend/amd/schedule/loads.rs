@@ -55,11 +55,20 @@ impl Kind {
     }
 }
 
+/// An instruction that a batch may take, or may have to stop at.
+#[derive(Clone, Copy)]
+struct Landmark {
+    /// Its place in the order after sinking.
+    index: usize,
+    kind: Option<Kind>,
+}
+
 #[derive(Default)]
 pub struct Schedule {
     pub order: List<Value>,
     sink: Sink,
     sunk: List<Value>,
+    landmarks: List<Landmark>,
     placed: IdMap<Value, bool>,
     batch: List<Value>,
     needed: List<Value>,
@@ -76,14 +85,34 @@ impl Schedule {
         let mut sunk = std::mem::take(&mut self.sunk);
         self.sink.run(body, info, &mut self.first_write, &mut sunk);
         self.placed.reset(body.len(), false);
+        let mut landmarks = std::mem::take(&mut self.landmarks);
+        landmarks.clear();
         for (index, &at) in sunk.iter().enumerate() {
-            match Kind::of(&body[at]) {
-                _ if self.placed[at] => {}
-                Some(kind) => self.place_batch(body, &sunk[index..], kind),
-                None => self.place(at),
+            let inst = &body[at];
+            if !inst.op.is_arithmetic() && inst.op != Op::Nop {
+                landmarks.push(Landmark { index, kind: Kind::of(inst) });
             }
         }
-        self.sunk = sunk;
+        let mut done = 0;
+        for (n, landmark) in landmarks.iter().enumerate() {
+            if let Some(kind) = landmark.kind.filter(|_| !self.placed[sunk[landmark.index]]) {
+                self.place_rest(&sunk[done..landmark.index]);
+                self.place_batch(body, &sunk, &landmarks[n..], kind);
+                done = landmark.index + 1;
+            }
+        }
+        self.place_rest(&sunk[done..]);
+        (self.sunk, self.landmarks) = (sunk, landmarks);
+    }
+
+    /// Places those of `values` that have not moved up.
+    fn place_rest(&mut self, values: &[Value]) {
+        self.order.reserve(values.len());
+        for &value in values {
+            if !std::mem::replace(&mut self.placed[value], true) {
+                self.order.push(value);
+            }
+        }
     }
 
     fn place(&mut self, value: Value) {
@@ -91,18 +120,19 @@ impl Schedule {
         self.order.push(value);
     }
 
-    fn place_batch(&mut self, body: &Body, upcoming: &[Value], kind: Kind) {
+    fn place_batch(&mut self, body: &Body, sunk: &[Value], landmarks: &[Landmark], kind: Kind) {
         let (mut window, mut room) = kind.limits(body.len() < SHORT_BODY);
-        let mut overwritten = false;
-        for (distance, &at) in upcoming.iter().take(MAX_WINDOW).enumerate() {
+        let (start, mut overwritten) = (landmarks[0].index, false);
+        for landmark in landmarks {
+            let (distance, at) = (landmark.index - start, sunk[landmark.index]);
             let inst = &body[at];
             // The longer a workgroup waits together, the more a load gains by being early.
-            window += if inst.op == Op::Barrier { BARRIER_REACH } else { 0 };
-            if distance >= window {
+            window += if inst.op == Op::Barrier && distance <= window { BARRIER_REACH } else { 0 };
+            if distance >= window.min(MAX_WINDOW) {
                 break;
             }
             // Until the shader has written memory, a barrier orders none of its read-only loads.
-            if inst.op.is_control() && inst.op != Op::Nop
+            if inst.op.is_control()
                 || matches!(inst.op, Op::SaveMask | Op::EndCf | Op::Demote)
                 || (inst.op == Op::Barrier && (kind != Kind::Vector || self.first_write.of(body) < at))
             {
@@ -111,8 +141,8 @@ impl Schedule {
             if inst.has_effect() {
                 let shared_store = matches!(inst.op, Op::Store(Access { space: Space::Shared, .. }));
                 overwritten |= !matches!(inst.op, Op::Store(_)) || shared_store == (kind == Kind::Shared);
-            } else if !self.placed[at] && Kind::of(inst) == Some(kind) && (inst.is_pure() || !overwritten) {
-                if inst.ty.dwords() > room && at != upcoming[0] {
+            } else if landmark.kind == Some(kind) && !self.placed[at] && (inst.is_pure() || !overwritten) {
+                if inst.ty.dwords() > room && distance != 0 {
                     break;
                 }
                 if self.place_operands(body, at, kind) {
@@ -129,7 +159,7 @@ impl Schedule {
             self.place(self.batch[index]);
         }
         if kind == Kind::Vector && body.len() < SHORT_BODY {
-            self.work_meanwhile(body, upcoming);
+            self.work_meanwhile(body, &sunk[start..]);
         }
         self.batch.clear();
     }
