@@ -66,6 +66,7 @@ impl Shape {
     };
     const VARYING: Self = Self { kind: Kind::Varying, in_vector: true, ..Self::UNIFORM };
     const UNIFORM_VECTOR: Self = Self { in_vector: true, ..Self::UNIFORM };
+    const CONSTANT: Self = Self { invariant: true, ..Self::UNIFORM };
     const OPEN: Self = Self { zeros: 32, from_bits: false, is_open: true, ..Self::UNIFORM };
 
     #[inline]
@@ -100,6 +101,7 @@ impl Shape {
 #[derive(Default)]
 pub struct Shapes {
     pub finds_invariants: bool,
+    /// By value, and then one that stands for all constants where only their kind matters.
     shapes: List<Shape>,
     /// Each with all the bits that are set in some lane of it.
     patterns: List<(Pattern, u32)>,
@@ -119,6 +121,7 @@ impl Shapes {
         self.present = std::array::from_fn(|lane| if lane < self.lanes { u32::MAX } else { 0 });
         self.shapes.clear();
         self.shapes.resize(body.len(), Shape::OPEN);
+        self.shapes.push(Shape::CONSTANT);
         self.parting.clear();
         self.parting.resize(body.len(), false);
         let mut next = Value::ROOT;
@@ -140,7 +143,7 @@ impl Shapes {
         self.shapes.get(value.index()).copied().unwrap_or_else(|| {
             let bits = body.bits(value).unwrap_or(0);
             let from_bits = bits > 0xffff || bits & 0x7fff > 0x7c00;
-            Shape { zeros: (bits as u32).trailing_zeros() as u8, invariant: true, from_bits, ..Shape::UNIFORM }
+            Shape { zeros: (bits as u32).trailing_zeros() as u8, from_bits, ..Shape::CONSTANT }
         })
     }
 
@@ -248,14 +251,11 @@ impl Shapes {
 
     #[inline]
     fn transfer(&mut self, body: &Body, info: &Info, at: Value, inst: &Inst) -> Shape {
-        let operands = &inst.args[..inst.op.arity()];
-        let (mut kind, mut patterns, mut in_vector, mut invariant) = (Kind::Exact, 0, false, true);
-        for &operand in operands {
-            let shape = self.of(body, operand);
-            (kind, patterns) = (kind.max(shape.kind), patterns | shape.pattern);
-            (in_vector, invariant) = (in_vector || shape.in_vector, invariant && shape.invariant);
-        }
-        let uniform = kind == Kind::Exact && patterns == 0;
+        let of = |n: usize| &self.shapes[inst.args[n].index().min(self.shapes.len() - 1)];
+        let (a, b, c) = (of(0), of(1), of(2));
+        let (kind, patterns) = (a.kind.max(b.kind).max(c.kind), a.pattern | b.pattern | c.pattern);
+        let (in_vector, invariant) = (a.in_vector | b.in_vector | c.in_vector, a.invariant & b.invariant & c.invariant);
+        let uniform = (kind == Kind::Exact) & (patterns == 0);
         let plain = if uniform { Shape::UNIFORM_VECTOR } else { Shape::VARYING };
         let shape = match inst.op {
             Op::Input(input) => return self.of_input(info, input),
@@ -294,7 +294,7 @@ impl Shapes {
             {
                 Shape::UNIFORM.at_most(Kind::Likely)
             }
-            _ if kind == Kind::Varying || inst.ty != Ty::B32 || body.ty(operands[0]) != Ty::B32 => Shape::VARYING,
+            _ if kind == Kind::Varying || inst.ty != Ty::B32 || body.ty(inst.args[0]) != Ty::B32 => Shape::VARYING,
             _ => match self.pattern_after(body, inst) {
                 Some((pattern, Kind::Exact)) if kind == Kind::Exact => {
                     Shape { pattern, zeros: self.zeros(body, Value::NONE, inst), ..Shape::UNIFORM }

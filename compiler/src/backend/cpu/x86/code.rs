@@ -1,14 +1,15 @@
 //! What selection hands to the encoder: machine code with labels, constants and slow paths.
 
+use super::hashing::WordMap;
 use super::isa::{Asm, Cond, Width};
 use super::sweep::Sweep;
 use super::workspace;
 use crate::Dump;
 use crate::backend::cpu::shape::Pattern;
-use crate::codegen::code::{File, Function, Opcode, Operand, Path, Role};
+use crate::codegen::code::{File, Function, Inst, Opcode, Operand, Path, Role};
 use crate::ir::Info;
 use crate::support::List;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 /// How lanes map to vector registers.
 #[derive(Clone, Copy, Debug, Default)]
@@ -103,11 +104,13 @@ pub enum Instr {
     /// Calls the routine for the image operation with this number. It keeps no register.
     Call(u32),
     Jump(BlockLabel),
-    /// Goes to the first label if the condition holds, and otherwise to the second.
-    Branch(Cond, BlockLabel, BlockLabel),
+    /// Goes to the label if the condition holds, and otherwise to the next block.
+    Branch(Cond, BlockLabel),
     /// Ends the wave.
     Exit,
 }
+
+const _: () = assert!(size_of::<Inst<Instr>>() == 16);
 
 /// The test before an access whose straight code treats all lanes alike, addressing from RDX.
 #[derive(Clone, Copy, Debug)]
@@ -198,13 +201,12 @@ impl Program {
     /// Tells the allocator where each block's jump leads.
     pub fn connect_blocks(&mut self) {
         for block in 0..self.function.blocks.len() {
-            let targets = match self.terminator(block) {
-                Instr::Jump(target) => [Some(target), None],
-                Instr::Branch(_, taken, other) => [Some(taken), Some(other)],
-                _ => [None; 2],
-            };
-            for target in targets.into_iter().flatten() {
+            let terminator = self.terminator(block);
+            if let Instr::Jump(target) | Instr::Branch(_, target) = terminator {
                 self.function.edge(block as u32, self.blocks[target.0 as usize], Path::Both);
+            }
+            if let Instr::Branch(..) = terminator {
+                self.function.edge(block as u32, block as u32 + 1, Path::Both);
             }
         }
     }
@@ -214,8 +216,8 @@ impl Program {
 #[derive(Default)]
 pub struct Constants {
     pub bytes: List<u8>,
-    splats: HashMap<u64, u32>,
-    patterns: HashMap<Pattern, u32>,
+    splats: WordMap<u64, u32>,
+    patterns: WordMap<Pattern, u32>,
     geometry: Geometry,
 }
 
@@ -231,12 +233,12 @@ impl Constants {
     /// A register's worth of one qword.
     pub fn splat(&mut self, bits: u64) -> u32 {
         let size = self.geometry.register_bytes() as usize;
-        let dwords = [bits as u32, (bits >> 32) as u32].into_iter().cycle().take(size / 4);
-        *self.splats.entry(bits).or_insert_with(|| append(&mut self.bytes, size, dwords))
+        let dword = |n: usize| (bits >> (n % 2 * 32)) as u32;
+        *self.splats.entry(bits).or_insert_with(|| append(&mut self.bytes, size, (0..size / 4).map(dword)))
     }
 
     pub fn pattern(&mut self, pattern: &Pattern) -> u32 {
-        let dwords = pattern.iter().copied().take(self.geometry.lanes() as usize);
+        let dwords = pattern[..self.geometry.lanes() as usize].iter().copied();
         let alignment = self.geometry.register_bytes() as usize;
         *self.patterns.entry(*pattern).or_insert_with(|| append(&mut self.bytes, alignment, dwords))
     }
@@ -255,7 +257,7 @@ impl Constants {
 fn append(bytes: &mut List<u8>, alignment: usize, dwords: impl IntoIterator<Item = u32>) -> u32 {
     let start = bytes.len().next_multiple_of(alignment);
     bytes.resize(start, 0);
-    dwords.into_iter().for_each(|dword| bytes.extend(dword.to_le_bytes()));
+    dwords.into_iter().for_each(|dword| bytes.extend_from_slice(&dword.to_le_bytes()));
     start as u32
 }
 
@@ -272,8 +274,8 @@ impl Dump for Program {
                     }
                     Opcode::Target(Instr::Plain { asm, disp, .. }) => format!("{} {disp:+}", asm.form().name),
                     Opcode::Target(Instr::Jump(target)) => format!("jump {}", self.blocks[target.0 as usize]),
-                    Opcode::Target(Instr::Branch(_, taken, other)) => {
-                        format!("branch {} or {}", self.blocks[taken.0 as usize], self.blocks[other.0 as usize])
+                    Opcode::Target(Instr::Branch(_, taken)) => {
+                        format!("branch {} or {}", self.blocks[taken.0 as usize], block + 1)
                     }
                     Opcode::Target(other) => format!("{other:?}").to_lowercase(),
                     other => format!("{other:?}").to_lowercase(),

@@ -3,11 +3,12 @@
 
 use super::assembler::{Arg, Arg::Imm, Arg::Reg, Assembler, Label};
 use super::calls::Calls;
-use super::code::{BlockLabel, Fallback, Guard, Instr, Program, SlowPath, tag};
+use super::code::{BlockLabel, Fallback, Guard, Instr, Program, SlowPath, number, tag};
+use super::encoding::{Encoding, Piece};
 use super::entry::Entry;
 use super::exchanges::{self, Exchange, Registers};
 use super::frame::{FILES, Frames};
-use super::isa::{Asm, Cond, R14, R15, RAX, RDX, Width, Width::Dword, Width::Qword};
+use super::isa::{Asm, Cond, Fields, R14, R15, RAX, RDX, Width, Width::Dword, Width::Qword};
 use super::{slow_path, workspace};
 use crate::codegen::code::{File, Opcode, Operand, Role};
 use crate::support::List;
@@ -76,7 +77,7 @@ impl Image<'_> {
             calls,
         }
         .run();
-        out.bytes.resize(out.bytes.len().next_multiple_of(64), PADDING);
+        out.align(64, PADDING);
         out.bind(constants);
         out.finish();
     }
@@ -121,50 +122,72 @@ impl<'a> Encoder<'a> {
     }
 
     fn block(&mut self, block: u32, next: Option<Label>) {
-        let (function, geometry) = (&self.program.function, self.program.geometry);
+        let function = &self.program.function;
         self.out.bind(Label(block));
         for inst in &function.insts[function.block_insts(block as usize)] {
             let operands = function.operands_of(inst);
-            match inst.opcode {
-                Opcode::Undefined => {}
-                Opcode::Copy => self.copy(operands[0].file, self.arg(operands[0]), self.arg(operands[1])),
-                Opcode::Target(Instr::Plain { asm, cond, width, disp }) => {
-                    let (args, count) = self.args::<4>(operands, disp);
-                    self.out.emit_if(asm, cond, width, &args[..count]);
+            // Most instructions are of two kinds, whose operands go straight into their fields.
+            let (encoding, rm) = match (inst.opcode, operands) {
+                (Opcode::Target(Instr::Plain { asm, cond, width, disp }), _)
+                    if matches!(asm.form().fields, Fields::Rm | Fields::Rvm) =>
+                {
+                    self.with_result_first(Encoding::new(asm, cond, width), operands, disp)
                 }
-                Opcode::Target(Instr::Combined { asm, width }) => self.combined(asm, width, operands),
-                Opcode::Target(Instr::Fetch { width, disp }) => {
-                    self.copy(File::Scalar, Reg(RAX), self.arg(operands[1]));
-                    self.out.emit(Asm::Mov, width, &[Reg(RAX), Arg::at(RAX, disp)]);
-                    self.copy(File::Scalar, self.arg(operands[0]), Reg(RAX));
+                (Opcode::Copy, &[to, from]) if number(from).is_none() => {
+                    self.moved(to.file, self.arg(to), self.arg(from))
                 }
-                Opcode::Target(Instr::Spread) => {
-                    self.out.emit(Asm::Broadcastd, geometry.width(), &[Reg(0), self.arg(operands[1])]);
-                    self.copy(File::Vector, self.arg(operands[0]), Reg(0));
+                _ => {
+                    self.other(inst.opcode, operands, block, next);
+                    continue;
                 }
-                Opcode::Target(Instr::Gather(index)) => {
-                    let sweep = &self.program.sweeps[index as usize];
-                    sweep.gather(self.out, geometry, self.args(operands, sweep.disp).0);
-                }
-                Opcode::Target(Instr::Scatter(index)) => {
-                    let sweep = &self.program.sweeps[index as usize];
-                    sweep.scatter(self.out, geometry, self.args(operands, sweep.disp).0);
-                }
-                Opcode::Target(Instr::Guard(index)) => self.guard(self.program.guards[index as usize], operands),
-                Opcode::Target(Instr::Barrier) => self.with_registers_saved(|this| this.entry.barrier(this.out)),
-                Opcode::Target(Instr::Call(operation)) => self.with_registers_saved(|this| {
-                    let general = this.program.calls[&operation].map(|start| Arg::Near(this.constants, start as i32));
-                    this.calls.call(this.out, operation, general);
-                }),
-                Opcode::Target(Instr::Exit) => self.jump(self.end_of_wave, next),
-                Opcode::Target(Instr::Jump(target)) => self.jump(self.label(target), next),
-                Opcode::Target(Instr::Branch(cond, taken, other)) => {
-                    let (taken, other) = (self.label(taken), self.label(other));
-                    let (cond, taken, other) =
-                        if Some(taken) == next { (cond.negated(), other, taken) } else { (cond, taken, other) };
-                    self.out.jump_if(cond, taken);
-                    self.jump(other, next);
-                }
+            };
+            self.out.put(&Encoding { rm: &rm, ..encoding });
+        }
+    }
+
+    /// Any instruction of `block`, which `next` follows.
+    #[inline(never)]
+    fn other(&mut self, opcode: Opcode<Instr>, operands: &'a [Operand], block: u32, next: Option<Label>) {
+        let geometry = self.program.geometry;
+        match opcode {
+            Opcode::Undefined => {}
+            Opcode::Copy => self.copy(operands[0].file, self.arg(operands[0]), self.arg(operands[1])),
+            Opcode::Target(Instr::Plain { asm, cond, width, disp }) => {
+                let (args, count) = self.args::<4>(operands, disp);
+                self.out.emit_if(asm, cond, width, &args[..count]);
+            }
+            Opcode::Target(Instr::Combined { asm, width }) => self.combined(asm, width, operands),
+            Opcode::Target(Instr::Fetch { width, disp }) => {
+                self.copy(File::Scalar, Reg(RAX), self.arg(operands[1]));
+                self.out.emit(Asm::Mov, width, &[Reg(RAX), Arg::at(RAX, disp)]);
+                self.copy(File::Scalar, self.arg(operands[0]), Reg(RAX));
+            }
+            Opcode::Target(Instr::Spread) => {
+                self.out.emit(Asm::Broadcastd, geometry.width(), &[Reg(0), self.arg(operands[1])]);
+                self.copy(File::Vector, self.arg(operands[0]), Reg(0));
+            }
+            Opcode::Target(Instr::Gather(index)) => {
+                let sweep = &self.program.sweeps[index as usize];
+                sweep.gather(self.out, geometry, self.args(operands, sweep.disp).0);
+            }
+            Opcode::Target(Instr::Scatter(index)) => {
+                let sweep = &self.program.sweeps[index as usize];
+                sweep.scatter(self.out, geometry, self.args(operands, sweep.disp).0);
+            }
+            Opcode::Target(Instr::Guard(index)) => self.guard(self.program.guards[index as usize], operands),
+            Opcode::Target(Instr::Barrier) => self.with_registers_saved(|this| this.entry.barrier(this.out)),
+            Opcode::Target(Instr::Call(operation)) => self.with_registers_saved(|this| {
+                let general = this.program.calls[&operation].map(|start| Arg::Near(this.constants, start as i32));
+                this.calls.call(this.out, operation, general);
+            }),
+            Opcode::Target(Instr::Exit) => self.jump(self.end_of_wave, next),
+            Opcode::Target(Instr::Jump(target)) => self.jump(self.label(target), next),
+            Opcode::Target(Instr::Branch(cond, taken)) => {
+                let (taken, other) = (self.label(taken), Label(self.destinations[block as usize + 1]));
+                let (cond, taken, other) =
+                    if Some(taken) == next { (cond.negated(), other, taken) } else { (cond, taken, other) };
+                self.out.jump_if(cond, taken);
+                self.jump(other, next);
             }
         }
     }
@@ -179,33 +202,62 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn arg(&self, operand: Operand) -> Arg {
+        if !matches!(operand.role, Role::Slot | Role::Immediate) {
+            return Reg(operand.value as u8);
+        }
         match (operand.role, operand.modifiers) {
             (Role::Slot, _) => self.frames.slot(operand.file, operand.value),
-            (Role::Immediate, tag::CONSTANT) => Arg::Near(self.constants, operand.value as i32),
-            (Role::Immediate, tag::WORKSPACE) => Arg::at(R15, operand.value as i32),
-            (Role::Immediate, tag::FRAME) => Arg::at(R14, operand.value as i32),
-            (Role::Immediate, _) => Imm(operand.value as i32),
-            _ => Reg(operand.value as u8),
+            (_, tag::CONSTANT) => Arg::Near(self.constants, operand.value as i32),
+            (_, tag::WORKSPACE) => Arg::at(R15, operand.value as i32),
+            (_, tag::FRAME) => Arg::at(R14, operand.value as i32),
+            _ => Imm(operand.value as i32),
+        }
+    }
+
+    /// The argument that starts with `first`, and the operands after it.
+    #[inline(always)]
+    fn next_arg<'o>(&self, first: Operand, rest: &'o [Operand], disp: i32) -> (Arg, &'o [Operand]) {
+        let base = first.value as u8;
+        match rest {
+            _ if first.modifiers != tag::BASE => (self.arg(first), rest),
+            [index, rest @ ..] if matches!(index.modifiers, tag::INDEX | tag::INDEX_TIMES_4) => {
+                (Arg::indexed(base, index.value as u8, if index.modifiers == tag::INDEX { 0 } else { 2 }, disp), rest)
+            }
+            _ => (Arg::at(base, disp), rest),
         }
     }
 
     #[inline]
-    fn args<const MOST: usize>(&self, operands: &[Operand], disp: i32) -> ([Arg; MOST], usize) {
+    fn args<const MOST: usize>(&self, mut operands: &[Operand], disp: i32) -> ([Arg; MOST], usize) {
         let (mut args, mut count) = ([Imm(0); MOST], 0);
-        for &operand in operands {
-            if let tag::INDEX | tag::INDEX_TIMES_4 = operand.modifiers
-                && let Arg::Mem { index, .. } = &mut args[count - 1]
-            {
-                *index = Some((operand.value as u8, if operand.modifiers == tag::INDEX { 0 } else { 2 }));
-                continue;
-            }
-            args[count] =
-                if operand.modifiers == tag::BASE { Arg::at(operand.value as u8, disp) } else { self.arg(operand) };
+        while let [first, rest @ ..] = operands {
+            (args[count], operands) = self.next_arg(*first, rest, disp);
             count += 1;
         }
         (args, count)
+    }
+
+    /// Fills the fields of an `Rm` or `Rvm` instruction, and returns it with its r/m operand.
+    #[inline(always)]
+    fn with_result_first(&self, mut encoding: Encoding<'a>, operands: &[Operand], disp: i32) -> (Encoding<'a>, Arg) {
+        let form = encoding.asm.form();
+        let has_vvvv = form.fields == Fields::Rvm;
+        let (before, [rm, rest @ ..]) = operands.split_at(1 + usize::from(has_vvvv)) else {
+            unreachable!("an r/m operand follows")
+        };
+        encoding.reg = before[0].value as u8;
+        encoding.vvvv = before[before.len() - 1].value as u8 * u8::from(has_vvvv);
+        let (rm, rest) = self.next_arg(*rm, rest, disp);
+        match rest {
+            [] => {}
+            [last, ..] if last.role == Role::Immediate => {
+                encoding.immediate = Piece { bits: last.value, len: form.immediate_bytes };
+            }
+            [last, ..] => encoding.set_selector(last.value as u8),
+        }
+        (encoding, rm)
     }
 
     fn combined(&mut self, asm: Asm, width: Width, operands: &[Operand]) {
@@ -225,15 +277,28 @@ impl<'a> Encoder<'a> {
 
     /// Leaves the flags alone.
     fn copy(&mut self, file: File, to: Arg, from: Arg) {
-        let (asm, width) = match (file, to, from) {
-            (File::Scalar, _, Imm(_)) => (Asm::Mov, Dword),
-            (File::Scalar, ..) => (Asm::Mov, Qword),
-            (File::Mask, Reg(_), _) => (Asm::Kmov, Dword),
-            (File::Mask, ..) => (Asm::KmovStore, Dword),
-            (File::Vector, Reg(_), _) => (Asm::Movups, self.program.geometry.width()),
-            (File::Vector, ..) => (Asm::MovupsStore, self.program.geometry.width()),
-        };
+        let (asm, width) = self.mover(file, to, from);
         self.out.emit(asm, width, &[to, from]);
+    }
+
+    /// The instruction that copies.
+    #[inline]
+    fn mover(&self, file: File, to: Arg, from: Arg) -> (Asm, Width) {
+        let (width, [load, store]) = match file {
+            File::Scalar if let Imm(_) = from => return (Asm::Mov, Dword),
+            File::Scalar => (Qword, [Asm::Mov, Asm::MovStore]),
+            File::Mask => (Dword, [Asm::Kmov, Asm::KmovStore]),
+            File::Vector => (self.program.geometry.width(), [Asm::Movups, Asm::MovupsStore]),
+        };
+        (if let Reg(_) = to { load } else { store }, width)
+    }
+
+    /// The same for a copy of anything but a number.
+    #[inline(always)]
+    fn moved(&self, file: File, to: Arg, from: Arg) -> (Encoding<'a>, Arg) {
+        let (asm, width) = self.mover(file, to, from);
+        let (reg, rm) = if let Reg(to) = to { (to, from) } else { (from.register(), to) };
+        (Encoding { reg, ..Encoding::new(asm, Cond::NONE, width) }, rm)
     }
 
     fn with_registers_saved(&mut self, leave: impl FnOnce(&mut Self)) {

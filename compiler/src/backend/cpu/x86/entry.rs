@@ -33,7 +33,7 @@ impl Entry<'_> {
             return self.first_frame(out);
         }
         out.emit(Asm::Mov, Qword, &[Arg::at(RSI, 0), Imm(0)]);
-        debug_assert_eq!(out.bytes.len(), LINKED_ENTRY);
+        debug_assert_eq!(out.bytes().len(), LINKED_ENTRY);
         CALLEE_SAVED.iter().for_each(|&register| out.emit(Asm::Push, Dword, &[Reg(register)]));
         out.emit(Asm::Mov, Qword, &[Reg(R15), Reg(RSI)]);
         out.emit(Asm::Mov, Qword, &[Arg::at(R15, ROOT), Reg(RDI)]);

@@ -4,7 +4,7 @@
 //! last barrier need not be saved again, and one that is not read before the next need not be restored.
 
 use super::code::Program;
-use crate::codegen::code::{File, Operand};
+use crate::codegen::code::File;
 use crate::support::List;
 
 /// A set of registers of all files, numbered from `first_bit`.
@@ -82,12 +82,15 @@ fn stretches(program: &Program) -> (List<Stretch>, List<(usize, usize)>) {
         firsts.push(stretches.len());
         let mut stretch = Stretch::default();
         for inst in &function.insts[function.block_insts(block)] {
-            let registers = |role: fn(Operand) -> bool| {
-                let operands = function.operands_of(inst).iter().filter(|&&operand| role(operand));
-                operands.fold(0, |set, operand| set | 1 << (first_bit(operand.file) + operand.value))
-            };
-            stretch.read_first |= registers(Operand::reads) & !stretch.written;
-            stretch.written |= registers(Operand::writes);
+            let (mut read, mut written) = (0, 0);
+            for operand in function.operands_of(inst) {
+                // The value of what is no register may be anything.
+                let place = first_bit(operand.file).wrapping_add(operand.value);
+                read |= Registers::from(operand.reads()).wrapping_shl(place);
+                written |= Registers::from(operand.writes()).wrapping_shl(place);
+            }
+            stretch.read_first |= read & !stretch.written;
+            stretch.written |= written;
             if inst.reports_live {
                 stretches.push(Stretch { barrier: barriers.next(), ..std::mem::take(&mut stretch) });
             }

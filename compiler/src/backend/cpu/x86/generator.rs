@@ -104,7 +104,8 @@ impl Generator {
     }
 
     fn binary(&self, info: &Info, target: Target, frames: &Frames, [scalar, mask, vector]: &[Usage; 3]) -> Binary {
-        let (code, constants, counts) = (&self.assembler.bytes, &self.program.constants.bytes, self.assembler.counts);
+        let (code, constants, counts) =
+            (self.assembler.bytes(), &self.program.constants.bytes[..], self.assembler.counts);
         let scratch_bytes = info.scratch_bytes + 4 * vector.slots;
         let metadata = Metadata {
             target,

@@ -89,26 +89,30 @@ pub enum Class {
     Lanes,
 }
 
+/// Bits of `Form::vex`. EVEX has W in the same place.
+pub const W: u32 = 1 << 23;
+pub const VEX_L: u32 = 1 << 18;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Form {
     pub name: &'static str,
     pub evex_name: &'static str,
     pub scheme: Scheme,
     pub prefix: u8,
-    /// The same, as VEX and EVEX number it.
-    pub prefix_bits: u8,
-    /// 1 to 3 for `0F`, `0F38` and `0F3A`.
+    /// Its three bytes of VEX and its four of EVEX, for register 0 in every field and the narrowest width.
+    pub vex: u32,
+    pub evex: u32,
+    /// 1 to 3 for `0F`, `0F38` and `0F3A`. No legacy instruction here has the last two.
     pub map: u8,
     pub opcode: u8,
     pub fields: Fields,
+    pub has_modrm: bool,
     /// The opcode's extension in ModRM's reg.
     pub digit: u8,
     /// If it has one. `Fields::Any` takes four where one will not do.
     pub immediate_bytes: u8,
     pub reg: Class,
     pub rm: Class,
-    pub vex_w: bool,
-    pub evex_w: bool,
     pub commutes: bool,
     pub takes_memory: bool,
     /// Its last operand is a `k` register, which EVEX has a field for.
@@ -119,26 +123,27 @@ impl Form {
     /// `code` has the prefix, the map and the opcode, a byte each.
     const fn new(scheme: Scheme, name: &'static str, code: u32, fields: Fields) -> Self {
         let [_, prefix, map, opcode] = code.to_be_bytes();
+        let prefix_bits = match prefix {
+            0x66 => 1,
+            0xf3 => 2,
+            0xf2 => 3,
+            _ => 0,
+        };
         Self {
             name,
             evex_name: name,
             scheme,
             prefix,
-            prefix_bits: match prefix {
-                0x66 => 1,
-                0xf3 => 2,
-                0xf2 => 3,
-                _ => 0,
-            },
+            vex: u32::from_le_bytes([0xc4, 0xe0 | map, 0x78 | prefix_bits, 0]),
+            evex: u32::from_le_bytes([0x62, 0xf0 | map, 0x7c | prefix_bits, 0x08]),
             map,
             opcode,
             fields,
+            has_modrm: !matches!(fields, Fields::None | Fields::Opcode),
             digit: 0,
             immediate_bytes: 1,
             reg: Class::Full,
             rm: Class::Full,
-            vex_w: false,
-            evex_w: false,
             commutes: false,
             takes_memory: true,
             is_masked: false,
@@ -167,11 +172,16 @@ impl Form {
 
     /// It has 64-bit elements, which only EVEX says in W.
     const fn q(self) -> Self {
-        Self { evex_w: true, ..self }
+        Self { evex: self.evex | W, ..self }
     }
 
     const fn w1(self) -> Self {
-        Self { vex_w: true, evex_w: true, ..self }
+        Self { vex: self.vex | W, ..self.q() }
+    }
+
+    /// It sets L whatever its width.
+    const fn l1(self) -> Self {
+        Self { vex: self.vex | VEX_L, ..self }
     }
 
     const fn commutes(self) -> Self {
@@ -210,6 +220,7 @@ forms! {
         Xor "xor" 0x33 Any digit(6) commutes();
         Cmp "cmp" 0x3b Any digit(7);
         Mov "mov" 0x8b Any immediate(4);
+        MovStore "mov" 0x89 Mr;
         MovByte "mov" 0x88 Mr reg(Byte) rm(Byte);
         MovWord "mov" 0x660089 Mr reg(Word) rm(Word);
         MovzxByte "movzx" 0x01b6 Rm rm(Byte);
@@ -255,10 +266,10 @@ forms! {
         Ldmxcsr "vldmxcsr" 0x01ae M digit(2);
         Stmxcsr "vstmxcsr" 0x01ae M digit(3);
         Zeroupper "vzeroupper" 0x0177 None;
-        Kand "kandw" 0x0141 Rvm reg(Mask) rm(Mask) no_memory();
-        Kandn "kandnw" 0x0142 Rvm reg(Mask) rm(Mask) no_memory();
-        Kor "korw" 0x0145 Rvm reg(Mask) rm(Mask) no_memory();
-        Kxor "kxorw" 0x0147 Rvm reg(Mask) rm(Mask) no_memory();
+        Kand "kandw" 0x0141 Rvm reg(Mask) rm(Mask) l1() no_memory();
+        Kandn "kandnw" 0x0142 Rvm reg(Mask) rm(Mask) l1() no_memory();
+        Kor "korw" 0x0145 Rvm reg(Mask) rm(Mask) l1() no_memory();
+        Kxor "kxorw" 0x0147 Rvm reg(Mask) rm(Mask) l1() no_memory();
         Kmov "kmovw" 0x0190 Rm reg(Mask) rm(Mask);
         KmovStore "kmovw" 0x0191 Mr reg(Mask) rm(Mask);
         KmovFromScalar "kmovw" 0x0192 Rm reg(Mask) rm(Dword) no_memory();

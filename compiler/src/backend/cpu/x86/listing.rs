@@ -46,7 +46,7 @@ impl Listing {
                 Class::Lanes if evex && position == 0 => Class::Mask,
                 class => class,
             };
-            if form.scheme == Scheme::Legacy && asm != Asm::Lea && matches!(arg, Arg::Mem { .. } | Arg::Near(..)) {
+            if form.scheme == Scheme::Legacy && asm != Asm::Lea && matches!(arg, Arg::Mem(..) | Arg::Near(..)) {
                 text.push_str(["byte ptr ", "word ptr ", "dword ptr ", "qword ptr "][scalar_size(class, width)]);
             }
             text.push_str(&operand(arg, class, width));
@@ -78,13 +78,17 @@ fn operand(arg: Arg, class: Class, width: Width) -> String {
         Arg::Reg(number) => register(number, class, width),
         Arg::Imm(value) => signed(value, ""),
         Arg::Near(..) => format!("[{PLACEHOLDER}]"),
-        Arg::Mem { base, index, disp } => {
-            let index = match index {
+        Arg::Mem(registers, disp) => {
+            let index = match registers.index() {
                 None => String::new(),
                 Some((index, 0)) => format!("+{}", address(index)),
                 Some((index, shift)) => format!("+{}*{}", address(index), 1 << shift),
             };
-            format!("[{}{index}{}]", address(base), if disp == 0 { String::new() } else { signed(disp, "+") })
+            format!(
+                "[{}{index}{}]",
+                address(registers.base()),
+                if disp == 0 { String::new() } else { signed(disp, "+") }
+            )
         }
     }
 }

@@ -158,13 +158,13 @@ impl Sweeper<'_> {
 
     /// Good until the next lane's is asked for.
     fn memory_of(&mut self, lane: u32) -> Arg {
-        let Arg::Mem { base, index, disp } = self.mem else { unreachable!("a sweep has a memory operand") };
+        let Arg::Mem(address, disp) = self.mem else { unreachable!("a sweep has a memory operand") };
         let in_wave = (self.sweep.first_lane + lane) as i32;
         let (asm, width, place) = match &self.sweep.offsets {
             LaneOffsets::Known(offsets) => {
-                return Arg::Mem { base, index, disp: disp.wrapping_add(offsets[lane as usize] as i32) };
+                return Arg::Mem(address, disp.wrapping_add(offsets[lane as usize] as i32));
             }
-            LaneOffsets::InVector => return Arg::indexed(base, self.extract_offset(lane), 0, disp),
+            LaneOffsets::InVector => return Arg::indexed(address.base(), self.extract_offset(lane), 0, disp),
             LaneOffsets::Staged => (Asm::Mov, Dword, OFFSETS + 4 * in_wave),
             LaneOffsets::StagedSigned => (Asm::Movsxd, Qword, OFFSETS + 4 * in_wave),
             LaneOffsets::Addresses => {
@@ -172,7 +172,7 @@ impl Sweeper<'_> {
             }
         };
         self.out.emit(asm, width, &[Reg(RAX), Arg::at(R15, place)]);
-        Arg::indexed(base, RAX, 0, disp)
+        Arg::indexed(address.base(), RAX, 0, disp)
     }
 
     /// Returns the register that has it.

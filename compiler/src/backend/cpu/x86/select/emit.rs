@@ -121,7 +121,7 @@ impl Selector<'_> {
     /// Goes to `target` if the flags say so, and otherwise on to a new block.
     pub(super) fn jump_if(&mut self, cond: Cond, target: BlockLabel) {
         let next = self.label();
-        self.push(Instr::Branch(cond, target, next), &[]);
+        self.push(Instr::Branch(cond, target), &[]);
         self.bind(next);
     }
 
@@ -198,19 +198,31 @@ impl Selector<'_> {
         }
         let mut operands = [imm(control.unwrap_or(0).into()); 5];
         operands[0] = out.def();
-        for (position, input) in inputs.into_iter().enumerate() {
-            let is_rm = (form.fields != Fields::Mr) & (position == usize::from(form.fields == Fields::Rvm));
-            let may_be_memory = is_rm & form.takes_memory;
-            operands[position + 1] = if (input.role == Role::Immediate) & !(may_be_memory & (input.modifiers != 0)) {
-                self.load_input(form, position, is_rm, input)
-            } else {
-                let role = select_unpredictable(may_be_memory & input.is_allocated(), Role::UseOrSlot, input.role);
-                Operand { role, ..input }
-            };
+        // A loop would not be unrolled.
+        operands[1] = self.input_for(form, 0, inputs[0]);
+        if let Some(&second) = inputs.get(1) {
+            operands[2] = self.input_for(form, 1, second);
+        }
+        if let Some(&third) = inputs.get(2) {
+            operands[3] = self.input_for(form, 2, third);
         }
         match control {
             Some(_) => self.plain(asm, width, &operands[..N + 2]),
             None => self.plain(asm, width, &operands[..N + 1]),
+        }
+    }
+
+    /// `input`, as the field at `position` can take it.
+    #[inline(always)]
+    fn input_for(&mut self, form: &Form, position: usize, input: Operand) -> Operand {
+        let is_rm = (form.fields != Fields::Mr) & (position == usize::from(form.fields == Fields::Rvm));
+        let may_be_memory = is_rm & form.takes_memory;
+        if (input.role == Role::Immediate) & !(may_be_memory & (input.modifiers != 0)) {
+            return self.load_input(form, position, is_rm, input);
+        }
+        Operand {
+            role: select_unpredictable(may_be_memory & input.is_allocated(), Role::UseOrSlot, input.role),
+            ..input
         }
     }
 

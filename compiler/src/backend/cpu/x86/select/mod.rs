@@ -35,6 +35,7 @@ mod wide;
 pub use image::is_call;
 
 use super::code::{BlockLabel, Geometry, Instr, Program, in_memory, tag};
+use super::hashing::WordMap;
 use super::workspace;
 use crate::backend::cpu::shape::{Shape, Shapes};
 use crate::codegen::code::{Opcode, Operand};
@@ -44,7 +45,6 @@ use crate::ir::{Body, Info, Inst, Op, Ty, Value};
 use crate::support::List;
 use control::{Loop, Region};
 use mask::Mask;
-use std::collections::HashMap;
 
 /// The forms that a value can be held in. A tuple has the first two for each dword.
 #[derive(Clone, Copy)]
@@ -91,11 +91,11 @@ pub struct Buffers {
     arguments: List<Value>,
     guesses: List<guess::Guess>,
     /// By the place of an input, and a descriptor's offset from it: the buffer's address and size.
-    descriptors: HashMap<(u32, u32), [Operand; 2]>,
+    descriptors: WordMap<(u32, u32), [Operand; 2]>,
     /// By the place of such a size, and by reach: the first offset that is out of bounds.
-    limits: HashMap<(u32, u32), Operand>,
+    limits: WordMap<(u32, u32), Operand>,
     /// By the offsets of runs and their lanes: the scope in which they are scalars, and those.
-    run_offsets: HashMap<(Value, u32), (u32, runs::Scalars)>,
+    run_offsets: WordMap<(Value, u32), (u32, runs::Scalars)>,
 }
 
 struct Selector<'a> {
@@ -241,7 +241,7 @@ impl Selector<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn shape(&self, value: Value) -> Shape {
         self.shapes.of(self.body, value)
     }
@@ -249,15 +249,14 @@ impl Selector<'_> {
     /// Makes room for the forms of a value.
     #[inline]
     fn reserve(&mut self, value: Value) {
-        let count = match self.body[value].ty {
-            Ty::Void => 0,
-            Ty::B64 => 6,
-            ty if ty.is_tuple() => 2 * ty.dwords() as usize,
-            _ => 4,
-        };
-        let first = self.buffers.held.len();
-        self.buffers.first_held[value.index()] = first as u32;
-        self.buffers.held.resize(first + count, Held::NOTHING);
+        let Buffers { first_held, held, .. } = self.buffers;
+        first_held[value.index()] = held.len() as u32;
+        match self.body[value].ty {
+            Ty::Void => {}
+            Ty::B64 => held.extend_from_slice(&[Held::NOTHING; 6]),
+            ty if ty.is_tuple() => held.resize(held.len() + 2 * ty.dwords() as usize, Held::NOTHING),
+            _ => held.extend_from_slice(&[Held::NOTHING; 4]),
+        }
     }
 
     #[inline]
