@@ -11,6 +11,15 @@ use crate::ir::{Op, Relation, Sign, Ty, Value};
 use smallvec::SmallVec;
 
 const MAX_DOUBTS: usize = 3;
+/// Each may hold a register until it is used again.
+const RECENT_STEPS: usize = 16;
+
+/// A scalar operation that some guess has needed.
+pub struct Step {
+    op: Op,
+    operands: [Operand; 2],
+    result: Held,
+}
 
 /// Bits of a scalar that must be zero for a guess to be right in all active lanes.
 #[derive(Clone, Copy)]
@@ -136,8 +145,8 @@ impl Selector<'_> {
         }
         guess.origin = match inst.op {
             Op::And if second.value == 0 => second,
-            Op::Or => self.origin_op(Op::IAdd, first, second),
-            op => self.origin_op(op, first, second),
+            Op::Or => self.guess_op(Op::IAdd, first, second),
+            op => self.guess_op(op, first, second),
         };
         guess
     }
@@ -154,8 +163,8 @@ impl Selector<'_> {
             self.add_doubt(guess, Doubt { scalar: guess.origin, bits: furthest });
             return furthest;
         }
-        let last = self.origin_op(Op::IAdd, guess.origin, imm(furthest));
-        let changed = self.origin_op(Op::Xor, last, guess.origin);
+        let last = self.guess_op(Op::IAdd, guess.origin, imm(furthest));
+        let changed = self.guess_op(Op::Xor, last, guess.origin);
         self.add_doubt(guess, Doubt { scalar: changed, bits: !low_bits });
         0
     }
@@ -176,10 +185,32 @@ impl Selector<'_> {
             return only;
         }
         let scalar = doubts.iter().fold(imm(0), |any, &Doubt { scalar, bits }| {
-            let own = if bits == u32::MAX { scalar } else { self.origin_op(Op::And, scalar, imm(bits)) };
-            self.origin_op(Op::Or, own, any)
+            let own = if bits == u32::MAX { scalar } else { self.guess_op(Op::And, scalar, imm(bits)) };
+            self.guess_op(Op::Or, own, any)
         });
         Doubt { scalar, bits: u32::MAX }
+    }
+
+    /// Neighbouring accesses mostly take the same steps to their origins and their doubts.
+    fn guess_op(&mut self, op: Op, a: Operand, b: Operand) -> Operand {
+        let mut recent =
+            self.buffers.steps.iter().rev().take(RECENT_STEPS).filter(|step| self.visible(step.result).is_some());
+        if let Some(step) = recent.clone().find(|step| (step.op, step.operands) == (op, [a, b])) {
+            return step.result.operand;
+        }
+        // Between two shifts there was a sum with something whose origin is zero.
+        if let (Op::Shl, Some(outer @ ..32)) = (op, number(b))
+            && let Some(&Step { op: Op::Shl, operands: [source, inner], .. }) =
+                recent.find(|step| step.result.operand == a)
+            && let Some(inner) = number(inner).filter(|&inner| inner < 32 - outer)
+        {
+            return self.guess_op(op, source, imm(inner + outer));
+        }
+        let operand = self.origin_op(op, a, b);
+        if operand.is_allocated() && operand != a && operand != b {
+            self.buffers.steps.push(Step { op, operands: [a, b], result: Held { operand, scope: self.scope } });
+        }
+        operand
     }
 
     pub(super) fn origin_op(&mut self, op: Op, a: Operand, b: Operand) -> Operand {

@@ -90,6 +90,7 @@ pub struct Buffers {
     /// By a few bits of its offset: the latest invariant load.
     arguments: List<Value>,
     guesses: List<guess::Guess>,
+    steps: List<guess::Step>,
     /// By the place of an input, and a descriptor's offset from it: the buffer's address and size.
     descriptors: WordMap<(u32, u32), [Operand; 2]>,
     /// By the place of such a size, and by reach: the first offset that is out of bounds.
@@ -156,6 +157,7 @@ impl Buffers {
         self.inputs.clear();
         self.arguments.reset(invariant::REMEMBERED_ARGUMENTS, Value::NONE);
         self.guesses.clear();
+        self.steps.clear();
         self.descriptors.clear();
         self.limits.clear();
         self.run_offsets.clear();
