@@ -76,6 +76,8 @@ impl State {
             .any(|attribute| end(attribute).max(usize::from(attribute.buffer) + 1) > MAX_ATTRIBUTES)
         {
             "an attribute's location or buffer is above 31"
+        } else if colors().any(|(_, color)| !matches!(color.format.total_bits(), 8 | 16 | 32 | 64 | 128)) {
+            "a colour attachment's pixel has 1, 2, 4, 8 or 16 bytes"
         } else if colors().any(|(n, color)| n > 0 && color.blend.is_some_and(Blend::is_dual_source)) {
             "only the first colour attachment can blend with two sources"
         } else {
@@ -96,6 +98,10 @@ pub struct Channels {
 
 impl Channels {
     pub const RGBA: [u8; 4] = [0, 1, 2, 3];
+
+    pub fn total_bits(self) -> u32 {
+        self.bits.into_iter().map(u32::from).sum()
+    }
 
     /// A bit for each of red, green, blue and alpha that is stored.
     pub fn components(self) -> u8 {

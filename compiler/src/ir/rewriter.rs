@@ -298,7 +298,7 @@ fn successor(map: &[Successor], old: Value) -> Successor {
 fn new_operands(map: &[Successor], old: &Inst) -> ([Value; 3], bool) {
     let [a, b, c] = [successor(map, old.args[0]), successor(map, old.args[1]), successor(map, old.args[2])];
     let args = [Value(old.args[0].0 ^ a.change), Value(old.args[1].0 ^ b.change), Value(old.args[2].0 ^ c.change)];
-    (args, a.is_unlike | b.is_unlike | c.is_unlike != 0)
+    (args, (a.is_unlike | b.is_unlike | c.is_unlike) != 0)
 }
 
 impl Inst {

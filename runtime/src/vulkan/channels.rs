@@ -67,16 +67,12 @@ pub fn attribute_channels(vk_format: u32) -> Option<Channels> {
 
 /// The size of a vertex attribute, if one can have this `VkFormat`.
 pub fn attribute_bytes(vk_format: u32) -> Option<u32> {
-    attribute_channels(vk_format).map(|format| bits(format) / 8)
-}
-
-fn bits(format: Channels) -> u32 {
-    format.bits.into_iter().map(u32::from).sum()
+    attribute_channels(vk_format).map(|format| format.total_bits() / 8)
 }
 
 /// A pixel's size must be a power of two.
 pub fn attachment_channels(vk_format: u32) -> Option<Channels> {
     channels(vk_format).filter(|&format| {
-        bits(format).is_power_of_two() && format.bits[0] <= 32 && !matches!(format.numeric, Uscaled | Sscaled)
+        format.total_bits().is_power_of_two() && format.bits[0] <= 32 && !matches!(format.numeric, Uscaled | Sscaled)
     })
 }

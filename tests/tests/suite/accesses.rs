@@ -225,5 +225,25 @@ fn loads_whose_shared_guess_fails(target: Target) {
     );
 }
 
-on_every_target!(loads_that_share_an_origin, loads_whose_shared_guess_fails);
+/// The first steps are taken in a branch that half of the waves skip. Two shifts may move everything out.
+fn guesses_that_share_their_steps(target: Target) {
+    let list = (0..600).map(|n| (3 * n).to_string()).collect::<Vec<_>>().join(", ");
+    for (inner, outer) in [(1, 2), (16, 15), (16, 16), (31, 4)] {
+        let body = format!(
+            "uint block = (results[64] + gl_NumWorkGroups.x + 15 + id) / 16, sum = 0;
+            uint index = (((block << {inner}) + id % 2) << {outer}) & 511;
+            if (id % 32 >= 16) sum = TABLE[index];
+            results[id] = sum + TABLE[index + 1] + TABLE[(block << {inner}) & 511];"
+        );
+        let lane = |id: u32| {
+            let shifted = (1 + id / 16) << inner;
+            let index = ((shifted + id % 2) << outer) & 511;
+            3 * (index * (id % 32 / 16) + index + 1 + (shifted & 511))
+        };
+        let results = run(target, &format!("const uint TABLE[] = {{{list}}};"), &body);
+        assert_eq!(results[..64], (0..64).map(lane).collect::<Vec<_>>(), "{inner} and {outer}");
+    }
+}
+
+on_every_target!(loads_that_share_an_origin, loads_whose_shared_guess_fails, guesses_that_share_their_steps);
 on_every_target!(tables_of_any_size, an_atomic_counter_hands_out_ranges, data_that_repeats_is_scattered_under_a_mask);

@@ -75,6 +75,19 @@ fn every_truncation_is_refused() {
 }
 
 #[test]
+fn bad_memory_operands_are_refused_on_local_variables_too() {
+    const ALIGNED: u32 = 2;
+    let source = "#version 460\nvoid main() { float a = 1.0, b = a; }";
+    let sound = words(&tools::glsl(source));
+    for (op, mask) in [Op::Load, Op::Store].into_iter().flat_map(|op| [(op, ALIGNED), (op, 1 << 30)]) {
+        let (mut module, at) = (sound.clone(), position_of(&sound, op));
+        module.insert(at + (module[at] >> 16) as usize, mask);
+        module[at] += 1 << 16;
+        assert_ne!(refusal(&bytes(module)).kind, ErrorKind::Internal, "{op:?} with {mask:#x}");
+    }
+}
+
+#[test]
 fn an_error_names_the_word_at_fault() {
     let sound = words(&sound_module());
     let (add, branch) = (position_of(&sound, Op::IAdd), position_of(&sound, Op::BranchConditional));

@@ -1,5 +1,8 @@
 //! Vertex and fragment shaders: generated ones against the reference, LLVM on their code, and bad input.
 
+use std::array::from_fn;
+use wavejit_compiler::format::Numeric;
+use wavejit_compiler::state::{Channels, Color};
 use wavejit_compiler::{ErrorKind, GraphicsRequest, Request, Stage, State, Target};
 use wavejit_tests::damage::damage;
 use wavejit_tests::draw::{self, Draw, Quad};
@@ -102,6 +105,35 @@ fn a_position_is_turned_over_by_the_instruction_that_computes_it() {
         assert!(listing.contains("v_add_lshl_u32") && !listing.contains("v_xor_b32"), "{listing}");
         let expected = [[0.0, -5.0, 2.0, 0.0], [-12.0, -25.0, 22.0, 20.0], [-24.0, -77.0, 74.0, 72.0]];
         assert_eq!(draw.simulated_positions(binary, &harness::simulator_config()).unwrap(), expected);
+    }
+}
+
+#[test]
+fn an_output_without_state_gets_an_attachment_that_can_exist() {
+    for (write_mask, stored) in (1..16).zip([1, 2, 2].into_iter().chain([4; 12])) {
+        let names: String = (0..4).filter(|n| write_mask >> n & 1 != 0).map(|n| ['x', 'y', 'z', 'w'][n]).collect();
+        let source = format!(
+            "#version 460
+            layout(location = 0) out vec4 color;
+            void main() {{ color.{names} = gl_FragCoord.{names}; }}"
+        );
+        let module = tools::glsl_stage("frag", &source);
+        for target in Target::KINDS {
+            let compile = |colors| {
+                let mut state = draw::state(0);
+                state.colors = colors;
+                let request = Request { options: harness::checked(target), ..Request::new(&module, target) };
+                Stages::alone(request, &state).compile().map(|mut binaries| binaries.remove(0).bytes)
+            };
+            let with_channels = |count: usize| {
+                let bits = from_fn(|n| if n < count { 32 } else { 0 });
+                let format = Channels { bits, numeric: Numeric::Float, order: Channels::RGBA };
+                Some(from_fn(|location| (location == 0).then_some(Color { format, write_mask, blend: None })))
+            };
+            assert!(compile(None).unwrap() == compile(with_channels(stored)).unwrap(), "{names} on {}", target.name());
+            let refusal = compile(with_channels(3));
+            assert!(matches!(refusal, Err(Failure::Refused(error)) if error.kind == ErrorKind::InvalidRequest));
+        }
     }
 }
 

@@ -69,7 +69,9 @@ pub fn completed<'a>(state: &'a State, stage: Stage, shader: &Graphics) -> Cow<'
     if state.colors.is_none() {
         state.to_mut().colors = Some(std::array::from_fn(|location| {
             let write_mask = shader.outputs.components(location as u32);
-            let format = format(write_mask).filter(|_| stage == Stage::Fragment)?;
+            // No attachment has pixels of 12 bytes.
+            let stored = if write_mask >= 0b100 { 0b1111 } else { write_mask };
+            let format = format(stored).filter(|_| stage == Stage::Fragment)?;
             Some(Color { format, write_mask, blend: None })
         }));
     }

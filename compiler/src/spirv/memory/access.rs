@@ -45,9 +45,10 @@ impl Hints {
 impl Translator<'_> {
     pub fn load(&mut self, c: Computation) -> Result<()> {
         let (([pointer], operands), mark) = (split(c.args)?, self.mark());
+        let (hints, _) = Hints::read(operands)?;
         let Some((place, len)) = self.fixed_local(pointer, c.ty) else {
             let pointer = self.pointer(pointer)?;
-            self.read(pointer, Hints::read(operands)?.0)?;
+            self.read(pointer, hints)?;
             return self.define_from(c, mark);
         };
         self.budget.spend(len)?;
@@ -57,6 +58,7 @@ impl Translator<'_> {
 
     pub fn store(&mut self, operands: &[u32]) -> Result<()> {
         let ([pointer, value], operands) = split(operands)?;
+        let (hints, _) = Hints::read(operands)?;
         if let Def::Value(ty, at) = self.ids.slot(value).def
             && let Some((place, len)) = self.fixed_local(pointer, ty)
         {
@@ -68,7 +70,7 @@ impl Translator<'_> {
         }
         let pointer = self.pointer(pointer)?;
         let value = self.typed(value, pointer.pointee)?;
-        self.write(pointer, value.at, Hints::read(operands)?.0)
+        self.write(pointer, value.at, hints)
     }
 
     /// The first scalar and their number, if `id` leads to a fixed place in a Function or Private variable that holds

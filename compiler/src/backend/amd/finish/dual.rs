@@ -124,7 +124,7 @@ fn find_partner(lines: &[Line], candidates: u16) -> Option<(usize, Line)> {
 /// Whether an ALU reads or writes a VGPR.
 #[inline]
 fn names(line: &Line, vgpr: u16) -> bool {
-    // A fifth operand is a lane mask.
+    debug_assert!(!line.operands[4].covers(vgpr), "a fifth operand is a lane mask");
     line.operands[..4].iter().fold(false, |any, operand| any | operand.covers(vgpr))
 }
 

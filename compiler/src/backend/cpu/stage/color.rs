@@ -68,7 +68,7 @@ impl Writer {
     }
 
     fn bytes(&self) -> u8 {
-        self.format.bits.into_iter().sum::<u8>() / 8
+        (self.format.total_bits() / 8) as u8
     }
 
     /// The stored channels, each with the component that it holds.

@@ -145,7 +145,7 @@ impl<'a> Encoder<'a> {
         }
     }
 
-    /// Any instruction of `block`, which `next` follows.
+    /// The remaining kinds of instruction, in `block`, which `next` follows.
     #[inline(never)]
     fn other(&mut self, opcode: Opcode<Instr>, operands: &'a [Operand], block: u32, next: Option<Label>) {
         let geometry = self.program.geometry;
@@ -252,10 +252,10 @@ impl<'a> Encoder<'a> {
         let (rm, rest) = self.next_arg(*rm, rest, disp);
         match rest {
             [] => {}
-            [last, ..] if last.role == Role::Immediate => {
-                encoding.immediate = Piece { bits: last.value, len: form.immediate_bytes };
+            [extra, ..] if extra.role == Role::Immediate => {
+                encoding.immediate = Piece { bits: extra.value, len: form.immediate_bytes };
             }
-            [last, ..] => encoding.set_selector(last.value as u8),
+            [extra, ..] => encoding.set_selector(extra.value as u8),
         }
         (encoding, rm)
     }

@@ -1,14 +1,31 @@
 //! Maps for keys of a few words, which the standard hash takes longer over than all the rest of a lookup.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
+use std::hash::{BuildHasher, Hasher, RandomState};
 
-pub type WordMap<K, V> = HashMap<K, V, BuildHasherDefault<WordHasher>>;
+pub type WordMap<K, V> = HashMap<K, V, Seed>;
 
 /// 2^64 over the golden ratio.
 const FACTOR: u128 = 0x9e37_79b9_7f4a_7c15;
 
-#[derive(Default)]
+/// Random, so that no shader can choose constants that collide.
+#[derive(Clone)]
+pub struct Seed(u64);
+
+impl Default for Seed {
+    fn default() -> Self {
+        Self(RandomState::new().hash_one(()))
+    }
+}
+
+impl BuildHasher for Seed {
+    type Hasher = WordHasher;
+
+    fn build_hasher(&self) -> WordHasher {
+        WordHasher(self.0)
+    }
+}
+
 pub struct WordHasher(u64);
 
 impl Hasher for WordHasher {
