@@ -82,17 +82,24 @@ impl Busy {
     #[inline(always)]
     pub fn take_first(&mut self, registers: &[u8], allowed: &[bool], range: Range) -> Option<u8> {
         let ([first, last], mut registers) = (Points::ends(range), registers.iter().copied());
+        let mut probe = first;
         loop {
-            let column = self.column(first);
+            let column = self.column(probe);
             let register = registers.find(|&register| column.is_free(register.into()))?;
             match &mut self.row(register.into())[first.word..=last.word] {
                 _ if !allowed[usize::from(register)] => continue,
                 [only] => *only |= first.bits,
-                [head, between @ .., tail] if *tail & last.bits == 0 && between.iter().all(|&word| word == 0) => {
+                [head, between @ .., tail]
+                    if (*head & first.bits | *tail & last.bits) == 0 && between.iter().all(|&word| word == 0) =>
+                {
                     (*head, *tail) = (*head | first.bits, *tail | last.bits);
                     between.fill(u64::MAX);
                 }
-                _ => continue,
+                _ => {
+                    // Where this one is busy the next are likely to be, which spares a walk along each.
+                    probe = self.conflict(register.into(), range).unwrap_or(probe);
+                    continue;
+                }
             }
             return Some(register);
         }
