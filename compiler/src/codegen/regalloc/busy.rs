@@ -109,7 +109,7 @@ impl Busy {
     fn row(&mut self, register: usize) -> &mut [u64] {
         if self.words.len() <= register * self.row_words {
             // Several at a time, since the next are soon wanted.
-            self.words.resize((register + 8) * self.row_words, 0);
+            self.words.resize((register + 1).next_multiple_of(8) * self.row_words, 0);
         }
         &mut self.words[register * self.row_words..]
     }

@@ -194,7 +194,10 @@ impl Spiller {
         code.ties.retain(|pair| !pair.iter().any(is_spilled));
 
         self.temporaries.clear();
-        let room = List::with_capacity(code.insts.len() * 5 / 4);
+        // Each mention takes about one copy. Growing past a guess would double the largest list there is.
+        let mentions = code.operands.iter().filter(|&operand| names_any(&[*operand], rules, &self.is_homeless));
+        let copies: usize = mentions.map(|operand| usize::from(operand.reads()) + usize::from(operand.writes())).sum();
+        let room = List::with_capacity(code.insts.len() + copies);
         let old = std::mem::replace(&mut code.insts, room);
         for block in 0..code.blocks.len() {
             let end = code.blocks.get(block + 1).map_or(old.len(), |next| next.first_inst as usize);
