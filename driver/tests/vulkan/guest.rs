@@ -25,21 +25,24 @@ fn its_threads_block_signals() {
         let source =
             "layout(binding = 0) buffer B { uint n; }; void main() { for (int i = 0; i < 999; i++) atomicAdd(n, 1); }";
         let kernel = gpu.kernel(source, &[layout]);
+        let (has_seen_one_run, blocks) =
+            (AtomicBool::new(false), |mask: u64, signal: i32| mask >> (signal - 1) & 1 == 1);
         let watch = || {
-            let mut seen = HashMap::new();
-            // On a busy machine this thread may get its first turn after the work.
-            let mut is_last = false;
-            while !is_last {
-                is_last = done.load(Relaxed);
-                // glibc starts and ends a thread with all signals blocked, so the least is its own mask.
-                signal_masks().into_iter().for_each(|(id, mask)| *seen.entry(id).or_insert(mask) &= mask);
+            let (mut seen, watcher) = (HashMap::new(), libc::gettid().to_string());
+            while !done.load(Relaxed) {
+                let is_ours = |id: &OsStr| id != watcher.as_str() && !tests_own.contains_key(id);
+                for (id, mask) in signal_masks().into_iter().filter(|(id, _)| is_ours(id)) {
+                    // glibc starts and ends a thread with all signals blocked, so the least is its own mask.
+                    *seen.entry(id).or_insert(mask) &= mask;
+                    has_seen_one_run.fetch_or(!blocks(mask, libc::SIGSEGV), Relaxed);
+                }
             }
-            seen.remove(OsStr::new(&libc::gettid().to_string()));
-            seen.into_iter().filter(|(id, _)| !tests_own.contains_key(id)).map(|(_, mask)| mask).collect()
+            seen.into_values().collect()
         };
         let masks: Vec<u64> = thread::scope(|scope| {
             let watcher = scope.spawn(watch);
-            for _ in 0..20 {
+            // On a busy machine the watcher may miss many dispatches.
+            for _ in (0..5000).take_while(|&round| round < 20 || !has_seen_one_run.load(Relaxed)) {
                 gpu.run(|commands| {
                     gpu.bind(commands, kernel, &[set], &[]);
                     gpu.cmd_dispatch(commands, 32, 1, 1);
@@ -48,7 +51,7 @@ fn its_threads_block_signals() {
             done.store(true, Relaxed);
             watcher.join().unwrap()
         });
-        let blocking = |signal: i32| masks.iter().filter(|&mask| mask >> (signal - 1) & 1 == 1).count();
+        let blocking = |signal: i32| masks.iter().filter(|&&mask| blocks(mask, signal)).count();
         assert_eq!([blocking(libc::SIGTERM), blocking(libc::SIGUSR1)], [masks.len(); 2]);
         assert!(blocking(libc::SIGSEGV) < masks.len());
     };
