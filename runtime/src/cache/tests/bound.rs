@@ -79,7 +79,7 @@ fn the_bound_belongs_to_the_folder() {
 
 #[test]
 fn a_full_cache_in_use_is_replaced_by_its_refill() {
-    let (cache, bound) = (tempdir().unwrap(), size_of(0..600) * 100 / 86);
+    let (cache, bound) = (tempdir().unwrap(), size_of(0..600) * 100 / 85);
     // Short runs leave pairs with room, and hits leave marks.
     (0..30).for_each(|run| _ = Process::bounded(cache.path(), bound).store(run * 20..run * 20 + 20).errors());
     assert_eq!(Process::new(cache.path()).count(0..600), 600);
